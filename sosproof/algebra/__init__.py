@@ -1,0 +1,33 @@
+"""Exact polynomials and relations. Arrays of them, which need NumPy, are in `array`."""
+
+from sosproof.algebra.numbers import fraction, rational
+from sosproof.algebra.polynomial import Polynomial, collect, product, total, variable, variables
+from sosproof.algebra.relation import (
+    CONTRADICTION,
+    Hypothesis,
+    MatrixInequality,
+    Relation,
+    Sign,
+    compare,
+    variables_of,
+)
+from sosproof.algebra.terms import Monomial
+
+__all__ = [
+    "CONTRADICTION",
+    "Hypothesis",
+    "MatrixInequality",
+    "Monomial",
+    "Polynomial",
+    "Relation",
+    "Sign",
+    "collect",
+    "compare",
+    "fraction",
+    "product",
+    "rational",
+    "total",
+    "variable",
+    "variables",
+    "variables_of",
+]

@@ -1,0 +1,106 @@
+"""The exact meaning of every kind of number that people pass in."""
+
+import math
+import numbers
+from decimal import Decimal
+from fractions import Fraction
+
+from flint import fmpq, fmpz
+
+from sosproof.errors import InputError, TooLarge
+
+MAX_DECIMAL_EXPONENT = 10_000
+MAX_FLOAT_DENOMINATOR = 10_000
+
+NUMBER_TYPES = (int, float, fmpq, fmpz, Decimal, numbers.Real)
+
+
+def rational(value: object) -> fmpq:
+    """Convert a number exactly.
+
+    A float that is the nearest double to a fraction with a denominator up to 10,000 means that
+    fraction. Any other float means the decimal that `repr` shows.
+    """
+    if isinstance(value, fmpq):
+        return value
+    if isinstance(value, int | fmpz):
+        return fmpq(value)
+    if isinstance(value, numbers.Rational):
+        return fmpq(int(value.numerator), int(value.denominator))
+    if isinstance(value, Decimal) and value.is_finite():
+        return decimal(str(value))
+    if not isinstance(value, numbers.Real | Decimal):
+        raise InputError(f"expected a real number, not {type(value).__name__}")
+    if not math.isfinite(double := float(value)):
+        raise InputError(f"numbers must be finite, but one is {'NaN' if double != double else double}")
+    simple = _simple_fraction(double)
+    return decimal(repr(double)) if simple is None else simple
+
+
+def long_decimal(value: object, exact: fmpq) -> str:
+    """The digits of a float that stands for no number a person would type, or else ''."""
+    if exact.q <= MAX_FLOAT_DENOMINATOR or isinstance(value, numbers.Rational | fmpq | Decimal):
+        return ""
+    double = float(exact)
+    return "" if float(f"{double:.12g}") == double else repr(double)
+
+
+def decimal(text: str) -> fmpq:
+    """Read digits such as `12`, `-0.1` or `2.5e-3`."""
+    mantissa, _, exponent = text.lower().partition("e")
+    whole, _, places = mantissa.partition(".")
+    if exponent and abs(fmpz(exponent.lstrip("+"))) > MAX_DECIMAL_EXPONENT:
+        raise TooLarge(f"a decimal exponent is past the limit of {MAX_DECIMAL_EXPONENT:,}")
+    return fmpz(whole + places) * fmpq(10) ** (int(exponent or 0) - len(places))
+
+
+def fraction(value: fmpq) -> Fraction:
+    return Fraction(int(value.p), int(value.q))
+
+
+def _simple_fraction(double: float) -> fmpq | None:
+    """The first convergent of the continued fraction that rounds to `double`, if it is small."""
+    if abs(double) >= 2**53:  # many integers round to it, and `repr` shows the simplest
+        return None
+    a, b = double.as_integer_ratio()
+    p, q, last_p, last_q = 1, 0, 0, 1
+    while True:
+        whole, rest = divmod(a, b)
+        a, b = b, rest
+        p, q, last_p, last_q = whole * p + last_p, whole * q + last_q, p, q
+        if q > MAX_FLOAT_DENOMINATOR:
+            return None
+        if p / q == double:
+            return fmpq(p, q)
+
+
+def simplest(low: fmpq, high: fmpq) -> fmpq:
+    """The fraction with the least denominator in [low, high]."""
+    if low <= 0 <= high:
+        return fmpq()
+    if high < 0:
+        return -simplest(-high, -low)
+    p, q, last_p, last_q = fmpz(1), fmpz(0), fmpz(0), fmpz(1)
+    while (whole := low.ceil()) > high:
+        whole -= 1
+        low, high = 1 / (high - whole), 1 / (low - whole)
+        p, q, last_p, last_q = whole * p + last_p, whole * q + last_q, p, q
+    return fmpq(whole * p + last_p, whole * q + last_q)
+
+
+def binary(double: float) -> fmpq:
+    """The very value of a float that a computation gave."""
+    return fmpq(*float(double).as_integer_ratio())
+
+
+def log2(value: fmpq) -> float:
+    """Of the absolute value, which may be far outside the range of floats."""
+    return math.log2(abs(int(value.p))) - math.log2(int(value.q))
+
+
+def approximate(value: fmpq) -> float:
+    """The nearest float, or an infinity."""
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf

@@ -1,0 +1,79 @@
+"""Polynomials as text that the parser reads back."""
+
+import re
+from functools import lru_cache
+from itertools import groupby
+
+from flint import fmpq, fmpz
+
+from sosproof.algebra.terms import Monomial, Terms
+
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+# A letter, then letters, digits and primes, then any subscripts such as [3] or [1,2].
+PLAIN_NAME = rf"[^\W\d{SUPERSCRIPTS}¼-¾⅐-⅞][^\W{SUPERSCRIPTS}]*'*(?:\[\s*\w+\s*(?:,\s*\w+\s*)*\])*"
+
+
+@lru_cache(maxsize=1 << 16)
+def natural(name: str) -> tuple[str | int, ...]:
+    """A sort key under which x2 comes before x10."""
+    parts = re.split(r"([0-9]+)", name)
+    return (*(int(part) if i % 2 else part for i, part in enumerate(parts)), -1, name)
+
+
+def number(value: fmpq) -> str:
+    """A fraction, or the equal decimal if that is shorter."""
+    ratio = str(value)
+    for places in range(1, min(len(ratio), 40)):
+        if (scaled := value * fmpz(10) ** places).q == 1:
+            digits = str(abs(scaled)).zfill(places + 1)
+            text = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
+            return min(ratio, text, key=len)
+    return ratio
+
+
+@lru_cache(maxsize=1 << 16)
+def name(text: str) -> str:
+    """Quote a name such as `x+1`, which would otherwise pass for a formula."""
+    plain = re.fullmatch(PLAIN_NAME, text) and " " not in text and text.lower() not in ("and", "or", "nan", "inf")
+    return text if plain else f"`{text}`"
+
+
+def monomial(factors: Monomial) -> str:
+    powers = ((name(x), len(list(run))) for x, run in groupby(sorted(factors, key=natural)))
+    return "*".join(x if exponent == 1 else f"{x}^{exponent}" for x, exponent in powers) or "1"
+
+
+def ordered(terms: Terms) -> list[Monomial]:
+    """Highest degree first, and then by the names of the factors."""
+    return sorted(terms, key=lambda m: (-len(m), sorted(map(natural, m))))
+
+
+def polynomial(terms: Terms) -> str:
+    pieces = []
+    for factors in ordered(terms):
+        size = abs(terms[factors])
+        parts = [number(size)] * (size != 1 or not factors) + [monomial(factors)] * bool(factors)
+        pieces += ["-" if terms[factors] < 0 else "+", "*".join(parts)]
+    if not pieces:
+        return "0"
+    return pieces[0].strip("+") + " ".join(pieces[1:])
+
+
+def relation(terms: Terms, sign: str) -> str:
+    """Write `terms sign 0` as people would: positive terms on each side, variables on the left."""
+    left = {m: c for m, c in terms.items() if m and c > 0}
+    right = {m: -c for m, c in terms.items() if m and c < 0}
+    constant = terms.get((), fmpq())
+    if right and not left:
+        left, right, constant, sign = right, left, -constant, sign.replace(">", "<")
+    if constant > 0 and (right or not left):
+        left[()] = constant
+    elif constant:
+        right[()] = -constant
+    return f"{polynomial(left)} {sign} {polynomial(right)}"
+
+
+def brief(thing: object, width: int = 120) -> str:
+    """The text of something that may be huge, cut to fit a message."""
+    text = str(thing)
+    return text if len(text) <= width else f"{text[: width - 25]} ... {text[-20:]}"

@@ -1,0 +1,108 @@
+"""Products and powers of sparse term tables, sized before they are computed.
+
+flint ends the process, uncatchably, when it runs out of memory, so the limits come first.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import chain, repeat
+from math import comb
+from numbers import Integral
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from sosproof.errors import InputError, TooLarge
+
+# The sorted names of a monomial's factors: ("x", "x", "y") is x²y, and () is 1.
+Monomial = tuple[str, ...]
+Terms = Mapping[Monomial, fmpq]
+
+MAX_DEGREE = 4_096
+MAX_TERMS = 2_000_000
+MAX_BITS = 1_000_000
+MAX_WORDS = 30_000_000  # the memory of one expansion: its factors and its coefficients' limbs
+MAX_PAIRS = 100_000_000  # the time of one product
+
+# flint's exponent vectors are dense, so it pays only for long products in few variables.
+FLINT_PAIRS, FLINT_VARIABLES = 400, 64
+
+
+def degree(terms: Terms) -> int:
+    return max(map(len, terms), default=0)
+
+
+def names(terms: Terms) -> frozenset[str]:
+    return frozenset(chain.from_iterable(terms))
+
+
+def require_room(count: int, top: int, bits: int = 0) -> None:
+    """Refuse a polynomial of `count` terms, degree `top` and coefficients of `bits` bits."""
+    if top > MAX_DEGREE:
+        raise TooLarge(f"the degree would be past the limit of {MAX_DEGREE:,}")
+    if bits > MAX_BITS:
+        raise TooLarge(f"a coefficient would be past the limit of {MAX_BITS:,} bits")
+    limit = min(MAX_TERMS, MAX_WORDS // (1 + top + bits // 64))
+    if count > limit:
+        raise TooLarge(f"the expansion would be past the limit of {limit:,} terms at degree {top}")
+
+
+def checked_degree(value: object) -> int:
+    """A degree that a user asked for."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"the degree must be a whole number, 0 or more, not {value!r}")
+    require_room(0, int(value))
+    return int(value)
+
+
+def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
+    pairs, top = len(left) * len(right), degree(left) + degree(right)
+    require_room(0, top)
+    if pairs > FLINT_PAIRS:
+        order = sorted(names(left) | names(right))
+        count = min(pairs, comb(len(order) + top, top))
+        require_room(count, top, _bits(left) + _bits(right))
+        if pairs > MAX_PAIRS:
+            raise TooLarge(f"a product is past the limit of {MAX_PAIRS:,} pairs of terms")
+        if len(order) <= FLINT_VARIABLES and pairs > 4 * count:
+            return _from_flint(_to_flint(left, order) * _to_flint(right, order), order)
+    result: dict[Monomial, fmpq] = {}
+    for first, a in left.items():
+        for second, b in right.items():
+            monomial = tuple(sorted(first + second))
+            known = result.get(monomial)
+            result[monomial] = a * b if known is None else known + a * b
+    return result
+
+
+def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
+    top = degree(base) * exponent
+    require_room(0, top, (_bits(base) + (len(base) - 1).bit_length()) * exponent)
+    if exponent == 0:
+        return {(): fmpq(1)}
+    if len(base) <= 1:
+        return {tuple(sorted(m * exponent)) if m else (): c**exponent for m, c in base.items()}
+    order = sorted(names(base))
+    count = min(comb(len(base) + exponent - 1, exponent), comb(len(order) + top, top))
+    require_room(count, top, (_bits(base) + len(base).bit_length()) * exponent)
+    if exponent > 2 and len(order) <= FLINT_VARIABLES:
+        return _from_flint(_to_flint(base, order) ** exponent, order)
+    result = dict(base)
+    for _ in range(exponent - 1):
+        result = multiply(result, base)
+    return result
+
+
+def _bits(terms: Terms) -> int:
+    return max((c.height_bits() - (abs(c) == 1) for c in terms.values()), default=0)
+
+
+def _to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
+    context = fmpq_mpoly_ctx.get(("x", len(order)))
+    return context.from_dict({tuple(map(Counter(m).__getitem__, order)): c for m, c in terms.items()})
+
+
+def _from_flint(polynomial: fmpq_mpoly, order: list[str]) -> dict[Monomial, fmpq]:
+    return {
+        tuple(chain.from_iterable(map(repeat, order, exponents))): c
+        for exponents, c in polynomial.terms()
+    }

@@ -1,0 +1,191 @@
+"""A compiled relaxation: the linear map between moments and Gram matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+from scipy import sparse
+
+from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign, total
+from sosproof.algebra.division import Rules, divide
+from sosproof.algebra.printing import monomial as monomial_text
+from sosproof.compiler.scaling import Frame
+from sosproof.errors import InputError
+from sosproof.sdp import SDP, Floats, Integers, pack, triangle, unpack
+from sosproof.sdp.problem import places, spans
+
+NOISE = 1e-12
+
+
+def axis(row: int) -> str:
+    """A stand-in variable for one row of a matrix inequality. It sorts before any real name."""
+    return f"\0{row}"
+
+
+@dataclass(frozen=True, eq=False)
+class Premise:
+    """A relation as the program sees it: in the frame's variables, and divided by `unit`."""
+
+    index: int  # among the relations that were compiled
+    sign: Sign
+    degree: int
+    rows: tuple[tuple[Polynomial, ...], ...]
+    unit: fmpq
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One term σ·g of the identity. Its Gram matrix is over `basis`.
+
+    For a matrix inequality, each basis polynomial is linear in the `axis` variables.
+    """
+
+    premise: Premise | None
+    basis: tuple[Polynomial, ...]
+    strict: bool = False  # a positive constant, which a strict claim needs in some term
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.premise is not None and len(self.premise.rows) > 1
+
+    def times(self, sigma: Polynomial) -> Polynomial:
+        """The term that a quadratic form in the basis contributes."""
+        if self.premise is None:
+            return sigma
+        if not self.is_matrix:
+            return sigma * self.premise.rows[0][0]
+        return total(
+            entry * self.premise.rows[a][b]
+            for a, row in enumerate(self.components(sigma))
+            for b, entry in enumerate(self.components(row))
+        )
+
+    def components(self, p: Polynomial) -> tuple[Polynomial, ...]:
+        """The cofactor of each axis, where it is a term's first factor."""
+        assert self.premise is not None
+        parts: list[dict[Monomial, fmpq]] = [{} for _ in self.premise.rows]
+        for m, c in p.terms.items():
+            parts[int(m[0][1:])][m[1:]] = c
+        return tuple(map(Polynomial, parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """`matrix` takes the moments of the `standard` monomials to the packed blocks.
+
+    Its transpose takes Gram matrices to the coefficients of Σ σ·g, modulo the equations.
+    """
+
+    relations: tuple[Hypothesis, ...]
+    degree: int
+    frame: Frame
+    blocks: tuple[Block, ...]
+    matrix: sparse.csr_array
+    standard: tuple[Monomial, ...]
+    table: Mapping[Monomial, int]  # every monomial met, and its row of `normal_form`
+    normal_form: sparse.csr_array
+    booleans: Mapping[str, Premise]
+    rules: Rules
+    multiples: tuple[tuple[Premise, Monomial], ...]  # independent ones, of the other equations
+    pivots: tuple[Monomial, ...]  # the monomials that they eliminate
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        return tuple(len(block.basis) for block in self.blocks)
+
+    @cached_property
+    def identity(self) -> Floats:
+        return pack([np.eye(side) for side in self.sides])
+
+    @cached_property
+    def adjoint(self) -> sparse.csr_array:
+        """From packed Gram matrices to coefficients."""
+        return sparse.csr_array(self.matrix.T * (2 - self.identity))
+
+    def reduce(self, p: Polynomial) -> Polynomial:
+        return divide(p, self.rules)[0]
+
+    def vector(self, p: Polynomial) -> Floats:
+        """The coefficients of a polynomial in the frame's variables, modulo the equations."""
+        terms, dense = self.reduce(p).terms, np.zeros(len(self.table))
+        try:
+            dense[[self.table[m] for m in terms]] = list(map(float, terms.values()))
+        except KeyError as missing:
+            raise InputError(
+                f"the relaxation of degree {self.degree} does not hold the monomial "
+                f"{monomial_text(missing.args[0])}"
+            ) from None
+        vector: Floats = dense @ self.normal_form
+        return vector * (np.abs(vector) > NOISE * (np.abs(dense) @ abs(self.normal_form)))
+
+    def least_eigenvalue(self, packed: Floats) -> float:
+        if not np.isfinite(packed).all():
+            return -np.inf
+        return float(min((np.linalg.eigvalsh(b)[0] for b in unpack(packed, self.sides)), default=1))
+
+    def bound_problem(self, cost: Floats) -> SDP:
+        """Minimise Ẽ[cost], with Ẽ[1] = 1. The dual maximises γ with cost − γ = Σ σ·g."""
+        constant = self.matrix[:, [0]].toarray().ravel()
+        return SDP(self.sides, constant, self.matrix[:, 1:], cost[1:], float(cost[0]))
+
+    def margin_problem(self, target: Floats) -> SDP:
+        """The dual finds the Gram matrices for `target` with the largest least eigenvalue.
+
+        That margin t is capped at 1, and the dual's blocks are the Gram matrices less t·I, and
+        then 1 − t. Both sides are feasible even when the claim is false or tight.
+        """
+        trace = self.identity @ self.matrix
+        matrix = sparse.vstack([self.matrix, sparse.csr_array(-trace[None])], format="csr")
+        return SDP((*self.sides, 1), np.append(0 * self.identity, 1), matrix, target - trace, 1)
+
+    def grams(self, margin_dual: Floats) -> Floats:
+        """Read the dual of `margin_problem`."""
+        return np.asarray(margin_dual[:-1] + (1 - margin_dual[-1]) * self.identity)
+
+    def with_rows(self, keep: Sequence[Integers]) -> Program:
+        """Keep only these basis polynomials of each block."""
+        blocks, rows = [], [np.zeros(0, dtype=int)]
+        for block, kept, (side, span) in zip(self.blocks, keep, spans(self.sides), strict=True):
+            if len(kept):
+                i, j = triangle(len(kept))
+                rows.append(span.start + places(side)[kept[i], kept[j]])
+                blocks.append(replace(block, basis=tuple(block.basis[k] for k in kept)))
+        return replace(self, blocks=tuple(blocks), matrix=self.matrix[np.concatenate(rows)])
+
+    def with_columns(self, keep: Integers) -> Program:
+        """Match only these coefficients."""
+        return replace(
+            self,
+            matrix=self.matrix[:, keep],
+            normal_form=self.normal_form[:, keep],
+            standard=tuple(self.standard[k] for k in keep),
+        )
+
+    def on_face(self, faces: Sequence[fmpz_mat]) -> Program:
+        """Replace each block's basis by the combinations of it in the rows of a matrix."""
+        blocks, parts = [], [self.matrix[:0]]
+        for block, face, (side, span) in zip(self.blocks, faces, spans(self.sides), strict=True):
+            if rows := [_scaled(row) for row in face.tolist()]:
+                change = sparse.csr_array(np.array(rows, dtype=float))
+                i, j = triangle(len(rows))
+                both = sparse.kron(change, change, format="csr")[i * len(rows) + j]
+                parts.append(both @ self.matrix[span.start + places(side).ravel()])
+                basis = (total(c * z for c, z in zip(r, block.basis, strict=True) if c) for r in rows)
+                blocks.append(replace(block, basis=tuple(basis)))
+        return replace(self, blocks=tuple(blocks), matrix=denoised(sparse.vstack(parts, format="csr")))
+
+
+def denoised(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Drop what is left of entries that cancelled."""
+    matrix.data[np.abs(matrix.data) < 1e-14] = 0
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _scaled(row: list[int]) -> list[fmpq]:
+    unit = 2 ** (int(max(map(abs, row))).bit_length() - 1)
+    return [fmpq(x, unit) for x in row]

@@ -1,0 +1,203 @@
+"""Changes of variables that bring a problem to unit size, where solvers are accurate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import log2 as float_log2
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, lsqr
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, collect, variables_of
+from sosproof.algebra.division import Rule, square_rules
+from sosproof.algebra.numbers import binary, log2, simplest
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """x = centre + scale·u. The variable u goes by the name of x."""
+
+    scale: Mapping[str, fmpq] = field(default_factory=dict)
+    centre: Mapping[str, fmpq] = field(default_factory=dict)
+
+    def inward(self, p: Polynomial) -> Polynomial:
+        """p as a polynomial in u."""
+        return _stretch(_shift(p, self.centre), self.scale)
+
+    def outward(self, p: Polynomial) -> Polynomial:
+        """A polynomial in u as one in x."""
+        names = p.variables
+        scale = {x: 1 / self.scale[x] for x in names if x in self.scale}
+        return _shift(_stretch(p, scale), {x: -self.centre[x] for x in names if x in self.centre})
+
+    def coordinate(self, name: str, u: fmpq) -> fmpq:
+        return self.centre.get(name, 0) + self.scale.get(name, 1) * u
+
+    @staticmethod
+    def of(axes: Mapping[str, tuple[fmpq, fmpq]]) -> Frame:
+        """From each variable's centre and scale."""
+        return Frame(
+            {x: scale for x, (_, scale) in axes.items() if scale != 1},
+            {x: centre for x, (centre, _) in axes.items() if centre},
+        )
+
+
+def balanced(relations: Sequence[Hypothesis], goals: Sequence[Polynomial] = ()) -> Frame:
+    """Powers of ten that even out the coefficients.
+
+    An ordinary problem is left as it is, so that its proof keeps small numbers.
+    """
+    names = variables_of([*relations, *goals])
+    polynomials = [*goals, *(p for r in relations for row in r.rows for p in row)]
+    tens = _balance([p for p in polynomials if len(p.terms) > 1], names) / float_log2(10)
+    axes = {
+        x: (fmpq(), fmpq(10) ** (round(t) if abs(t) > 0.8 else 0))
+        for x, t in zip(names, tens, strict=True)
+    }
+    return Frame.of(axes | two_valued(relations))
+
+
+def fitted(
+    relations: Sequence[Hypothesis],
+    base: Frame,
+    point: Mapping[str, float] | None = None,
+    centred: bool = False,
+) -> Frame:
+    """Fit the box that the relations imply, and elsewhere the size of a point that matters.
+
+    If `centred`, that point becomes the origin.
+    """
+    axes = {x: (fmpq(), scale) for x, scale in base.scale.items()}
+    discrete = square_rules(relations)
+    free = {x: v for x, v in (point or {}).items() if x not in discrete}
+    units = {x: base.scale.get(x, fmpq(1)) for x in free}
+    if free and not centred:
+        # A lone small coordinate is luck, and no reason to squeeze its axis.
+        typical = float(np.median([abs(v) / float(units[x]) for x, v in free.items()]))
+        for x, v in free.items():
+            axes[x] = fmpq(), units[x] * _power_of_two(max(1, typical, abs(v) / float(units[x])))
+    for x, (low, high) in _box(relations).items():
+        if np.isfinite(high - low) and high > low:
+            radius = _power_of_two((high - low) / 2)
+            axes[x] = _near((low + high) / 2, radius / 8), radius
+    if centred:
+        for x, v in free.items():
+            scale = min(units[x], axes.get(x, (0, units[x]))[1])
+            axes[x] = _near(v, scale / 64), scale
+    return Frame.of(axes | two_valued(relations))
+
+
+def magnitude(polynomials: Iterable[Polynomial]) -> fmpq:
+    """A power of two near the largest coefficient."""
+    largest = max((abs(c) for p in polynomials for c in p.terms.values()), default=fmpq(1))
+    return fmpq(2) ** round(log2(largest))
+
+
+def _balance(polynomials: list[Polynomial], names: list[str]) -> np.ndarray:
+    """The log-scales that make each polynomial's coefficients most alike, by least squares."""
+    if not polynomials:
+        return np.zeros(len(names))
+    column = {x: j for j, x in enumerate(names)}
+    monomials = [m for p in polynomials for m in p.terms]
+    logs = np.array([log2(c) for p in polynomials for c in p.terms.values()])
+    if np.abs(logs).max() < 3:
+        return np.zeros(len(names))
+    starts = np.cumsum([0, *map(len, monomials)])
+    factors = [column[x] for m in monomials for x in m]
+    exponents = sparse.csr_array((np.ones(len(factors)), factors, starts), (len(logs), len(names)))
+    counts = np.array([len(p.terms) for p in polynomials])
+    owner = np.repeat(np.arange(len(counts)), counts)
+
+    def centred(v: np.ndarray) -> np.ndarray:
+        return np.asarray(v - (np.bincount(owner, v) / counts)[owner])
+
+    system = LinearOperator(
+        exponents.shape, lambda s: centred(exponents @ s), lambda r: exponents.T @ centred(r), dtype=float
+    )
+    return np.asarray(lsqr(system, -centred(logs), damp=1e-3)[0])
+
+
+def _box(relations: Sequence[Hypothesis]) -> dict[str, Interval]:
+    """Bounds that follow from one relation at a time, if it is linear or an upright ellipsoid."""
+    box: dict[str, Interval] = {}
+
+    def narrow(x: str, low: float, high: float) -> None:
+        old = box.get(x, (-np.inf, np.inf))
+        box[x] = max(old[0], low), min(old[1], high)
+
+    sides = [
+        {m: sign * float(c / size) for m, c in r.polynomial.terms.items()}
+        for r in relations
+        if isinstance(r, Relation) and r.degree <= 2
+        for size in [magnitude([r.polynomial])]
+        for sign in ((1, -1) if r.sign is Sign.ZERO else (1,))
+    ]
+    for g in sides * 2:  # a second pass carries bounds through sums such as x + y <= 1
+        names = {x for m in g for x in m}
+        if any(len(m) == 2 and (m[0] != m[1] or g[m] > 0) for m in g):
+            continue
+        peaks = {x: _peak(g.get((x, x), 0), g.get((x,), 0), box.get(x)) for x in names}
+        endless = [x for x in names if peaks[x] == np.inf]
+        slack = g.get((), 0) + sum(peak for peak in peaks.values() if peak < np.inf)
+        for x in endless if len(endless) == 1 else names if not endless else ():
+            a, b, c = g.get((x, x), 0), g.get((x,), 0), slack - (0 if endless else peaks[x])
+            if a and b * b >= 4 * a * c:
+                root = (b * b - 4 * a * c) ** 0.5
+                narrow(x, (root - b) / (2 * a), (-root - b) / (2 * a))
+            elif b and not a:
+                narrow(x, *((-c / b, np.inf) if b > 0 else (-np.inf, -c / b)))
+    return box
+
+
+def _peak(a: float, b: float, interval: Interval | None) -> float:
+    """An upper bound on a·x² + b·x, for a <= 0."""
+    if a:
+        return -b * b / (4 * a)
+    low, high = interval or (-np.inf, np.inf)
+    return b * (high if b > 0 else low) if b else 0.0
+
+
+def two_valued(relations: Sequence[Hypothesis]) -> dict[str, tuple[fmpq, fmpq]]:
+    """Axes that turn a variable with two rational values into a boolean or a sign."""
+    axes = {x: _roots_axis(rule) for x, rule in square_rules(relations).items()}
+    return {x: axis for x, axis in axes.items() if axis}
+
+
+def _roots_axis(rule: Rule) -> tuple[fmpq, fmpq] | None:
+    a, b = rule
+    if a and not b:
+        return fmpq(), a
+    square = a * a / 4 + b
+    if square > 0 and square.p.is_square() and square.q.is_square():
+        return a / 2, fmpq(square.p.isqrt(), square.q.isqrt())
+    return None
+
+
+def _power_of_two(size: float) -> fmpq:
+    return fmpq(2) ** round(float_log2(size))
+
+
+def _near(value: float, tolerance: fmpq) -> fmpq:
+    return simplest(binary(value) - tolerance, binary(value) + tolerance)
+
+
+def _shift(p: Polynomial, by: Mapping[str, fmpq]) -> Polynomial:
+    # One variable at a time: expanding every term in full would repeat most of the work.
+    for x in p.variables & by.keys() if by else ():
+        p = p.substitute({x: collect([((x,), fmpq(1)), ((), by[x])])})
+    return p
+
+
+def _stretch(p: Polynomial, by: Mapping[str, fmpq]) -> Polynomial:
+    if not by:
+        return p
+    terms = dict(p.terms)
+    for monomial in terms:
+        for x in monomial:
+            terms[monomial] *= by.get(x, 1)
+    return Polynomial(terms)

@@ -1,0 +1,78 @@
+"""A certificate: named proofs, or one piece of evidence against a claim."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sosproof.files import PathLike, read_text, write_text
+from sosproof.errors import TooLarge
+from sosproof.kernel import reading, writing
+from sosproof.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.kernel.rules import Theorem, derive
+from sosproof.kernel.steps import Step, in_order
+
+MAX_MEGABYTES = 100
+
+Evidence = Counterexample | ExactPseudoexpectation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """Plain data, trusted only once checked. Printing it checks it and shows the proof.
+
+    `content` maps each theorem's name to its last step, or is evidence against a claim.
+    """
+
+    content: Mapping[str, Step] | Evidence
+    parameters: frozenset[str] = frozenset()
+    subject: Mapping[str, str] | None = None
+
+    @property
+    def kind(self) -> str:
+        """`proof`, `counterexample` or `pseudoexpectation`."""
+        return writing.kind(self.content)
+
+    def check(self) -> dict[str, Theorem]:
+        """Run the kernel. Evidence against a claim is checked too, but gives no theorems."""
+        if not isinstance(self.content, Mapping):
+            self.content.check()
+            return {}
+        proved = derive(list(self.content.values()), self.parameters)
+        return {name: proved[step] for name, step in self.content.items()}
+
+    def to_json(self) -> str:
+        return writing.write(self.content, self.parameters, self.subject)
+
+    @staticmethod
+    def from_json(text: str) -> Certificate:
+        return Certificate(*reading.read(text))
+
+    def save(self, path: PathLike) -> None:
+        text = self.to_json()
+        if len(text) > MAX_MEGABYTES * 10**6:
+            raise TooLarge(f"the file would be past the limit of {MAX_MEGABYTES} MB for loading")
+        write_text(path, text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickling the premises first keeps a deep proof from overflowing the stack.
+        steps = in_order(self.content.values()) if isinstance(self.content, Mapping) else []
+        return _rebuild, (steps, self.content, self.parameters, self.subject)
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {self.kind}>"
+
+    def __str__(self) -> str:
+        from sosproof.display import show
+
+        return show(self)
+
+
+def _rebuild(_: list[Step], *fields: Any) -> Certificate:
+    return Certificate(*fields)
+
+
+def load(path: PathLike) -> Certificate:
+    """Read a certificate file, without checking it. Loading never runs code."""
+    return Certificate.from_json(read_text(path, MAX_MEGABYTES))

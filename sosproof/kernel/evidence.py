@@ -1,0 +1,81 @@
+"""Evidence against a claim. Neither kind is ever a proof of one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from math import comb
+
+from flint import fmpq, fmpq_mat
+
+from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, variables_of
+from sosproof.algebra.matrices import is_semidefinite
+from sosproof.algebra.printing import brief
+from sosproof.algebra.terms import MAX_DEGREE
+from sosproof.errors import TooLarge
+from sosproof.kernel.squares import require
+
+MAX_MOMENTS = 200_000
+MAX_MOMENT_SIDE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    """A rational point where the hypotheses hold and the claim fails."""
+
+    hypotheses: tuple[Hypothesis, ...]
+    claim: Relation
+    point: Mapping[str, fmpq]
+
+    def check(self) -> None:
+        for name in variables_of([self.claim, *self.hypotheses]):
+            require(name in self.point, f"the point gives no value for {name}")
+        for hypothesis in self.hypotheses:
+            if not hypothesis.holds_at(self.point):
+                require(False, f"the point violates the hypothesis {brief(hypothesis)}")
+        require(not self.claim.holds_at(self.point), "the claim holds at the point")
+
+
+@dataclass(frozen=True, eq=False)
+class ExactPseudoexpectation:
+    """Rational moments that satisfy the hypotheses up to `degree`, and violate the claim.
+
+    So the claim has no Putinar proof of that degree. It may still be true. Moments that are not
+    listed are zero.
+    """
+
+    hypotheses: tuple[Hypothesis, ...]
+    claim: Relation
+    degree: int
+    moments: Mapping[Monomial, fmpq]
+
+    def expect(self, p: Polynomial, shift: Monomial = ()) -> fmpq:
+        """Ẽ[p·shift]."""
+        moment = self.moments.get
+        return sum((c * moment(tuple(sorted(m + shift)), 0) for m, c in p.terms.items()), fmpq())
+
+    def check(self) -> None:
+        names = sorted(variables_of([self.claim, *self.hypotheses]))
+        if self.degree > MAX_DEGREE or comb(len(names) + self.degree, len(names)) > MAX_MOMENTS:
+            raise TooLarge(f"a pseudoexpectation is past the limit of {MAX_MOMENTS:,} moments")
+        require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
+        require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
+        value = self.expect(self.claim.polynomial)
+        require(value != 0 if self.claim.sign is Sign.ZERO else value < 0, "Ẽ satisfies the claim")
+        require(self._satisfies(Polynomial.of(1) >= 0, names), "Ẽ makes a square negative")
+        for hypothesis in self.hypotheses:
+            if not self._satisfies(hypothesis, names):
+                require(False, f"Ẽ violates the hypothesis {brief(hypothesis)}")
+
+    def _satisfies(self, hypothesis: Hypothesis, names: list[str]) -> bool:
+        room, rows = self.degree - hypothesis.degree, hypothesis.rows
+        if hypothesis.sign is Sign.ZERO:
+            return not any(self.expect(rows[0][0], m) for m in monomials_up_to(names, room))
+        basis = [(a, m) for a in range(len(rows)) for m in monomials_up_to(names, room // 2)]
+        if len(basis) > MAX_MOMENT_SIDE:
+            raise TooLarge(f"an exact moment matrix is past the limit of {MAX_MOMENT_SIDE} rows")
+        entries = [self.expect(rows[a][b], m + n) for a, m in basis for b, n in basis]
+        return is_semidefinite(fmpq_mat(len(basis), len(basis), entries))
+
+
+def monomials_up_to(names: list[str], degree: int) -> list[Monomial]:
+    return [m for d in range(degree + 1) for m in combinations_with_replacement(names, d)]

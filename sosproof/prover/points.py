@@ -1,0 +1,106 @@
+"""Rational points near a floating-point one, on the equations exactly."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, product
+
+from flint import fmpq, fmpq_poly
+
+from sosproof.algebra import Hypothesis, Polynomial, Sign, variable
+from sosproof.algebra.numbers import binary, simplest
+from sosproof.algebra.polynomial import powers
+from sosproof.compiler import Frame
+from sosproof.errors import TooLarge
+
+Point = dict[str, fmpq]
+
+TOLERANCES = (0.3, 0.03, 1e-3, 1e-4, 1e-5, 1e-7, 1e-9, 1e-11, 1e-13, 1e-15)
+SMALL = (fmpq(0), fmpq(1), fmpq(-1), fmpq(2), fmpq(1, 2), fmpq(-2), fmpq(3))
+
+
+def rational_points(
+    near: Mapping[str, float], relations: Sequence[Hypothesis], frame: Frame
+) -> Iterator[Point]:
+    """Points that satisfy every relation exactly, from the simplest to the nearest.
+
+    `near` is in the frame's variables.
+    """
+    equations = [r.rows[0][0] for r in relations if r.sign is Sign.ZERO]
+    last = None
+    for tolerance in TOLERANCES:
+        point = {}
+        for x, u in near.items():
+            radius = tolerance * max(1, abs(u))
+            ends = (frame.coordinate(x, binary(u + side * radius)) for side in (-1, 1))
+            point[x] = simplest(*sorted(ends))
+        if point == last:
+            continue
+        last = point
+        try:
+            moved = _onto(equations, point) if any(e.at(point) for e in equations) else point
+        except TooLarge:
+            return
+        if moved is not None and all(relation.holds_at(moved) for relation in relations):
+            yield moved
+
+
+def _onto(equations: list[Polynomial], guess: Point) -> Point | None:
+    """Solve for some coordinates, and keep the others as guessed."""
+    solved: list[tuple[str, Polynomial]] = []
+    while equations := [e for e in equations if e]:
+        if not all(e.degree for e in equations):
+            return None
+        values = _next_values(equations, guess)
+        if values is None:
+            return None
+        solved += values.items()
+        equations = [e if e.variables.isdisjoint(values) else e.substitute(values) for e in equations]
+    point = dict(guess)
+    for x, value in reversed(solved):
+        point[x] = value.at(point)
+    return point
+
+
+def _next_values(equations: list[Polynomial], guess: Point) -> dict[str, Polynomial] | None:
+    if lone := {min(e.variables): e for e in equations if len(e.variables) == 1}:
+        roots = {x: _roots(e) for x, e in lone.items()}
+        if not all(roots.values()):
+            return None
+        return {x: Polynomial.of(min(roots[x], key=lambda r: abs(r - guess[x]))) for x in roots}
+    for e in equations:
+        nonlinear = {x for m in e.terms if len(m) > 1 for x in m}
+        if linear := sorted(e.variables - nonlinear):
+            x = max(linear, key=lambda x: abs(e.terms[x,]))
+            return {x: variable(x) - e / e.terms[x,]}
+    e = min(equations, key=lambda e: e.degree)
+    height = {x: 0 for x in sorted(e.variables)}
+    for x, exponent in {power for m in e.terms for power in powers(m)}:
+        height[x] = max(height[x], exponent)
+    shared = any(other is not e and not other.variables.isdisjoint(height) for other in equations)
+    if e.degree == 2 and min(height.values()) == 2 and not shared and (point := _chord(e, guess)):
+        return {x: Polynomial.of(value) for x, value in point.items()}
+    # Keep the variables of low degree for last: they can be solved for.
+    x = max(height, key=lambda x: (height[x], abs(guess[x])))
+    return {x: Polynomial.of(guess[x])}
+
+
+def _chord(quadric: Polynomial, guess: Point) -> Point | None:
+    """A line through one rational point of a quadric meets it again in a rational point."""
+    *others, last = names = sorted(quadric.variables)
+    for values in islice(product(SMALL, repeat=len(others)), 400):
+        base = dict(zip(others, values, strict=True))
+        for root in _roots(quadric.substitute(base)):
+            base[last] = root
+            t = variable(last)
+            line = quadric.substitute({x: base[x] + t * (guess[x] - base[x]) for x in names})
+            for step in _roots(line):
+                if abs(step - 1) < fmpq(1, 2):
+                    return {x: base[x] + step * (guess[x] - base[x]) for x in names}
+    return None
+
+
+def _roots(p: Polynomial) -> list[fmpq]:
+    """The rational roots of a polynomial in one variable."""
+    coefficients = [fmpq()] * (p.degree + 1)
+    for monomial, c in p.terms.items():
+        coefficients[len(monomial)] = c
+    return [root for root, _ in fmpq_poly(coefficients).roots()] if p.degree else []

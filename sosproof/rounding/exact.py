@@ -1,0 +1,236 @@
+"""Rounds Gram matrices, and then mends the identity exactly.
+
+A few Gram entries and the equations' multiples form a square system, which takes up whatever the
+rounding left over. The margin, the least eigenvalue, must be large enough to absorb that.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil, floor, log2
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra import Monomial, Polynomial, total
+from sosproof.algebra.division import divide
+from sosproof.algebra.printing import ordered
+from sosproof.compiler import Frame, Premise, Program
+from sosproof.compiler.scaling import magnitude
+
+from sosproof.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, SumOfSquares, Term
+from sosproof.kernel.squares import explicit
+from sosproof.rounding.factoring import dyadic_factor, ldl
+from sosproof.rounding.linear import SquareSystem
+from sosproof.rounding.projection import Projection, independent_columns
+from sosproof.sdp import Floats, Integers, triangle, unpack
+
+# Small denominators make readable proofs, and often land exactly on the face of a tight claim.
+DENOMINATORS = (1, 2, 4, 6, 12, 60, 120, 1_000)
+READABLE_SIDE, READABLE_ENTRIES = 40, 1_500
+EXPLICIT_SIDE = 8  # up to here, squares stay short even with large denominators
+
+Correction = list[tuple[int, int, fmpq]]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A polynomial to be written as Σ σ·g, in the frame's variables and divided by `unit`."""
+
+    polynomial: Polynomial
+    unit: fmpq
+
+    @staticmethod
+    def of(q: Polynomial, frame: Frame) -> Target:
+        framed = frame.inward(q)
+        unit = magnitude([framed])
+        return Target(framed / unit, unit)
+
+
+class Rounder:
+    """`premises` has a step for each of the program's relations."""
+
+    def __init__(self, program: Program, premises: Sequence[Step]) -> None:
+        self.program = program
+        self.premises = premises
+
+    def terms(self, target: Target, grams: Floats, strict: bool = False) -> tuple[Term, ...] | None:
+        """Exact terms that add up to the target, in the user's own variables."""
+        for sigmas, multipliers in self._candidates(target.polynomial, grams):
+            blocks = zip(self.program.blocks, sigmas, strict=True)
+            if not strict or any(block.strict and explicit(sigma) for block, sigma in blocks):
+                return self._outward(target, sigmas, multipliers)
+        return None
+
+    @cached_property
+    def projection(self) -> Projection:
+        return Projection(self.program)
+
+    def _candidates(
+        self, q: Polynomial, grams: Floats
+    ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
+        program, vector = self.program, self.program.vector(q)
+        if not np.isfinite(grams).all():
+            return
+        grams = self.projection(grams, vector)
+        margin = program.least_eigenvalue(grams)
+        if max(program.sides, default=0) <= READABLE_SIDE and len(grams) <= READABLE_ENTRIES:
+            denominators = list(DENOMINATORS)
+            steps = [_grain(q) / _grain(block.premise.rows[0][0] if block.premise else q * 0) for block in program.blocks]
+            grid = np.repeat(list(map(float, steps)), [n * (n + 1) // 2 for n in program.sides])
+            if margin > 0 and max(program.sides, default=0) <= EXPLICIT_SIDE:
+                finest = ceil(np.log10(100 * grid.max(initial=1) / margin))
+                denominators += [10**k for k in range(4, finest + 1)]
+            for denominator in denominators:
+                counts = np.rint(grams / grid * denominator)
+                near = self.projection(counts * grid / denominator, vector)
+                if program.least_eigenvalue(near) > -1e-11:
+                    blocks = zip(unpack(counts, program.sides), steps, strict=True)
+                    exact = [[[int(n) * step / denominator for n in row] for row in b] for b, step in blocks]
+                    yield from self._with_squares(q, exact)
+        if margin > 0:
+            needed = log2(max(program.sides, default=1) ** 1.5 * np.abs(grams).max(initial=1) ** 0.5 / margin)
+            for bits in (ceil(needed) + 4, ceil(needed) + 20):
+                yield from self._with_factors(q, grams, fmpq(2) ** (floor(log2(margin)) - 1), bits)
+
+    def _with_squares(
+        self, q: Polynomial, grams: list[list[list[fmpq]]]
+    ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
+        bases = [block.basis for block in self.program.blocks]
+        forms = [
+            Gram(basis, fmpq(), (), tuple((i, j, gram[i][j]) for j in range(len(gram)) for i in range(j + 1) if gram[i][j]))
+            for basis, gram in zip(bases, grams, strict=True)
+        ]
+        if mended := self._mend(q, forms):
+            sigmas: list[SumOfSquares] = []
+            for basis, gram, correction in zip(bases, grams, mended[0], strict=True):
+                for i, j, value in correction:
+                    gram[j][i] += value
+                if (squares := ldl(basis, gram)) is None:
+                    return
+                sigmas.append(squares)
+            yield sigmas, mended[1]
+
+    def _with_factors(
+        self, q: Polynomial, grams: Floats, slack: fmpq, bits: int
+    ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
+        blocks = zip(self.program.blocks, unpack(grams, self.program.sides), strict=True)
+        try:
+            forms = [dyadic_factor(block.basis, gram, slack, bits) for block, gram in blocks]
+        except np.linalg.LinAlgError:  # the margin was rounding error
+            return
+        if mended := self._mend(q, forms):
+            sigmas: list[SumOfSquares] = []
+            for form, correction in zip(forms, mended[0], strict=True):
+                remainder = {(i, j): value for i, j, value in form.remainder}
+                for i, j, value in correction:
+                    remainder[i, j] = remainder.get((i, j), 0) + value
+                form = replace(form, remainder=tuple((*at, value) for at, value in remainder.items()))
+                if min(form.excess()) < 0:
+                    return
+                sigmas.append(form)
+            yield sigmas, mended[1]
+
+    def _mend(
+        self, q: Polynomial, forms: list[Gram]
+    ) -> tuple[list[Correction], dict[Premise, Polynomial]] | None:
+        """Corrections to the Gram matrices, and the equations' multipliers."""
+        program = self.program
+        entries, columns, system = self._system
+        blocks = zip(program.blocks, forms, strict=True)
+        residual = q - total(block.times(form.expand()) for block, form in blocks)
+        weights = system.solve(program.reduce(residual).terms)
+        if weights is None:
+            return None
+        corrections: list[Correction] = [[] for _ in forms]
+        shifts: dict[Premise, dict[Monomial, fmpq]] = defaultdict(dict)
+        for k, weight in sorted(weights.items()):
+            if k < len(entries):
+                b, i, j = entries[k]
+                corrections[b].append((i, j, weight if i == j else weight / 2))
+            else:
+                premise, shift = program.multiples[k - len(entries)]
+                shifts[premise][shift] = weight
+        multipliers = {premise: Polynomial(terms) for premise, terms in shifts.items()}
+        if program.rules:
+            residual -= total(weight * columns[k] for k, weight in weights.items())
+            for x, quotient in divide(residual, program.rules)[1].items():
+                boolean = program.booleans[x]
+                multipliers[boolean] = quotient / boolean.rows[0][0].terms[x, x]
+        return corrections, multipliers
+
+    @cached_property
+    def _system(self) -> tuple[list[tuple[int, int, int]], list[Polynomial], SquareSystem[Monomial]]:
+        program = self.program
+        chosen, coefficients = _pivots(program)
+        places = [np.stack(np.broadcast_arrays(b, *triangle(n))) for b, n in enumerate(program.sides)]
+        entries = np.hstack([np.zeros((3, 0), dtype=int), *places]).T[chosen].tolist()
+        blocks = program.blocks
+        columns = [blocks[b].times(blocks[b].basis[i] * blocks[b].basis[j]) for b, i, j in entries]
+        columns += [Polynomial({m: fmpq(1)}) * e.rows[0][0] for e, m in program.multiples]
+        rows = [*(program.standard[k] for k in coefficients), *program.pivots]
+        return entries, columns, SquareSystem([program.reduce(p).terms for p in columns], rows)
+
+    def _outward(
+        self, target: Target, sigmas: list[SumOfSquares], multipliers: dict[Premise, Polynomial]
+    ) -> tuple[Term, ...]:
+        outward = self.program.frame.outward
+        terms: list[Term] = []
+        for block, sigma in zip(self.program.blocks, sigmas, strict=True):
+            unit = target.unit / (block.premise.unit if block.premise else 1)
+            premises = (self.premises[block.premise.index],) if block.premise else ()
+            if isinstance(sigma, Gram) and len(sigma.basis) > 1 and not block.is_matrix:
+                remainder = tuple((i, j, value * unit) for i, j, value in sigma.remainder)
+                basis = tuple(map(outward, sigma.basis))
+                terms.append(Product(Gram(basis, sigma.scale * unit, sigma.factor, remainder), premises))
+                continue
+            squares = [_tidy(weight * unit, outward(p)) for weight, p in explicit(sigma)]
+            if len(block.basis) == 1 and squares:
+                squares = [(sum((weight for weight, _ in squares), fmpq()), squares[0][1])]
+            if squares and block.is_matrix:
+                terms.append(MatrixTerm(tuple((w, block.components(p)) for w, p in squares), *premises))
+            elif squares:
+                terms.append(Product(Squares(tuple(squares)), premises))
+        for e in sorted(multipliers, key=lambda e: e.index):
+            if factor := outward(multipliers[e]) * (target.unit / e.unit):
+                terms.append(Multiple(factor, self.premises[e.index]))
+        return tuple(terms)
+
+
+def _pivots(program: Program) -> tuple[Integers, Integers]:
+    """As many Gram entries as coefficients, such that those entries can set those coefficients."""
+    matrix = program.matrix
+    entries, coefficients = [], []
+    left = np.arange(matrix.shape[1])
+    while len(left):  # first, entries that reach only one coefficient that is still open
+        part = matrix[:, left]
+        single = np.flatnonzero(np.diff(part.indptr) == 1)
+        single = single[np.abs(part.data[part.indptr[single]]) > 1e-3]
+        if not len(single):
+            break
+        single = single[np.argsort(-program.identity[single], kind="stable")]
+        reached, first = np.unique(part.indices[part.indptr[single]], return_index=True)
+        entries.append(single[first])
+        coefficients.append(left[reached])
+        left = np.delete(left, reached)
+    part = matrix[:, left]
+    touching = np.flatnonzero(np.diff(part.indptr))
+    dense = part[touching].toarray()
+    rows = independent_columns(dense.T)
+    entries.append(touching[rows])
+    coefficients.append(left[independent_columns(dense[rows])])
+    return np.concatenate(entries), np.concatenate(coefficients)
+
+
+def _grain(p: Polynomial) -> fmpq:
+    """The unit in which a polynomial's coefficients are whole numbers, if they stay small."""
+    return content if (content := p.content) > fmpq(1, 10**5) else fmpq(1, 2**8)
+
+
+def _tidy(weight: fmpq, p: Polynomial) -> tuple[fmpq, Polynomial]:
+    """The same square, with coprime whole coefficients and a positive leading one."""
+    unit = p.content * (1 if p.terms[ordered(p.terms)[0]] > 0 else -1)
+    return weight * unit * unit, p / unit

@@ -1,0 +1,100 @@
+"""Clarabel and SCS, called directly and chosen by size."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from sosproof.errors import InputError, SolverError, TooLarge
+from sosproof.sdp.problem import SDP, Solution, Status, places
+
+# Clarabel holds a dense square matrix over each block's triangle: one block of side 50 takes it
+# about a second, and its memory grows as the fourth power of the side.
+CLARABEL_QUICK = 3_000_000
+CLARABEL_MOST = 100_000_000
+
+
+def clarabel(sdp: SDP, tolerance: float) -> Solution:
+    import clarabel
+
+    if _dense_entries(sdp) > CLARABEL_MOST:
+        raise TooLarge(f"a block of side {max(sdp.sides)} is too large for Clarabel; use 'scs'")
+    # Clarabel reads upper triangles by columns. They differ from ours from side 3 on.
+    order = np.concatenate([span.start + places(n)[np.tril_indices(n)] for n, span in sdp.spans()])
+    scale = np.sqrt(sdp.copies)[order]
+    settings = clarabel.DefaultSettings()
+    settings.verbose = settings.chordal_decomposition_enable = settings.presolve_enable = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tolerance
+    solver = clarabel.DefaultSolver(
+        sparse.csc_matrix((len(sdp.cost),) * 2),
+        sdp.cost,
+        sparse.csc_matrix(sdp.matrix[order] * -scale[:, None]),
+        sdp.constant[order] * scale,
+        [clarabel.PSDTriangleConeT(n) if n > 1 else clarabel.NonnegativeConeT(1) for n in sdp.sides],
+        settings,
+    )
+    try:
+        result = solver.solve()
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # which cannot be imported
+            raise
+        raise SolverError(f"Clarabel broke down: {error}") from None
+    dual = np.empty(len(order))
+    dual[order] = result.z / scale
+    status = {
+        "Solved": Status.SOLVED,
+        "PrimalInfeasible": Status.INFEASIBLE,
+        "DualInfeasible": Status.UNBOUNDED,
+    }.get(str(result.status).removeprefix("Almost"), Status.STALLED)
+    return Solution(status, np.array(result.x), dual)
+
+
+def scs(sdp: SDP, tolerance: float) -> Solution:
+    import scs
+
+    # SCS reads lower triangles by columns, which is our order, and wants scalars first.
+    sides = np.array(sdp.sides)
+    order = np.argsort(np.repeat(sides > 1, sides * (sides + 1) // 2), kind="stable")
+    scale = np.sqrt(sdp.copies)[order]
+    data = {
+        "A": sparse.csc_matrix(sdp.matrix[order] * -scale[:, None]),
+        "b": sdp.constant[order] * scale,
+        "c": sdp.cost,
+    }
+    cones = {"l": int((sides == 1).sum()), "s": sides[sides > 1].tolist()}
+    tolerance = max(tolerance, 1e-8)  # a first-order method rarely gets further
+    settings = {"eps_abs": tolerance, "eps_rel": tolerance, "max_iters": 10_000, "verbose": False}
+    result = scs.SCS(data, cones, **settings).solve()
+    dual = np.empty(len(order))
+    dual[order] = result["y"] / scale
+    status = {
+        "solved": Status.SOLVED,
+        "infeasible": Status.INFEASIBLE,
+        "unbounded": Status.UNBOUNDED,
+    }.get(result["info"]["status"], Status.STALLED)
+    return Solution(status, result["x"], dual)
+
+
+SOLVERS: dict[str, Callable[[SDP, float], Solution]] = {"clarabel": clarabel, "scs": scs}
+
+
+def solve(sdp: SDP, solver: str | None = None, tolerance: float = 1e-9) -> Solution:
+    """Solve in this process, with no time limit; `sosproof.worker` supplies that."""
+    if solver is None:
+        solver = "clarabel" if is_small(sdp) else "scs"
+    if (adapter := SOLVERS.get(str(solver).lower())) is None:
+        raise InputError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+    if not sdp.matrix.nnz:  # solvers refuse a program with nothing to choose
+        y = np.zeros(len(sdp.cost))
+        status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED
+        return Solution(Status.INFEASIBLE if sdp.violation(y) > tolerance else status, y, 0 * sdp.constant)
+    return adapter(sdp, tolerance)
+
+
+def is_small(sdp: SDP) -> bool:
+    """Whether an interior-point method, which is accurate, is also quick."""
+    return _dense_entries(sdp) <= CLARABEL_QUICK
+
+
+def _dense_entries(sdp: SDP) -> int:
+    return sum((side * (side + 1) // 2) ** 2 for side in sdp.sides)

@@ -1,0 +1,123 @@
+"""Problems in plain text files: a goal and its hypotheses, under headings such as `given:`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sosproof.algebra import Hypothesis, Polynomial
+from sosproof.errors import InputError
+from sosproof.syntax.text import parse_polynomial, parse_relations
+from sosproof.syntax.tokens import SYMBOLS, TOKEN
+
+HEADINGS = {
+    "prove": r"prove that|show that|prove|show|claim|goal|then",
+    "minimize": r"minimi[sz]e|min",
+    "maximize": r"maximi[sz]e|max",
+    "objective": r"objective",
+    "given": r"given that|given|assume|assuming|assumptions|suppose|hypothes[ie]s|constraints?"
+    r"|subject to|such that|s\.t\.?|where|if|refute",
+}
+# Followed by an operator, as in `max >= 0`, the word is a variable.
+HEADING = re.compile(
+    "(?:{})(?:\\s*:|$|\\s+(?![\\s*/^<>=≤≥]|[-+]\\s))".format(
+        "|".join(f"(?P<{role}>{words})" for role, words in HEADINGS.items())
+    ),
+    re.IGNORECASE,
+)
+RELATIONS = frozenset({">=", ">", "=", "<=", "<", "!=", ">>", "<<"})
+OPERATORS = RELATIONS | {"+", "-", "*", "/", "^"}
+
+
+@dataclass
+class Problem:
+    claims: list[Hypothesis] = field(default_factory=list)
+    objective: Polynomial | None = None
+    given: list[Hypothesis] = field(default_factory=list)
+
+
+@dataclass
+class _Statement:
+    line: int
+    role: str
+    lines: list[str]
+    tokens: list[str]
+
+    def is_relation(self) -> bool:
+        return not RELATIONS.isdisjoint(self.tokens)
+
+
+def parse_problem(text: str, task: str) -> Problem:
+    """Read a file for one task: `prove`, `refute`, `minimize` or `maximize`."""
+    statements = _without_title(list(_statements(text)), task)
+    goal = {"prove": ("prove",), "refute": ()}.get(task, (task, "objective"))
+    for statement in statements:
+        if statement.role not in (*goal, "given", ""):
+            raise InputError(f"line {statement.line}: the file says {statement.role}, not {task}")
+    if goal and not any(statement.role in goal for statement in statements):
+        bare = [s for s in statements if not s.role and s.is_relation() == (task == "prove")]
+        if len(bare) != 1:
+            raise InputError(f"the file does not say what to {task}; start that line with '{task}:'")
+        bare[0].role = task
+    problem = Problem()
+    for statement in statements:
+        source = " ".join(statement.lines).removesuffix(".")
+        try:
+            if statement.role == "prove":
+                problem.claims += parse_relations(source)
+            elif statement.role not in goal:
+                problem.given += parse_relations(source)
+            elif problem.objective is None:
+                problem.objective = parse_polynomial(source.rstrip(",;"))
+            else:
+                raise InputError("the file has a second objective")
+        except InputError as error:
+            raise type(error)(f"line {statement.line}: {error}") from None
+    if not statements:
+        raise InputError("the file holds no relation")
+    return problem
+
+
+def _statements(text: str) -> Iterator[_Statement]:
+    """Join lines that continue each other. Only `given:` reaches past its first statement."""
+    role, current, depth = "", None, 0
+    for number, raw in enumerate(text.splitlines(), 1):
+        line = raw.partition("#")[0].strip()
+        if heading := HEADING.match(line):
+            role, line = heading.lastgroup or "", line[heading.end() :].strip()
+        tokens = [SYMBOLS.get(token, token) for token in TOKEN.findall(line)]
+        if current and (heading or (tokens and not (depth > 0 or _continues(current, tokens)))):
+            yield current
+            current, depth = None, 0
+            if not heading and role != "given":
+                role = "after" if role else ""
+        if not tokens or set(line) <= set("-=_*"):  # blank, or a rule under a title
+            continue
+        if role == "after":
+            raise InputError(f"line {number}: is this a hypothesis? Start it with 'given:'")
+        current = current or _Statement(number, role, [], [])
+        current.lines.append(line)
+        current.tokens += tokens
+        depth += sum(map(tokens.count, "([")) - sum(map(tokens.count, ")]"))
+    if current:
+        yield current
+
+
+def _continues(statement: _Statement, tokens: list[str]) -> bool:
+    if statement.tokens[-1] in OPERATORS:
+        return True
+    # "-x >= 0" is a new statement if the last one has its relation already.
+    complete = statement.is_relation() and not RELATIONS.isdisjoint(tokens)
+    return tokens[0] in OPERATORS and not (complete and tokens[0] in ("+", "-"))
+
+
+def _without_title(statements: list[_Statement], task: str) -> list[_Statement]:
+    """Drop prose above the problem: lines with no heading and no relation."""
+    prose = 0
+    while prose < len(statements) and not (statements[prose].role or statements[prose].is_relation()):
+        prose += 1
+    named = any(s.role in (task, "objective") for s in statements)
+    if task in ("minimize", "maximize") and not named:
+        prose -= 1  # the last such line is the objective
+    elif prose == len(statements):
+        return statements
+    return statements[max(prose, 0) :]

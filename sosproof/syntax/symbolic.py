@@ -1,0 +1,222 @@
+"""SymPy in and out, by a direct walk of the tree: `sympy.Poly` is slow, and rounds floats."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from sosproof.algebra import (
+    Hypothesis,
+    MatrixInequality,
+    Polynomial,
+    Relation,
+    compare,
+    product,
+    total,
+    variable,
+)
+from sosproof.algebra.numbers import decimal
+from sosproof.algebra.polynomial import powers
+from sosproof.algebra.printing import brief
+from sosproof.algebra.terms import MAX_TERMS
+from sosproof.errors import InputError, TooLarge
+from sosproof.kernel import Certificate, Counterexample, Identity, Multiple, Product, Step, Term, Theorem, derive
+from sosproof.kernel.squares import explicit
+
+VARIABLES = (sympy.Symbol, sympy.Indexed, MatrixElement)
+# The strongest first: only the first that holds is used.
+ASSUMPTIONS = {
+    "zero": "=",
+    "positive": ">",
+    "negative": "<",
+    "nonnegative": ">=",
+    "nonpositive": "<=",
+    "nonzero": "!=",
+}
+RELATIONS = {">=": sympy.Ge, ">": sympy.Gt, "=": sympy.Eq}
+DOUBLE_PRECISION = 53
+
+
+class SympyReader:
+    """Converts expressions, and collects what their symbols assume."""
+
+    def __init__(self, assumptions: list[Hypothesis]) -> None:
+        self.assumptions = assumptions
+        self.symbols: dict[str, Any] = {}
+        self.converted: dict[Any, Polynomial] = {}
+
+    def relations(self, statement: Any) -> list[Hypothesis]:
+        if isinstance(statement, sympy.And):
+            return [r for part in statement.args for r in self.relations(part)]
+        if not isinstance(statement, sympy.Rel):
+            raise InputError(
+                f"expected a relation, or an And of relations, not {brief(statement)}"
+            )
+        symbol = "=" if statement.rel_op == "==" else statement.rel_op
+        sides = statement.args
+        if not any(getattr(side, "is_Matrix", False) for side in sides):
+            return [compare(self.polynomial(sides[0]), symbol, self.polynomial(sides[1]))]
+        if symbol != "=":
+            raise InputError("SymPy matrices are related by Eq, or by sosproof.psd")
+        return [entry == 0 for row in self.matrix(sides[0] - sides[1]) for entry in row]
+
+    def matrix(self, matrix: Any) -> list[list[Polynomial]]:
+        return [list(map(self.polynomial, row)) for row in sympy.Matrix(matrix).tolist()]
+
+    def polynomial(self, node: Any) -> Polynomial:
+        if getattr(node, "is_Matrix", False):
+            if node.shape != (1, 1):
+                raise InputError(f"expected a polynomial, not a matrix of shape {node.shape}")
+            node = node[0, 0]
+        if node not in self.converted:
+            self.converted[node] = self._convert(node)
+        return self.converted[node]
+
+    def _convert(self, node: Any) -> Polynomial:
+        if node.is_Add:
+            return total(map(self.polynomial, node.args))
+        if node.is_Mul:
+            return product(map(self.polynomial, node.args))
+        if node.is_Rational:
+            return Polynomial.of(fmpq(node.p, node.q))
+        if node.is_Float:
+            wide = node._prec > DOUBLE_PRECISION
+            return Polynomial.of(decimal(str(node)) if wide else float(node))
+        if node.is_Pow and (node.exp.is_Integer or node.exp.is_Float) and not node.exp % 1:
+            base = node.base
+            if isinstance(base, sympy.Abs) and not node.exp % 2:  # as in v.norm()**2
+                base = base.args[0]
+            return self.polynomial(base) ** int(node.exp)
+        if isinstance(node, MatrixElement) and not isinstance(node.parent, sympy.MatrixSymbol):
+            return self.polynomial(node.parent.as_explicit()[node.i, node.j])
+        if isinstance(node, VARIABLES):
+            return self._variable(node)
+        if isinstance(node, sympy.Sum | sympy.Product):
+            return self._unroll(node)
+        if isinstance(node, sympy.conjugate | sympy.re | sympy.UnevaluatedExpr):  # all is real
+            return self.polynomial(node.args[0])
+        if isinstance(node, sympy.im):
+            return Polynomial({})
+        if isinstance(node, sympy.Poly):
+            return self.polynomial(node.as_expr())
+        if isinstance(node, sympy.Trace | sympy.Determinant):
+            return self.polynomial(node.func(sympy.ImmutableMatrix(node.args[0])).doit())
+        if node.is_Number or node is sympy.zoo:
+            raise InputError(f"numbers must be finite, but one is {'NaN' if node is sympy.nan else node}")
+        raise InputError(
+            f"{brief(node)} is not a polynomial with rational coefficients. Square a norm or an "
+            "absolute value; name a root r, given r**2 = ... and r >= 0"
+        )
+
+    def _unroll(self, node: Any) -> Polynomial:
+        *inner, (index, low, high) = node.limits
+        if not (low.is_Integer and high.is_Integer):
+            raise InputError(f"{brief(node)} needs whole numbers as its limits")
+        if abs(high - low) > MAX_TERMS // 10:
+            raise TooLarge(f"{brief(node)} is past the limit of {MAX_TERMS // 10:,} terms")
+        body = node.func(node.function, *inner) if inner else node.function
+        # SymPy gives reversed limits Karr's meaning: minus the terms strictly between them.
+        reverse = high < low - 1
+        indices = sympy.Range(high + 1, low) if reverse else sympy.Range(low, high + 1)
+        replace = body.subs if body.has(sympy.Sum, sympy.Product) else body.xreplace
+        parts = [self.polynomial(replace({index: i})) for i in indices]
+        if isinstance(node, sympy.Sum):
+            return -total(parts) if reverse else total(parts)
+        return product(parts) ** (-1 if reverse else 1)
+
+    def _variable(self, node: Any) -> Polynomial:
+        if not node.is_Symbol and not all(index.is_Integer for index in node.args[1:]):
+            raise InputError(f"{node} needs whole numbers as its indices")
+        name = _name(node)
+        if self.symbols.setdefault(name, node) != node:
+            raise InputError(f"two different SymPy symbols are named {name}; check their assumptions")
+        if node.is_real is False or not node.is_commutative:
+            raise InputError(f"{name} is declared not to be a real number")
+        if (node.is_rational or node.is_irrational) and not node.is_zero:
+            raise InputError(
+                f"{name} is declared integer, rational or irrational, which no polynomial "
+                "relation can say. Declare it real, and give relations such as x**2 = x"
+            )
+        x = variable(name)
+        for assumption, symbol in ASSUMPTIONS.items():
+            if getattr(node, f"is_extended_{assumption}" if symbol != "=" else "is_zero"):
+                self.assumptions.append(compare(x, symbol, Polynomial({})))
+                break
+        return x
+
+
+def _name(node: Any) -> str:
+    if node.is_Symbol:
+        return f"{node.name}_{node.dummy_index}" if node.is_Dummy else str(node.name)
+    return f"{node.args[0]}[{','.join(map(str, node.args[1:]))}]"
+
+
+def symbols_in(sources: Iterable[Any]) -> dict[str, Any]:
+    """The variables of SymPy objects, by our names for them."""
+    nodes = (node for source in sources for node in source.doit().atoms(*VARIABLES))
+    return {_name(node): node for node in nodes}
+
+
+def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
+    def symbol(name: str) -> Any:
+        return symbols[name] if name in symbols else sympy.Symbol(name)
+
+    def convert(value: object) -> Any:
+        match value:
+            case Polynomial():
+                return sympy.Add(
+                    *(
+                        sympy.Mul(convert(c), *(symbol(x) ** e for x, e in powers(m)))
+                        for m, c in value.terms.items()
+                    )
+                )
+            case Relation():
+                return RELATIONS[value.sign](convert(value.polynomial), 0, evaluate=False)
+            case MatrixInequality():
+                # SymPy has no such relation; the coefficients of det(tI + G) say the same.
+                sums = (-sympy.Matrix(convert(value.rows))).charpoly(sympy.Dummy()).all_coeffs()
+                return sympy.And(*(sympy.Ge(c, 0, evaluate=False) for c in sums[1:]))
+            case fmpq():
+                return sympy.Rational(int(value.p), int(value.q))
+            case Fraction() | int():
+                return sympy.Rational(value.numerator, value.denominator)
+            case float():
+                return sympy.Float(value)
+            case Mapping():
+                return {symbol(name): convert(x) for name, x in value.items()}
+            case list() | tuple():
+                return list(map(convert, value))
+            case np.ndarray():
+                return sympy.Matrix(convert(value.tolist()))
+            case Theorem():
+                given = sympy.And(*map(convert, value.hypotheses))
+                return sympy.Implies(given, convert(value.conclusion), evaluate=False)
+            case Certificate(content=Counterexample() as counterexample):
+                return convert(counterexample.point)
+            case Certificate(content=Mapping() as steps):
+                proved = derive(list(steps.values()), value.parameters)
+                return [identity(step, proved) for step in proved if isinstance(step, Identity)]
+        raise InputError(f"this {type(value).__name__} has no SymPy form")
+
+    def identity(step: Identity, proved: Mapping[Step, Theorem]) -> Any:
+        def known(premise: Step) -> Any:
+            return sympy.Matrix(convert(proved[premise].conclusion.rows))
+
+        def term(term: Term) -> Any:
+            match term:
+                case Product():
+                    squares = (convert(w) * convert(p) ** 2 for w, p in explicit(term.sigma))
+                    return sympy.Mul(sympy.Add(*squares), *(known(g)[0] for g in term.premises))
+                case Multiple():
+                    return convert(term.factor) * known(term.premise)[0]
+            vectors = ((convert(w), sympy.Matrix(convert(u))) for w, u in term.vectors)
+            return sympy.Add(*(w * (u.T * known(term.premise) * u)[0] for w, u in vectors))
+
+        left = convert(step.conclusion.polynomial) * (known(step.multiplier)[0] if step.multiplier else 1)
+        return sympy.Eq(left, sympy.Add(*map(term, step.terms)), evaluate=False)
+
+    return convert(thing)

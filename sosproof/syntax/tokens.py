@@ -1,0 +1,63 @@
+"""Formula text as tokens, and errors that point into it."""
+
+import re
+from itertools import islice
+from typing import NoReturn
+
+from sosproof.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
+from sosproof.errors import InputError, TooLarge
+
+MAX_CHARACTERS = 5_000_000
+
+SPELLINGS = {
+    "^": "**",
+    "-": "− – ‐ ‑",
+    "*": "· ⋅ × ∗",
+    "/": "÷ ∕ ⁄",
+    ">=": "≥ ⩾ ≧",
+    "<=": "≤ ⩽ ≦ =<",
+    "=": "==",
+    "!=": "≠",
+    ">>": "⪰ ≽",
+    "<<": "⪯ ≼",
+    "(": "{",
+    ")": "}",
+    ",": "; & && ∧ and And AND",
+}
+SYMBOLS = {spelling: symbol for symbol, others in SPELLINGS.items() for spelling in others.split()}
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+TOKEN = re.compile(
+    rf"{NUMBER}|{PLAIN_NAME}|`[^`]+`|⁻?[{SUPERSCRIPTS}]+|\*\*|[<>=!]=|=[<>]|>>|<<|&&|[^\s\u200b\ufeff]"
+)
+END = ""
+
+
+class Tokens:
+    """A cursor over the tokens of a text. Places are found again only when there is an error."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_CHARACTERS:
+            raise TooLarge(f"a formula is past the limit of {MAX_CHARACTERS:,} characters")
+        self.text = text
+        self.items = [SYMBOLS.get(token, token) for token in TOKEN.findall(text)] + [END, END]
+        self.at = 0
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.items[self.at + ahead]
+
+    def take(self, *wanted: str) -> str:
+        """Consume and return the next token if it is one of `wanted`, or else return ''."""
+        token = self.items[self.at]
+        if token not in wanted:
+            return ""
+        self.at += 1
+        return token
+
+    def fail(self, cause: str, at: int | None = None, kind: type[InputError] = InputError) -> NoReturn:
+        match = next(islice(TOKEN.finditer(self.text), self.at if at is None else at, None), None)
+        place = match.start() if match else len(self.text.rstrip())
+        start = max(0, place - 50)
+        before = "..." * (start > 0) + self.text[start:place]
+        after = self.text[place : place + 25] + "..." * (place + 25 < len(self.text))
+        line = "".join(c if c.isprintable() else " " for c in before + after)
+        raise kind(f"{cause}\n    {line}\n    {' ' * len(before)}^") from None

@@ -1,0 +1,165 @@
+"""Runs searches in a child process, so that they can be stopped at any moment.
+
+Solvers and flint hold the interpreter for minutes, swallow Ctrl-C, and abort when memory runs
+out. The child is a fresh interpreter, kept between calls: `fork` is unsafe beside threads, and
+`multiprocessing` would run the user's script again.
+"""
+
+import atexit
+import math
+import numbers
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib import import_module
+from typing import IO, Any
+
+from sosproof.errors import Error, InputError, OutOfTime, SolverError
+
+# Our matrices are small enough that more threads only wait for each other.
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "RAYON")}
+START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.worker import serve; serve()"
+
+Message = tuple[str, Any]
+
+
+class Deadline:
+    """A time limit in seconds, counted from now. `None` is no limit."""
+
+    def __init__(self, seconds: float | None) -> None:
+        if seconds is not None and not (isinstance(seconds, numbers.Real) and seconds >= 0):
+            raise InputError(f"the time limit must be a number of seconds, not {seconds!r}")
+        self.seconds = math.inf if seconds is None else float(seconds)
+        self.end = time.monotonic() + self.seconds
+
+    def left(self) -> float:
+        return self.end - time.monotonic()
+
+
+def stream(job: str, arguments: tuple[Any, ...], deadline: Deadline) -> Iterator[Any]:
+    """Yield from the generator `module:function`, run in a child process.
+
+    The job is named, not passed, so that this process need not import NumPy and the solvers.
+    """
+    worker = _hire()
+    reusable = False
+    try:
+        worker.send(job, arguments)
+        while (message := worker.receive(deadline))[0] == "item":
+            yield message[1]
+        reusable = True
+        if message[0] == "error":
+            raise message[1]
+    finally:
+        if reusable:
+            _idle.append(worker)
+        else:
+            worker.stop()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=ONE_THREAD | dict(os.environ),
+            start_new_session=True,  # Ctrl-C is the parent's to handle
+        )
+        assert self.process.stdin and self.process.stdout
+        self.jobs = self.process.stdin
+        self.inbox = _listen(self.process.stdout, lambda: None)
+
+    def send(self, job: str, arguments: tuple[Any, ...]) -> None:
+        with suppress(OSError):  # `receive` reports a child that died
+            _write(self.jobs, (job, arguments))
+
+    def receive(self, deadline: Deadline) -> Message:
+        while (left := deadline.left()) > 0:
+            with suppress(queue.Empty):  # short waits let Ctrl-C through on every platform
+                data = self.inbox.get(timeout=min(left, 0.2))
+                if not data:
+                    raise SolverError("the search process died, most likely for lack of memory")
+                message: Message = pickle.loads(data)
+                return message
+        raise OutOfTime(f"out of time after {deadline.seconds:g} s")
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        with suppress(OSError):
+            self.jobs.close()
+
+
+_idle: list[_Worker] = []
+
+
+def _hire() -> _Worker:
+    with suppress(IndexError):
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.stop()
+        return worker
+    return _Worker()
+
+
+@atexit.register
+def _dismiss() -> None:
+    while _idle:
+        _idle.pop().stop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # the pipes are the parent's
+
+
+def _write(pipe: IO[bytes], message: Message) -> None:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    pipe.write(len(data).to_bytes(8) + data)
+    pipe.flush()
+
+
+def _listen(pipe: IO[bytes], at_end: Callable[[], object]) -> queue.SimpleQueue[bytes]:
+    """Queue each message from the pipe, and then an empty one."""
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with pipe:
+            while size := int.from_bytes(pipe.read(8)):
+                data = pipe.read(size)
+                if len(data) == size:
+                    inbox.put(data)
+        inbox.put(b"")
+        at_end()
+
+    threading.Thread(target=listen, daemon=True).start()
+    return inbox
+
+
+def serve() -> None:
+    """The child's loop. It ends with its parent, even in the middle of a job."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # solvers print
+    inbox = _listen(os.fdopen(os.dup(0), "rb"), lambda: os._exit(0))
+    while data := inbox.get():
+        try:
+            job, arguments = pickle.loads(data)
+            module, function = job.split(":")
+            for item in getattr(import_module(module), function)(*arguments):
+                _write(results, ("item", item))
+            _write(results, ("done", None))
+        except Error as error:
+            _write(results, ("error", error))
+        except MemoryError:
+            _write(results, ("error", SolverError("the search ran out of memory")))
+        except Exception:
+            _write(results, ("error", RuntimeError(f"the search failed:\n{traceback.format_exc()}")))
