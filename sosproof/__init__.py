@@ -15,5 +15,44 @@ from sosproof.errors import (
     TooLarge,
 )
 from sosproof.kernel import Certificate, Theorem, load
-from sosproof.syntax import polynomial, psd, relation, to_sympy
 from sosproof.prover import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
+from sosproof.syntax import polynomial, psd, relation, to_sympy
+from sosproof.verification import verify, verify_all
+
+if TYPE_CHECKING:
+    from sosproof import constraints
+    from sosproof.algebra.array import Array, matrix, vector
+    from sosproof.pseudo import Pseudoexpectation
+    from sosproof.systems import Relaxation, System, frobenius
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Array", "Cause", "Certificate", "Error", "Infeasible", "InputError", "InvalidCertificate",
+    "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime", "Polynomial",
+    "Pseudoexpectation", "Relation", "Relaxation", "Result", "SolverError", "Status", "System",
+    "Theorem", "TooLarge", "constraints", "frobenius", "load", "matrix", "maximize", "minimize",
+    "polynomial", "prove", "psd", "refute", "relation", "to_sympy", "total", "variables", "vector",
+    "verify", "verify_all",
+]  # fmt: skip
+
+# These need NumPy, which checking a proof does not, so they load on first use.
+_LAZY = {
+    "algebra.array": ("Array", "matrix", "vector"),
+    "pseudo": ("Pseudoexpectation",),
+    "systems": ("Relaxation", "System", "frobenius"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LAZY.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"sosproof.{module}"), name)
+            return globals()[name]
+    if name in __all__:
+        return import_module(f"sosproof.{name}")
+    raise AttributeError(f"module 'sosproof' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -162,4 +162,6 @@ def serve() -> None:
         except MemoryError:
             _write(results, ("error", SolverError("the search ran out of memory")))
         except Exception:
-            _write(results, ("error", RuntimeError(f"the search failed:\n{traceback.format_exc()}")))
+            _write(
+                results, ("error", RuntimeError(f"the search failed:\n{traceback.format_exc()}"))
+            )

@@ -16,7 +16,7 @@ from sosproof.errors import InputError, TooLarge
 COMPARISONS = (np.equal, np.greater, np.greater_equal, np.less, np.less_equal)
 
 
-class Array(np.ndarray[Any, np.dtype[np.object_]]):
+class Array(np.ndarray[Any, np.dtype[Any]]):
     """An array of polynomials. `>=` and `==` relate entries; `A >> B` says that A − B ⪰ 0."""
 
     __array_priority__ = 20.0
@@ -120,7 +120,7 @@ def _matmul(left: Array, right: Array) -> Any:
         raise InputError(f"cannot multiply arrays of shapes {left.shape} and {right.shape}")
     result = np.empty(left.shape[:-1] + right.shape[1:], dtype=object)
     columns = np.atleast_2d(_plain(right).T).tolist()
-    result.flat = [
+    result.flat[:] = [
         total(map(operator.mul, row, column))
         for row in np.atleast_2d(_plain(left)).tolist()
         for column in columns

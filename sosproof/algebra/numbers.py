@@ -32,7 +32,9 @@ def rational(value: object) -> fmpq:
     if not isinstance(value, numbers.Real | Decimal):
         raise InputError(f"expected a real number, not {type(value).__name__}")
     if not math.isfinite(double := float(value)):
-        raise InputError(f"numbers must be finite, but one is {'NaN' if double != double else double}")
+        raise InputError(
+            f"numbers must be finite, but one is {'NaN' if double != double else double}"
+        )
     simple = _simple_fraction(double)
     return decimal(repr(double)) if simple is None else simple
 

@@ -34,7 +34,11 @@ def number(value: fmpq) -> str:
 @lru_cache(maxsize=1 << 16)
 def name(text: str) -> str:
     """Quote a name such as `x+1`, which would otherwise pass for a formula."""
-    plain = re.fullmatch(PLAIN_NAME, text) and " " not in text and text.lower() not in ("and", "or", "nan", "inf")
+    plain = (
+        re.fullmatch(PLAIN_NAME, text)
+        and " " not in text
+        and text.lower() not in ("and", "or", "nan", "inf")
+    )
     return text if plain else f"`{text}`"
 
 

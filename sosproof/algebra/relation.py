@@ -59,7 +59,9 @@ class Relation:
     def normalized(self) -> Relation:
         """The one representative of all the scalings that mean the same."""
         lead = _lead(self.polynomial)
-        return Relation(self.polynomial / (lead if self.sign is Sign.ZERO else abs(lead)), self.sign)
+        return Relation(
+            self.polynomial / (lead if self.sign is Sign.ZERO else abs(lead)), self.sign
+        )
 
     def __bool__(self) -> bool:
         # `p == q` must still answer "the same polynomial?", or lists and dicts of them break.
@@ -111,7 +113,9 @@ class MatrixInequality:
         return frozenset().union(*(entry.variables for row in self.rows for entry in row))
 
     def substitute(self, values: Mapping[str, object]) -> MatrixInequality:
-        return MatrixInequality(tuple(tuple(p.substitute(values) for p in row) for row in self.rows))
+        return MatrixInequality(
+            tuple(tuple(p.substitute(values) for p in row) for row in self.rows)
+        )
 
     def holds_at(self, point: Mapping[str, fmpq]) -> bool:
         return is_semidefinite(fmpq_mat([[p.at(point) for p in row] for row in self.rows]))

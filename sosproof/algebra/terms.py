@@ -98,7 +98,9 @@ def _bits(terms: Terms) -> int:
 
 def _to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
     context = fmpq_mpoly_ctx.get(("x", len(order)))
-    return context.from_dict({tuple(map(Counter(m).__getitem__, order)): c for m, c in terms.items()})
+    return context.from_dict(
+        {tuple(map(Counter(m).__getitem__, order)): c for m, c in terms.items()}
+    )
 
 
 def _from_flint(polynomial: fmpq_mpoly, order: list[str]) -> dict[Monomial, fmpq]:

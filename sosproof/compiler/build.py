@@ -42,7 +42,9 @@ def build(
     height = degrees(pool)
 
     def between(low: int, high: int) -> Integers:
-        return pool[slice(*np.searchsorted(height, [low, high + 1])), max(0, pool.shape[1] - high) :]
+        return pool[
+            slice(*np.searchsorted(height, [low, high + 1])), max(0, pool.shape[1] - high) :
+        ]
 
     rows = _Rows(alphabet)
     multiples: list[tuple[Premise, Monomial]] = []
@@ -89,7 +91,9 @@ def _premise(index: int, relation: Hypothesis, frame: Frame) -> Premise:
     return Premise(index, relation.sign, relation.degree, scaled, unit)
 
 
-def _booleans(equations: list[Premise]) -> tuple[dict[str, Premise], dict[str, Rule], list[Premise]]:
+def _booleans(
+    equations: list[Premise],
+) -> tuple[dict[str, Premise], dict[str, Rule], list[Premise]]:
     """Set apart x² = x and x² = 1, which index arrays can apply by themselves."""
     booleans, rules, others = {}, {}, []
     for e in equations:
@@ -107,7 +111,7 @@ def _quotient_bases(program: Program) -> list[Integers]:
         pivot: e.degree + len(shift)
         for pivot, (e, shift) in zip(program.pivots, program.multiples, strict=True)
     }
-    keep = []
+    keep: list[Integers] = []
     for block in program.blocks:
         monomials = [m[block.is_matrix :] for z in block.basis for m in z.terms]
         room = program.degree - (block.premise.degree if block.premise else 0)

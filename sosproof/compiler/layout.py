@@ -67,7 +67,9 @@ class Layout:
 
     @staticmethod
     def dense(degree: int, names: Iterable[str], relations: Sequence[Hypothesis]) -> Layout:
-        return Layout(degree, dict.fromkeys(names, degree) | dict.fromkeys(two_valued(relations), 1))
+        return Layout(
+            degree, dict.fromkeys(names, degree) | dict.fromkeys(two_valued(relations), 1)
+        )
 
     @staticmethod
     def newton(degree: int, p: Polynomial, constant: bool) -> Layout:

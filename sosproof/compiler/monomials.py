@@ -79,7 +79,9 @@ def count(degree: int, caps: Iterable[int]) -> int:
     # The generating function is Π (1 − t^(cap + 1)) / (1 − t)^(variables + 1).
     numerator = {0: 1}
     for cap, n in groups.items():
-        factor = {k * (cap + 1): (-1) ** k * comb(n, k) for k in range(min(n, degree // (cap + 1)) + 1)}
+        factor = {
+            k * (cap + 1): (-1) ** k * comb(n, k) for k in range(min(n, degree // (cap + 1)) + 1)
+        }
         result: Counter[int] = Counter()
         for i, a in numerator.items():
             result.update({i + j: a * b for j, b in factor.items() if i + j <= degree})

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 from scipy import sparse
 
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign, total
-from sosproof.algebra.division import Rules, divide
+from sosproof.algebra.division import Rules, divide, square_rules
 from sosproof.algebra.printing import monomial as monomial_text
 from sosproof.compiler.scaling import Frame
 from sosproof.errors import InputError
+from sosproof.pseudo import Pseudoexpectation
 from sosproof.sdp import SDP, Floats, Integers, pack, triangle, unpack
 from sosproof.sdp.problem import places, spans
 
@@ -120,7 +121,15 @@ class Program:
                 f"{monomial_text(missing.args[0])}"
             ) from None
         vector: Floats = dense @ self.normal_form
-        return vector * (np.abs(vector) > NOISE * (np.abs(dense) @ abs(self.normal_form)))
+        vector[np.abs(vector) <= NOISE * (np.abs(dense) @ abs(self.normal_form))] = 0
+        return vector
+
+    def pseudoexpectation(self, y: Floats) -> Pseudoexpectation:
+        """In the user's own variables, from the moments of the standard monomials."""
+        framed = dict(zip(self.table, (self.normal_form @ y).tolist(), strict=True))
+        moments = self.frame.outward_moments(framed)
+        usable = (r for r in self.relations if r.degree <= self.degree)
+        return Pseudoexpectation(moments, self.degree, square_rules(usable))
 
     def least_eigenvalue(self, packed: Floats) -> float:
         if not np.isfinite(packed).all():
@@ -174,9 +183,13 @@ class Program:
                 i, j = triangle(len(rows))
                 both = sparse.kron(change, change, format="csr")[i * len(rows) + j]
                 parts.append(both @ self.matrix[span.start + places(side).ravel()])
-                basis = (total(c * z for c, z in zip(r, block.basis, strict=True) if c) for r in rows)
+                basis = (
+                    total(c * z for c, z in zip(r, block.basis, strict=True) if c) for r in rows
+                )
                 blocks.append(replace(block, basis=tuple(basis)))
-        return replace(self, blocks=tuple(blocks), matrix=denoised(sparse.vstack(parts, format="csr")))
+        return replace(
+            self, blocks=tuple(blocks), matrix=denoised(sparse.vstack(parts, format="csr"))
+        )
 
 
 def denoised(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -186,6 +199,6 @@ def denoised(matrix: sparse.csr_array) -> sparse.csr_array:
     return matrix
 
 
-def _scaled(row: list[int]) -> list[fmpq]:
+def _scaled(row: list[fmpz]) -> list[fmpq]:
     unit = 2 ** (int(max(map(abs, row))).bit_length() - 1)
     return [fmpq(x, unit) for x in row]

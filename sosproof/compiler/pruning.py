@@ -15,7 +15,10 @@ def prune(program: Program, target: Floats, free_constant: bool = False) -> Prog
     """
     starts = np.cumsum([0, *program.sides])
     first, second = np.hstack(
-        [np.zeros((2, 0), dtype=int), *(np.add(triangle(n), s) for n, s in zip(program.sides, starts, strict=False))]
+        [
+            np.zeros((2, 0), dtype=int),
+            *(np.add(triangle(n), s) for n, s in zip(program.sides, starts, strict=False)),
+        ]
     )
     entries = program.matrix.tocoo()
     i, j, column, value = first[entries.row], second[entries.row], entries.col, entries.data

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import comb, prod
 from math import log2 as float_log2
 
 import numpy as np
@@ -11,7 +12,7 @@ from flint import fmpq
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, collect, variables_of
+from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, collect, variables_of
 from sosproof.algebra.division import Rule, square_rules
 from sosproof.algebra.numbers import binary, log2, simplest
 
@@ -34,6 +35,20 @@ class Frame:
         names = p.variables
         scale = {x: 1 / self.scale[x] for x in names if x in self.scale}
         return _shift(_stretch(p, scale), {x: -self.centre[x] for x in names if x in self.centre})
+
+    def outward_moments(self, framed: Mapping[Monomial, float]) -> dict[Monomial, float]:
+        """The moments of x that follow from those of u."""
+        scale = {x: float(s) for x, s in self.scale.items()}
+        moments = {m: value * prod(scale.get(x, 1) for x in m) for m, value in framed.items()}
+        for x, centre in self.centre.items():
+            before, c = moments, float(centre)
+            moments = {m: value for m, value in before.items() if x not in m}
+            for m in before.keys() - moments.keys():
+                i, n = m.index(x), m.count(x)
+                lower = [m[:i] + m[i + k :] for k in range(n + 1)]
+                if all(part in before for part in lower):
+                    moments[m] = sum(comb(n, k) * c**k * before[lower[k]] for k in range(n + 1))
+        return moments
 
     def coordinate(self, name: str, u: fmpq) -> fmpq:
         return self.centre.get(name, 0) + self.scale.get(name, 1) * u
@@ -117,7 +132,10 @@ def _balance(polynomials: list[Polynomial], names: list[str]) -> np.ndarray:
         return np.asarray(v - (np.bincount(owner, v) / counts)[owner])
 
     system = LinearOperator(
-        exponents.shape, lambda s: centred(exponents @ s), lambda r: exponents.T @ centred(r), dtype=float
+        exponents.shape,
+        lambda s: centred(exponents @ s),
+        lambda r: exponents.T @ centred(r),
+        dtype=float,
     )
     return np.asarray(lsqr(system, -centred(logs), damp=1e-3)[0])
 

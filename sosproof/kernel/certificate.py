@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sosproof.files import PathLike, read_text, write_text
 from sosproof.errors import TooLarge
+from sosproof.files import PathLike, read_text, write_text
 from sosproof.kernel import reading, writing
 from sosproof.kernel.evidence import Counterexample, ExactPseudoexpectation
 from sosproof.kernel.rules import Theorem, derive

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb
+from typing import ClassVar
 
 from flint import fmpq, fmpq_mat
 
@@ -22,6 +23,7 @@ MAX_MOMENT_SIDE = 500
 class Counterexample:
     """A rational point where the hypotheses hold and the claim fails."""
 
+    kind: ClassVar[str] = "counterexample"
     hypotheses: tuple[Hypothesis, ...]
     claim: Relation
     point: Mapping[str, fmpq]
@@ -43,6 +45,7 @@ class ExactPseudoexpectation:
     listed are zero.
     """
 
+    kind: ClassVar[str] = "pseudoexpectation"
     hypotheses: tuple[Hypothesis, ...]
     claim: Relation
     degree: int

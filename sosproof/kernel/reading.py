@@ -7,8 +7,15 @@ from typing import Any, TypeVar
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, MatrixInequality, Monomial, Polynomial, Relation, Sign
-from sosproof.algebra import collect
+from sosproof.algebra import (
+    Hypothesis,
+    MatrixInequality,
+    Monomial,
+    Polynomial,
+    Relation,
+    Sign,
+    collect,
+)
 from sosproof.algebra.polynomial import checked_name
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import MAX_BITS, MAX_WORDS, require_room
@@ -64,7 +71,9 @@ class _Reader:
             raise InputError(f"it has format version {version}, and this sosproof reads {VERSION}")
         subject = None
         if "subject" in value:
-            subject = {checked_name(k): _a(str, v) for k, v in _a(dict, value.pop("subject")).items()}
+            subject = {
+                checked_name(k): _a(str, v) for k, v in _a(dict, value.pop("subject")).items()
+            }
         kind = value.pop("kind", None)
         if kind == "proof":
             parameters, theorems, steps = _fields(value, "parameters theorems steps")
@@ -106,10 +115,14 @@ class _Reader:
             case "assume":
                 return Assume(self.hypothesis(*_fields(value, "hypothesis")))
             case "identity":
-                multiplier = self.earlier(value.pop("multiplier")) if "multiplier" in value else None
+                multiplier = (
+                    self.earlier(value.pop("multiplier")) if "multiplier" in value else None
+                )
                 converse = _each(self.term, value.pop("converse")) if "converse" in value else None
                 conclusion, terms = _fields(value, "conclusion terms")
-                return Identity(self.relation(conclusion), _each(self.term, terms), multiplier, converse)
+                return Identity(
+                    self.relation(conclusion), _each(self.term, terms), multiplier, converse
+                )
             case "instance":
                 lemma, values, discharges = _fields(value, "lemma substitution discharges")
                 values = {checked_name(x): self.polynomial(p) for x, p in _a(dict, values).items()}
@@ -128,7 +141,9 @@ class _Reader:
                 squares = tuple((_number(w), self.polynomial(p)) for w, p in _rows(squares, 2))
                 return Product(Squares(squares), _each(self.earlier, premises))
             case "gram":
-                basis, scale, factor, rest, premises = _fields(value, "basis scale factor remainder premises")
+                basis, scale, factor, rest, premises = _fields(
+                    value, "basis scale factor remainder premises"
+                )
                 gram = Gram(
                     _each(self.polynomial, basis),
                     _number(scale),
@@ -141,7 +156,9 @@ class _Reader:
                 return Multiple(self.polynomial(factor), self.earlier(premise))
             case "matrix":
                 vectors, premise = _fields(value, "vectors premise")
-                vectors = tuple((_number(w), _each(self.polynomial, u)) for w, u in _rows(vectors, 2))
+                vectors = tuple(
+                    (_number(w), _each(self.polynomial, u)) for w, u in _rows(vectors, 2)
+                )
                 return MatrixTerm(vectors, self.earlier(premise))
         raise InputError(f"the term type {_shown(kind)} is unknown")
 
@@ -188,7 +205,9 @@ def _fields(value: object, names: str) -> list[Any]:
     fields = _a(dict, value)
     if odd := fields.keys() ^ set(names.split()):
         name = min(odd)
-        raise InputError(f"the field {_shown(name)} is {'unknown' if name in fields else 'missing'}")
+        raise InputError(
+            f"the field {_shown(name)} is {'unknown' if name in fields else 'missing'}"
+        )
     return [fields[name] for name in names.split()]
 
 
@@ -225,4 +244,6 @@ def _distinct(pairs: list[tuple[str, T]]) -> dict[str, T]:
 
 
 def _shown(value: object) -> str:
-    return JSON_NAMES[type(value)] if isinstance(value, list | dict) else brief(json.dumps(value), 60)
+    return (
+        JSON_NAMES[type(value)] if isinstance(value, list | dict) else brief(json.dumps(value), 60)
+    )

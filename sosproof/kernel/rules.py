@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
+from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn
 
 from sosproof.algebra import (
@@ -57,11 +58,13 @@ class Theorem:
     binds the pseudoexpectations of its degree.
     """
 
-    __slots__ = ("_cost", "conclusion", "hypotheses", "parameters", "step")
+    __slots__ = ("_cost", "conclusion", "hypotheses", "parameters", "step", "subject")
+    kind = "proof"
     hypotheses: frozenset[Hypothesis]
     conclusion: Hypothesis
     parameters: frozenset[str]
     step: Step
+    subject: Mapping[str, object]  # filled in by `verify`, outside the kernel
     _cost: Cost
 
     def __init__(self, *_: object, **__: object) -> None:
@@ -74,6 +77,16 @@ class Theorem:
     @property
     def putinar(self) -> bool:
         return self._cost.reach < Reach.MANY
+
+    def _about(self, subject: Mapping[str, object]) -> Theorem:
+        return _theorem(
+            self._cost,
+            self.conclusion,
+            self.hypotheses,
+            self.parameters,
+            self.step,
+            MappingProxyType(subject),
+        )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("theorems are immutable")
@@ -102,6 +115,13 @@ def derive(
     return checker.proved
 
 
+def _theorem(*slots: object) -> Theorem:
+    theorem = object.__new__(Theorem)
+    for name, value in zip(Theorem.__slots__, slots, strict=True):
+        object.__setattr__(theorem, name, value)
+    return theorem
+
+
 def _check_again(steps: list[Step], parameters: frozenset[str]) -> Theorem:
     return derive(steps, parameters)[steps[-1]]
 
@@ -128,11 +148,9 @@ class _Checker:
                 hypotheses, conclusion, cost = self.instance(step)
             case Cases():
                 hypotheses, conclusion, cost = self.cases(step)
-        theorem = object.__new__(Theorem)
-        values = (cost, conclusion, frozenset(hypotheses), self.parameters, step)
-        for name, value in zip(Theorem.__slots__, values, strict=True):
-            object.__setattr__(theorem, name, value)
-        self.proved[step] = theorem
+        self.proved[step] = _theorem(
+            cost, conclusion, frozenset(hypotheses), self.parameters, step, MappingProxyType({})
+        )
 
     def assume(self, hypothesis: Hypothesis) -> Sequent:
         degree = self.degree(p for row in hypothesis.rows for p in row)

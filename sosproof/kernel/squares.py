@@ -5,11 +5,9 @@ from operator import mul
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
-from sosproof.algebra import Polynomial, collect, total
-from sosproof.algebra.terms import require_room
+from sosproof.algebra import Polynomial, total
+from sosproof.algebra.matrices import MAX_SIDE, quadratic_form
 from sosproof.errors import InvalidCertificate, TooLarge
-
-MAX_SIDE = 3_000
 
 
 def require(condition: bool, complaint: str) -> None:
@@ -66,26 +64,14 @@ class Gram:
 
     def expand(self) -> Polynomial:
         side = len(self.basis)
-        monomials = list(dict.fromkeys(m for p in self.basis for m in p.terms))
-        if max(side, len(monomials), len(self.factor)) > MAX_SIDE:
+        if max(side, len(self.factor)) > MAX_SIDE:
             raise TooLarge(f"a Gram matrix is past the limit of {MAX_SIDE:,} rows")
-        require_room(len(monomials) ** 2 // 16, 2 * max(map(len, monomials), default=0))
         padded = [x for row in self.factor for x in row + (0,) * (side - len(row))]
         factor = fmpz_mat(len(self.factor), side, padded)
         gram = fmpq_mat(factor.transpose() * factor) * self.scale
         for i, j, value in self.remainder:
             gram[i, j] = gram[j, i] = gram[i, j] + value
-        change, column = fmpq_mat(side, len(monomials)), {m: j for j, m in enumerate(monomials)}
-        for i, p in enumerate(self.basis):
-            for monomial, c in p.terms.items():
-                change[i, column[monomial]] = c
-        gram = change.transpose() * gram * change
-        doubled = gram * 2
-        return collect(
-            (tuple(sorted(a + b)), (gram if i == j else doubled)[i, j])
-            for i, a in enumerate(monomials)
-            for j, b in enumerate(monomials[: i + 1])
-        )
+        return quadratic_form(self.basis, gram)
 
 
 SumOfSquares = Squares | Gram
@@ -97,5 +83,7 @@ def explicit(sigma: SumOfSquares) -> list[tuple[fmpq, Polynomial]]:
         return list(sigma.squares)
     z = sigma.basis
     squares = [(sigma.scale, total(map(mul, z, row))) for row in sigma.factor]
-    squares += [(abs(r), z[i] + z[j] * (1 if r > 0 else -1)) for i, j, r in sigma.remainder if i != j]
+    squares += [
+        (abs(r), z[i] + z[j] * (1 if r > 0 else -1)) for i, j, r in sigma.remainder if i != j
+    ]
     return [(w, p) for w, p in (*squares, *zip(sigma.excess(), z, strict=True)) if w and p]

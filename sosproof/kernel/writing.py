@@ -31,9 +31,7 @@ Json = dict[str, Any]
 
 
 def kind(content: Content) -> str:
-    if isinstance(content, Mapping):
-        return "proof"
-    return "counterexample" if isinstance(content, Counterexample) else "pseudoexpectation"
+    return "proof" if isinstance(content, Mapping) else content.kind
 
 
 def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str] | None) -> str:
@@ -84,7 +82,11 @@ def _step(step: Step, index: Mapping[Step, int]) -> Json:
             }
         case Cases():
             branches = [{"sign": sign, "step": index[branch]} for sign, branch in step.branches]
-            return {"rule": "cases", "polynomial": _polynomial(step.polynomial), "branches": branches}
+            return {
+                "rule": "cases",
+                "polynomial": _polynomial(step.polynomial),
+                "branches": branches,
+            }
 
 
 def _term(term: Term, index: Mapping[Step, int]) -> Json:
@@ -92,7 +94,11 @@ def _term(term: Term, index: Mapping[Step, int]) -> Json:
         case Product():
             return {**_sigma(term.sigma), "premises": [index[p] for p in term.premises]}
         case Multiple():
-            return {"type": "multiple", "factor": _polynomial(term.factor), "premise": index[term.premise]}
+            return {
+                "type": "multiple",
+                "factor": _polynomial(term.factor),
+                "premise": index[term.premise],
+            }
         case MatrixTerm():
             vectors = [[str(weight), list(map(_polynomial, u))] for weight, u in term.vectors]
             return {"type": "matrix", "vectors": vectors, "premise": index[term.premise]}

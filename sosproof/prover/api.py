@@ -15,7 +15,7 @@ from sosproof.errors import OutOfTime, SolverError
 from sosproof.kernel import Certificate, Counterexample, Step, Theorem
 from sosproof.kernel.squares import require
 from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Progress, Proof
-from sosproof.prover.results import Cause, Optimum, Result, Status
+from sosproof.prover.results import Cause, Moments, Optimum, Result, Status
 from sosproof.syntax import Reader
 from sosproof.syntax.text import run_together
 
@@ -133,12 +133,13 @@ def _optimize(
         assert isinstance(stop, GaveUp)
         return Optimum(**job.answer(Status.UNKNOWN, stop.reason), cause=stop.cause, **fields)
     theorem = job.checked(proof.certificate, f >= proof.bound)
+    fields[proved] = fraction(sign * proof.bound)
     reason = _checked([theorem])
     if isinstance(stop, GaveUp):
         reason += f"; the bound may not be tight: {stop.reason}"
     return Optimum(
         **job.answer(Status.PROVED, reason),
-        **(fields | {proved: fraction(sign * proof.bound)}),
+        **fields,
         cause=stop.cause if isinstance(stop, GaveUp) else None,
         certificate=proof.certificate,
         theorem=theorem,
@@ -154,15 +155,22 @@ class _Job:
 
     @staticmethod
     def of(
-        given: Sequence[Hypothesis], degree: object, deadline: worker.Deadline, progress: Listener | None
+        given: Sequence[Hypothesis],
+        degree: object,
+        deadline: worker.Deadline,
+        progress: Listener | None,
     ) -> "_Job":
-        return _Job(tuple(given), None if degree is None else checked_degree(degree), deadline, progress)
+        return _Job(
+            tuple(given), None if degree is None else checked_degree(degree), deadline, progress
+        )
 
     def findings(self, module: str, goal: Relation | Polynomial) -> Iterator[Finding]:
         stage = ""
         arguments = (goal, self.given, self.degree)
         try:
-            for finding in worker.stream(f"sosproof.prover.{module}:search", arguments, self.deadline):
+            for finding in worker.stream(
+                f"sosproof.prover.{module}:search", arguments, self.deadline
+            ):
                 if not isinstance(finding, Progress):
                     yield finding
                     continue
@@ -188,7 +196,7 @@ class _Job:
         return {"status": status, "reason": reason, "hypotheses": self.given, "unused": unused}
 
     def unknown(self, stop: GaveUp, part: Relation | None) -> Result:
-        evidence = Certificate(stop.moments) if stop.moments else None
+        evidence = Moments(stop.moments) if stop.moments else None
         if evidence:
             evidence.check()
         reason = stop.reason if part is None else f"for {brief(part)}: {stop.reason}"
@@ -212,7 +220,9 @@ class _Job:
             if meant := run_together(name, every):
                 reason += f". Note that {name} is one variable; the product is written {meant}"
         return Result(
-            **self.answer(Status.DISPROVED, reason), counterexample=_fractions(point), evidence=evidence
+            **self.answer(Status.DISPROVED, reason),
+            counterexample=_fractions(point),
+            evidence=evidence,
         )
 
 

@@ -1,6 +1,7 @@
 """Floating-point evaluation and local search, in a frame's variables."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,8 +10,8 @@ from sosproof.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.algebra.division import square_rules
 from sosproof.compiler import Frame
 from sosproof.compiler.monomials import Alphabet
+from sosproof.compiler.rank import independent_columns
 from sosproof.compiler.scaling import magnitude, two_valued
-from sosproof.rounding.projection import independent_columns
 from sosproof.sdp import Floats
 
 FEASIBLE = 1e-8
@@ -25,7 +26,9 @@ class _Polynomials:
         self.owner = np.repeat(np.arange(len(polynomials)), [len(p.terms) for p in polynomials])
         self.coefficients = np.array([float(c) for p in polynomials for c in p.terms.values()])
         terms = np.arange(len(self.owner))
-        self.sums = sparse.csr_array((self.coefficients, (self.owner, terms)), (len(polynomials), len(terms)))
+        self.sums = sparse.csr_array(
+            (self.coefficients, (self.owner, terms)), (len(polynomials), len(terms))
+        )
         self.shape = (len(polynomials), len(alphabet.names))
         self.cells = (self.owner[:, None] * self.shape[1] + self.rows).ravel()
 
@@ -49,7 +52,9 @@ class _Polynomials:
 class Landscape:
     """An objective over the set where some relations hold. Two-valued variables stay discrete."""
 
-    def __init__(self, objective: Polynomial, relations: Sequence[Hypothesis], frame: Frame) -> None:
+    def __init__(
+        self, objective: Polynomial, relations: Sequence[Hypothesis], frame: Frame
+    ) -> None:
         self.frame = frame
         alphabet = Alphabet(variables_of([objective, *relations]), {})
         self.names = alphabet.names[1:]
@@ -76,7 +81,7 @@ class Landscape:
 
     def slacks(self, points: Floats) -> Floats:
         """Each inequality's value; for a matrix, its least eigenvalue."""
-        slacks = [self.inequalities.values(points)]
+        slacks: list[Any] = [self.inequalities.values(points)]
         for side, entries in self.matrices:
             blocks = np.nan_to_num(entries.values(points)).T.reshape(*points.shape[1:], side, side)
             slacks.append(np.linalg.eigvalsh(blocks)[None, ..., 0])
@@ -156,7 +161,11 @@ class Landscape:
         bounded = len(self.slacks(start)) > 0
         if not len(rows) and not bounded:
             options = {"ftol": 1e-16, "gtol": 1e-12, "maxiter": 1_000}
-            return at(minimize(lambda z: self.value(at(z)), z, jac=gradient, method="L-BFGS-B", options=options).x)
+            return at(
+                minimize(
+                    lambda z: self.value(at(z)), z, jac=gradient, method="L-BFGS-B", options=options
+                ).x
+            )
         if len(free) > SLSQP_VARIABLES:
             return start
 
@@ -175,7 +184,9 @@ class Landscape:
             {
                 "type": "eq",
                 "fun": lambda z: self.equations.values(at(z))[rows],
-                "jac": lambda z: np.pad(self.equations.jacobian(at(z))[rows][:, free], [(0, 0), (0, 1)]),
+                "jac": lambda z: np.pad(
+                    self.equations.jacobian(at(z))[rows][:, free], [(0, 0), (0, 1)]
+                ),
             },
         ]
         last = np.eye(len(z) + 1)[-1]
@@ -202,7 +213,11 @@ class Landscape:
         """Points given as columns in another frame's variables, in ours."""
         own = self.frame
         for_each = [
-            (frame.centre.get(x, 0) - own.centre.get(x, 0), frame.scale.get(x, 1), own.scale.get(x, 1))
+            (
+                frame.centre.get(x, 0) - own.centre.get(x, 0),
+                frame.scale.get(x, 1),
+                own.scale.get(x, 1),
+            )
             for x in self.names
         ]
         offset, theirs, ours = np.array(for_each, dtype=float).reshape(-1, 3).T[:, :, None]

@@ -8,7 +8,6 @@ from flint import fmpq
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial
 from sosproof.algebra.numbers import approximate, binary
 from sosproof.compiler import Frame, Program, build
-from sosproof.compiler.pruning import prune
 from sosproof.compiler.scaling import balanced, fitted, magnitude
 from sosproof.errors import SolverError, TooLarge
 from sosproof.kernel import Assume, Certificate, Identity
@@ -19,6 +18,7 @@ from sosproof.prover.results import Cause
 from sosproof.prover.scout import Scout
 from sosproof.rounding import GramSearch, Target, lower_bound
 from sosproof.rounding.bounds import variation
+from sosproof.rounding.search import reduced
 from sosproof.sdp import Status, solve
 
 # Gaps, relative to the value, or to the coefficients if the value is small.
@@ -87,7 +87,7 @@ class _MinimumSearch:
             return False
         yield Progress(schedule.describe(layout.size(self.given)))
         whole = build(self.given, layout, frame, objective.polynomial)
-        program = prune(whole, whole.vector(objective.polynomial), free_constant=True)
+        program = reduced(whole, objective.polynomial, free_constant=True)
         if program is None or program.standard[:1] != ((),):
             return False
         sdp = program.bound_problem(program.vector(objective.polynomial))
@@ -97,7 +97,9 @@ class _MinimumSearch:
             return True
         if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
             return True
-        self.estimate = float(sdp.offset - sdp.constant * sdp.copies @ solution.dual) * float(objective.unit) + float(shift)
+        self.estimate = float(sdp.offset - sdp.constant * sdp.copies @ solution.dual) * float(
+            objective.unit
+        ) + float(shift)
         self.scout.descend(self.scout.from_moments(program, np.append(1, solution.y)), 8)
         yield from self.points()
         if self.gap(self.estimate) < CLOSED:
@@ -110,7 +112,11 @@ class _MinimumSearch:
 
     def exact_minimum(self, program: Program) -> Iterator[Finding]:
         """If the best point has a simple value, try to prove that very value."""
-        if self.upper is None or self.upper.q.bit_length() > SIMPLE_BITS or self.lower == self.upper:
+        if (
+            self.upper is None
+            or self.upper.q.bit_length() > SIMPLE_BITS
+            or self.lower == self.upper
+        ):
             return
         target = Target.of(self.f - self.upper, program.frame)
         if (terms := GramSearch(program, target, self.premises).terms()) is not None:
@@ -126,7 +132,9 @@ class _MinimumSearch:
         if (point := self.scout.lowest()) is None:
             return
         value = self.value_at(point)
-        if value < self.lowest and not (self.upper is not None and self.is_near(value, self.lowest, 1e-10)):
+        if value < self.lowest and not (
+            self.upper is not None and self.is_near(value, self.lowest, 1e-10)
+        ):
             self.lowest = value
             best = self.scout.best_point()
             if best and (self.upper is None or best[0] < self.upper):
@@ -147,7 +155,9 @@ class _MinimumSearch:
                 break
             found.append(point)
             minimizers.append(named)
-        return Estimate(self.lowest if minimizers or self.lower is None else self.estimate, minimizers)
+        return Estimate(
+            self.lowest if minimizers or self.lower is None else self.estimate, minimizers
+        )
 
     def value_at(self, point: dict[str, float]) -> float:
         return approximate(self.f.at({x: binary(v) for x, v in point.items()}))
@@ -167,7 +177,9 @@ class _MinimumSearch:
             return GaveUp(Cause.NOT_FOUND, f"no better bound was found {reach}")
         if self.f.degree > degree:
             cause = f"the objective itself has degree {self.f.degree}"
-            return GaveUp(Cause.NO_PROOF_OF_DEGREE, f"no bound has a proof of degree {degree}: {cause}")
+            return GaveUp(
+                Cause.NO_PROOF_OF_DEGREE, f"no bound has a proof of degree {degree}: {cause}"
+            )
         if self.scout.minima and not self.is_plausible():
             return GaveUp(Cause.NOT_FOUND, "the objective appears to be unbounded")
         return GaveUp(

@@ -53,7 +53,9 @@ def _onto(equations: list[Polynomial], guess: Point) -> Point | None:
         if values is None:
             return None
         solved += values.items()
-        equations = [e if e.variables.isdisjoint(values) else e.substitute(values) for e in equations]
+        equations = [
+            e if e.variables.isdisjoint(values) else e.substitute(values) for e in equations
+        ]
     point = dict(guess)
     for x, value in reversed(solved):
         point[x] = value.at(point)
@@ -72,7 +74,7 @@ def _next_values(equations: list[Polynomial], guess: Point) -> dict[str, Polynom
             x = max(linear, key=lambda x: abs(e.terms[x,]))
             return {x: variable(x) - e / e.terms[x,]}
     e = min(equations, key=lambda e: e.degree)
-    height = {x: 0 for x in sorted(e.variables)}
+    height = dict.fromkeys(sorted(e.variables), 0)
     for x, exponent in {power for m in e.terms for power in powers(m)}:
         height[x] = max(height[x], exponent)
     shared = any(other is not e and not other.variables.isdisjoint(height) for other in equations)

@@ -76,9 +76,16 @@ class ProofSearch:
     def restated(self) -> Step | None:
         """A claim that is one of the hypotheses needs no program, however large it is."""
         q = self.claim.polynomial
-        for premise in self.premises if q.degree and (self.degree is None or q.degree <= self.degree) else ():
+        for premise in (
+            self.premises if q.degree and (self.degree is None or q.degree <= self.degree) else ()
+        ):
             g = premise.hypothesis
-            if isinstance(g, Relation) and g.polynomial.terms.keys() == q.terms.keys() and g.normalized() == self.claim.normalized() and self.is_consistent:
+            if (
+                isinstance(g, Relation)
+                and g.polynomial.terms.keys() == q.terms.keys()
+                and g.normalized() == self.claim.normalized()
+                and self.is_consistent
+            ):
                 ratio = q.content / g.polynomial.content
                 if g.sign is Sign.ZERO:
                     ratio *= 1 if q == g.polynomial * ratio else -1
@@ -134,7 +141,9 @@ class ProofSearch:
         target = Target.of(self.claim.polynomial, self.frame)
         if not equations or self.claim.degree > degree:
             return None if target.polynomial else ()
-        layout = replace(schedule.layout(degree, target.polynomial, equations, True), least=degree + 1)
+        layout = replace(
+            schedule.layout(degree, target.polynomial, equations, True), least=degree + 1
+        )
         program = build(equations, layout, self.frame, target.polynomial)
         if program.vector(target.polynomial).any():
             return None
@@ -156,7 +165,7 @@ class ProofSearch:
             program = build(self.given, layout, frame, target.polynomial, strict)
             search = GramSearch(program, target, self.premises)
             if not schedule.is_quick(size) and not self.scouted:
-                if (terms := search.terms(strict, solving=False)) is not None:
+                if (terms := search.terms(strict, search.projected())) is not None:
                     return terms
                 self.scout()
             if (terms := search.terms(strict)) is not None:
@@ -218,7 +227,9 @@ class ProofSearch:
             return GaveUp(Cause.NO_PROOF_OF_DEGREE, f"{reason}. {advice}", moments)
         else:
             cause = "so the solver says, but this was not checked exactly"
-        return GaveUp(Cause.NO_PROOF_OF_DEGREE, f"no proof of degree {degree} exists: {cause}. {advice}")
+        return GaveUp(
+            Cause.NO_PROOF_OF_DEGREE, f"no proof of degree {degree} exists: {cause}. {advice}"
+        )
 
     def separating_moments(self, q: Polynomial, degree: int) -> ExactPseudoexpectation | None:
         layout = Layout.dense(degree, variables_of([q, *self.given]), self.given)

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 
-from sosproof.algebra import Hypothesis
-from sosproof.kernel import Certificate, Theorem
+from sosproof.algebra import Hypothesis, fraction, variables_of
+from sosproof.algebra.printing import brief
+from sosproof.errors import InputError
+from sosproof.kernel import Certificate, ExactPseudoexpectation, Theorem
+from sosproof.syntax import polynomial
 
 
 class Status(StrEnum):
@@ -23,6 +26,22 @@ class Cause(StrEnum):
     OUT_OF_TIME = "out-of-time"
     TOO_LARGE = "too-large"
     NOT_FOUND = "not-found"
+
+
+class Moments(Certificate):
+    """An exact pseudoexpectation. Save or verify it, or call it on a polynomial."""
+
+    content: ExactPseudoexpectation
+
+    def __call__(self, p: object) -> Fraction:
+        q, held = polynomial(p), self.content
+        if q.degree > held.degree or not q.variables.issubset(
+            variables_of([held.claim, *held.hypotheses])
+        ):
+            raise InputError(
+                f"this pseudoexpectation of degree {held.degree} does not hold {brief(q)}"
+            )
+        return fraction(held.expect(q))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -60,9 +79,9 @@ class Result(Answer):
     evidence: Certificate | None = None
 
     @property
-    def pseudoexpectation(self) -> Certificate | None:
+    def pseudoexpectation(self) -> Moments | None:
         """Exact moments which show that no proof of the degree asked for exists."""
-        return self.evidence if self.status is Status.UNKNOWN else None
+        return self.evidence if isinstance(self.evidence, Moments) else None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

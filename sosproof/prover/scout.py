@@ -18,7 +18,9 @@ SAMPLE_EFFORT = 3e5  # multiplications
 class Scout:
     """Looks for points where the relations hold and the objective is low. It is deterministic."""
 
-    def __init__(self, objective: Polynomial, relations: Sequence[Hypothesis], frame: Frame) -> None:
+    def __init__(
+        self, objective: Polynomial, relations: Sequence[Hypothesis], frame: Frame
+    ) -> None:
         self.objective, self.relations = objective, relations
         self.landscape = Landscape(objective, relations, frame)
         self.rng = np.random.default_rng(0)
@@ -30,8 +32,10 @@ class Scout:
         low = self.landscape.value(self.samples) <= 0
         found = np.flatnonzero(low & (self.landscape.violation(self.samples) < FEASIBLE))
         values = self.landscape.value(self.samples[:, found])
-        # Simple points come first; but zeros, which may be no counterexamples, must not crowd out the rest.
-        return self._counterexample(claim, (self.samples[:, k] for k in (*found[values < 0][:3], *found[values == 0][:3])))
+        # Simple points come first, but zeros, which may satisfy the claim, must not crowd the rest.
+        return self._counterexample(
+            claim, (self.samples[:, k] for k in (*found[values < 0][:3], *found[values == 0][:3]))
+        )
 
     def counterexample(self, claim: Relation, starts: Floats, count: int) -> Point | None:
         def ends() -> Iterator[Floats]:
@@ -60,7 +64,9 @@ class Scout:
         point = self.minima[0][1]
         goal = self.objective.at({x: binary(v) for x, v in self.landscape.named(point).items()})
         for clearance in (0, 1e-10, 1e-7):  # a rounded point on the boundary may fall outside
-            for exact in self._exact(self.landscape.descend(point, clearance) if clearance else point):
+            for exact in self._exact(
+                self.landscape.descend(point, clearance) if clearance else point
+            ):
                 value = self.objective.at(exact)
                 if best is None or value < best[0]:
                     best = value, exact
@@ -86,7 +92,9 @@ class Scout:
         second = np.array([[moment(*sorted((a, b))) for b in names] for a in names]).reshape(n, n)
         values, vectors = np.linalg.eigh(second - np.outer(mean, mean))
         root = vectors * np.sqrt(np.maximum(values, 0))
-        steps = np.hstack([np.zeros((n, 1)), root[:, -2:], -root[:, -2:], root @ self.rng.normal(size=(n, 64))])
+        steps = np.hstack(
+            [np.zeros((n, 1)), root[:, -2:], -root[:, -2:], root @ self.rng.normal(size=(n, 64))]
+        )
         return self.landscape.framed(mean[:, None] + steps, program.frame)
 
     def _promising(self, starts: Floats, count: int) -> list[Floats]:
@@ -102,7 +110,11 @@ class Scout:
 
     def _record(self, point: Floats) -> None:
         value = float(self.landscape.value(point))
-        if np.isfinite(value) and np.abs(point).max(initial=0) < 1e30 and self.landscape.violation(point) < FEASIBLE:
+        if (
+            np.isfinite(value)
+            and np.abs(point).max(initial=0) < 1e30
+            and self.landscape.violation(point) < FEASIBLE
+        ):
             self.minima.append((value, point))
             self.minima.sort(key=lambda minimum: minimum[0])
 

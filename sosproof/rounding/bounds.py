@@ -11,7 +11,7 @@ from sosproof.algebra import Polynomial
 from sosproof.algebra.numbers import binary, log2
 from sosproof.compiler import Frame, Program
 from sosproof.kernel import Identity, Step
-from sosproof.rounding.exact import Rounder, Target
+from sosproof.rounding.exact import Target
 from sosproof.rounding.search import GramSearch
 from sosproof.sdp import Floats, Status, solve
 
@@ -31,7 +31,11 @@ def variation(f: Polynomial, frame: Frame) -> tuple[Target, fmpq]:
 
 
 def lower_bound(
-    program: Program, f: Polynomial, premises: Sequence[Step], optimal: Floats, solver: str | None = None
+    program: Program,
+    f: Polynomial,
+    premises: Sequence[Step],
+    optimal: Floats,
+    solver: str | None = None,
 ) -> Bound | None:
     """Prove a bound just under the one that the Gram matrices `optimal` suggest.
 
@@ -44,7 +48,9 @@ def lower_bound(
     if not np.isfinite(estimate):
         return None
     weak = fmpq(floor(estimate - max(1, abs(estimate))))
-    search = GramSearch(program, Target(objective.polynomial - weak, objective.unit), premises, solver)
+    search = GramSearch(
+        program, Target(objective.polynomial - weak, objective.unit), premises, solver
+    )
     for rounder, inner in search.candidates():
         face = rounder.program
         cost = face.vector(objective.polynomial)
@@ -62,7 +68,11 @@ def lower_bound(
         best = cost[0] - (face.adjoint @ optimal)[0]
         outer = rounder.projection(optimal, cost - best * one)
         deficit = max(-face.least_eigenvalue(outer), 0) + 1e-13 * np.abs(outer).max(initial=1)
-        for share in np.minimum(1, deficit / margin * np.array([2, 30, 1e3, 1e5])) if np.isfinite(deficit) else ():
+        for share in (
+            np.minimum(1, deficit / margin * np.array([2, 30, 1e3, 1e5]))
+            if np.isfinite(deficit)
+            else ()
+        ):
             loss = binary(max(share * (best - float(weak)), 1e-11)) * objective.unit
             top = binary(best) * objective.unit + shift
             value = _short_decimal(top - 2 * loss, top - loss)

@@ -19,14 +19,14 @@ from sosproof.algebra import Monomial, Polynomial, total
 from sosproof.algebra.division import divide
 from sosproof.algebra.printing import ordered
 from sosproof.compiler import Frame, Premise, Program
+from sosproof.compiler.rank import pivots
 from sosproof.compiler.scaling import magnitude
-
 from sosproof.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, SumOfSquares, Term
 from sosproof.kernel.squares import explicit
 from sosproof.rounding.factoring import dyadic_factor, ldl
 from sosproof.rounding.linear import SquareSystem
-from sosproof.rounding.projection import Projection, independent_columns
-from sosproof.sdp import Floats, Integers, triangle, unpack
+from sosproof.rounding.projection import Projection
+from sosproof.sdp import Floats, triangle, unpack
 
 # Small denominators make readable proofs, and often land exactly on the face of a tight claim.
 DENOMINATORS = (1, 2, 4, 6, 12, 60, 120, 1_000)
@@ -79,7 +79,10 @@ class Rounder:
         margin = program.least_eigenvalue(grams)
         if max(program.sides, default=0) <= READABLE_SIDE and len(grams) <= READABLE_ENTRIES:
             denominators = list(DENOMINATORS)
-            steps = [_grain(q) / _grain(block.premise.rows[0][0] if block.premise else q * 0) for block in program.blocks]
+            steps = [
+                _grain(q) / _grain(block.premise.rows[0][0] if block.premise else q * 0)
+                for block in program.blocks
+            ]
             grid = np.repeat(list(map(float, steps)), [n * (n + 1) // 2 for n in program.sides])
             if margin > 0 and max(program.sides, default=0) <= EXPLICIT_SIDE:
                 finest = ceil(np.log10(100 * grid.max(initial=1) / margin))
@@ -89,10 +92,15 @@ class Rounder:
                 near = self.projection(counts * grid / denominator, vector)
                 if program.least_eigenvalue(near) > -1e-11:
                     blocks = zip(unpack(counts, program.sides), steps, strict=True)
-                    exact = [[[int(n) * step / denominator for n in row] for row in b] for b, step in blocks]
+                    exact = [
+                        [[int(n) * step / denominator for n in row] for row in b]
+                        for b, step in blocks
+                    ]
                     yield from self._with_squares(q, exact)
         if margin > 0:
-            needed = log2(max(program.sides, default=1) ** 1.5 * np.abs(grams).max(initial=1) ** 0.5 / margin)
+            needed = log2(
+                max(program.sides, default=1) ** 1.5 * np.abs(grams).max(initial=1) ** 0.5 / margin
+            )
             for bits in (ceil(needed) + 4, ceil(needed) + 20):
                 yield from self._with_factors(q, grams, fmpq(2) ** (floor(log2(margin)) - 1), bits)
 
@@ -101,7 +109,14 @@ class Rounder:
     ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
         bases = [block.basis for block in self.program.blocks]
         forms = [
-            Gram(basis, fmpq(), (), tuple((i, j, gram[i][j]) for j in range(len(gram)) for i in range(j + 1) if gram[i][j]))
+            Gram(
+                basis,
+                fmpq(),
+                (),
+                tuple(
+                    (i, j, gram[i][j]) for j in range(len(gram)) for i in range(j + 1) if gram[i][j]
+                ),
+            )
             for basis, gram in zip(bases, grams, strict=True)
         ]
         if mended := self._mend(q, forms):
@@ -128,7 +143,9 @@ class Rounder:
                 remainder = {(i, j): value for i, j, value in form.remainder}
                 for i, j, value in correction:
                     remainder[i, j] = remainder.get((i, j), 0) + value
-                form = replace(form, remainder=tuple((*at, value) for at, value in remainder.items()))
+                form = replace(
+                    form, remainder=tuple((*at, value) for at, value in remainder.items())
+                )
                 if min(form.excess()) < 0:
                     return
                 sigmas.append(form)
@@ -163,10 +180,14 @@ class Rounder:
         return corrections, multipliers
 
     @cached_property
-    def _system(self) -> tuple[list[tuple[int, int, int]], list[Polynomial], SquareSystem[Monomial]]:
+    def _system(
+        self,
+    ) -> tuple[list[tuple[int, int, int]], list[Polynomial], SquareSystem[Monomial]]:
         program = self.program
-        chosen, coefficients = _pivots(program)
-        places = [np.stack(np.broadcast_arrays(b, *triangle(n))) for b, n in enumerate(program.sides)]
+        chosen, coefficients = pivots(program)
+        places = [
+            np.stack(np.broadcast_arrays(b, *triangle(n))) for b, n in enumerate(program.sides)
+        ]
         entries = np.hstack([np.zeros((3, 0), dtype=int), *places]).T[chosen].tolist()
         blocks = program.blocks
         columns = [blocks[b].times(blocks[b].basis[i] * blocks[b].basis[j]) for b, i, j in entries]
@@ -185,44 +206,23 @@ class Rounder:
             if isinstance(sigma, Gram) and len(sigma.basis) > 1 and not block.is_matrix:
                 remainder = tuple((i, j, value * unit) for i, j, value in sigma.remainder)
                 basis = tuple(map(outward, sigma.basis))
-                terms.append(Product(Gram(basis, sigma.scale * unit, sigma.factor, remainder), premises))
+                terms.append(
+                    Product(Gram(basis, sigma.scale * unit, sigma.factor, remainder), premises)
+                )
                 continue
             squares = [_tidy(weight * unit, outward(p)) for weight, p in explicit(sigma)]
             if len(block.basis) == 1 and squares:
                 squares = [(sum((weight for weight, _ in squares), fmpq()), squares[0][1])]
             if squares and block.is_matrix:
-                terms.append(MatrixTerm(tuple((w, block.components(p)) for w, p in squares), *premises))
+                terms.append(
+                    MatrixTerm(tuple((w, block.components(p)) for w, p in squares), *premises)
+                )
             elif squares:
                 terms.append(Product(Squares(tuple(squares)), premises))
         for e in sorted(multipliers, key=lambda e: e.index):
             if factor := outward(multipliers[e]) * (target.unit / e.unit):
                 terms.append(Multiple(factor, self.premises[e.index]))
         return tuple(terms)
-
-
-def _pivots(program: Program) -> tuple[Integers, Integers]:
-    """As many Gram entries as coefficients, such that those entries can set those coefficients."""
-    matrix = program.matrix
-    entries, coefficients = [], []
-    left = np.arange(matrix.shape[1])
-    while len(left):  # first, entries that reach only one coefficient that is still open
-        part = matrix[:, left]
-        single = np.flatnonzero(np.diff(part.indptr) == 1)
-        single = single[np.abs(part.data[part.indptr[single]]) > 1e-3]
-        if not len(single):
-            break
-        single = single[np.argsort(-program.identity[single], kind="stable")]
-        reached, first = np.unique(part.indices[part.indptr[single]], return_index=True)
-        entries.append(single[first])
-        coefficients.append(left[reached])
-        left = np.delete(left, reached)
-    part = matrix[:, left]
-    touching = np.flatnonzero(np.diff(part.indptr))
-    dense = part[touching].toarray()
-    rows = independent_columns(dense.T)
-    entries.append(touching[rows])
-    coefficients.append(left[independent_columns(dense[rows])])
-    return np.concatenate(entries), np.concatenate(coefficients)
 
 
 def _grain(p: Polynomial) -> fmpq:

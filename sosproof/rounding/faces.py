@@ -29,7 +29,9 @@ def faces(grams: list[Floats], moments: list[Floats]) -> Iterator[list[fmpz_mat]
     for recognise in (_by_fractions, _by_lattice):
         for _, kernel in kernels:
             found = [recognise(vectors) for vectors in kernel]
-            face = [_identity(len(v)) if f is None else f for f, v in zip(found, kernel, strict=True)]
+            face = [
+                _identity(len(v)) if f is None else f for f, v in zip(found, kernel, strict=True)
+            ]
             if any(f.nrows() < f.ncols() for f in face) and face not in seen:
                 seen.append(face)
                 yield face

@@ -24,7 +24,9 @@ def ldl(basis: Sequence[Polynomial], gram: Matrix) -> Squares | None:
             squares.append((pivot, total(c * z for c, z in zip(ratios, basis, strict=False) if c)))
             for i in range(k):
                 if row[i]:
-                    gram[i] = [a - row[i] * b for a, b in zip(gram[i][: i + 1], ratios, strict=False)]
+                    gram[i] = [
+                        a - row[i] * b for a, b in zip(gram[i][: i + 1], ratios, strict=False)
+                    ]
     return Squares(tuple(squares))
 
 

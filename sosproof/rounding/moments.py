@@ -1,6 +1,5 @@
 """Exact pseudoexpectations, which show that no proof of a degree exists."""
 
-
 from math import ceil, log10
 
 import numpy as np
@@ -17,13 +16,19 @@ from sosproof.rounding.linear import SquareSystem
 from sosproof.sdp import SDP, solve
 
 
-def separating_moments(program: Program, claim: Relation, q: Polynomial) -> ExactPseudoexpectation | None:
+def separating_moments(
+    program: Program, claim: Relation, q: Polynomial
+) -> ExactPseudoexpectation | None:
     """Rational moments with Ẽ[q] < 0, rounded from the most interior ones. Nothing is pruned."""
     target = program.vector(Target.of(q, program.frame).polynomial)
     # Maximise t, such that every block is at least t·I, Ẽ[q] <= −t, and the traces sum to 1.
     trace = program.identity @ program.matrix
     matrix = sparse.block_array(
-        [[program.matrix, -program.identity[:, None]], [-target[None], [[-1]]], [-trace[None], None]],
+        [
+            [program.matrix, -program.identity[:, None]],
+            [-target[None], [[-1]]],
+            [-trace[None], None],
+        ],
         format="csr",
     )
     last = [np.eye(1, size, size - 1)[0] for size in matrix.shape]

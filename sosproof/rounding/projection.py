@@ -2,11 +2,10 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import qr
 from scipy.sparse.linalg import splu
 
 from sosproof.compiler import Program
-from sosproof.sdp import Floats, Integers, pack, unpack
+from sosproof.sdp import Floats, pack, unpack
 
 
 class Projection:
@@ -21,7 +20,9 @@ class Projection:
 
     def __call__(self, grams: Floats, target: Floats) -> Floats:
         for _ in range(2):
-            grams = grams + self.program.matrix @ self.factor.solve(target - self.program.adjoint @ grams)
+            grams = grams + self.program.matrix @ self.factor.solve(
+                target - self.program.adjoint @ grams
+            )
         return grams
 
     def inside(self, target: Floats, rounds: int) -> Floats | None:
@@ -37,17 +38,10 @@ class Projection:
             floor = 0.02 * np.abs(values).mean()
             if values.min() > floor / 100:
                 return grams
-            if (gap := np.linalg.norm(np.minimum(values - floor, 0))) > 0.95 * worst:
+            if (gap := float(np.linalg.norm(np.minimum(values - floor, 0)))) > 0.95 * worst:
                 break
             worst = gap
-            grams = self(pack([(v * (floor + np.abs(w - floor))) @ v.T for w, v in spectra]), target)
+            grams = self(
+                pack([(v * (floor + np.abs(w - floor))) @ v.T for w, v in spectra]), target
+            )
         return None
-
-
-def independent_columns(matrix: Floats) -> Integers:
-    """A well-conditioned basis among the columns."""
-    if not matrix.size:
-        return np.zeros(0, dtype=int)
-    triangle, order = qr(matrix, mode="r", pivoting=True)
-    sizes = np.abs(np.diag(triangle))
-    return np.sort(order[: int((sizes > 1e-10 * sizes[0]).sum())])

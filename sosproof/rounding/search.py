@@ -1,16 +1,18 @@
 """Looks for Gram matrices with a margin, on smaller and smaller faces if need be."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from sosproof.algebra import Polynomial
 from sosproof.compiler import Program
 from sosproof.compiler.pruning import prune
+from sosproof.compiler.rank import full_rank
 from sosproof.errors import SolverError
 from sosproof.kernel import Step, Term
 from sosproof.rounding.exact import Rounder, Target
 from sosproof.rounding.faces import faces
-from sosproof.rounding.projection import independent_columns
 from sosproof.sdp import Floats, Solution, Status, solve, unpack
 from sosproof.sdp.solvers import is_small
 
@@ -18,6 +20,8 @@ CLEARLY_NEGATIVE = -1e-6
 PROJECTION_ENTRIES, PROJECTION_ROUNDS = 100, 60  # below this size a solver is as quick
 FACE_CELLS = 10**7  # a face's dense matrix
 MAX_SOLVES = 12
+
+Candidate = tuple[Rounder, Floats]
 
 
 class GramSearch:
@@ -27,30 +31,43 @@ class GramSearch:
         self, program: Program, target: Target, premises: Sequence[Step], solver: str | None = None
     ) -> None:
         self.target, self.premises, self.solver = target, premises, solver
-        self.program = prune(program, program.vector(target.polynomial))
+        self.program = reduced(program, target.polynomial)
         self.infeasible = self.program is None
         self.moments: Floats | None = None  # of `self.program`, where the target is least
         self.solves = 0
 
-    def terms(self, strict: bool = False, solving: bool = True) -> tuple[Term, ...] | None:
-        for rounder, grams in self.candidates(solving):
+    def terms(
+        self, strict: bool = False, candidates: Iterable[Candidate] | None = None
+    ) -> tuple[Term, ...] | None:
+        for rounder, grams in self.candidates() if candidates is None else candidates:
             if (terms := rounder.terms(self.target, grams, strict)) is not None:
                 return terms
         return None
 
-    def candidates(self, solving: bool = True) -> Iterator[tuple[Rounder, Floats]]:
+    def candidates(self) -> Iterator[Candidate]:
         """Gram matrices worth rounding, each with the rounder of its face."""
-        if self.program is None:
-            return
-        rounder = Rounder(self.program, self.premises)
-        if len(self.program.identity) > PROJECTION_ENTRIES:
-            vector = self.program.vector(self.target.polynomial)
-            if (grams := rounder.projection.inside(vector, PROJECTION_ROUNDS)) is not None:
-                yield rounder, grams
-        if solving:
-            yield from self._solved(rounder)
+        yield from self.projected()
+        if self.program:
+            yield from self._solved(self.rounder)
 
-    def _solved(self, rounder: Rounder) -> Iterator[tuple[Rounder, Floats]]:
+    def projected(self) -> Iterator[Candidate]:
+        """The candidate, if any, that takes no solver."""
+        if self.program and len(self.program.identity) > PROJECTION_ENTRIES:
+            vector = self.program.vector(self.target.polynomial)
+            if (grams := self.rounder.projection.inside(vector, PROJECTION_ROUNDS)) is not None:
+                yield self.rounder, grams
+
+    def brought_back(self, solution: Solution) -> Iterator[Candidate]:
+        """The candidates from somebody else's solution of the margin problem."""
+        yield self.rounder, self.rounder.program.grams(solution.dual)
+        yield from self._on_faces(self.rounder.program, solution)
+
+    @cached_property
+    def rounder(self) -> Rounder:
+        assert self.program
+        return Rounder(self.program, self.premises)
+
+    def _solved(self, rounder: Rounder) -> Iterator[Candidate]:
         program = rounder.program
         if not program.blocks:
             yield rounder, np.zeros(0)
@@ -70,26 +87,21 @@ class GramSearch:
                 self.infeasible |= program is self.program and solution.status is not Status.STALLED
                 return
             yield rounder, program.grams(solution.dual)
-        yield from self.on_faces(program, solution)
+        yield from self._on_faces(program, solution)
 
-    def on_faces(self, program: Program, solution: Solution) -> Iterator[tuple[Rounder, Floats]]:
+    def _on_faces(self, program: Program, solution: Solution) -> Iterator[Candidate]:
         """Go on from a solution of the margin problem whose margin is too thin."""
         if np.prod(program.matrix.shape) > FACE_CELLS or not np.isfinite(solution.y).all():
             return
         grams = unpack(program.grams(solution.dual), program.sides)
         for face in faces(grams, unpack(program.matrix @ solution.y, program.sides)):
-            if self.solves < MAX_SOLVES and (smaller := self._restricted(program.on_face(face))):
+            if self.solves < MAX_SOLVES and (
+                smaller := reduced(program.on_face(face), self.target.polynomial)
+            ):
                 yield from self._solved(Rounder(smaller, self.premises))
 
-    def _restricted(self, face: Program) -> Program | None:
-        """The face with independent coefficients only, if it can still match the target."""
-        program = prune(face, face.vector(self.target.polynomial))
-        if program is None:
-            return None
-        dense, vector = program.matrix.toarray(), program.vector(self.target.polynomial)
-        if not dense.size:
-            return program
-        miss = dense.T @ np.linalg.lstsq(dense.T, vector, rcond=1e-11)[0] - vector
-        if np.abs(miss).max() > 1e-9:
-            return None
-        return program.with_columns(independent_columns(dense))
+
+def reduced(program: Program, q: Polynomial, free_constant: bool = False) -> Program | None:
+    """The program pruned for q and of full rank, or None if q is out of its reach."""
+    pruned = prune(program, program.vector(q), free_constant)
+    return pruned and full_rank(pruned, pruned.vector(q))

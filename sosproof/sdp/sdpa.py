@@ -32,7 +32,10 @@ def write(sdp: SDP, path: PathLike) -> None:
     sides = (*sdp.sides, 1)
     # SDPA's blocks are Σ yᵢFᵢ − F₀.
     table = sparse.block_array(
-        [[-sdp.constant[:, None], sdp.matrix, None], [np.array([[pull * held]]), None, np.array([[pull]])]],
+        [
+            [-sdp.constant[:, None], sdp.matrix, None],
+            [np.array([[pull * held]]), None, np.array([[pull]])],
+        ],
         format="csc",
     )
     table.sum_duplicates()

@@ -30,7 +30,10 @@ def clarabel(sdp: SDP, tolerance: float) -> Solution:
         sdp.cost,
         sparse.csc_matrix(sdp.matrix[order] * -scale[:, None]),
         sdp.constant[order] * scale,
-        [clarabel.PSDTriangleConeT(n) if n > 1 else clarabel.NonnegativeConeT(1) for n in sdp.sides],
+        [
+            clarabel.PSDTriangleConeT(n) if n > 1 else clarabel.NonnegativeConeT(1)
+            for n in sdp.sides
+        ],
         settings,
     )
     try:
@@ -87,7 +90,9 @@ def solve(sdp: SDP, solver: str | None = None, tolerance: float = 1e-9) -> Solut
     if not sdp.matrix.nnz:  # solvers refuse a program with nothing to choose
         y = np.zeros(len(sdp.cost))
         status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED
-        return Solution(Status.INFEASIBLE if sdp.violation(y) > tolerance else status, y, 0 * sdp.constant)
+        return Solution(
+            Status.INFEASIBLE if sdp.violation(y) > tolerance else status, y, 0 * sdp.constant
+        )
     return adapter(sdp, tolerance)
 
 

@@ -56,7 +56,9 @@ def parse_problem(text: str, task: str) -> Problem:
     if goal and not any(statement.role in goal for statement in statements):
         bare = [s for s in statements if not s.role and s.is_relation() == (task == "prove")]
         if len(bare) != 1:
-            raise InputError(f"the file does not say what to {task}; start that line with '{task}:'")
+            raise InputError(
+                f"the file does not say what to {task}; start that line with '{task}:'"
+            )
         bare[0].role = task
     problem = Problem()
     for statement in statements:
@@ -113,7 +115,9 @@ def _continues(statement: _Statement, tokens: list[str]) -> bool:
 def _without_title(statements: list[_Statement], task: str) -> list[_Statement]:
     """Drop prose above the problem: lines with no heading and no relation."""
     prose = 0
-    while prose < len(statements) and not (statements[prose].role or statements[prose].is_relation()):
+    while prose < len(statements) and not (
+        statements[prose].role or statements[prose].is_relation()
+    ):
         prose += 1
     named = any(s.role in (task, "objective") for s in statements)
     if task in ("minimize", "maximize") and not named:

@@ -24,7 +24,17 @@ from sosproof.algebra.polynomial import powers
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import MAX_TERMS
 from sosproof.errors import InputError, TooLarge
-from sosproof.kernel import Certificate, Counterexample, Identity, Multiple, Product, Step, Term, Theorem, derive
+from sosproof.kernel import (
+    Certificate,
+    Counterexample,
+    Identity,
+    Multiple,
+    Product,
+    Step,
+    Term,
+    Theorem,
+    derive,
+)
 from sosproof.kernel.squares import explicit
 
 VARIABLES = (sympy.Symbol, sympy.Indexed, MatrixElement)
@@ -53,9 +63,7 @@ class SympyReader:
         if isinstance(statement, sympy.And):
             return [r for part in statement.args for r in self.relations(part)]
         if not isinstance(statement, sympy.Rel):
-            raise InputError(
-                f"expected a relation, or an And of relations, not {brief(statement)}"
-            )
+            raise InputError(f"expected a relation, or an And of relations, not {brief(statement)}")
         symbol = "=" if statement.rel_op == "==" else statement.rel_op
         sides = statement.args
         if not any(getattr(side, "is_Matrix", False) for side in sides):
@@ -106,7 +114,9 @@ class SympyReader:
         if isinstance(node, sympy.Trace | sympy.Determinant):
             return self.polynomial(node.func(sympy.ImmutableMatrix(node.args[0])).doit())
         if node.is_Number or node is sympy.zoo:
-            raise InputError(f"numbers must be finite, but one is {'NaN' if node is sympy.nan else node}")
+            raise InputError(
+                f"numbers must be finite, but one is {'NaN' if node is sympy.nan else node}"
+            )
         raise InputError(
             f"{brief(node)} is not a polynomial with rational coefficients. Square a norm or an "
             "absolute value; name a root r, given r**2 = ... and r >= 0"
@@ -133,7 +143,9 @@ class SympyReader:
             raise InputError(f"{node} needs whole numbers as its indices")
         name = _name(node)
         if self.symbols.setdefault(name, node) != node:
-            raise InputError(f"two different SymPy symbols are named {name}; check their assumptions")
+            raise InputError(
+                f"two different SymPy symbols are named {name}; check their assumptions"
+            )
         if node.is_real is False or not node.is_commutative:
             raise InputError(f"{name} is declared not to be a real number")
         if (node.is_rational or node.is_irrational) and not node.is_zero:
@@ -216,7 +228,9 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
             vectors = ((convert(w), sympy.Matrix(convert(u))) for w, u in term.vectors)
             return sympy.Add(*(w * (u.T * known(term.premise) * u)[0] for w, u in vectors))
 
-        left = convert(step.conclusion.polynomial) * (known(step.multiplier)[0] if step.multiplier else 1)
+        left = convert(step.conclusion.polynomial) * (
+            known(step.multiplier)[0] if step.multiplier else 1
+        )
         return sympy.Eq(left, sympy.Add(*map(term, step.terms)), evaluate=False)
 
     return convert(thing)

@@ -53,7 +53,9 @@ class Tokens:
         self.at += 1
         return token
 
-    def fail(self, cause: str, at: int | None = None, kind: type[InputError] = InputError) -> NoReturn:
+    def fail(
+        self, cause: str, at: int | None = None, kind: type[InputError] = InputError
+    ) -> NoReturn:
         match = next(islice(TOKEN.finditer(self.text), self.at if at is None else at, None), None)
         place = match.start() if match else len(self.text.rstrip())
         start = max(0, place - 50)

@@ -1,0 +1,3 @@
+from sosproof.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""What `prove`, `refute`, `minimize` and `maximize` share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import sosproof
+from sosproof import display
+from sosproof.cli.options import (
+    full_option,
+    given_option,
+    json_option,
+    output_option,
+    time_limit_option,
+)
+from sosproof.cli.problems import read_problem
+from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
+from sosproof.prover.results import Answer, Optimum, Result, Status
+
+EXITS = {Status.PROVED: Exit.YES, Status.DISPROVED: Exit.NO, Status.UNKNOWN: Exit.UNKNOWN}
+
+
+def search_command(function: Callable[..., Exit]) -> click.Command:
+    degree_option = click.option(
+        "--degree", "-d", type=int, help="Ask only for a Putinar proof of this degree."
+    )
+    for option in (
+        full_option,
+        json_option,
+        output_option,
+        time_limit_option,
+        degree_option,
+        given_option,
+    ):
+        function = option(function)
+    return click.command(cls=Command)(function)
+
+
+def search(
+    task: str,
+    sources: list[str],
+    given: tuple[str, ...],
+    degree: int | None,
+    time_limit: float,
+    output: Path | None,
+    as_json: bool,
+    full: bool,
+) -> Exit:
+    require_writable(output, *sources, *given)
+    problem = read_problem(task, sources, given)
+    goal = {"prove": [problem.claims], "refute": []}.get(task, [problem.objective])
+    with progress() as listener:
+        answer = getattr(sosproof, task)(
+            *goal, problem.given, degree, time_limit, progress=listener
+        )
+    certificate = answer.certificate or getattr(answer, "evidence", None)
+    if output and certificate:
+        certificate.save(output)
+    if as_json:
+        print_json({**_fields(answer), "file": output if certificate else None})
+    else:
+        click.echo(display.show(answer, full))
+        if output:
+            click.echo(
+                f"\nwrote the {certificate.kind} to {output}"
+                if certificate
+                else "\nnothing was written"
+            )
+    return EXITS[answer.status]
+
+
+def _fields(answer: Answer) -> dict[str, Any]:
+    names = ["status", "reason", "cause", "vacuous", "hypotheses", "unused"]
+    if isinstance(answer, Result):
+        names.append("counterexample")
+    if isinstance(answer, Optimum):
+        names += [
+            "lower_bound",
+            "upper_bound",
+            "point",
+            "value",
+            "maximizers" if answer.maximum else "minimizers",
+        ]
+    fields = {name: getattr(answer, name) for name in names}
+    return fields | {name: getattr(answer.theorem, name, None) for name in ("degree", "putinar")}

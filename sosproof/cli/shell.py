@@ -1,0 +1,125 @@
+"""What every command shares: arguments that start with a minus, errors, progress and output."""
+
+import io
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sosproof.algebra import rational
+from sosproof.errors import Error, InputError, InvalidCertificate
+
+QUIET_SECONDS, REPORT_SECONDS = 1.0, 5.0
+
+
+class Exit(IntEnum):
+    YES = 0  # proved, or valid
+    NO = 1  # disproved, or invalid
+    BAD_INPUT = 2
+    UNKNOWN = 3
+    FAULT = 70  # a bug of ours, which must not pass for a disproof
+    INTERRUPTED = 130
+
+
+class Command(click.Command):
+    """Its function returns an `Exit`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # A space in front keeps a formula such as -x^2 from being read as an option.
+        options = {name for parameter in self.get_params(ctx) for name in parameter.opts}
+        formulas = [
+            a.startswith("-") and a[1:2] not in ("", "-") and a not in options for a in args
+        ]
+        after_option = [False, *(a in ("-o", "--output") for a in args)]
+        return super().parse_args(
+            ctx,
+            [
+                " " * (formula and not path) + a
+                for a, formula, path in zip(args, formulas, after_option, strict=False)
+            ],
+        )
+
+    def invoke(self, ctx: click.Context) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            code = super().invoke(ctx)
+        except (click.ClickException, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            code = _fail(ctx, "interrupted", "nothing was written", Exit.INTERRUPTED)
+        except InputError as error:
+            code = _fail(ctx, "error", str(error), Exit.BAD_INPUT)
+        except InvalidCertificate as error:
+            code = _fail(ctx, "invalid", str(error), Exit.NO)
+        except Error as error:
+            code = _fail(ctx, "unknown", str(error), Exit.UNKNOWN)
+        except Exception as error:
+            code = _fail(ctx, "error", f"a fault in sosproof: {error!r}", Exit.FAULT)
+        ctx.exit(code)
+
+
+def _fail(ctx: click.Context, status: str, reason: str, code: Exit) -> Exit:
+    if ctx.params.get("as_json"):
+        print_json({"status": status, "reason": reason})
+    # A file's name could hold the terminal's own control codes.
+    safe = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in reason)
+    click.echo(f"{status}: {safe}", err=True)
+    return code
+
+
+def print_json(fields: dict[str, Any]) -> None:
+    """Exact numbers and formulas are strings."""
+
+    def text(value: object) -> str:
+        return str(rational(value) if isinstance(value, Fraction) else value)
+
+    click.echo(json.dumps(fields, default=text, allow_nan=False))
+
+
+def require_writable(output: Path | None, *inputs: str | None) -> None:
+    """Fail before the search, and not after it."""
+    if output is None:
+        return
+    if not output.resolve().parent.is_dir():
+        raise InputError(f"cannot write {output}: there is no such folder")
+    if output.exists() and any(name and is_file(name) and output.samefile(name) for name in inputs):
+        raise InputError(f"{output} is the input; writing to it would lose it")
+
+
+def is_file(argument: str) -> bool:
+    """Whether an argument names a file or a pipe, and so is no formula."""
+    return os.path.exists(argument) and not os.path.isdir(argument)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], object]]:
+    """Report on standard error where a long search has got to. A short one stays silent."""
+    stages, done, start = ["starting"], threading.Event(), time.monotonic()
+    live = sys.stderr.isatty()
+
+    def report() -> None:
+        pause = QUIET_SECONDS
+        while not done.wait(pause):
+            line = f"[{time.monotonic() - start:.0f} s] {stages[-1]}"
+            click.echo(f"\r\x1b[K{line}" if live else line, err=True, nl=not live)
+            pause = QUIET_SECONDS if live else REPORT_SECONDS
+        if live:
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+    thread = threading.Thread(target=report, daemon=True)
+    thread.start()
+    try:
+        yield stages.append
+    finally:
+        done.set()
+        thread.join()

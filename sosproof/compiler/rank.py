@@ -1,0 +1,67 @@
+"""Finds which coefficients the Gram matrices can set independently."""
+
+import numpy as np
+from scipy.linalg import qr
+from scipy.sparse.linalg import spsolve
+
+from sosproof.compiler.program import Program
+from sosproof.errors import TooLarge
+from sosproof.sdp import Floats, Integers
+
+MAX_DENSE_CELLS = 3 * 10**7
+
+
+def full_rank(program: Program, target: Floats) -> Program | None:
+    """The program with independent coefficients only, or None if the rest rule out the target.
+
+    Interior-point solvers need this. At an odd degree, or on a face, some are dependent.
+    """
+    entries, keep = pivots(program)
+    if len(keep) == len(target):
+        return program
+    reach = program.matrix[entries].T.tocsr()
+    weights = (
+        np.atleast_1d(spsolve(reach[keep].tocsc(), target[keep])) if len(keep) else np.zeros(0)
+    )
+    if np.abs(reach @ weights - target).max() > 1e-9 * max(1, np.abs(weights).max(initial=0)):
+        return None
+    return program.with_columns(np.sort(keep))
+
+
+def pivots(program: Program) -> tuple[Integers, Integers]:
+    """As many Gram entries as coefficients, such that those entries can set those coefficients."""
+    matrix = program.matrix
+    entries: list[Integers] = []
+    coefficients: list[Integers] = []
+    left = np.arange(matrix.shape[1])
+    while len(left):  # first, entries that reach only one coefficient that is still open
+        part = matrix[:, left]
+        single = np.flatnonzero(np.diff(part.indptr) == 1)
+        single = single[np.abs(part.data[part.indptr[single]]) > 1e-3]
+        if not len(single):
+            break
+        single = single[np.argsort(-program.identity[single], kind="stable")]
+        reached, first = np.unique(part.indices[part.indptr[single]], return_index=True)
+        entries.append(single[first])
+        coefficients.append(left[reached])
+        left = np.delete(left, reached)
+    part = matrix[:, left]
+    touching = np.flatnonzero(np.diff(part.indptr))
+    if len(touching) * len(left) > MAX_DENSE_CELLS:
+        raise TooLarge(
+            f"degree {program.degree} ties {len(left):,} coefficients together; try an even degree"
+        )
+    dense = part[touching].toarray()
+    rows = independent_columns(dense.T)
+    entries.append(touching[rows])
+    coefficients.append(left[independent_columns(dense[rows])])
+    return np.concatenate(entries), np.concatenate(coefficients)
+
+
+def independent_columns(matrix: Floats) -> Integers:
+    """A well-conditioned basis among the columns."""
+    if not matrix.size:
+        return np.zeros(0, dtype=int)
+    triangle, order = qr(matrix, mode="r", pivoting=True)
+    sizes = np.abs(np.diag(triangle))
+    return np.sort(order[: int((sizes > 1e-10 * sizes[0]).sum())])

@@ -1,0 +1,179 @@
+"""The constraint families of robust regression (Raghavendra and Yau, arXiv:1905.04660).
+
+w selects samples, l is the regression vector, and rᵢ = yᵢ − ⟨l, Xᵢ⟩. Averages are over the
+selected samples: they are written with Σwᵢ, which `cardinality` fixes. All bounds are on the
+sample, not on its law, so leave the slack that a sample of that size needs.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import combinations_with_replacement
+from math import factorial, prod
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from sosproof.algebra import Hypothesis, Polynomial, rational, total
+from sosproof.algebra.array import Array, polynomials, semidefinite
+from sosproof.algebra.data import exact_table
+from sosproof.algebra.matrices import quadratic_form
+from sosproof.algebra.printing import number
+from sosproof.algebra.terms import checked_degree
+from sosproof.errors import InputError
+from sosproof.systems import Constraint, System
+
+__all__ = ["booleanity", "cardinality", "l2_minimization", "moments", "noise", "scaling"]
+
+Index = tuple[int, ...]  # of a moment: (0, 0, 2) is X₀²X₂
+
+
+def booleanity(w: object) -> System:
+    """wᵢ² = wᵢ."""
+    return System(booleanity=[p * p == p for p in polynomials(w).flat])
+
+
+def cardinality(w: object, size: object) -> System:
+    """Σwᵢ = size."""
+    return System(cardinality=polynomials(w).sum() == Polynomial.of(size))
+
+
+def scaling(l: object, rho: object) -> System:
+    """‖l‖² <= rho²."""
+    return System(scaling=total(p * p for p in polynomials(l).flat) <= _bound("rho", rho) ** 2)
+
+
+def noise(w: object, l: object, X: object, y: object, sigma: object, g: object = None) -> System:
+    """The selected rᵢ² average at most sigma². With g, the rᵢ⁴ average at most g·sigma⁴."""
+    w, l, X, y = _regression(w, l, X, y)
+    variance = _bound("sigma", sigma) ** 2
+    bounds = [("noise", 2, variance)]
+    if g is not None:
+        bounds.append(("noise_l4", 4, _bound("g", g) * variance**2))
+    return System(
+        *(
+            Constraint(
+                name,
+                _degree(w) + power * _degree(l),
+                partial(_noise, X, y, power, bound),
+                (w, l),
+                f"the selected r^{power} average at most {number(bound)}",
+            )
+            for name, power, bound in bounds
+        )
+    )
+
+
+def l2_minimization(w: object, l: object, X: object, y: object) -> System:
+    """Σ wᵢ rᵢ Xᵢ = 0: l is the least-squares fit of the selected samples.
+
+    These d equations have half the degree of the paper's single squared norm.
+    """
+    w, l, X, y = _regression(w, l, X, y)
+    expand = partial(_normal_equations, X, y)
+    summary = "the fit is least squares on the selected samples"
+    return System(Constraint("l2_minimization", _degree(w) + _degree(l), expand, (w, l), summary))
+
+
+def moments(
+    w: object,
+    X: object,
+    order: int | Iterable[int] = 2,
+    *,
+    tolerance: object,
+    norm: str = "spectral",
+) -> System:
+    """The selected Xᵢ have moments of this order, or these orders, near the standard Gaussian's.
+
+    `frobenius`, the paper's form: the moment tensors are within `tolerance` in Frobenius norm.
+    It is quadratic in w.
+
+    `spectral`, which is linear in w: (1 − tolerance)·G ⪯ S ⪯ (1 + tolerance)·G, where S and G are
+    the sample's and the Gaussian's moment matrices over the monomials of half the order. An odd
+    order has a rectangular S, whose operator norm, whitened by G, is at most `tolerance`.
+    """
+    w = polynomials(w)
+    X = exact_table("X", X, len(w))
+    forms = {"spectral": (_spectral, 1), "frobenius": (_frobenius, 2)}
+    if str(norm).lower() not in forms:
+        raise InputError(f"the norm must be 'spectral' or 'frobenius', not {norm!r}")
+    expand, degree = forms[norm.lower()]
+    bound = _bound("tolerance", tolerance)
+    orders = list(map(checked_degree, order if isinstance(order, Iterable) else [order]))
+    return System(
+        *(
+            Constraint(
+                f"moments_{t}" if orders[1:] else "moments",
+                degree * _degree(w),
+                partial(expand, X, t, bound),
+                (w,),
+                f"order {t} is within {number(bound)} of the Gaussian's in {norm.lower()} norm",
+            )
+            for t in orders
+        )
+    )
+
+
+def _noise(X: Any, y: Any, power: int, bound: fmpq, w: Array, l: Array) -> Any:
+    return total(w_i * (bound - r**power) for w_i, r in zip(w, y - X @ l, strict=True)) >= 0
+
+
+def _normal_equations(X: Any, y: Any, w: Array, l: Array) -> Any:
+    return X.T @ (w * (y - X @ l)) == 0
+
+
+def _spectral(X: Any, order: int, tolerance: fmpq, w: Array) -> Iterator[Hypothesis]:
+    low, high = _indices(X, order // 2), _indices(X, (order + 1) // 2)
+    excess = {index: w @ _deviations(X, index) for index in _indices(X, order)}
+    error = polynomials([[excess[tuple(sorted(a + b))] for b in high] for a in low])
+
+    def room(basis: list[Index]) -> Any:
+        return np.array([[_gaussian(a + b) for b in basis] for a in basis], dtype=object) * (
+            tolerance * w.sum()
+        )
+
+    if order % 2:
+        yield semidefinite(np.block([[room(low), error], [error.T, room(high)]]))
+    else:
+        yield from (semidefinite(room(low), error), semidefinite(room(low), -error))
+
+
+def _frobenius(X: Any, order: int, tolerance: fmpq, w: Array) -> Any:
+    indices = _indices(X, order)
+    copies = [factorial(order) // prod(map(factorial, Counter(i).values())) for i in indices]
+    rows = [_deviations(X, index) for index in indices]
+    weighted = fmpq_mat([[n * x for x in row] for n, row in zip(copies, rows, strict=True)])
+    return (
+        quadratic_form(list(w), fmpq_mat(rows).transpose() * weighted) <= (tolerance * w.sum()) ** 2
+    )
+
+
+def _indices(X: Any, order: int) -> list[Index]:
+    return list(combinations_with_replacement(range(X.shape[1]), order))
+
+
+def _deviations(X: Any, index: Index) -> list[fmpq]:
+    """Each sample's value of a monomial, less the Gaussian's mean of it."""
+    mean = _gaussian(index)
+    return [prod(row, start=fmpq(1)) - mean for row in X[:, list(index)].tolist()]
+
+
+def _gaussian(index: Index) -> int:
+    return prod(0 if n % 2 else prod(range(1, n, 2)) for n in Counter(index).values())
+
+
+def _regression(w: object, l: object, X: object, y: object) -> tuple[Array, Array, Any, Any]:
+    weights, model = (polynomials(polynomials(v).ravel()) for v in (w, l))
+    n = len(weights)
+    return weights, model, exact_table("X", X, n, len(model)), exact_table("y", y, n, 1)[:, 0]
+
+
+def _bound(name: str, value: object) -> fmpq:
+    if (bound := rational(value)) < 0:
+        raise InputError(f"{name} must not be negative")
+    return bound
+
+
+def _degree(vector: Array) -> int:
+    return int(max(p.degree for p in vector.flat))

@@ -1,0 +1,216 @@
+"""A system at one degree: solve it here, or export it and bring the solution back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sosproof import sdp, worker
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, variables_of
+from sosproof.compiler import Layout, Program, Size, build
+from sosproof.compiler.rank import full_rank
+from sosproof.compiler.scaling import balanced, fitted
+from sosproof.errors import Infeasible, InputError, SolverError
+from sosproof.files import PathLike
+from sosproof.kernel import Assume, Certificate, Identity
+from sosproof.pseudo import Pseudoexpectation
+from sosproof.rounding import GramSearch, Target, lower_bound
+from sosproof.rounding.bounds import variation
+from sosproof.sdp import SDP, Solution, Status, modelling, sdpa
+from sosproof.syntax import Reader, polynomial
+from sosproof.systems.objectives import Frobenius, with_squares
+
+# How far from semidefinite a solution may be. `sdpa` prints four digits unless told otherwise.
+OWN_VIOLATION, FOREIGN_VIOLATION = 1e-5, 5e-3
+
+UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Relaxation:
+    """The pseudoexpectations of one degree that satisfy some relations. Made by `System.relax`.
+
+    Each export takes a goal. `minimize` is a polynomial, `frobenius(w)` or nothing. With `prove`,
+    a claim, the program's value is positive if the claim has a proof with slack.
+    """
+
+    relations: tuple[Hypothesis, ...]
+    layout: Layout
+    unused: tuple[str, ...] = ()  # the names of constraints above the degree
+
+    def __post_init__(self) -> None:
+        self.size.require_room()
+
+    @property
+    def degree(self) -> int:
+        return self.layout.degree
+
+    @cached_property
+    def size(self) -> Size:
+        return self.layout.size(self.relations)
+
+    def solve(
+        self, minimize: object = None, solver: str | None = None, time_limit: float | None = None
+    ) -> Pseudoexpectation:
+        """Solve with `clarabel`, `scs`, or by default the one that suits the size."""
+        arguments = (replace(self), _objective(minimize), solver)
+        (result,) = worker.stream(f"{__name__}:_solve", arguments, worker.Deadline(time_limit))
+        assert isinstance(result, Pseudoexpectation)
+        return result
+
+    def to_cvxpy(self, minimize: object = None, prove: object = None) -> Any:
+        return modelling.to_cvxpy(self._problem(minimize, prove))
+
+    def to_picos(self, minimize: object = None, prove: object = None) -> Any:
+        return modelling.to_picos(self._problem(minimize, prove))
+
+    def write_sdpa(self, path: PathLike, minimize: object = None, prove: object = None) -> None:
+        sdpa.write(self._problem(minimize, prove), path)
+
+    def pseudoexpectation(self, solved: object) -> Pseudoexpectation:
+        """From a solved cvxpy or PICOS problem, or the path of the output of `sdpa`."""
+        return self._pseudoexpectation(_solution(solved), FOREIGN_VIOLATION)
+
+    def certificate(
+        self, solved: object, minimize: object = None, prove: object = None
+    ) -> Certificate:
+        """Round a solved export to a checked proof. Name the goal that it was exported with.
+
+        For `minimize`, the proof is of a rational lower bound just under the solver's value.
+        """
+        goal = _objective(minimize)
+        if prove is None and not (isinstance(goal, Polynomial) and minimize is not None):
+            raise InputError(
+                "name the polynomial to `minimize` or the claim to `prove`, as in the export"
+            )
+        solution, problem = _solution(solved), self._problem(minimize, prove)
+        if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+            raise SolverError(
+                f"the solver found the problem {solution.status}, so it gave no proof"
+            )
+        if (len(solution.y), len(solution.dual)) != problem.matrix.shape[::-1]:
+            raise InputError("this solution is not of this relaxation with this goal")
+        if prove is not None:
+            claim, search = self._search(prove)
+            terms = search.terms(claim.sign is Sign.POSITIVE, search.brought_back(solution))
+            proof = None if terms is None else Identity(claim, terms)
+        else:
+            assert isinstance(goal, Polynomial)
+            unit = float(variation(goal, self._program.frame)[0].unit)
+            bound = lower_bound(self._program, goal, self._premises, solution.dual / unit)
+            proof = bound.proof if bound else None
+        if proof is None:
+            raise SolverError(f"the solution rounds to no exact proof of degree {self.degree}")
+        certificate = Certificate({"claim": proof})
+        certificate.check()
+        return certificate
+
+    @cached_property
+    def _whole(self) -> Program:
+        return build(self.relations, self.layout, fitted(self.relations, balanced(self.relations)))
+
+    @cached_property
+    def _program(self) -> Program:
+        program = full_rank(self._whole, np.zeros(len(self._whole.standard)))
+        if program is None or program.standard[:1] != ((),):
+            raise Infeasible("the equations alone have no solution; `refute` can prove that")
+        return program
+
+    @cached_property
+    def _premises(self) -> list[Assume]:
+        return [Assume(relation) for relation in self.relations]
+
+    def _problem(self, minimize: object, prove: object = None) -> SDP:
+        if prove is not None:
+            if minimize is not None:
+                raise InputError("give `minimize` or `prove`, not both")
+            search = self._search(prove)[1]
+            program = search.rounder.program
+            return program.margin_problem(program.vector(search.target.polynomial))
+        program, goal = self._program, _objective(minimize)
+        if isinstance(goal, Frobenius):
+            forms = sparse.vstack(
+                [sparse.csr_array(self._vector(p)[None]) for p in goal.entries], format="csr"
+            )
+            return with_squares(program.bound_problem(np.zeros(len(program.standard))), forms)
+        if not full_rank(self._whole, self._whole.vector(program.frame.inward(goal))):
+            raise SolverError(UNBOUNDED)
+        return program.bound_problem(self._vector(goal))
+
+    def _vector(self, p: Polynomial) -> sdp.Floats:
+        return self._program.vector(self._program.frame.inward(p))
+
+    def _search(self, prove: object) -> tuple[Relation, GramSearch]:
+        (claim, *more), _ = Reader().problem(prove, self.relations)
+        if more or claim.sign is Sign.ZERO:
+            raise InputError("an export proves one inequality at a time")
+        frame = balanced(self.relations, [claim.polynomial])
+        target = Target.of(claim.polynomial, frame)
+        layout = Layout.dense(self.degree, variables_of([claim, *self.relations]), self.relations)
+        program = build(
+            self.relations, layout, frame, target.polynomial, claim.sign is Sign.POSITIVE
+        )
+        search = GramSearch(program, target, self._premises)
+        if search.program is None:
+            raise SolverError(f"the claim's coefficients rule out a proof of degree {self.degree}")
+        if not search.program.standard:
+            raise InputError("the claim leaves a solver nothing to choose; call `prove` on it")
+        return claim, search
+
+    def _pseudoexpectation(self, solution: Solution, tolerance: float) -> Pseudoexpectation:
+        if solution.status is Status.INFEASIBLE:
+            raise Infeasible(
+                f"the solver found no pseudoexpectation of degree {self.degree}; "
+                "`refute` may prove that the system has no solution"
+            )
+        if solution.status is Status.UNBOUNDED:
+            raise SolverError(UNBOUNDED)
+        problem = self._problem(None)
+        y = solution.y[: len(problem.cost)]
+        if len(y) < len(problem.cost):
+            raise InputError("this solution is not of this relaxation")
+        if (violation := problem.violation(y)) > tolerance:
+            raise SolverError(
+                f"the solution misses the constraints by {violation:.1g}; try another solver, or "
+                "`refute` in case there is no solution"
+            )
+        return self._program.pseudoexpectation(np.append(1, y))
+
+    def __repr__(self) -> str:
+        return f"Relaxation: {self.size}" + f"; cannot use: {', '.join(self.unused)}" * bool(
+            self.unused
+        )
+
+
+def _solve(
+    relaxation: Relaxation, objective: Polynomial | Frobenius, solver: str | None
+) -> Iterator[Pseudoexpectation]:
+    if isinstance(objective, Polynomial):
+        objective /= variation(objective, relaxation._program.frame)[0].unit
+    solution = sdp.solve(relaxation._problem(objective), solver, 1e-8)
+    yield relaxation._pseudoexpectation(solution, OWN_VIOLATION)
+
+
+def _objective(minimize: object) -> Polynomial | Frobenius:
+    return (
+        minimize
+        if isinstance(minimize, Frobenius)
+        else polynomial(0 if minimize is None else minimize)
+    )
+
+
+def _solution(solved: object) -> Solution:
+    if isinstance(solved, str | os.PathLike):
+        return sdpa.read(solved)
+    library = type(solved).__module__.partition(".")[0]
+    if library not in ("cvxpy", "picos"):
+        raise InputError(
+            "expected a solved cvxpy or PICOS problem, or the path of the output of sdpa"
+        )
+    return modelling.from_cvxpy(solved) if library == "cvxpy" else modelling.from_picos(solved)

@@ -1,0 +1,170 @@
+"""Named constraints, which expand only when they are needed."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra import Hypothesis, rational, variables_of
+from sosproof.algebra.array import Array, polynomials
+from sosproof.algebra.printing import brief, natural
+from sosproof.algebra.terms import checked_degree
+from sosproof.compiler import Layout
+from sosproof.errors import InputError
+from sosproof.syntax import Reader
+from sosproof.systems.relaxation import Relaxation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constraint:
+    """The relations `expand(*arguments)`, whose degree is known before they are expanded."""
+
+    name: str
+    degree: int
+    expand: Callable[..., object]
+    arguments: tuple[Array, ...] = ()
+    summary: str = ""
+
+    @staticmethod
+    def of(name: str, relations: Sequence[Hypothesis]) -> Constraint:
+        summary = brief(relations[0], 80) + f", and {len(relations) - 1:,} more" * (
+            len(relations) > 1
+        )
+        return Constraint(name, max(r.degree for r in relations), relations.__iter__, (), summary)
+
+    @cached_property
+    def relations(self) -> list[Hypothesis]:
+        return Reader().relations(self.expand(*self.arguments))
+
+    @cached_property
+    def variables(self) -> list[str]:
+        return variables_of([p for array in self.arguments for p in array.flat] or self.relations)
+
+    def holds_at(self, point: Mapping[str, fmpq]) -> bool:
+        # Putting the numbers in first avoids the expansion.
+        values = [
+            polynomials([p.at(point) for p in a.flat]).reshape(a.shape) for a in self.arguments
+        ]
+        return all(r.holds_at(point) for r in Reader().relations(self.expand(*values)))
+
+    def __iter__(self) -> Iterator[Hypothesis]:
+        return iter(self.relations)
+
+    def __repr__(self) -> str:
+        return f"{self.name} (degree {self.degree}): {self.summary}"
+
+
+class System:
+    """Constraints by name: families, other systems, or relations in any form.
+
+    A keyword names its constraint, and replaces an earlier one of that name.
+    """
+
+    def __init__(self, *parts: object, **named: object) -> None:
+        self.constraints: dict[str, Constraint] = {}
+        reader = Reader()
+        for part in parts:
+            for constraint in _constraints("constraint", part, reader):
+                self._add(constraint)
+        for name, part in named.items():
+            found = _constraints(name, part, reader)
+            self.constraints.pop(name, None)
+            for constraint in found:
+                self._add(replace(constraint, name=name))
+        if reader.assumptions:
+            self._add(Constraint.of("assumptions", reader.assumptions))
+
+    def _add(self, constraint: Constraint) -> None:
+        numbered = (f"{constraint.name}_{n}" for n in count(len(self.constraints) + 1))
+        name = constraint.name
+        if name in self.constraints:
+            name = next(name for name in numbered if name not in self.constraints)
+        self.constraints[name] = (
+            constraint if name == constraint.name else replace(constraint, name=name)
+        )
+
+    @property
+    def variables(self) -> list[str]:
+        return sorted({x for c in self.constraints.values() for x in c.variables}, key=natural)
+
+    @property
+    def degree(self) -> int:
+        return max((c.degree for c in self.constraints.values()), default=0)
+
+    def without(self, *names: str) -> System:
+        dropped = [self[name] for name in names]
+        return System(*(c for c in self.constraints.values() if c not in dropped))
+
+    def violated_by(
+        self, point: Mapping[Any, object] | None = None, /, **values: object
+    ) -> list[str]:
+        """The constraints that fail at a point, exactly: `violated_by(w=[0, 1], x=2)`."""
+        exact = {}
+        for name, value in {**(point or {}), **values}.items():
+            for index, x in np.ndenumerate(np.asarray(value, dtype=object)):
+                exact[f"{name}[{','.join(map(str, index))}]" if index else str(name)] = rational(x)
+        if missing := [x for x in self.variables if x not in exact]:
+            raise InputError(f"the point gives no value for {brief(', '.join(missing))}")
+        return [name for name, c in self.constraints.items() if not c.holds_at(exact)]
+
+    def satisfied_by(self, point: Mapping[Any, object] | None = None, /, **values: object) -> bool:
+        return not self.violated_by(point, **values)
+
+    def relax(self, degree: int | None = None) -> Relaxation:
+        """The relaxation of this degree, by default the least even one that uses every constraint.
+
+        Nothing is compiled yet. A relaxation that could not fit is refused here.
+        """
+        top = max(2, self.degree + self.degree % 2) if degree is None else checked_degree(degree)
+        # The moment matrix alone may rule it out, before any large family is expanded.
+        small = [r for c in self.constraints.values() if not c.arguments for r in c]
+        Layout.dense(top, self.variables, small).size([]).require_room()
+        relations, unused = [], []
+        for name, c in self.constraints.items():
+            usable = [] if c.arguments and c.degree > top else [r for r in c if r.degree <= top]
+            relations += usable
+            if c.degree > top:
+                unused.append(name)
+        relaxation = Relaxation(
+            tuple(relations), Layout.dense(top, self.variables, relations), tuple(unused)
+        )
+        if unused:
+            listed = ", ".join(f"{name} (degree {self[name].degree})" for name in unused)
+            warnings.warn(f"a relaxation of degree {top} cannot use: {listed}", stacklevel=2)
+        return relaxation
+
+    def __getitem__(self, name: str) -> Constraint:
+        if name not in self.constraints:
+            raise InputError(
+                f"there is no constraint {name!r}, only: {brief(', '.join(self.constraints))}"
+            )
+        return self.constraints[name]
+
+    def __iter__(self) -> Iterator[Hypothesis]:
+        return (relation for constraint in self.constraints.values() for relation in constraint)
+
+    def __add__(self, other: object) -> System:
+        return System(self, other)
+
+    def __repr__(self) -> str:
+        lines = list(map(repr, list(self.constraints.values())[:20]))
+        lines += [f"and {len(self.constraints) - 20:,} more"] * (len(self.constraints) > 20)
+        return "\n  ".join([f"System in {len(self.variables):,} variables", *lines])
+
+
+def _constraints(name: str, part: object, reader: Reader) -> list[Constraint]:
+    if isinstance(part, Constraint):
+        return [part]
+    if isinstance(part, System):
+        return list(part.constraints.values())
+    if isinstance(part, list | tuple) and any(isinstance(p, Constraint | System) for p in part):
+        return [constraint for p in part for constraint in _constraints(name, p, reader)]
+    relations = reader.relations(part)
+    return [Constraint.of(name, relations)] if relations else []

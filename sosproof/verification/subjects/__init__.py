@@ -1,0 +1,25 @@
+"""What a certificate is about, rebuilt from its parameters and matched against its theorems.
+
+Each kind of subject is a module here, with `_` for `-` in its name. Its function
+`check(subject, theorems, data)` returns only what it has checked, or raises `InvalidCertificate`.
+"""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pkgutil import iter_modules
+
+from sosproof.algebra.printing import brief
+from sosproof.errors import InvalidCertificate
+from sosproof.kernel import Theorem
+
+
+def checked(
+    subject: Mapping[str, str], theorems: Mapping[str, Theorem], data: object
+) -> dict[str, object]:
+    kinds = {module.name.replace("_", "-"): module.name for module in iter_modules(__path__)}
+    if (kind := subject.get("kind")) not in kinds:
+        raise InvalidCertificate(f"its subject is of an unknown kind, {brief(ascii(kind))}")
+    return {
+        "kind": kind,
+        **import_module(f"{__name__}.{kinds[kind]}").check(subject, theorems, data),
+    }
