@@ -1,8 +1,11 @@
 """Tables of data as exact rationals."""
 
+import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from sosproof.algebra.numbers import rational
@@ -24,3 +27,9 @@ def exact_table(
         return np.asarray(np.frompyfunc(rational, 1, 1)(table))
     except InputError as error:
         raise InputError(f"in {name}: {error}") from None
+
+
+def fingerprint(table: Iterable[Iterable[fmpq]]) -> str:
+    """The SHA-256 of an exact table: a line for each row, of reduced fractions between commas."""
+    text = "".join(",".join(map(str, row)) + "\n" for row in table)
+    return hashlib.sha256(text.encode()).hexdigest()
