@@ -67,6 +67,8 @@ def semidefinite(left: object, right: object = 0) -> MatrixInequality:
 
 def apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Run a NumPy operation exactly."""
+    if not any(np.asarray(operand).dtype == object for operand in inputs):  # as after astype(float)
+        return _call(ufunc, method, list(map(np.asarray, inputs)), options)
     if method == "__call__":
         if ufunc is np.right_shift:
             return semidefinite(*inputs)
@@ -79,6 +81,10 @@ def apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[s
     operands = [_plain(operand) for operand in inputs]
     if ufunc is np.add and method == "reduce" and options.get("where", True) is True:
         return _sum(operands[0], options.get("axis", 0), options.get("keepdims", False))
+    return _call(ufunc, method, operands, options)
+
+
+def _call(ufunc: np.ufunc, method: str, operands: list[Any], options: dict[str, Any]) -> Any:
     if "out" in options:
         options["out"] = tuple(np.asarray(target) for target in options["out"])
     return _wrap(getattr(ufunc, method)(*operands, **options))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_matrix
 
 from sosproof.errors import Error, InputError
 from sosproof.sdp.problem import SDP, Solution, Status, pack, places
@@ -41,7 +42,7 @@ def to_picos(sdp: SDP) -> Any:
     problem = picos.Problem()
     for side, span in sdp.spans():
         rows = span.start + places(side).ravel()
-        entries = picos.Constant(sdp.matrix[rows].tocoo()) * y + picos.Constant(sdp.constant[rows])
+        entries = picos.Constant(coo_matrix(sdp.matrix[rows])) * y + sdp.constant[rows]
         problem.add_constraint(entries >= 0 if side == 1 else entries.reshaped((side, side)) >> 0)
     problem.set_objective("min", (picos.Constant(sdp.cost) | y) + sdp.offset)
     return problem
@@ -51,11 +52,12 @@ def from_picos(problem: Any) -> Solution:
     if VARIABLE not in problem.variables:
         raise InputError("this PICOS problem did not come from to_picos()")
     duals = [constraint.dual for constraint in problem.constraints.values()]
-    return _solution(_status(problem.status), problem.variables[VARIABLE].value, duals)
+    status = problem.last_solution.problemStatus if problem.last_solution else "unsolved"
+    return _solution(_status(status), problem.variables[VARIABLE].value, duals)
 
 
 def _status(text: str) -> Status:
-    if text == "optimal":
+    if text in ("optimal", "feasible"):
         return Status.SOLVED
     return next((s for s in (Status.INFEASIBLE, Status.UNBOUNDED) if s in text), Status.STALLED)
 

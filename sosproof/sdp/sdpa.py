@@ -67,6 +67,9 @@ def read(path: PathLike) -> Solution:
     if not phase:
         raise InputError(f"{path} is not an output file of sdpa: it has no phase.value")
     status = PHASES.get(phase[1], Status.STALLED)
+    miss = re.search(r"^d\.feas\.error\s*=\s*([-+.\de]+)", text, re.MULTILINE)
+    if phase[1] == "pFEAS" and miss and float(miss[1]) > 0.1:  # it gave up on its way to −∞
+        status = Status.UNBOUNDED
     y = re.search(r"^xVec\s*=\s*\{([^{}]*)\}", text, re.MULTILINE)
     dual = re.search(r"^yMat\s*=\s*\{(.*?)^\}", text, re.MULTILINE | re.DOTALL)
     if not y or not dual:

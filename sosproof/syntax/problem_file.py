@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from sosproof.algebra import Hypothesis, Polynomial
 from sosproof.errors import InputError
@@ -24,6 +25,8 @@ HEADING = re.compile(
     ),
     re.IGNORECASE,
 )
+ARITHMETIC = re.compile(r"[+*^/²³]|(?:^|\s|\b\w)[-−]")
+WORDS = re.compile(r"[A-Za-z]{3}[\s:]+\w")
 RELATIONS = frozenset({">=", ">", "=", "<=", "<", "!=", ">>", "<<"})
 OPERATORS = RELATIONS | {"+", "-", "*", "/", "^"}
 
@@ -44,6 +47,12 @@ class _Statement:
 
     def is_relation(self) -> bool:
         return not RELATIONS.isdisjoint(self.tokens)
+
+    def is_prose(self) -> bool:
+        line = " ".join(self.lines)
+        return not (
+            self.role or self.is_relation() or (ARITHMETIC.search(line) and not WORDS.search(line))
+        )
 
 
 def parse_problem(text: str, task: str) -> Problem:
@@ -113,15 +122,8 @@ def _continues(statement: _Statement, tokens: list[str]) -> bool:
 
 
 def _without_title(statements: list[_Statement], task: str) -> list[_Statement]:
-    """Drop prose above the problem: lines with no heading and no relation."""
-    prose = 0
-    while prose < len(statements) and not (
-        statements[prose].role or statements[prose].is_relation()
-    ):
-        prose += 1
-    named = any(s.role in (task, "objective") for s in statements)
-    if task in ("minimize", "maximize") and not named:
-        prose -= 1  # the last such line is the objective
-    elif prose == len(statements):
-        return statements
-    return statements[max(prose, 0) :]
+    """Drop prose above the problem. A formula is never dropped, even if it is incomplete."""
+    rest = list(dropwhile(_Statement.is_prose, statements))
+    if task in ("minimize", "maximize") and all(s.role == "given" or s.is_relation() for s in rest):
+        return statements[max(0, len(statements) - len(rest) - 1) :]  # an objective such as `x`
+    return rest or statements
