@@ -44,7 +44,12 @@ class Deadline:
         return self.end - time.monotonic()
 
 
-def stream(job: str, arguments: tuple[Any, ...], deadline: Deadline) -> Iterator[Any]:
+def stream(
+    job: str,
+    arguments: tuple[Any, ...],
+    deadline: Deadline,
+    progress: Callable[[str], object] | None = None,
+) -> Iterator[Any]:
     """Yield from the generator `module:function`, run in a child process.
 
     The job is named, not passed, so that this process need not import NumPy and the solvers.
@@ -53,8 +58,11 @@ def stream(job: str, arguments: tuple[Any, ...], deadline: Deadline) -> Iterator
     reusable = False
     try:
         worker.send(job, arguments)
-        while (message := worker.receive(deadline))[0] == "item":
-            yield message[1]
+        while (message := worker.receive(deadline))[0] in ("item", "progress"):
+            if message[0] == "item":
+                yield message[1]
+            elif progress:
+                progress(message[1])
         reusable = True
         if message[0] == "error":
             raise message[1]
@@ -63,6 +71,12 @@ def stream(job: str, arguments: tuple[Any, ...], deadline: Deadline) -> Iterator
             _idle.append(worker)
         else:
             worker.stop()
+
+
+def tell(stage: str) -> None:
+    """From a job: say where it has got to."""
+    for pipe in _to_parent:
+        _write(pipe, ("progress", stage))
 
 
 class _Worker:
@@ -101,6 +115,7 @@ class _Worker:
 
 
 _idle: list[_Worker] = []
+_to_parent: list[IO[bytes]] = []  # empty, except in a child
 
 
 def _hire() -> _Worker:
@@ -148,6 +163,7 @@ def serve() -> None:
     """The child's loop. It ends with its parent, even in the middle of a job."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     results = os.fdopen(os.dup(1), "wb")
+    _to_parent.append(results)
     os.dup2(2, 1)  # solvers print
     inbox = _listen(os.fdopen(os.dup(0), "rb"), lambda: os._exit(0))
     while data := inbox.get():

@@ -106,3 +106,9 @@ def approximate(value: fmpq) -> float:
         return float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
+
+
+def short_decimal(low: fmpq, high: fmpq) -> fmpq:
+    """A number in the interval with few digits."""
+    step = fmpq(10) ** math.floor(log2(high - low) * math.log10(2))
+    return (high / step).floor() * step

@@ -98,6 +98,13 @@ class Program:
     def sides(self) -> tuple[int, ...]:
         return tuple(len(block.basis) for block in self.blocks)
 
+    @property
+    def polynomials(self) -> list[Polynomial]:
+        """Those of the relations in use, in the frame's variables."""
+        equations = [*self.booleans.values(), *(e for e, _ in self.multiples)]
+        premises = dict.fromkeys([*equations, *(block.premise for block in self.blocks)])
+        return [p for premise in premises if premise for row in premise.rows for p in row]
+
     @cached_property
     def identity(self) -> Floats:
         return pack([np.eye(side) for side in self.sides])
@@ -157,13 +164,23 @@ class Program:
 
     def with_rows(self, keep: Sequence[Integers]) -> Program:
         """Keep only these basis polynomials of each block."""
-        blocks, rows = [], [np.zeros(0, dtype=int)]
-        for block, kept, (side, span) in zip(self.blocks, keep, spans(self.sides), strict=True):
-            if len(kept):
-                i, j = triangle(len(kept))
-                rows.append(span.start + places(side)[kept[i], kept[j]])
-                blocks.append(replace(block, basis=tuple(block.basis[k] for k in kept)))
-        return replace(self, blocks=tuple(blocks), matrix=self.matrix[np.concatenate(rows)])
+        return self.with_pieces([(b, kept) for b, kept in enumerate(keep) if len(kept)])
+
+    def with_pieces(self, pieces: Sequence[tuple[int, Integers]]) -> Program:
+        """New blocks, each given by an old one and some of its basis polynomials."""
+        blocks = (
+            replace(self.blocks[b], basis=tuple(self.blocks[b].basis[k] for k in kept))
+            for b, kept in pieces
+        )
+        return replace(self, blocks=tuple(blocks), matrix=self.matrix[self.entries(pieces)])
+
+    def entries(self, pieces: Sequence[tuple[int, Integers]]) -> Integers:
+        """Where the entries of such blocks are packed in ours."""
+        layout, rows = list(spans(self.sides)), [np.zeros(0, dtype=int)]
+        for b, kept in pieces:
+            (side, span), (i, j) = layout[b], triangle(len(kept))
+            rows.append(span.start + places(side)[kept[i], kept[j]])
+        return np.concatenate(rows)
 
     def with_columns(self, keep: Integers) -> Program:
         """Match only these coefficients."""

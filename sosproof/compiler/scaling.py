@@ -50,6 +50,9 @@ class Frame:
                     moments[m] = sum(comb(n, k) * c**k * before[lower[k]] for k in range(n + 1))
         return moments
 
+    def framed(self, point: Mapping[str, fmpq]) -> dict[str, fmpq]:
+        return {x: (v - self.centre.get(x, 0)) / self.scale.get(x, 1) for x, v in point.items()}
+
     def coordinate(self, name: str, u: fmpq) -> fmpq:
         return self.centre.get(name, 0) + self.scale.get(name, 1) * u
 
@@ -70,17 +73,15 @@ def balanced(relations: Sequence[Hypothesis], goals: Sequence[Polynomial] = ()) 
     names = variables_of([*relations, *goals])
     polynomials = [*goals, *(p for r in relations for row in r.rows for p in row)]
     tens = _balance([p for p in polynomials if len(p.terms) > 1], names) / float_log2(10)
-    axes = {
-        x: (fmpq(), fmpq(10) ** (round(t) if abs(t) > 0.8 else 0))
-        for x, t in zip(names, tens, strict=True)
-    }
+    tens = np.rint(tens + 0.01) * (np.abs(tens).max(initial=0) > 0.8)  # ties must all go one way
+    axes = {x: (fmpq(), fmpq(10) ** int(t)) for x, t in zip(names, tens, strict=True)}
     return Frame.of(axes | two_valued(relations))
 
 
 def fitted(
     relations: Sequence[Hypothesis],
     base: Frame,
-    point: Mapping[str, float] | None = None,
+    point: Mapping[str, float] | Mapping[str, fmpq] | None = None,
     centred: bool = False,
 ) -> Frame:
     """Fit the box that the relations imply, and elsewhere the size of a point that matters.
@@ -93,9 +94,12 @@ def fitted(
     units = {x: base.scale.get(x, fmpq(1)) for x in free}
     if free and not centred:
         # A lone small coordinate is luck, and no reason to squeeze its axis.
-        typical = float(np.median([abs(v) / float(units[x]) for x, v in free.items()]))
+        typical = float(np.median([abs(float(v)) / float(units[x]) for x, v in free.items()]))
         for x, v in free.items():
-            axes[x] = fmpq(), units[x] * _power_of_two(max(1, typical, abs(v) / float(units[x])))
+            axes[x] = (
+                fmpq(),
+                units[x] * _power_of_two(max(1, typical, abs(float(v)) / float(units[x]))),
+            )
     for x, (low, high) in _box(relations).items():
         if np.isfinite(high - low) and high > low:
             radius = _power_of_two((high - low) / 2)
@@ -103,7 +107,7 @@ def fitted(
     if centred:
         for x, v in free.items():
             scale = min(units[x], axes.get(x, (0, units[x]))[1])
-            axes[x] = _near(v, scale / 64), scale
+            axes[x] = v if isinstance(v, fmpq) else _near(v, scale / 64), scale
     return Frame.of(axes | two_valued(relations))
 
 

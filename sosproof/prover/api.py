@@ -14,12 +14,15 @@ from sosproof.algebra.terms import checked_degree
 from sosproof.errors import OutOfTime, SolverError
 from sosproof.kernel import Certificate, Counterexample, Step, Theorem
 from sosproof.kernel.squares import require
-from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Progress, Proof
+from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Proof
 from sosproof.prover.results import Cause, Moments, Optimum, Result, Status
 from sosproof.syntax import Reader
 from sosproof.syntax.text import run_together
 
 Listener = Callable[[str], object]
+
+# The search plans by estimates, which leave out retries, so it plans for a part of the limit.
+EFFORT_SHARE, MOST_SECONDS = 1 / 6, 3_600
 
 VACUOUS = "the hypotheses contradict each other"
 
@@ -127,8 +130,12 @@ def _optimize(
     if isinstance(point, Point):
         require(all(g.holds_at(point.values) for g in job.given), "the best point is infeasible")
         fields |= {attained: fraction(sign * f.at(point.values)), "point": _fractions(point.values)}
-    if isinstance(estimate, Estimate) and abs(estimate.value) < float("inf"):
-        fields |= {"value": sign * estimate.value + 0.0, "minimizers": estimate.minimizers}
+    if isinstance(estimate, Estimate) and estimate.value is not None:
+        fields |= {
+            "value": sign * estimate.value + 0.0,
+            "minimizers": estimate.minimizers,
+            "flat": estimate.flat,
+        }
     if not isinstance(proof, Proof):
         assert isinstance(stop, GaveUp)
         return Optimum(**job.answer(Status.UNKNOWN, stop.reason), cause=stop.cause, **fields)
@@ -165,22 +172,27 @@ class _Job:
         )
 
     def findings(self, module: str, goal: Relation | Polynomial) -> Iterator[Finding]:
-        stage = ""
-        arguments = (goal, self.given, self.degree)
+        stages = [""]
+
+        def listen(stage: str) -> None:
+            stages.append(f" (at {stage})")
+            if self.progress:
+                self.progress(stage)
+
+        arguments = (
+            goal,
+            self.given,
+            self.degree,
+            min(self.deadline.seconds, MOST_SECONDS) * EFFORT_SHARE,
+        )
         try:
-            for finding in worker.stream(
-                f"sosproof.prover.{module}:search", arguments, self.deadline
-            ):
-                if not isinstance(finding, Progress):
-                    yield finding
-                    continue
-                stage = f" (at {finding.text})"
-                if self.progress:
-                    self.progress(finding.text)
+            yield from worker.stream(
+                f"sosproof.prover.{module}:search", arguments, self.deadline, listen
+            )
         except OutOfTime as error:
-            yield GaveUp(Cause.OUT_OF_TIME, f"{error}{stage}. Raise the time limit")
+            yield GaveUp(Cause.OUT_OF_TIME, f"{error}{stages[-1]}. Raise the time limit")
         except SolverError as error:
-            yield GaveUp(Cause.TOO_LARGE, f"{error}{stage}")
+            yield GaveUp(Cause.TOO_LARGE, f"{error}{stages[-1]}")
 
     def checked(self, certificate: Certificate, claim: Relation) -> Theorem:
         (theorem,) = certificate.check().values()

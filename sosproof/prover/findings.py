@@ -9,11 +9,6 @@ from sosproof.prover.results import Cause
 
 
 @dataclass(frozen=True)
-class Progress:
-    text: str
-
-
-@dataclass(frozen=True)
 class Proof:
     certificate: Certificate
     refutation: Certificate | None = None  # of the hypotheses, if they turned out contradictory
@@ -27,8 +22,9 @@ class Point:
 
 @dataclass(frozen=True)
 class Estimate:
-    value: float
+    value: float | None
     minimizers: list[dict[str, float]]
+    flat: bool
 
 
 @dataclass(frozen=True)
@@ -38,4 +34,4 @@ class GaveUp:
     moments: ExactPseudoexpectation | None = None
 
 
-Finding = Progress | Proof | Point | Estimate | GaveUp
+Finding = Proof | Point | Estimate | GaveUp

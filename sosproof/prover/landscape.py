@@ -1,13 +1,15 @@
 """Floating-point evaluation and local search, in a frame's variables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from scipy import sparse
 
 from sosproof.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.algebra.division import square_rules
+from sosproof.algebra.numbers import approximate, binary
 from sosproof.compiler import Frame
 from sosproof.compiler.monomials import Alphabet
 from sosproof.compiler.rank import independent_columns
@@ -70,7 +72,9 @@ class Landscape:
         def compiled(chosen: list[Hypothesis]) -> _Polynomials:
             return _Polynomials([p for r in chosen for p in scaled(r.rows)], alphabet)
 
-        self.objective = _Polynomials(scaled([[objective]]), alphabet)
+        framed = frame.inward(objective)
+        self.unit = magnitude([framed])
+        self.objective = _Polynomials([framed / self.unit], alphabet)
         self.equations = compiled([r for r in relations if r.sign is Sign.ZERO])
         scalars = [r for r in relations if r.sign is not Sign.ZERO and len(r.rows) == 1]
         self.inequalities = compiled(scalars)
@@ -78,6 +82,21 @@ class Landscape:
 
     def value(self, points: Floats) -> Floats:
         return np.asarray(self.objective.values(points)[0])
+
+    def level(self, value: fmpq) -> float:
+        """A value of the objective, in the units of `value`."""
+        return approximate(value / self.unit)
+
+    def around(self, point: Floats, factor: float, base: Frame) -> Frame:
+        """A frame centred on the point, whose axes are this share of its coordinates."""
+        axes = {}
+        for x, u, discrete in zip(self.names, point.tolist(), self.discrete, strict=True):
+            unit, centre = base.scale.get(x, fmpq(1)), self.frame.coordinate(x, binary(u))
+            size = magnitude([Polynomial.of(centre)]) if abs(centre) > unit / 10**7 else unit
+            axes[x] = (
+                (base.centre.get(x, fmpq()), unit) if discrete else (centre, size * binary(factor))
+            )
+        return Frame.of(axes)
 
     def slacks(self, points: Floats) -> Floats:
         """Each inequality's value; for a matrix, its least eigenvalue."""
@@ -208,6 +227,11 @@ class Landscape:
             x: float(centre.get(x, 0)) + float(scale.get(x, 1)) * u
             for x, u in zip(self.names, point.tolist(), strict=True)
         }
+
+    def column(self, point: Mapping[str, fmpq]) -> Floats:
+        """An exact point in the user's own variables, as a start."""
+        framed = self.frame.framed(point)
+        return np.array([approximate(framed[x]) for x in self.names]).reshape(-1, 1)
 
     def framed(self, points: Floats, frame: Frame) -> Floats:
         """Points given as columns in another frame's variables, in ours."""

@@ -1,187 +1,211 @@
 """The search for a proved lower bound and for minimisers. It runs in the worker."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial
-from sosproof.algebra.numbers import approximate, binary
-from sosproof.compiler import Frame, Program, build
-from sosproof.compiler.scaling import balanced, fitted, magnitude
+from sosproof.algebra.numbers import approximate, binary, short_decimal
+from sosproof.compiler import Frame
 from sosproof.errors import SolverError, TooLarge
-from sosproof.kernel import Assume, Certificate, Identity
-from sosproof.prover import schedule
-from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Progress, Proof
-from sosproof.prover.proving import ProofSearch
+from sosproof.kernel import Certificate, Identity, Step
+from sosproof.prover import deductions, schedule, strategy
+from sosproof.prover.agenda import Agenda, Task
+from sosproof.prover.attempts import Attempt
+from sosproof.prover.deductions import ONE, Fact
+from sosproof.prover.findings import Finding, GaveUp, Proof
+from sosproof.prover.proving import EFFORT
+from sosproof.prover.records import Records
 from sosproof.prover.results import Cause
-from sosproof.prover.scout import Scout
-from sosproof.rounding import GramSearch, Target, lower_bound
+from sosproof.prover.shortening import shortened
+from sosproof.prover.strategy import Strategy
+from sosproof.prover.terrain import Disproved, Terrain
+from sosproof.rounding import lower_bound
 from sosproof.rounding.bounds import variation
 from sosproof.rounding.search import reduced
 from sosproof.sdp import Status, solve
 
 # Gaps, relative to the value, or to the coefficients if the value is small.
 CLOSED, ACCEPTABLE = 1e-6, 1e-5
-SIMPLE_BITS = 20
+ROUNDS = (0.02, 0.1, 1.0)  # shares of the effort
+EXACT_EFFORT = 1.0
 
 
-def search(f: Polynomial, given: Sequence[Hypothesis], degree: int | None) -> Iterator[Finding]:
+def search(
+    f: Polynomial, given: Sequence[Hypothesis], degree: int | None, effort: float = EFFORT
+) -> Iterator[Finding]:
     """Yields better and better bounds and points, so that a time limit loses only the last."""
-    try:
-        yield from _MinimumSearch(f, given, degree).run()
-    except TooLarge as error:
-        yield GaveUp(Cause.TOO_LARGE, str(error))
+    yield from _MinimumSearch(f, given, degree, effort).run()
 
 
 class _MinimumSearch:
-    def __init__(self, f: Polynomial, given: Sequence[Hypothesis], degree: int | None) -> None:
-        self.f, self.given, self.degree = f, given, degree
-        self.premises = [Assume(hypothesis) for hypothesis in given]
-        self.base = balanced(given, [f - f.constant])
-        self.scout = Scout(f, given, fitted(given, self.base))
-        self.small = float(min(magnitude([self.base.inward(f - f.constant)]), fmpq(1)))
-        self.lower: fmpq | None = None
-        self.upper: fmpq | None = None
-        self.lowest = np.inf  # the least value seen at a point that is feasible in floating point
-        self.estimate = -np.inf  # of the last relaxation
+    def __init__(
+        self, f: Polynomial, given: Sequence[Hypothesis], degree: int | None, effort: float
+    ) -> None:
+        self.f, self.given, self.degree, self.effort = f, given, degree, effort
+        self.facts = list(map(Fact.assumed, given))
+        self.records = Records(f, given)
+        self.reached = 0
+        self.refusal: TooLarge | None = None
+        self.claims: dict[fmpq, Strategy] = {}
+        self.agenda: Agenda[bool] = Agenda()
+        if degree is None:
+            self.agenda.add(self.line(schedule.putinar(f, self.facts, free=True), 1))
+            self.agenda.add(
+                self.line(schedule.with_products(f, self.facts, free=True), strategy.PRODUCTS)
+            )
+        elif f.degree <= degree:
+            self.agenda.add(self.line([Attempt(f, self.facts, degree, free=True)], 1))
 
     def run(self) -> Iterator[Finding]:
-        self.scout.descend(self.scout.samples, 4)
-        yield from self.points()
-        for degree in schedule.degrees(self.f, self.given, self.degree):
-            if not self.scout.minima:
-                refuter = ProofSearch(CONTRADICTION, self.given, self.degree)
-                refuter.scouted = True
-                if step := (yield from refuter.refutation(degree)):
-                    yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
-                    return
-            for frame in self.frames():
-                if not (yield from self.attempt(degree, frame)) or self.gap(self.estimate) < CLOSED:
+        records = self.records
+        records.explore(4)
+        yield from records.news()
+        if not records.scout.minima and (step := self.refutation(ROUNDS[0] * self.effort)):
+            yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
+            return
+        for share in ROUNDS:
+            while records.gap() > ACCEPTABLE and self.agenda.run(share * self.effort):
+                yield from records.news()
+            if records.gap() > ACCEPTABLE:
+                records.explore(12)
+                if self.degree is None and records.is_plausible():
+                    self.prove_guess(share * self.effort)
+            yield from records.news()
+            if records.gap() <= ACCEPTABLE or records.is_unbounded():
+                break
+        if records.gap() > ACCEPTABLE:
+            if not records.scout.minima and (step := self.refutation(self.effort / 2)):
+                yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
+            yield self.give_up()
+            return
+        if self.degree is None and (exact := records.simple_value()) is not None:
+            self.prove(exact, EXACT_EFFORT)
+        self.find_all_minimizers()
+        yield from records.news()
+
+    def line(self, attempts: Iterable[Attempt], reluctance: float) -> Iterator[Task[bool]]:
+        top = max(thing.degree for thing in (self.f, *self.given))
+        for k, attempt in enumerate(attempts):
+            always = reluctance == 1 and (
+                self.degree is not None or attempt.degree <= top + top % 2
+            )
+            yield Task(
+                partial(self.relax, attempt),
+                attempt.cost,
+                reluctance * strategy.PER_DEGREE**k,
+                always,
+            )
+
+    def relax(self, attempt: Attempt) -> bool:
+        """Solve one relaxation and prove its bound, in other frames too if that falls short."""
+        self.reached = max(self.reached, attempt.degree)
+        try:
+            for frame in self.records.frames():
+                estimate = self.bound(attempt, frame)
+                if (
+                    estimate is None
+                    or self.records.gap(min(estimate, self.records.lowest)) < CLOSED
+                ):
                     break
-            if self.gap(self.lowest) < ACCEPTABLE:
-                return
-        self.scout.descend(self.scout.samples, 20)
-        yield from self.points()
-        yield self.give_up(degree)
+        except TooLarge as refusal:
+            self.refusal = self.refusal or refusal
+        return True
 
-    def frames(self) -> Iterator[Frame]:
-        seen = []
-        for centred in (False, False, True):  # the first solve may move the lowest point
-            point = self.scout.lowest() if self.is_plausible() else None
-            if (frame := fitted(self.given, self.base, point, centred)) not in seen:
-                seen.append(frame)
-                yield frame
-        if self.base not in seen:
-            yield self.base
-
-    def is_plausible(self) -> bool:
-        """Whether the lowest point looks like a minimum, and not a stop on the way to infinity."""
-        return bool(self.scout.minima) and np.abs(self.scout.minima[0][1]).max(initial=0) < 1e8
-
-    def attempt(self, degree: int, frame: Frame) -> Generator[Finding, None, bool]:
-        """Solve one relaxation and prove its bound. False if no frame could help."""
+    def bound(self, attempt: Attempt, frame: Frame) -> float | None:
+        """The relaxation's value: infinite if the solver failed, None if no frame could help."""
+        records = self.records
         objective, shift = variation(self.f, frame)
-        layout = schedule.layout(degree, objective.polynomial, self.given, True)
-        if self.f.degree > degree:
-            return False
-        yield Progress(schedule.describe(layout.size(self.given)))
-        whole = build(self.given, layout, frame, objective.polynomial)
+        whole = attempt.program(frame, objective.polynomial)
         program = reduced(whole, objective.polynomial, free_constant=True)
         if program is None or program.standard[:1] != ((),):
-            return False
+            return None
         sdp = program.bound_problem(program.vector(objective.polynomial))
         try:
             solution = solve(sdp, tolerance=1e-11)
         except SolverError:
-            return True
-        if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
-            return True
-        self.estimate = float(sdp.offset - sdp.constant * sdp.copies @ solution.dual) * float(
-            objective.unit
-        ) + float(shift)
-        self.scout.descend(self.scout.from_moments(program, np.append(1, solution.y)), 8)
-        yield from self.points()
-        if self.gap(self.estimate) < CLOSED:
-            return True
-        if bound := lower_bound(program, self.f, self.premises, solution.dual):
-            yield from self.improve(bound.value, bound.proof)
-        if self.is_near(self.estimate, self.lowest) and schedule.is_quick(layout.size(self.given)):
-            yield from self.exact_minimum(whole)
-        return True
-
-    def exact_minimum(self, program: Program) -> Iterator[Finding]:
-        """If the best point has a simple value, try to prove that very value."""
-        if (
-            self.upper is None
-            or self.upper.q.bit_length() > SIMPLE_BITS
-            or self.lower == self.upper
-        ):
-            return
-        target = Target.of(self.f - self.upper, program.frame)
-        if (terms := GramSearch(program, target, self.premises).terms()) is not None:
-            yield from self.improve(self.upper, Identity(self.f >= self.upper, terms))
-
-    def improve(self, value: fmpq, proof: Identity) -> Iterator[Finding]:
-        if self.lower is None or value > self.lower:
-            self.lower = value
-            yield Proof(Certificate({"claim": proof}), bound=value)
-            yield self.summary()
-
-    def points(self) -> Iterator[Finding]:
-        if (point := self.scout.lowest()) is None:
-            return
-        value = self.value_at(point)
-        if value < self.lowest and not (
-            self.upper is not None and self.is_near(value, self.lowest, 1e-10)
-        ):
-            self.lowest = value
-            best = self.scout.best_point()
-            if best and (self.upper is None or best[0] < self.upper):
-                self.upper = best[0]
-                yield Point(best[1])
-        yield self.summary()
-
-    def summary(self) -> Estimate:
-        """The best guess at the value, and the distinct points that come near the proved bound."""
-        found: list[np.ndarray] = []
-        minimizers = []
-        for _, point in self.scout.minima:
-            if any(np.abs(point - other).max(initial=0) < 1e-3 for other in found):
-                continue
-            named = self.scout.landscape.named(point)
-            value = self.value_at(named)
-            if self.gap(value) > 100 * ACCEPTABLE or not self.is_near(value, self.lowest, 1e-7):
-                break
-            found.append(point)
-            minimizers.append(named)
-        return Estimate(
-            self.lowest if minimizers or self.lower is None else self.estimate, minimizers
-        )
-
-    def value_at(self, point: dict[str, float]) -> float:
-        return approximate(self.f.at({x: binary(v) for x, v in point.items()}))
-
-    def gap(self, value: float) -> float:
-        """How far a value lies above the proved bound."""
-        if self.lower is None or not np.isfinite(value):
             return np.inf
-        return (value - float(self.lower)) / max(abs(value), self.small)
-
-    def is_near(self, a: float, b: float, tolerance: float = ACCEPTABLE) -> bool:
-        return bool(np.isfinite(b) and abs(a - b) <= tolerance * max(abs(b), self.small))
-
-    def give_up(self, degree: int) -> GaveUp:
-        reach = f"at degree {degree}" if self.degree is not None else f"up to degree {degree}"
-        if self.lower is not None:
-            return GaveUp(Cause.NOT_FOUND, f"no better bound was found {reach}")
-        if self.f.degree > degree:
-            cause = f"the objective itself has degree {self.f.degree}"
-            return GaveUp(
-                Cause.NO_PROOF_OF_DEGREE, f"no bound has a proof of degree {degree}: {cause}"
+        value = float(sdp.offset - sdp.constant * sdp.copies @ solution.dual)
+        if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) or not np.isfinite(value):
+            return np.inf if attempt.cost < strategy.QUICK else None
+        estimate = approximate(binary(value) * objective.unit + shift)
+        records.follow(program, np.append(1, solution.y), estimate)
+        exact = records.simple_value() if records.is_near(estimate, ACCEPTABLE) else None
+        if exact is not None and attempt.cost < EXACT_EFFORT / 10:
+            tight = replace(attempt, q=self.f - exact, free=False)
+            if (terms := tight.search(records.base, records.zeros(exact)).terms()) is not None:
+                if attempt.cost <= strategy.QUICK:
+                    terms = shortened(tight, terms, records.base)
+                records.prove(
+                    exact, Identity(self.f >= exact, deductions.inlined(terms, attempt.facts))
+                )
+        if records.gap(estimate) >= CLOSED and (
+            bound := lower_bound(program, self.f, attempt.steps, solution.dual)
+        ):
+            records.prove(
+                bound.value,
+                replace(bound.proof, terms=deductions.inlined(bound.proof.terms, attempt.facts)),
             )
-        if self.scout.minima and not self.is_plausible():
+        return estimate
+
+    def prove_guess(self, budget: float) -> None:
+        """Use every rule on the claim that the lowest value seen is the minimum, or nearly."""
+        records = self.records
+        if (exact := records.simple_value()) is not None:
+            self.prove(exact, budget / 2)
+        if records.gap() > ACCEPTABLE:
+            slack = binary(CLOSED * records.unit(records.lowest))
+            self.prove(
+                short_decimal(binary(records.lowest) - slack, binary(records.lowest) - slack / 2),
+                budget / 2,
+            )
+
+    def prove(self, value: fmpq, budget: float) -> None:
+        if self.records.lower is not None and self.records.lower >= value:
+            return
+        try:
+            if value not in self.claims:
+                claim = self.f >= value
+                terrain = Terrain(claim, claim.polynomial, self.given)
+                terrain.zeros = self.records.zeros(value)
+                self.claims[value] = Strategy(claim, self.facts, terrain, essential=False)
+            if step := self.claims[value].run(budget):
+                self.records.prove(value, step)
+        except Disproved as lower:
+            self.records.start_from(lower.point)
+
+    def find_all_minimizers(self) -> None:
+        """If the moments were not flat, those of a higher degree may be."""
+        top = max(thing.degree for thing in (self.f, *self.given))
+        for degree in range(top + top % 2, top + 5, 2):
+            attempt = Attempt(self.f, self.facts, degree, free=True)
+            if self.records.flat or not self.records.solve_for_atoms(attempt):
+                break
+        if not self.records.flat:
+            self.records.explore(8)
+
+    def refutation(self, budget: float) -> Step | None:
+        terrain = Terrain(CONTRADICTION, -ONE, self.given, quiet=True)
+        return Strategy(CONTRADICTION, self.facts, terrain, self.degree, depth=1).run(budget)
+
+    def give_up(self) -> GaveUp:
+        reach = (
+            f"at degree {self.degree}"
+            if self.degree is not None
+            else f"up to degree {self.reached}"
+        )
+        if self.records.lower is not None:
+            return GaveUp(Cause.NOT_FOUND, f"no better bound was found {reach}")
+        if self.records.is_unbounded():
             return GaveUp(Cause.NOT_FOUND, "the objective appears to be unbounded")
+        if self.refusal:
+            return GaveUp(Cause.TOO_LARGE, str(self.refusal))
+        if self.degree is not None and self.f.degree > self.degree:
+            cause = f"the objective itself has degree {self.f.degree}"
+            return GaveUp(Cause.NO_PROOF_OF_DEGREE, f"no bound has a proof {reach}: {cause}")
         return GaveUp(
             Cause.NOT_FOUND,
             f"found no proof of any bound {reach}. The objective may be unbounded; if not, "

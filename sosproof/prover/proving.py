@@ -1,247 +1,177 @@
 """The search for a proof or a counterexample of one claim. It runs in the worker."""
 
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import replace
-
-from flint import fmpq
+from collections.abc import Iterator, Sequence
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign, variables_of
-from sosproof.compiler import Frame, Layout, build
-from sosproof.compiler.scaling import balanced, fitted
+from sosproof.compiler import Layout, build
 from sosproof.errors import TooLarge
-from sosproof.kernel import (
-    Assume,
-    Certificate,
-    ExactPseudoexpectation,
-    Identity,
-    Multiple,
-    Product,
-    Squares,
-    Step,
-    Term,
-)
-from sosproof.prover import schedule
-from sosproof.prover.findings import Finding, GaveUp, Point, Progress, Proof
+from sosproof.kernel import Certificate, ExactPseudoexpectation, Identity, Multiple, Step, Term
+from sosproof.prover import deductions
+from sosproof.prover.attempts import Attempt
+from sosproof.prover.deductions import ONE, Fact, times
+from sosproof.prover.findings import Finding, GaveUp, Point, Proof
 from sosproof.prover.results import Cause
-from sosproof.prover.scout import Scout
-from sosproof.rounding import GramSearch, Rounder, Target, separating_moments
+from sosproof.prover.strategy import Strategy
+from sosproof.prover.terrain import Disproved, Terrain
+from sosproof.rounding import separating_moments
 
-ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
-EXACT_MOMENTS_SIDE = 60
+# In the agenda's estimated seconds.
+EFFORT, FIRST_ROUND = 10.0, 0.15
+IDEAL_DEGREES, EXACT_MOMENTS_SIDE = 4, 60
 
 
-def search(claim: Relation, given: Sequence[Hypothesis], degree: int | None) -> Iterator[Finding]:
-    """Yields progress, and last a proof, a counterexample or the reason for neither."""
+def search(
+    claim: Relation, given: Sequence[Hypothesis], degree: int | None, effort: float = EFFORT
+) -> Iterator[Finding]:
+    """Yields a proof, a counterexample or the reason for neither."""
     try:
-        yield from ProofSearch(claim, given, degree).run()
-    except _Disproved as found:
-        yield found.args[0]
-    except TooLarge as error:
-        yield GaveUp(Cause.TOO_LARGE, str(error))
+        yield _ProofSearch(claim, given, degree, effort).run()
+    except Disproved as found:
+        yield Point(found.point)
 
 
-class _Disproved(Exception):
-    """Carries a counterexample out of the search, from wherever it turned up."""
-
-
-class ProofSearch:
-    def __init__(self, claim: Relation, given: Sequence[Hypothesis], degree: int | None) -> None:
-        self.claim, self.given, self.degree = claim, given, degree
-        self.premises = [Assume(hypothesis) for hypothesis in given]
+class _ProofSearch:
+    def __init__(
+        self, claim: Relation, given: Sequence[Hypothesis], degree: int | None, effort: float
+    ) -> None:
+        self.claim, self.given, self.degree, self.effort = claim, given, degree, effort
+        self.facts = list(map(Fact.assumed, given))
         q = claim.polynomial
-        self.sides = [q, -q] if claim.sign is Sign.ZERO else [q]
-        self.frame = balanced(given, [q])
-        self.scouts = [Scout(side, given, self.frame) for side in self.sides]
-        self.scouted = False
-        self.impossible: Polynomial | None = None  # what the last degree seemed unable to prove
+        goals = [q >= 0, -q >= 0] if claim.sign is Sign.ZERO else [claim]
+        self.terrains = [Terrain(claim, goal.polynomial, given) for goal in goals]
+        self.sides = [
+            Strategy(goal, self.facts, terrain, degree)
+            for goal, terrain in zip(goals, self.terrains, strict=True)
+        ]
+        self.proved: dict[Strategy, Step] = {}
+        self.refuter: Strategy | None = None
 
-    def run(self) -> Iterator[Finding]:
-        for scout in self.scouts:
-            self.report(scout.sampled_counterexample(self.claim))
-        if step := self.restated():
-            yield Proof(Certificate({"claim": step}))
-            return
-        for degree in schedule.degrees(self.claim.polynomial, self.given, self.degree):
-            try:
-                if proof := (yield from self.at_degree(degree)):
-                    yield proof
-                    return
-            except TooLarge:
-                self.scout_thoroughly()
-                raise
-            self.scout()
-        self.scout_thoroughly()
-        yield self.give_up(degree)
+    def run(self) -> Finding:
+        step = self.restated() or self.in_ideal()
+        for budget in (FIRST_ROUND, self.effort):
+            step = step or self.by_sides(budget)
+            # Contradictory hypotheses prove everything, which the user should hear of.
+            if refutation := self.refutation(max(FIRST_ROUND, self.sides[0].agenda.spent)):
+                step = step or deductions.ex_falso(self.claim, refutation)
+                return Proof(Certificate({"claim": step}), Certificate({"claim": refutation}))
+            if step:
+                return Proof(Certificate({"claim": step}))
+            if budget == FIRST_ROUND:
+                for terrain in self.terrains:
+                    terrain.comb()
+                if point := next(filter(None, (t.first.deep_point() for t in self.terrains)), None):
+                    return self.give_up(point)
+        return self.give_up(None)
 
     def restated(self) -> Step | None:
-        """A claim that is one of the hypotheses needs no program, however large it is."""
+        """A claim that is zero, or one of the hypotheses, needs no program however large it is."""
         q = self.claim.polynomial
-        for premise in (
-            self.premises if q.degree and (self.degree is None or q.degree <= self.degree) else ()
+        if not q and self.claim.sign is not Sign.POSITIVE:
+            return Identity(self.claim, ())
+        for fact in (
+            self.facts if 0 < q.degree <= (q.degree if self.degree is None else self.degree) else ()
         ):
-            g = premise.hypothesis
+            g = fact.polynomial
             if (
-                isinstance(g, Relation)
-                and g.polynomial.terms.keys() == q.terms.keys()
-                and g.normalized() == self.claim.normalized()
-                and self.is_consistent
+                g.terms.keys() == q.terms.keys()
+                and fact.relation.normalized() == self.claim.normalized()
             ):
-                ratio = q.content / g.polynomial.content
-                if g.sign is Sign.ZERO:
-                    ratio *= 1 if q == g.polynomial * ratio else -1
-                    return Identity(self.claim, (Multiple(ONE * ratio, premise),))
-                return Identity(self.claim, (Product(Squares(((ratio, ONE),)), (premise,)),))
+                monomial = next(iter(q.terms))
+                ratio = q.terms[monomial] / g.terms[monomial]
+                equation = self.claim.sign is Sign.ZERO
+                return Identity(
+                    self.claim,
+                    (
+                        Multiple(ONE * ratio, fact.step)
+                        if equation
+                        else times(fact.step, weight=ratio),
+                    ),
+                )
         return None
 
-    @property
-    def is_consistent(self) -> bool:
-        return not self.given or any(scout.sees_a_feasible_point() for scout in self.scouts)
-
-    def at_degree(self, degree: int) -> Generator[Finding, None, Proof | None]:
-        if self.claim == CONTRADICTION:
-            step = yield from self.refutation(degree)
-            return Proof(Certificate({"claim": step})) if step else None
-        step = yield from self.direct(degree)
-        impossible = self.impossible
-        # Contradictory hypotheses prove everything, which the user should hear of.
-        if not self.is_consistent and (refutation := (yield from self.refutation(degree))):
-            step = step or ex_falso(self.claim, refutation)
-            return Proof(Certificate({"claim": step}), Certificate({"claim": refutation}))
-        self.impossible = impossible
-        return Proof(Certificate({"claim": step})) if step else None
-
-    def direct(self, degree: int) -> Generator[Finding, None, Step | None]:
-        if self.claim.degree > degree and not self.given:
-            self.impossible = self.sides[0]
+    def in_ideal(self) -> Step | None:
+        if self.claim.sign is not Sign.ZERO:
             return None
-        if self.claim.sign is Sign.ZERO and (terms := self.in_ideal(degree)) is not None:
-            return Identity(self.claim, terms)
-        proved = []
-        for side, scout in zip(self.sides, self.scouts, strict=True):
-            terms = yield from self.terms(side, degree, self.claim.sign is Sign.POSITIVE, scout)
-            if terms is None:
-                return None
-            proved.append(terms)
-        return Identity(self.claim, proved[0], converse=proved[1] if proved[1:] else None)
-
-    def refutation(self, degree: int) -> Generator[Finding, None, Step | None]:
-        terms = yield from self.terms(-ONE, degree, False, self.scouts[0])
-        if terms is not None:
-            return Identity(CONTRADICTION, terms)
-        if self.degree is None and any(g.sign is Sign.POSITIVE for g in self.given):
-            terms = yield from self.terms(ZERO, degree, True, self.scouts[0])
-            if terms is not None:  # 0 > 0 is a multiplier that takes −1 to 0
-                return Identity(CONTRADICTION, (), multiplier=Identity(ZERO > 0, terms))
-        return None
-
-    def in_ideal(self, degree: int) -> tuple[Term, ...] | None:
-        """The claim as a sum of multiples of the equations, which is linear algebra."""
-        premises = [p for p in self.premises if p.hypothesis.sign is Sign.ZERO]
-        equations = [p.hypothesis for p in premises]
-        target = Target.of(self.claim.polynomial, self.frame)
-        if not equations or self.claim.degree > degree:
-            return None if target.polynomial else ()
-        layout = replace(
-            schedule.layout(degree, target.polynomial, equations, True), least=degree + 1
-        )
-        program = build(equations, layout, self.frame, target.polynomial)
-        if program.vector(target.polynomial).any():
-            return None
-        return Rounder(program, premises).terms(target, program.identity)
-
-    def terms(
-        self, q: Polynomial, degree: int, strict: bool, scout: Scout
-    ) -> Generator[Finding, None, tuple[Term, ...] | None]:
-        """Write q as Σ σ·g + Σ h·e, in one frame after another."""
-        self.impossible = None
-        if q.degree > degree:
-            self.impossible = q
-            return None
-        for frame in self.frames(scout):
-            target = Target.of(q, frame)
-            layout = schedule.layout(degree, target.polynomial, self.given, strict)
-            size = layout.size(self.given)
-            yield Progress(schedule.describe(size))
-            program = build(self.given, layout, frame, target.polynomial, strict)
-            search = GramSearch(program, target, self.premises)
-            if not schedule.is_quick(size) and not self.scouted:
-                if (terms := search.terms(strict, search.projected())) is not None:
-                    return terms
-                self.scout()
-            if (terms := search.terms(strict)) is not None:
-                return terms
-            if search.program and search.moments is not None and q.degree:
-                starts = scout.from_moments(search.program, search.moments)
-                self.report(scout.counterexample(self.claim, starts, 3))
-            if search.infeasible:
-                self.impossible = q
+        q = self.claim.polynomial
+        top = max(relation.degree for relation in (self.claim, *self.given)) + IDEAL_DEGREES
+        for degree in range(q.degree, top + 1) if self.degree is None else [self.degree]:
+            attempt = Attempt(q, self.facts, degree)
+            if degree > top - IDEAL_DEGREES and attempt.size.multiples > 2_000:
+                break
+            try:
+                if (terms := attempt.in_ideal(self.terrains[0].frame)) is not None:
+                    return Identity(self.claim, terms)
+            except TooLarge:
                 break
         return None
 
-    def frames(self, scout: Scout) -> Iterator[Frame]:
-        """The user's own first. If rounding fails there, ones that fit the box and the minimum."""
-        yield self.frame
-        self.scout()
-        seen = [self.frame]
-        for centred in (False, True):
-            if (frame := fitted(self.given, self.frame, scout.lowest(), centred)) not in seen:
-                seen.append(frame)
-                yield frame
-
-    def scout(self) -> None:
-        if not self.scouted:
-            self.scouted = True
-            for scout in self.scouts:
-                self.report(scout.counterexample(self.claim, scout.samples, 6))
-
-    def scout_thoroughly(self) -> None:
-        frames = [self.frame, fitted(self.given, self.frame)]
+    def by_sides(self, budget: float) -> Step | None:
+        """The claim itself or, for an equation, both of its inequalities."""
         for side in self.sides:
-            for frame in frames[: 1 + (frames[0] != frames[1])]:
-                scout = Scout(side, self.given, frame)
-                self.report(scout.counterexample(self.claim, scout.samples, 40))
+            if not (step := self.proved.get(side) or side.run(budget)):
+                return None
+            self.proved[side] = step
+        first, *others = self.proved.values()
+        return Identity(self.claim, _terms(first), converse=_terms(others[0])) if others else first
 
-    def report(self, point: dict[str, fmpq] | None) -> None:
-        if point is not None:
-            raise _Disproved(Point(point))
+    def refutation(self, budget: float) -> Step | None:
+        if self.claim == CONTRADICTION or any(terrain.is_feasible() for terrain in self.terrains):
+            return None
+        if not self.refuter:
+            terrain = Terrain(CONTRADICTION, -ONE, self.given, quiet=True)
+            self.refuter = Strategy(CONTRADICTION, self.facts, terrain, self.degree, depth=1)
+        return self.refuter.run(budget)
 
-    def give_up(self, degree: int) -> GaveUp:
-        if self.degree is None:
-            reach = f"up to degree {degree}" if self.given else "as a sum of squares"
+    def give_up(self, deep_point: dict[str, float] | None) -> GaveUp:
+        side = next(side for side in self.sides if side not in self.proved)
+        if self.degree is not None and side.infeasible:
+            return self.no_proof_of_degree(side.q, self.degree)
+        if deep_point is not None:
+            where = ", ".join(f"{x} = {value:.8g}" for x, value in list(deep_point.items())[:10])
+            what = (
+                "there seems to be a solution"
+                if self.claim == CONTRADICTION
+                else "the claim seems to fail"
+            )
             return GaveUp(
                 Cause.NOT_FOUND,
-                f"found no proof {reach}, and no counterexample. If the claim is true it may need "
-                "a positive multiplier or products of hypotheses; bounds on the variables help",
+                f"{what} near {where}, but no rational point there was found",
             )
-        if self.impossible is None:
+        if side.refusal:
+            return GaveUp(Cause.TOO_LARGE, str(side.refusal))
+        if self.degree is not None:
             return GaveUp(
                 Cause.NOT_FOUND,
-                f"found no proof of degree {degree}, and no counterexample. The claim is tight or "
-                "nearly so at this degree; try a higher one, or give the claim some slack",
+                f"found no proof of degree {self.degree}, and no counterexample. The claim is tight "
+                "or nearly so at this degree; try a higher one, or give the claim some slack",
             )
-        advice = "Try a higher degree, or leave it unset"
-        if self.claim.degree > degree:
-            cause = f"the claim itself has degree {self.claim.degree}"
-        elif moments := self.separating_moments(self.impossible, degree):
-            reason = f"no proof of degree {degree} exists, as an exact pseudoexpectation shows"
-            return GaveUp(Cause.NO_PROOF_OF_DEGREE, f"{reason}. {advice}", moments)
-        else:
-            cause = "so the solver says, but this was not checked exactly"
         return GaveUp(
-            Cause.NO_PROOF_OF_DEGREE, f"no proof of degree {degree} exists: {cause}. {advice}"
+            Cause.NOT_FOUND,
+            f"found no proof up to degree {side.reached}, and no counterexample. Bounds on the "
+            "variables or some slack may help, and a higher time limit tries larger programs",
         )
 
+    def no_proof_of_degree(self, q: Polynomial, degree: int) -> GaveUp:
+        moments = None
+        if q.degree > degree:
+            cause = f"the claim itself has degree {q.degree}"
+        elif moments := self.separating_moments(q, degree):
+            cause = "an exact pseudoexpectation shows it"
+        else:
+            cause = "so the solver says, but this was not checked exactly"
+        reason = (
+            f"no proof of degree {degree} exists: {cause}. Try a higher degree, or leave it unset"
+        )
+        return GaveUp(Cause.NO_PROOF_OF_DEGREE, reason, moments)
+
     def separating_moments(self, q: Polynomial, degree: int) -> ExactPseudoexpectation | None:
-        layout = Layout.dense(degree, variables_of([q, *self.given]), self.given)
+        usable = [g for g in self.given if g.degree <= degree]
+        layout = Layout.dense(degree, variables_of([q, *self.given]), usable)
         if max(layout.size(self.given).sides) > EXACT_MOMENTS_SIDE:
             return None
-        program = build(self.given, layout, self.frame, self.frame.inward(q))
-        return separating_moments(program, self.claim, q)
+        frame = self.terrains[0].frame
+        return separating_moments(build(self.given, layout, frame, frame.inward(q)), self.claim, q)
 
 
-def ex_falso(claim: Relation, refutation: Step) -> Identity:
-    """Any claim, from a proof of −1 >= 0."""
-    if claim.sign is not Sign.POSITIVE:
-        return Identity(claim, (Multiple(-claim.polynomial, refutation),))
-    one = Product(Squares(((ONE.constant, ONE),)))
-    return Identity(claim, (one, Multiple(1 - claim.polynomial, refutation)))
+def _terms(step: Step) -> tuple[Term, ...]:
+    return step.terms if isinstance(step, Identity) and not step.multiplier else (times(step),)

@@ -98,6 +98,7 @@ class Optimum(Answer):
     point: dict[str, Fraction] | None = None
     value: float | None = None
     minimizers: list[dict[str, float]] = field(default_factory=list)
+    flat: bool = False  # the moments were flat, so the list should be complete
 
     @property
     def maximizers(self) -> list[dict[str, float]]:

@@ -1,40 +1,75 @@
-"""Which degrees to try, and in which layout."""
+"""The attempts of each rule, in rising degree."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
-from sosproof.algebra import Hypothesis, Polynomial, Sign, variables_of
-from sosproof.compiler import Layout, Size
+from sosproof.algebra import Polynomial, Sign, variable, variables_of
+from sosproof.algebra.division import square_rules
+from sosproof.algebra.factoring import factors
+from sosproof.algebra.printing import natural
+from sosproof.compiler import Frame
+from sosproof.compiler.symmetry import is_graded
+from sosproof.prover.attempts import Attempt
+from sosproof.prover.deductions import ZERO, Fact, products
 
-EXTRA_DEGREES = 10
-QUICK_SIDE = 30
-
-
-def degrees(goal: Polynomial, given: Sequence[Hypothesis], asked: int | None) -> Iterator[int]:
-    """The degree asked for, or else each one at which the program grows."""
-    if asked is not None:
-        yield asked
-        return
-    top = max(thing.degree for thing in (goal, *given)) + (EXTRA_DEGREES if given else 0)
-    for degree in range(goal.degree, top + 1):
-        usable = [g for g in given if g.degree <= degree]
-        grows = any(g.sign is Sign.ZERO or (degree - g.degree) % 2 == 0 for g in usable)
-        # With no hypothesis in reach, a higher degree adds nothing to the lowest.
-        if grows or degree == goal.degree or (usable and degree % 2 == 0):
-            yield degree
+EXTRA_DEGREES = 12
+MAX_SPLITS = 3
 
 
-def layout(degree: int, goal: Polynomial, given: Sequence[Hypothesis], constant: bool) -> Layout:
-    """`goal` is in the frame's variables; `constant` says that its constant term may change."""
-    usable = [g for g in given if g.degree <= degree]
-    if not usable:
-        return Layout.newton(degree, goal, constant)
-    return Layout.dense(degree, variables_of([goal, *usable]), usable)
+def putinar(
+    q: Polynomial, facts: Sequence[Fact], strict: bool = False, free: bool = False
+) -> Iterator[Attempt]:
+    """At each degree where the program grows."""
+    relations = [fact.relation for fact in facts]
+    settled = not facts or (q and not free and is_graded(q, relations))  # a higher one cannot help
+    for degree in [q.degree] if settled else _degrees(q.degree, facts):
+        usable = [r for r in relations if r.degree <= degree]
+        grows = any(r.sign is Sign.ZERO or (degree - r.degree) % 2 == 0 for r in usable)
+        if grows or degree == q.degree or (usable and degree % 2 == 0):
+            yield Attempt(q, facts, degree, strict, free)
 
 
-def is_quick(size: Size) -> bool:
-    """Whether solving costs less than a local search would."""
-    return sum(side**4 for side in size.sides) <= QUICK_SIDE**4
+def with_products(
+    q: Polynomial, facts: Sequence[Fact], strict: bool = False, free: bool = False
+) -> Iterator[Attempt]:
+    settled = q and not free and is_graded(q, [fact.relation for fact in facts])
+    for degree in [q.degree] if settled else _degrees(max(2, q.degree), facts):
+        if more := products(facts, degree, strict):
+            yield Attempt(q, [*facts, *more], degree, strict, free, ", with products")
 
 
-def describe(size: Size) -> str:
-    return f"degree {size.degree}: {size.moments:,} moments, largest block {max(size.sides):,}"
+def zero_sums(facts: Sequence[Fact], least: int) -> Iterator[Attempt]:
+    """Nonnegative terms that add up to zero: the general Positivstellensatz."""
+    for degree in _degrees(max(1, least), facts):
+        yield Attempt(
+            ZERO, [*facts, *products(facts, degree, True)], degree, rule=", by contradiction"
+        )
+
+
+def multiplier(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> list[Polynomial]:
+    """The p whose Σp² is the usual multiplier: the variables, and 1 unless all is homogeneous."""
+    relations = [fact.relation for fact in facts]
+    names = sorted(q.variables - square_rules(relations).keys(), key=natural)
+    axes = [variable(x) / frame.scale.get(x, 1) for x in names]
+    return axes if is_graded(q, relations) or not axes else [ZERO + 1, *axes]
+
+
+def splits(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> Iterator[list[Polynomial]]:
+    """Sets of polynomials whose signs may settle the claim, case by case."""
+    scalars = [fact.polynomial for fact in facts if len(fact.relation.rows) == 1]
+    known = {(p == 0).normalized() for p in scalars}
+    discrete = square_rules(fact.relation for fact in facts)
+    axes = [
+        variable(x) / frame.scale.get(x, 1)
+        for x in variables_of([q, *scalars])
+        if x not in discrete
+    ]
+    parts = [f for found in map(factors, (*scalars, q)) if len(found) > 1 for f in found]
+    for group in (parts, axes, [a - b for a, b in combinations(axes[: MAX_SPLITS + 1], 2)]):
+        fresh = {key: p for p in group if (key := (p == 0).normalized()) not in known}
+        if 0 < len(fresh) <= MAX_SPLITS or (fresh and group is parts):
+            yield list(fresh.values())[:MAX_SPLITS]
+
+
+def _degrees(least: int, facts: Sequence[Fact]) -> range:
+    return range(least, max([least, *(fact.relation.degree for fact in facts)]) + EXTRA_DEGREES + 1)

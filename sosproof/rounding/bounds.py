@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import floor, log10
+from math import floor
 
 import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import Polynomial
-from sosproof.algebra.numbers import binary, log2
+from sosproof.algebra.numbers import binary, short_decimal
 from sosproof.compiler import Frame, Program
 from sosproof.kernel import Identity, Step
 from sosproof.rounding.exact import Target
 from sosproof.rounding.search import GramSearch
-from sosproof.sdp import Floats, Status, solve
+from sosproof.sdp import Floats, Integers, Status, solve
 
 LEAST_MARGIN = 1e-9
 
@@ -60,13 +60,15 @@ def lower_bound(
         inner = rounder.projection(inner, cost - float(weak) * one)
         if (margin := face.least_eigenvalue(inner)) < LEAST_MARGIN:
             continue
-        if face.sides != program.sides:
+        if pieces := _pieces(program, face):
+            start = optimal[program.entries(pieces)]
+        else:
             solution = solve(face.bound_problem(cost), solver, 1e-11)
             if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
                 continue
-            optimal = solution.dual
-        best = cost[0] - (face.adjoint @ optimal)[0]
-        outer = rounder.projection(optimal, cost - best * one)
+            start = solution.dual
+        best = cost[0] - (face.adjoint @ start)[0]
+        outer = rounder.projection(start, cost - best * one)
         deficit = max(-face.least_eigenvalue(outer), 0) + 1e-13 * np.abs(outer).max(initial=1)
         for share in (
             np.minimum(1, deficit / margin * np.array([2, 30, 1e3, 1e5]))
@@ -75,7 +77,7 @@ def lower_bound(
         ):
             loss = binary(max(share * (best - float(weak)), 1e-11)) * objective.unit
             top = binary(best) * objective.unit + shift
-            value = _short_decimal(top - 2 * loss, top - loss)
+            value = short_decimal(top - 2 * loss, top - loss)
             level = (value - shift) / objective.unit
             share = min(1, (best - float(level)) / (best - float(weak)))
             target = Target(objective.polynomial - level, objective.unit)
@@ -84,7 +86,14 @@ def lower_bound(
     return None
 
 
-def _short_decimal(low: fmpq, high: fmpq) -> fmpq:
-    """A number in the interval with few digits."""
-    step = fmpq(10) ** floor(log2(high - low) * log10(2))
-    return (high / step).floor() * step
+def _pieces(program: Program, part: Program) -> list[tuple[int, Integers]] | None:
+    """Where each block of `part` sits in `program`, if it only dropped or regrouped rows."""
+    place = {
+        id(z): (b, i) for b, block in enumerate(program.blocks) for i, z in enumerate(block.basis)
+    }
+    if not all(id(z) in place for block in part.blocks for z in block.basis):
+        return None
+    return [
+        (place[id(block.basis[0])][0], np.array([place[id(z)][1] for z in block.basis]))
+        for block in part.blocks
+    ]

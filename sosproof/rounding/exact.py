@@ -7,7 +7,7 @@ rounding left over. The margin, the least eigenvalue, must be large enough to ab
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, floor, log2
@@ -61,7 +61,9 @@ class Rounder:
         """Exact terms that add up to the target, in the user's own variables."""
         for sigmas, multipliers in self._candidates(target.polynomial, grams):
             blocks = zip(self.program.blocks, sigmas, strict=True)
-            if not strict or any(block.strict and explicit(sigma) for block, sigma in blocks):
+            used = [block for block, sigma in blocks if isinstance(sigma, Gram) or sigma.squares]
+            # Zero is asked for only to learn which terms must vanish.
+            if any(block.strict for block in used) if strict else used or target.polynomial:
                 return self._outward(target, sigmas, multipliers)
         return None
 
@@ -211,8 +213,6 @@ class Rounder:
                 )
                 continue
             squares = [_tidy(weight * unit, outward(p)) for weight, p in explicit(sigma)]
-            if len(block.basis) == 1 and squares:
-                squares = [(sum((weight for weight, _ in squares), fmpq()), squares[0][1])]
             if squares and block.is_matrix:
                 terms.append(
                     MatrixTerm(tuple((w, block.components(p)) for w, p in squares), *premises)
@@ -222,7 +222,30 @@ class Rounder:
         for e in sorted(multipliers, key=lambda e: e.index):
             if factor := outward(multipliers[e]) * (target.unit / e.unit):
                 terms.append(Multiple(factor, self.premises[e.index]))
-        return tuple(terms)
+        return merged(terms)
+
+
+def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """One list of squares for each set of premises, with equal squares added up."""
+    lists: dict[tuple[Step, ...], dict[Polynomial, fmpq]] = {}
+    others: list[Term] = []
+    for term in terms:
+        if isinstance(term, Product) and isinstance(term.sigma, Squares):
+            weights = lists.setdefault(term.premises, defaultdict(fmpq))
+            for weight, p in term.sigma.squares:
+                weights[p] += weight
+        else:
+            others.append(term)
+    return (
+        *(
+            Product(
+                Squares(tuple((weights[p], p) for p in sorted(weights, key=lambda p: -p.degree))),
+                premises,
+            )
+            for premises, weights in lists.items()
+        ),
+        *others,
+    )
 
 
 def _grain(p: Polynomial) -> fmpq:

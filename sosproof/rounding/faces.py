@@ -3,32 +3,55 @@
 A wrong guess costs time, and nothing else.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from math import lcm
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 from scipy.linalg import qr
 
 from sosproof.algebra.numbers import binary, simplest
+from sosproof.compiler import Program
 from sosproof.sdp import Floats
 
-TOLERANCES = (1e-7, 1e-5, 1e-4, 1e-3, 1e-2)
+# How far a kernel may be off, from a solver alone and after a zoom.
+ROUGH = (1e-7, 1e-5, 1e-4, 1e-3, 1e-2)
+PRECISE = (1e-13, 1e-11, 1e-9, 1e-7, 1e-5)
 LATTICE_SIDE = 60
 
 
-def faces(grams: list[Floats], moments: list[Floats]) -> Iterator[list[fmpz_mat]]:
-    """For each block, integer rows that span the part of its basis to keep. Likeliest first.
+def through(program: Program, zeros: Sequence[Mapping[str, fmpq]]) -> list[fmpz_mat]:
+    """The face that is certain: where the target vanishes, so does each square with g > 0."""
+    face = []
+    for block in program.blocks:
+        g = block.premise.rows[0][0] if block.premise else None
+        points = [] if block.is_matrix else [x for x in zeros if g is None or g.at(x) > 0]
+        values = [z.at(x) for x in points for z in block.basis]
+        reduced, rank = fmpq_mat(len(points), len(block.basis), values).rref()
+        echelon = reduced.tolist()[:rank]
+        pivots = [next(j for j, x in enumerate(row) if x) for row in echelon]
+        rest = [j for j in range(len(block.basis)) if j not in pivots]
+        face.append(_complement(pivots, rest, [[row[j] for row in echelon] for j in rest]))
+    return face
 
-    The kernel of the Gram matrices is seen twice: as their least eigenvectors, and as the
-    greatest ones of the moment matrices.
+
+def kernels(grams: list[Floats], moments: list[Floats]) -> list[list[Floats]]:
+    """Guesses at each block's kernel, the likeliest first.
+
+    It is seen twice: as the least eigenvectors of the Gram matrices, and as the greatest ones of
+    the moment matrices.
     """
+    splits = [*_splits(grams, small=True), *_splits(moments, small=False)]
+    return [kernel for _, kernel in sorted(splits, key=lambda split: -split[0])]
+
+
+def recognised(guesses: list[list[Floats]], precise: bool = False) -> Iterator[list[fmpz_mat]]:
+    """For each block, integer rows that span the part of its basis to keep."""
     seen: list[list[fmpz_mat]] = []
-    kernels = [*_splits(grams, small=True), *_splits(moments, small=False)]
-    kernels.sort(key=lambda split: -split[0])
+    tolerances = PRECISE if precise else ROUGH
     for recognise in (_by_fractions, _by_lattice):
-        for _, kernel in kernels:
-            found = [recognise(vectors) for vectors in kernel]
+        for kernel in guesses:
+            found = [recognise(vectors, tolerances) for vectors in kernel]
             face = [
                 _identity(len(v)) if f is None else f for f, v in zip(found, kernel, strict=True)
             ]
@@ -51,7 +74,7 @@ def _splits(blocks: list[Floats], small: bool) -> Iterator[tuple[float, list[Flo
             yield gaps[k], [v[:, (w < cut) == small] for w, v in spectra]
 
 
-def _by_fractions(kernel: Floats) -> fmpz_mat | None:
+def _by_fractions(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | None:
     """If the kernel's echelon form has simple fractions, the rows orthogonal to it."""
     side, rank = kernel.shape
     if rank in (0, side):
@@ -59,36 +82,41 @@ def _by_fractions(kernel: Floats) -> fmpz_mat | None:
     order = qr(kernel.T, mode="r", pivoting=True)[1]
     pivots, rest = order[:rank], np.sort(order[rank:])
     echelon = np.linalg.solve(kernel[pivots].T, kernel[rest].T).T
-    for tolerance in TOLERANCES:
+    for tolerance in tolerances:
         rows = []
-        for index, entries in zip(rest, echelon.tolist(), strict=True):
-            fractions = [_fraction(x, tolerance) for x in entries]
-            common = lcm(*(int(x.q) for x in fractions))
+        for entries in echelon.tolist():
+            rows.append([_fraction(x, tolerance) for x in entries])
             # Any number is near some fraction; only a simple one says anything.
-            if common * tolerance > 0.2 or max(int(x.q) for x in fractions) ** 2 > 0.4 / tolerance:
+            denominators = [int(x.q) for x in rows[-1]]
+            if lcm(*denominators) > 0.2 / tolerance or max(denominators) ** 2 > 0.1 / tolerance:
                 break
-            row = [0] * side
-            row[index] = common
-            for pivot, x in zip(pivots, fractions, strict=True):
-                row[pivot] = -int((x * common).p)
-            rows.append(row)
         else:
-            return fmpz_mat(rows)
+            return _complement(pivots.tolist(), rest.tolist(), rows)
     return None
 
 
-def _by_lattice(kernel: Floats) -> fmpz_mat | None:
+def _complement(pivots: list[int], rest: list[int], columns: list[list[fmpq]]) -> fmpz_mat:
+    """Integer rows orthogonal to an echelon form, from its columns that hold no pivot."""
+    face = fmpz_mat(len(rest), len(pivots) + len(rest))
+    for i, (j, column) in enumerate(zip(rest, columns, strict=True)):
+        face[i, j] = common = lcm(*(int(x.q) for x in column))
+        for pivot, x in zip(pivots, column, strict=True):
+            face[i, pivot] = -(x * common).p
+    return face
+
+
+def _by_lattice(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | None:
     """The short integer vectors orthogonal to the kernel, by LLL.
 
     Where a zero is irrational, a rational Gram matrix also vanishes at its conjugates, and these
     vectors span what is left.
     """
     side, rank = kernel.shape
-    if (simple := _by_fractions(kernel)) is not None or side > LATTICE_SIDE:
+    if (simple := _by_fractions(kernel, tolerances)) is not None or side > LATTICE_SIDE:
         return simple
     best, widest = None, 2.5
-    for weight in (1e7, 1e5, 1e4, 1e3):
-        lattice = np.hstack([16 * np.eye(side), np.rint(16 * weight * kernel)]).astype(int)
+    for tolerance in tolerances[:4]:
+        lattice = np.hstack([16 * np.eye(side), np.rint(16 * kernel / tolerance)]).astype(int)
         reduced = np.array(fmpz_mat(lattice.tolist()).lll().tolist(), dtype=float)
         heights = np.abs(np.diag(np.linalg.qr(reduced.T, mode="r"))) / 16
         for count in range(side - rank + 1):

@@ -3,7 +3,7 @@
 from math import ceil, log10
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 from scipy import sparse
 
 from sosproof.algebra import Monomial, Polynomial, Relation, variables_of
@@ -12,7 +12,7 @@ from sosproof.errors import InvalidCertificate, SolverError, TooLarge
 from sosproof.kernel import ExactPseudoexpectation
 from sosproof.kernel.evidence import monomials_up_to
 from sosproof.rounding.exact import Target
-from sosproof.rounding.linear import SquareSystem
+from sosproof.rounding.normal_form import functionals
 from sosproof.sdp import SDP, solve
 
 
@@ -54,18 +54,9 @@ def separating_moments(
 
 def _extended(program: Program, values: list[fmpq], claim: Relation) -> dict[Monomial, fmpq]:
     """All moments in the user's variables, from those of the standard monomials."""
-    known = dict(zip(program.standard, values, strict=True))
-    columns: dict[Monomial, dict[int, fmpq]] = {pivot: {} for pivot in program.pivots}
-    right = {}
-    for k, (e, shift) in enumerate(program.multiples):
-        right[k] = fmpq()
-        for m, c in program.reduce(Polynomial({shift: fmpq(1)}) * e.rows[0][0]).terms.items():
-            if m in columns:
-                columns[m][k] = c
-            else:
-                right[k] -= c * known[m]
-    solved = SquareSystem(list(columns.values()), list(right)).solve(right) or {}
-    known |= {program.pivots[j]: value for j, value in solved.items()}
+    known = {
+        m: value for m, (value,) in functionals(program, fmpq_mat(len(values), 1, values)).items()
+    }
 
     def moment(m: Monomial) -> fmpq:
         framed = program.reduce(program.frame.inward(Polynomial({m: fmpq(1)})))

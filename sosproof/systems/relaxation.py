@@ -98,7 +98,7 @@ class Relaxation:
             raise InputError("this solution is not of this relaxation with this goal")
         if prove is not None:
             claim, search = self._search(prove)
-            terms = search.terms(claim.sign is Sign.POSITIVE, search.brought_back(solution))
+            terms = search.terms(search.brought_back(solution))
             proof = None if terms is None else Identity(claim, terms)
         else:
             assert isinstance(goal, Polynomial)
@@ -156,7 +156,7 @@ class Relaxation:
         program = build(
             self.relations, layout, frame, target.polynomial, claim.sign is Sign.POSITIVE
         )
-        search = GramSearch(program, target, self._premises)
+        search = GramSearch(program, target, self._premises, strict=claim.sign is Sign.POSITIVE)
         if search.program is None:
             raise SolverError(f"the claim's coefficients rule out a proof of degree {self.degree}")
         if not search.program.standard:

@@ -1,0 +1,183 @@
+"""The best that a minimisation has found so far: its bound, its point and its minimisers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra import Hypothesis, Polynomial, variables_of
+from sosproof.algebra.numbers import approximate, binary, simplest
+from sosproof.compiler import Frame, Layout, Program, build
+from sosproof.compiler.rank import full_rank
+from sosproof.compiler.scaling import balanced, fitted, magnitude
+from sosproof.errors import SolverError
+from sosproof.kernel import Certificate, Step
+from sosproof.prover import findings
+from sosproof.prover.attempts import Attempt
+from sosproof.prover.points import Point
+from sosproof.prover.scout import Scout
+from sosproof.rounding.bounds import variation
+from sosproof.sdp import Floats, solve
+
+FAR = 1e7  # a local search that ends beyond this was on its way to infinity
+ATOMS_SIDE = 36
+
+
+class Records:
+    def __init__(self, f: Polynomial, given: Sequence[Hypothesis]) -> None:
+        self.f, self.given = f, given
+        self.base = balanced(given, [f - f.constant])
+        self.scout = Scout(f, given, fitted(given, self.base))
+        self.small = max(1e-300, float(min(magnitude([self.base.inward(f - f.constant)]), fmpq(1))))
+        self.lower: fmpq | None = None
+        self.upper: fmpq | None = None
+        self.point: Point = {}
+        self.lowest = np.inf  # the least value at a point that is feasible in floating point
+        self.estimate: float | None = None  # the greatest value of a relaxation
+        self.flat = False  # the moments showed every minimiser
+        self._news: list[findings.Finding] = []
+
+    def news(self) -> Iterator[findings.Finding]:
+        """What the caller has not heard yet."""
+        while self._news:
+            yield self._news.pop(0)
+        minimizers = self.minimizers()
+        value = self.lowest if minimizers or self.lower is None else self.estimate
+        known = (
+            value is not None
+            and np.isfinite(value)
+            and (self.lower is not None or self.is_plausible())
+        )
+        yield findings.Estimate(
+            value if known else None, minimizers, self.flat and bool(minimizers)
+        )
+
+    def prove(self, value: fmpq, step: Step) -> None:
+        if self.lower is None or value > self.lower:
+            self.lower = value
+            self._news.append(findings.Proof(Certificate({"claim": step}), bound=value))
+
+    def explore(self, count: int) -> None:
+        self.scout.descend(self.scout.samples, count)
+        self._update()
+
+    def start_from(self, point: Point) -> None:
+        self.scout.descend(self.scout.landscape.column(point), 1)
+        self._offer(self.f.at(point), point)
+        self._update()
+
+    def follow(self, program: Program, y: Floats, estimate: float) -> None:
+        """Polish the atoms of an optimal pseudoexpectation, or else points sampled from it."""
+        self.estimate = max(estimate, -np.inf if self.estimate is None else self.estimate)
+        if (points := self.scout.atoms(program, y)) is not None:
+            ends = self.scout.polish(points)
+            self._update()
+            optimal = [self.is_near(self._value(end), 1e-7) for end in ends]
+            self.flat |= (
+                all(optimal) and len(ends) == points.shape[1] and self.is_near(estimate, 1e-5)
+            )
+        if not self.flat:
+            self.scout.descend(self.scout.from_moments(program, y), 8)
+            self._update()
+
+    def solve_for_atoms(self, attempt: Attempt) -> bool:
+        """Solve a small relaxation with nothing pruned. False if it is not small."""
+        layout = Layout.dense(
+            attempt.degree, variables_of([self.f, *self.given]), attempt.relations
+        )
+        if (
+            not layout.caps
+            or sum(side**4 for side in layout.size(attempt.relations).sides) > ATOMS_SIDE**4
+        ):
+            return False
+        frame = next(self.frames())
+        objective, shift = variation(self.f, frame)
+        whole = build(attempt.relations, layout, frame, objective.polynomial)
+        if program := full_rank(whole, whole.vector(objective.polynomial)):
+            cost = program.vector(objective.polynomial)
+            try:
+                y = np.append(1, solve(program.bound_problem(cost)).y)
+            except SolverError:
+                return True
+            if np.isfinite(y).all():
+                self.follow(program, y, approximate(binary(cost @ y) * objective.unit + shift))
+        return True
+
+    def frames(self) -> Iterator[Frame]:
+        seen = []
+        for centred in (False, False, True):  # the first solve may move the lowest point
+            point = self.scout.lowest() if self.is_plausible() else None
+            if (frame := fitted(self.given, self.base, point, centred)) not in seen:
+                seen.append(frame)
+                yield frame
+        if self.base not in seen:
+            yield self.base
+
+    def is_plausible(self) -> bool:
+        """Whether the lowest point looks like a minimum."""
+        return bool(self.scout.minima) and not self.is_unbounded()
+
+    def is_unbounded(self) -> bool:
+        if self.lower is not None or not self.scout.minima:
+            return False
+        value, point = self.scout.minima[0]
+        return bool(value < -FAR and (np.abs(point).max() > FAR or self.scout.falls_beyond(point)))
+
+    def simple_value(self) -> fmpq | None:
+        """The minimum, if the lowest value seen looks like a rational number."""
+        if not np.isfinite(self.lowest):
+            return None
+        if (
+            self.upper is not None
+            and self.is_near(approximate(self.upper), 1e-12)
+            and all(x.q < 2**12 for x in self.scout.landscape.frame.framed(self.point).values())
+        ):
+            return self.upper
+        error = 1e-7 * self.unit(self.lowest)
+        guess = simplest(binary(self.lowest - error), binary(self.lowest + error))
+        return guess if int(guess.q) ** 2 * error < 1e-3 else None
+
+    def zeros(self, value: fmpq) -> list[Point]:
+        return self.scout.zeros(value)
+
+    def minimizers(self) -> list[dict[str, float]]:
+        """The distinct points that come near the proved bound."""
+        if self.gap() > 1e-3:
+            return []
+        found = takewhile(
+            lambda point: self.is_near(self._value(point), 1e-7), self.scout.distinct_minima()
+        )
+        return [self.scout.landscape.named(point) for point in found]
+
+    def unit(self, value: float) -> float:
+        return max(abs(value), self.small)
+
+    def gap(self, value: float | None = None) -> float:
+        """How far a value, by default the lowest, lies above the proved bound."""
+        value = self.lowest if value is None else value
+        if self.lower is None or not np.isfinite(value):
+            return np.inf
+        return (value - approximate(self.lower)) / self.unit(value)
+
+    def is_near(self, value: float, tolerance: float) -> bool:
+        return bool(
+            np.isfinite(self.lowest)
+            and abs(value - self.lowest) <= tolerance * self.unit(self.lowest)
+        )
+
+    def _update(self) -> None:
+        value = self._value(self.scout.minima[0][1]) if self.scout.minima else np.inf
+        if value < self.lowest and (self.upper is None or not self.is_near(value, 1e-10)):
+            self.lowest = value
+            if best := self.scout.best_point():
+                self._offer(*best)
+
+    def _offer(self, value: fmpq, point: Point) -> None:
+        if self.upper is None or value < self.upper:
+            self.upper, self.point = value, point
+            self._news.append(findings.Point(point))
+
+    def _value(self, point: Floats) -> float:
+        named = self.scout.landscape.named(point)
+        return approximate(self.f.at({x: binary(v) for x, v in named.items()}))

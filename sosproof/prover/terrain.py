@@ -1,0 +1,84 @@
+"""What local search knows of one claim: where it is lowest, where it vanishes, if it fails."""
+
+from collections.abc import Sequence
+
+from flint import fmpq
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation
+from sosproof.compiler import Frame, Program
+from sosproof.compiler.scaling import balanced, fitted
+from sosproof.prover.points import Point
+from sosproof.prover.scout import Scout
+from sosproof.sdp import Floats
+
+
+class Disproved(Exception):
+    """Carries a counterexample out of the search, from wherever it turned up."""
+
+    def __init__(self, point: Point) -> None:
+        self.point = point
+
+
+class Terrain:
+    """Looks for points where q is negative, or zero if the claim is strict. It raises on one.
+
+    A `quiet` terrain does not look.
+    """
+
+    def __init__(
+        self, claim: Relation, q: Polynomial, given: Sequence[Hypothesis], quiet: bool = False
+    ) -> None:
+        self.claim, self.q, self.given = claim, q, given
+        self.frame = balanced(given, [q])
+        self.first = Scout(q, given, self.frame)
+        self.scouted = quiet
+        self.zeros: list[Point] = []
+        if not quiet:
+            self._report(self.first.sampled_counterexample(claim))
+
+    def scout(self) -> None:
+        """A short local search, once."""
+        if not self.scouted:
+            self.scouted = True
+            self._report(self.first.counterexample(self.claim, self.first.samples, 6))
+            self.zeros = self.zeros or self.first.zeros(fmpq())
+
+    def follow(self, program: Program, moments: Floats) -> None:
+        """Search from where a pseudoexpectation makes q least."""
+        if self.q.degree:
+            self._report(
+                self.first.counterexample(self.claim, self.first.from_moments(program, moments), 2)
+            )
+
+    def comb(self) -> None:
+        """A long local search, and then a close look at its lowest points."""
+        scouts = [self.first]
+        if (boxed := fitted(self.given, self.frame)) != self.frame:
+            scouts.append(Scout(self.q, self.given, boxed))
+        for scout in scouts:
+            self._report(scout.counterexample(self.claim, scout.samples, 30))
+        for scout in scouts:
+            self._report(scout.counterexample_close_up(self.claim))
+
+    def frames(self) -> list[Frame]:
+        """The user's own, one that fits the box, and one centred on the lowest point."""
+        lowest = self.first.lowest()
+        centre = min(self.zeros, key=_height, default=None)
+        frames = [
+            self.frame,
+            fitted(self.given, self.frame, lowest),
+            fitted(self.given, self.frame, centre or lowest, True),
+        ]
+        return [frame for k, frame in enumerate(frames) if frame not in frames[:k]]
+
+    def is_feasible(self) -> bool:
+        """Whether the hypotheses seem to have a solution."""
+        return not self.given or self.first.sees_a_feasible_point()
+
+    def _report(self, point: Point | None) -> None:
+        if point is not None:
+            raise Disproved(point)
+
+
+def _height(point: Point) -> int:
+    return sum(value.height_bits() for value in point.values())
