@@ -1,0 +1,119 @@
+"""The complex roots of a polynomial, to any precision. Nothing here is trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
+
+from sosproof.algebra.numbers import simplest
+from sosproof.algebra.terms import MAX_BITS
+
+# From here on flint's own iteration costs more than importing NumPy for a faster one.
+SECULAR_DEGREE = 24
+NEWTON_STEPS = 30
+
+
+class Roots:
+    """Of a squarefree polynomial. `near` has the roots of a similar one, to start from."""
+
+    def __init__(self, f: fmpq_poly, near: Roots | None = None) -> None:
+        self.f = f
+        self.zero = [acb(0)] * (not f[0])
+        rest = f.right_shift(len(self.zero))
+        # An even polynomial has half the degree in x².
+        self.is_even = not any(rest.coeffs()[1::2])
+        self.core = fmpq_poly(rest.coeffs()[::2]) if self.is_even else rest
+        self.estimates: list[acb] | None = None
+        if self.core.degree() >= SECULAR_DEGREE:
+            from sosproof.prover.univariate.secular import estimates
+
+            start = near.estimates if near and near.is_even == self.is_even else None
+            self.estimates = estimates(self.core, Evaluator(self.core), start)
+
+    @staticmethod
+    def of(f: fmpq_poly) -> Roots:
+        """The distinct roots of any nonzero polynomial."""
+        return _distinct(tuple((f / f.leading_coefficient()).coeffs()))
+
+    @cached_property
+    def isolated(self) -> list[acb]:
+        """A ball around each root. That of a real root is real, and apart from the others."""
+        balls = self.estimates or self._from_flint()
+        with ctx.workprec(64 + max((z.bits() for z in balls), default=0)):
+            return self._unfolded(balls)
+
+    @cached_property
+    def separators(self) -> list[fmpq]:
+        """A simple number below the real roots, one between each two, and one above them."""
+        spans = sorted(_span(z.real) for z in self.isolated if z.imag.is_zero())
+        if not spans:
+            return [fmpq()]
+        gaps = ((a, b, (b - a) / 8) for (_, a), (b, _) in pairwise(spans))
+        inner = (simplest(a + room, b - room) for a, b, room in gaps)
+        return [fmpq(spans[0][0].ceil() - 1), *inner, fmpq(spans[-1][1].floor() + 1)]
+
+    def to(self, bits: int) -> list[acb]:
+        """Each root to this many significant bits."""
+        with ctx.workprec(bits):
+            if self.estimates:
+                value, slope = Evaluator(self.core), Evaluator(self.core.derivative())
+                polished = [_newton(value, slope, z.mid(), bits) for z in self.estimates]
+                if len(found := [z for z in polished if z is not None]) == len(polished):
+                    return self._unfolded(found)
+            return self._unfolded([z.mid() for z in self._from_flint()])
+
+    def _from_flint(self) -> list[acb]:
+        with_multiplicities: Any = self.core.complex_roots()
+        return [z for z, _ in with_multiplicities]
+
+    def _unfolded(self, roots: Sequence[acb]) -> list[acb]:
+        if self.is_even:
+            roots = [sign * z.sqrt() for z in roots for sign in (1, -1)]
+        return [*self.zero, *roots]
+
+
+@lru_cache(maxsize=4)  # a claim is tried on one interval after another
+def _distinct(coefficients: tuple[fmpq, ...]) -> Roots:
+    f = fmpq_poly(list(coefficients))
+    return Roots(f // f.gcd(f.derivative()))
+
+
+def _span(ball: arb) -> tuple[fmpq, fmpq]:
+    middle, radius = ball.mid().fmpq(), ball.rad().fmpq()
+    return middle - radius, middle + radius
+
+
+class Evaluator:
+    """Evaluates at whatever precision the cancellation calls for."""
+
+    def __init__(self, f: fmpq_poly) -> None:
+        self.f, self.denominator, self.precision = arb_poly(f.numer().coeffs()), f.denom(), 128
+
+    def __call__(self, z: acb, bits: int) -> acb:
+        """f(z), to this many significant bits."""
+        while True:
+            with ctx.workprec(self.precision):
+                value: acb = self.f(z)
+                if value.rel_accuracy_bits() >= bits or self.precision > MAX_BITS:
+                    return (value / self.denominator).mid()
+            self.precision += self.precision // 2
+
+
+def _newton(value: Evaluator, slope: Evaluator, z: acb, bits: int) -> acb | None:
+    known = 64
+    for _ in range(NEWTON_STEPS):
+        with ctx.workprec(max(bits, z.bits()) + 32):
+            step = value(z, known) / slope(z, known)
+            if not step.is_finite():
+                return None
+            mantissa, exponent = (abs(step) / abs(z)).mid().man_exp()
+            z = (z - step).mid()
+        correct = -int(exponent) - mantissa.bit_length()
+        if not mantissa or correct >= bits:
+            return z
+        known = max(64, min(2 * correct, bits - correct))
+    return None
