@@ -25,7 +25,8 @@ class SDP:
     """Minimise `cost @ y + offset`, such that `constant + matrix @ y` packs semidefinite blocks.
 
     With those written F₀ + Σ yᵢFᵢ, the dual maximises offset − ⟨F₀, X⟩ over blocks X ⪰ 0 with
-    ⟨Fᵢ, X⟩ = costᵢ.
+    ⟨Fᵢ, X⟩ = costᵢ. Any `equations` ask that `equations @ [1, y]` be zero too; a solution leaves
+    out their multipliers.
     """
 
     sides: tuple[int, ...]
@@ -33,16 +34,31 @@ class SDP:
     matrix: sparse.csr_array
     cost: Floats
     offset: float = 0.0
+    equations: sparse.csr_array | None = None
 
     def __post_init__(self) -> None:
         # Given NaN, solvers report infeasibility or crash.
-        if not all(np.isfinite(a).all() for a in (self.constant, self.matrix.data, self.cost)):
+        data = (self.constant, self.matrix.data, self.cost, self.zeros.data)
+        if not all(np.isfinite(a).all() for a in data):
             raise SolverError("the program holds numbers beyond the range of floating point")
+
+    @cached_property
+    def zeros(self) -> sparse.csr_array:
+        """The equations, as a matrix that may have no rows."""
+        none = self.equations is None
+        return sparse.csr_array((0, 1 + len(self.cost))) if none else self.equations
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """The number of packed entries of each block."""
+        sides = np.array(self.sides, dtype=int)
+        return np.asarray(sides * (sides + 1) // 2)
 
     @cached_property
     def copies(self) -> Floats:
         """How often each packed entry occurs in its block: 1 on the diagonal, else 2."""
-        return 2 - pack([np.eye(side) for side in self.sides])
+        units = {side: pack([np.eye(side)]) for side in set(self.sides)}
+        return 2 - np.concatenate([np.zeros(0), *map(units.__getitem__, self.sides)])
 
     def blocks(self, y: Floats) -> list[Floats]:
         return unpack(self.constant + self.matrix @ y, self.sides)
@@ -52,12 +68,17 @@ class SDP:
         return spans(self.sides)
 
     def violation(self, y: Floats) -> float:
-        """How far the least eigenvalue is below zero, relative to the largest entry."""
+        """How far the least eigenvalue is below zero, or an equation off, relatively."""
         if not np.isfinite(y).all():
             return np.inf
-        blocks = self.blocks(y)
-        least = min((np.linalg.eigvalsh(block)[0] for block in blocks), default=0)
-        return float(max(0, -least) / max([1, *(np.abs(block).max() for block in blocks)]))
+        packed, point = self.constant + self.matrix @ y, np.append(1, y)
+        starts, sides = np.cumsum(self.sizes) - self.sizes, np.array(self.sides)
+        batches = (
+            packed[starts[sides == n, None, None] + places(n)] for n in set(self.sides) - {0}
+        )
+        least = min((np.linalg.eigvalsh(batch).min() for batch in batches), default=0)
+        off = np.abs(self.zeros @ point) / np.maximum(1, abs(self.zeros) @ np.abs(point))
+        return float(max(-least / np.abs(packed).max(initial=1), off.max(initial=0)))
 
 
 class Status(StrEnum):
@@ -74,6 +95,7 @@ class Solution:
     status: Status
     y: Floats
     dual: Floats  # X, packed
+    error: float = np.inf  # the largest relative residual or gap, by the solver's own account
 
 
 @cache

@@ -1,0 +1,90 @@
+"""The product of semidefinite cones, in batches of equal side.
+
+A point of it is one flat vector of whole matrices, so that NumPy treats a batch in one call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosproof.sdp.problem import Floats, Integers, places
+
+
+class Cone:
+    def __init__(self, sides: Sequence[int]) -> None:
+        side = np.array(sides)
+        sizes = side * (side + 1) // 2
+        starts = np.cumsum(sizes) - sizes
+        self.sides: list[int] = np.unique(side).tolist()
+        batches = [starts[side == n, None] + places(n).ravel() for n in self.sides]
+        ends = np.cumsum([batch.size for batch in batches]).tolist()
+        self.spans = [slice(end - b.size, end) for b, end in zip(batches, ends, strict=True)]
+        self.packed: Integers = join(batches)  # where each entry is in the packed triangles
+        self.diagonal = np.flatnonzero(
+            join(np.tile(np.eye(n).ravel(), (side == n).sum()) for n in self.sides)
+        )
+
+    def batches(self, point: Floats) -> list[Floats]:
+        return [point[at].reshape(-1, n, n) for n, at in zip(self.sides, self.spans, strict=True)]
+
+    def diagonal_point(self, values: Floats) -> Floats:
+        point = np.zeros(len(self.packed))
+        point[self.diagonal] = values
+        return point
+
+    def congruence(self, factors: Iterable[Floats], point: Floats) -> Floats:
+        """F·P·Fᵀ, block by block."""
+        return join(
+            _symmetric(f @ p @ f.mT) for f, p in zip(factors, self.batches(point), strict=True)
+        )
+
+    def product(self, left: Floats, right: Floats) -> Floats:
+        """The Jordan product (LR + RL) / 2."""
+        pairs = zip(self.batches(left), self.batches(right), strict=True)
+        return join(_symmetric(a @ b) for a, b in pairs)
+
+    def extremes(self, point: Floats) -> tuple[float, float]:
+        """The least and the largest eigenvalue."""
+        values = join(map(np.linalg.eigvalsh, self.batches(point)))
+        return values.min(), values.max()
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Nesterov and Todd's: S = RΛRᵀ and X = QΛQᵀ, with QᵀR = I and Λ diagonal.
+
+    Updating these factors, and never S and X, keeps their small eigenvalues accurate.
+    """
+
+    r: list[Floats]
+    q: list[Floats]
+    values: list[Floats]
+
+    @staticmethod
+    def identity(cone: Cone) -> Scaling:
+        ones = cone.batches(cone.diagonal_point(np.ones(len(cone.diagonal))))
+        return Scaling(ones, ones, [np.ones(batch.shape[:2]) for batch in ones])
+
+    def moved(self, slacks: list[Floats], duals: list[Floats]) -> Scaling:
+        """The scaling of RSRᵀ and QXQᵀ."""
+        new = Scaling([], [], [])
+        for r, q, s, x in zip(self.r, self.q, slacks, duals, strict=True):
+            lower = np.linalg.cholesky(s)
+            squares, vectors = np.linalg.eigh(lower.mT @ x @ lower)
+            values = np.sqrt(squares)
+            change = lower @ vectors / np.sqrt(values)[:, None]
+            new.r.append(r @ change)
+            new.q.append(q @ (x @ change / values[:, None]))
+            new.values.append(values)
+        return new
+
+
+def join(batches: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([batch.ravel() for batch in batches])
+
+
+def _symmetric(batch: Floats) -> Floats:
+    return (batch + batch.mT) / 2

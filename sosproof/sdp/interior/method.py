@@ -1,0 +1,248 @@
+"""Mehrotra's predictor and corrector, on the homogeneous self-dual embedding.
+
+With A for `matrix` and [b, B] for the equations, it drives these to zero, for S, X ⪰ 0:
+
+    τF₀ + Ay − S,    τb + By,    AᵀX + Bᵀz − τc,    cᵀy + ⟨F₀, X⟩ + bᵀz + κ.
+
+If τ stays positive, dividing by it gives a solution. If κ does, the limit is a ray that shows
+the program to be infeasible or unbounded.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from sosproof.errors import TooLarge
+from sosproof.sdp.interior.cone import Cone, Scaling, join
+from sosproof.sdp.interior.factor import Factor
+from sosproof.sdp.interior.schur import pieces
+from sosproof.sdp.interior.structure import Structure, lifted
+from sosproof.sdp.problem import SDP, Floats, Solution, Status
+
+MAX_STEPS, MAX_REFINEMENTS = 120, 8
+MAX_DENSE = 15_000  # the side of the dense part of the Schur complement: 1.8 GB a copy
+PATIENCE = 4  # steps without progress
+NEARLY_SOLVED, RAY, NEARLY_RAY = 1e-6, 1e-9, 1e-5
+
+
+def interior(sdp: SDP, tolerance: float) -> Solution:
+    model = _Model(lifted(sdp))
+    point = best = _Point.first(model)
+    idle, records = 0, np.full(3, np.inf)
+    with (
+        suppress(np.linalg.LinAlgError, FloatingPointError),
+        np.errstate(all="raise", under="ignore"),
+    ):
+        for _ in range(MAX_STEPS):
+            before, point = point.mu, _Newton(model, point, tolerance).step()
+            best = min(best, point, key=lambda p: p.error)
+            scores = np.array([point.error, point.infeasibility, point.unboundedness])
+            # While τ falls the errors may grow, and yet the path is being followed.
+            following = best.error > NEARLY_SOLVED and 1e-18 < point.mu < 0.9 * before
+            idle = 0 if following or (scores < 0.8 * records).any() else idle + 1
+            records = np.minimum(records, scores)
+            if point.error <= tolerance or point.ray(RAY) or idle >= PATIENCE:
+                break
+    status = Status.SOLVED if best.error <= max(tolerance, NEARLY_SOLVED) else Status.STALLED
+    if ray := point.ray(RAY if status is Status.SOLVED else NEARLY_RAY):
+        status, best = ray, point
+    y, dual = model.outward(best)
+    return Solution(status, y[: len(sdp.cost)], dual, best.error)
+
+
+class _Model:
+    """The program with its variables reordered, and blocks, equations and cost of unit size."""
+
+    def __init__(self, sdp: SDP) -> None:
+        self.structure = structure = Structure.of(sdp)
+        if (side := structure.core + structure.border) > MAX_DENSE:
+            raise TooLarge(
+                f"{side:,} moments that all interact are past the interior-point solver's limit "
+                f"of {MAX_DENSE:,}; use 'scs'"
+            )
+        self.cone = Cone(sdp.sides)
+        sizes = np.maximum(_row_sizes(sdp.matrix), np.abs(sdp.constant) * 1e-3)
+        largest = np.maximum.reduceat(sizes, np.cumsum(sdp.sizes) - sdp.sizes)
+        self.weights = np.repeat(_reciprocal(largest), sdp.sizes)
+        matrix = sparse.diags_array(self.weights) @ sdp.matrix[:, structure.order]
+        self.matrix = sparse.csr_array(matrix)[self.cone.packed]
+        self.adjoint = sparse.csr_array(self.matrix.T)
+        self.constant = (self.weights * sdp.constant)[self.cone.packed]
+        zeros = sparse.csr_array(sparse.diags_array(_reciprocal(_row_sizes(sdp.zeros))) @ sdp.zeros)
+        self.equations, self.offsets = zeros[:, 1 + structure.order], zeros[:, [0]].toarray()[:, 0]
+        self.combination = sparse.csr_array(self.equations.T)
+        self.unit = _size(sdp.cost) or 1.0
+        self.cost = sdp.cost[structure.order] / self.unit
+        self.pieces = list(pieces(self.cone, self.matrix))
+
+    def outward(self, point: "_Point") -> tuple[Floats, Floats]:
+        y, dual = np.empty(len(point.y)), np.empty(len(self.weights))
+        y[self.structure.order], dual[self.cone.packed] = point.y, point.dual
+        return y / point.tau, dual * self.weights * (self.unit / point.tau)
+
+
+class _Point:
+    """An iterate, with its residuals."""
+
+    def __init__(
+        self, model: _Model, scaling: Scaling, y: Floats, z: Floats, tau: float, kappa: float
+    ) -> None:
+        self.scaling, self.y, self.z, self.tau, self.kappa = scaling, y, z, tau, kappa
+        values = join(scaling.values)
+        self.centre = model.cone.diagonal_point(values)
+        self.mu = (values @ values + tau * kappa) / (len(values) + 1)
+        slack = model.cone.congruence(scaling.r, self.centre)
+        self.dual = model.cone.congruence(scaling.q, self.centre)
+        blocks, zeros = model.matrix @ y - slack, model.equations @ y
+        costs = model.adjoint @ self.dual + model.combination @ z
+        value, bound = float(model.cost @ y), -float(model.constant @ self.dual + model.offsets @ z)
+        self.blocks = blocks + tau * model.constant
+        self.zeros = zeros + tau * model.offsets
+        self.costs = costs - tau * model.cost
+        self.gap = value - bound + kappa
+        self.error: float = max(
+            _size(self.blocks, self.zeros) / max(tau, _size(slack)),
+            _size(self.costs) / max(tau, _size(self.dual)),
+            abs(value - bound) / max(tau, min(abs(value), abs(bound))),
+            kappa / max(tau, min(abs(value), abs(bound))),
+        )
+        self.infeasibility = _size(costs) / bound if bound > 0 else np.inf
+        self.unboundedness = _size(blocks, zeros) / -value if value < 0 else np.inf
+
+    @staticmethod
+    def first(model: _Model) -> "_Point":
+        y, z = np.zeros(len(model.cost)), np.zeros(len(model.offsets))
+        return _Point(model, Scaling.identity(model.cone), y, z, 1, 1)
+
+    def ray(self, tolerance: float) -> Status | None:
+        if self.tau > self.kappa or min(self.infeasibility, self.unboundedness) > tolerance:
+            return None
+        return Status.INFEASIBLE if self.infeasibility <= NEARLY_RAY else Status.UNBOUNDED
+
+
+@dataclass(frozen=True, eq=False)
+class _Direction:
+    """`slack` and `dual` are in the scaled space, where S and X both are Λ."""
+
+    y: Floats
+    z: Floats
+    slack: Floats
+    dual: Floats
+    tau: float
+    kappa: float
+
+
+class _Newton:
+    """The linearisation at one point."""
+
+    def __init__(self, model: _Model, point: _Point, tolerance: float) -> None:
+        self.model, self.point, self.cone = model, point, model.cone
+        q = point.scaling.q
+        self.factor = Factor(model.structure, model.pieces, [f @ f.mT for f in q], model.equations)
+        self.transposes = [f.mT for f in q]
+        self.enough = 0.01 * max(_size(point.costs, point.zeros), tolerance * point.tau)
+        self.blocks = self.cone.congruence(self.transposes, point.blocks)
+        # Measured from y/τ, the constant F₀ becomes S/τ. Scaled, that is small and F₀ is not.
+        self.constant = (point.centre + self.blocks) / point.tau
+        self.offsets = point.zeros / point.tau
+        self.per_tau = self.solve(-self.constant, model.cost, -self.offsets, 1 / point.tau)
+
+    def step(self) -> _Point:
+        p, cone = self.point, self.cone
+        left, right = (
+            join(
+                np.broadcast_to(np.expand_dims(v, axis), (*v.shape, v.shape[1]))
+                for v in p.scaling.values
+            )
+            for axis in (1, 2)
+        )
+        relative = 1 / np.sqrt(left * right)
+
+        affine = self.direction(1, -p.centre, -p.tau * p.kappa)
+        low, high = cone.extremes(affine.slack * relative)  # the dual's are −1 less these
+        sigma = (1 - self.reach(affine, low, -1 - high)) ** 3
+        target = cone.diagonal_point(sigma * p.mu - p.centre[cone.diagonal] ** 2)
+        d = self.direction(
+            1 - sigma,
+            (target - cone.product(affine.slack, affine.dual)) * 2 / (left + right),
+            sigma * p.mu - p.tau * p.kappa - affine.tau * affine.kappa,
+        )
+        reach = self.reach(d, *(cone.extremes(v * relative)[0] for v in (d.slack, d.dual)))
+        length = reach * (0.9 + 0.08 * reach)
+        return _Point(
+            self.model,
+            p.scaling.moved(*(cone.batches(p.centre + length * v) for v in (d.slack, d.dual))),
+            p.y + length * d.y,
+            p.z + length * d.z,
+            p.tau + length * d.tau,
+            p.kappa + length * d.kappa,
+        )
+
+    def reach(self, d: _Direction, *least: float) -> float:
+        """The longest step, up to 1, that stays in the cone."""
+        return -1 / min(-1, d.tau / self.point.tau, d.kappa / self.point.kappa, *least)
+
+    def direction(self, share: float, both: Floats, product: float) -> _Direction:
+        """Remove a share of each residual, with dS + dX = `both` and κdτ + τdκ = `product`."""
+        p = self.point
+        fixed = self.solve(both - share * self.blocks, -share * p.costs, -share * p.zeros)
+
+        def gap(y: Floats, z: Floats, dual: Floats) -> float:
+            return float(self.model.cost @ y + self.offsets @ z + self.constant @ dual)
+
+        wanted = -share * (p.gap + p.y @ p.costs / p.tau) - product / p.tau
+        tau = (wanted - gap(*fixed)) / (gap(*self.per_tau) - p.kappa / p.tau)
+        y, z, dual = (a + tau * b for a, b in zip(fixed, self.per_tau, strict=True))
+        kappa = (product - p.kappa * tau) / p.tau
+        return _Direction(y + p.y * (tau / p.tau), z, both - dual, dual, tau, kappa)
+
+    def solve(
+        self, dual: Floats, costs: Floats, zeros: Floats, laxity: float = 1
+    ) -> tuple[Floats, Floats, Floats]:
+        """y, z and X = `dual` − Ay, such that AᵀX + Bᵀz = `costs` and By = `zeros`.
+
+        Near the optimum the factor is only a preconditioner, for conjugate residuals.
+        """
+        model, n = self.model, len(costs)
+        found = np.zeros(n + len(zeros))
+        residual = np.concatenate([self.adjoint(dual) - costs, zeros])
+        earlier: list[tuple[Floats, Floats, Floats]] = []
+        for attempt in range(MAX_REFINEMENTS):
+            step = self.factor.solve(residual)
+            blocks = self.cone.congruence(self.transposes, model.matrix @ step[:n])
+            image = np.concatenate(
+                [self.adjoint(blocks) + model.combination @ step[n:], model.equations @ step[:n]]
+            )
+            for old in earlier:
+                c = image @ old[2] / (old[2] @ old[2])
+                step, blocks, image = (
+                    a - c * b for a, b in zip((step, blocks, image), old, strict=True)
+                )
+            # The first step is taken whole: if there is no solution, it points along a ray.
+            c = 1.0
+            if attempt:
+                if not image.any():
+                    break
+                earlier.append((step, blocks, image))
+                c = residual @ image / (image @ image)
+            found, dual, residual = found + c * step, dual - c * blocks, residual - c * image
+            if _size(residual) <= self.enough * laxity:
+                break
+        return found[:n], -found[n:], dual
+
+    def adjoint(self, scaled: Floats) -> Floats:
+        return np.asarray(self.model.adjoint @ self.cone.congruence(self.point.scaling.q, scaled))
+
+
+def _size(*vectors: Floats) -> float:
+    return max(float(np.abs(v).max(initial=0)) for v in vectors)
+
+
+def _row_sizes(matrix: sparse.csr_array) -> Floats:
+    return np.asarray(abs(matrix).max(axis=1).toarray()).ravel()
+
+
+def _reciprocal(sizes: Floats) -> Floats:
+    return 1 / np.where(sizes > 0, sizes, 1)

@@ -1,0 +1,97 @@
+"""Finds the shape of the Schur complement, before any number is computed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from sosproof.sdp.interior.schur import incidence
+from sosproof.sdp.problem import SDP, Integers
+
+SMALL = 200  # up to this many variables, no structure is worth finding
+LEAF = 1_500  # the most variables in a leaf
+SPARSE = 0.05  # the share of nonzeros below which a sparse factorisation wins
+
+
+def lifted(sdp: SDP) -> SDP:
+    """The same program, with new last variables for the distinct entries of its wide blocks.
+
+    A block with few entries in very many variables, such as a sum over all samples, would fill
+    the Schur complement. As equations, its entries only add a thin border.
+    """
+    sizes, count = sdp.sizes, len(sdp.cost)
+    widths = np.diff(incidence(sdp.matrix, sizes).indptr)
+    wide = widths > max(SMALL, 3 * np.median(widths), 3 * widths[widths <= sizes].max(initial=0))
+    rows = np.flatnonzero(np.repeat(wide, sizes) & (np.diff(sdp.matrix.indptr) > 0))
+    if not len(rows):
+        return sdp
+    # Equal rows have equal products with a random vector, and unequal ones do not.
+    marks = sdp.matrix[rows] @ np.random.default_rng(0).normal(size=count)
+    _, first, form = np.unique(marks, return_index=True, return_inverse=True)
+    if 3 * len(first) > count:
+        return sdp
+    narrow = sparse.diags_array(np.repeat(~wide, sizes).astype(float)) @ sdp.matrix
+    copies = sparse.csr_array((np.ones(len(rows)), (rows, form)), (sizes.sum(), len(first)))
+    forms = sparse.hstack([sparse.csr_array((len(first), 1)), sdp.matrix[rows[first]]])
+    return SDP(
+        sdp.sides,
+        sdp.constant,
+        sparse.hstack([narrow, copies], format="csr"),
+        np.append(sdp.cost, np.zeros(len(first))),
+        sdp.offset,
+        sparse.block_array(
+            [[sdp.zeros, None], [forms, -sparse.eye_array(len(first))]], format="csr"
+        ),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """An order of the variables: the body, then the hubs, and then the rest of the dense core.
+
+    Hubs are in many blocks. Without them the body falls into `leaves`, listed as (size, how
+    many), or else it is one large sparse matrix. The rest of the core meets only the hubs.
+    """
+
+    order: Integers
+    body: int
+    hubs: int
+    leaves: tuple[tuple[int, int], ...]
+    border: int  # the number of equations
+    work: float  # rough floating-point operations in one step
+
+    @property
+    def core(self) -> int:
+        return len(self.order) - self.body
+
+    @staticmethod
+    def of(sdp: SDP) -> "Structure":
+        count, border = len(sdp.cost), sdp.zeros.shape[0]
+        touched = incidence(sdp.matrix, sdp.sizes)
+        uses = np.bincount(touched.indices, minlength=count)
+        hub = (uses > 4 * np.median(uses) + 4) | (uses == 0) | (count <= SMALL)
+        rest = touched[:, np.flatnonzero(~hub)]
+        graph = sparse.block_array([[None, rest.T], [rest, None]], format="csr")
+        labels = connected_components(graph, directed=False)[1]
+        label, of_block = np.split(labels, [rest.shape[1]])
+        size = np.bincount(label, minlength=labels.max() + 1)
+        filled = np.bincount(of_block, np.diff(rest.indptr) ** 2.0, len(size))
+        thin = (size > 2 * SMALL) & (filled < SPARSE * size**2.0)
+        dense = ~thin & ((size > LEAF) | (2 * size > count))
+        kind = np.full(count, 1)
+        kind[~hub] = 2 * dense[label]
+        keys = np.zeros((3, count), dtype=int)
+        keys[1:, ~hub] = label, size[label]
+        if thin.any():
+            keys[0, ~hub] = np.argsort(reverse_cuthill_mckee(graph, True))[: len(label)]
+        sizes, numbers = np.unique(size[~dense & (size > 0)], return_counts=True)
+        leaves = () if thin.any() else tuple(zip(sizes.tolist(), numbers.tolist(), strict=True))
+        body, hubs = int((kind == 0).sum()), int(hub.sum())
+        work = (
+            50.0 * np.diff(touched.indptr) @ sdp.sizes
+            + sum(n * s**2 * (s + 2.0 * (hubs + border)) for s, n in leaves)
+            + body * float(hubs + border) ** 2
+            + float(count - body + border) ** 3 / 3
+        )
+        return Structure(np.lexsort([*keys, kind]), body, hubs, leaves, border, float(work))
