@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations_with_replacement
-from math import factorial, prod
+from math import comb, factorial, prod
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,12 @@ from sosproof.algebra.data import exact_table
 from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.printing import number
 from sosproof.algebra.terms import checked_degree
-from sosproof.errors import InputError
+from sosproof.errors import InputError, TooLarge
 from sosproof.systems import Constraint, System
 
 __all__ = ["booleanity", "cardinality", "l2_minimization", "moments", "noise", "scaling"]
+
+MAX_PRODUCTS = 20_000_000
 
 Index = tuple[int, ...]  # of a moment: (0, 0, 2) is X₀²X₂
 
@@ -101,6 +103,11 @@ def moments(
     expand, degree = forms[norm.lower()]
     bound = _bound("tolerance", tolerance)
     orders = list(map(checked_degree, order if isinstance(order, Iterable) else [order]))
+    for t in orders:
+        if comb(X.shape[1] + t - 1, t) * len(w) > MAX_PRODUCTS:
+            raise TooLarge(
+                f"the samples' moments of order {t} are past the limit of {MAX_PRODUCTS:,} numbers"
+            )
     return System(
         *(
             Constraint(

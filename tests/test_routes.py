@@ -149,7 +149,6 @@ def test_equations_are_used_only_up_to_the_degree():
         knapsack.relax(6).solve()
 
 
-@pytest.mark.xfail(reason="a larger relaxation's solution is not noticed")
 def test_what_cannot_come_back(export, tmp_path):
     relaxation = sos.System("x^2 + y^2 <= 1").relax(2)
     other, _ = export("cvxpy", sos.System("x^2 <= 1").relax(2), minimize="x")

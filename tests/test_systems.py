@@ -155,11 +155,7 @@ def test_constraints_have_names():
         (lambda w, l: c.l2_minimization(w, l, np.ones((2, 2)), [1, 1]), "2 columns"),
         (lambda w, l: c.scaling(l, -1), "rho must not be negative"),
         (lambda w, l: c.moments(w, [1, 2], tolerance=1, norm="nuclear"), "spectral"),
-        pytest.param(
-            lambda w, l: c.moments(w, np.ones((2, 30)), order=40, tolerance=1),
-            "limit",
-            marks=pytest.mark.xfail,
-        ),
+        (lambda w, l: c.moments(w, np.ones((2, 30)), order=40, tolerance=1), "limit"),
         (lambda w, l: sos.System(w[0] != 1), "decided the comparison"),
         (lambda w, l: c.booleanity(w).relax(degree=-2), "whole number"),
     ],

@@ -5,7 +5,8 @@ Rows of one width compare in graded order.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from math import comb
 
 import numpy as np
@@ -21,6 +22,7 @@ class Alphabet:
     def __init__(self, names: Iterable[str], rules: Rules) -> None:
         self.names = ["", *sorted(names)]
         self.number = {name: i for i, name in enumerate(self.names)}
+        self.spelling = np.array(self.names, dtype=object)
         self.rules = rules
         self.boolean = np.array([rules.get(name) == BOOLEAN for name in self.names])
         self.plus_minus = np.array([rules.get(name) == PLUS_MINUS for name in self.names])
@@ -32,30 +34,22 @@ class Alphabet:
         return np.array(flat, dtype=np.int32).reshape(len(listed), width)
 
     def monomials(self, rows: Integers) -> list[Monomial]:
-        named = np.array(self.names, dtype=object)[rows].tolist()
+        named = self.spelling[rows].tolist()
         padding = (rows == 0).sum(axis=1).tolist()
         return [tuple(row[skip:]) for row, skip in zip(named, padding, strict=True)]
 
-    def up_to(self, degree: int, caps: Mapping[str, int]) -> Integers:
-        """The monomials of at most this degree in the variables of `caps`, each within its cap."""
-        letters = np.array(sorted(self.number[name] for name in caps), dtype=np.int32)
-        limit = np.array([caps[self.names[letter]] for letter in letters], dtype=int)
-        levels = [np.zeros((int(degree >= 0), 0), dtype=np.int32)]
-        last, run = np.zeros((2, len(levels[0])), dtype=int)
-        for _ in range(degree if caps else 0):
-            # Append to each row its last letter again, or any later one.
-            counts = len(letters) - last
-            parent = np.repeat(np.arange(len(last)), counts)
-            letter = np.arange(len(parent)) - np.repeat(np.cumsum(counts) - len(letters), counts)
-            run = np.where(letter == last[parent], run[parent] + 1, 1)
-            keep = run <= limit[letter]
-            last, run = letter[keep], run[keep]
-            levels.append(np.column_stack([levels[-1][parent[keep]], letters[last]]))
-        return stack(levels)
+    def products(self, left: Integers, right: Integers) -> Integers:
+        """For each of some pairs of tables, every left row times every right row.
 
-    def multiply(self, left: Integers, right: Integers) -> Integers:
-        """Row by row."""
-        rows = np.sort(np.hstack([left, right]), axis=1)
+        The rows of `left` need not be sorted. Those of `right` run fastest.
+        """
+        (pairs, n, a), (_, k, b) = left.shape, right.shape
+        rows = np.empty((pairs, n, k, a + b), dtype=np.int32)
+        rows[..., :a], rows[..., a:] = left[:, :, None], right[:, None]
+        return self._reduced(rows.reshape(pairs * n * k, a + b))
+
+    def _reduced(self, rows: Integers) -> Integers:
+        rows.sort(axis=1)
         if self.rules:
             for j in range(1, rows.shape[1]):
                 twin = rows[:, j] == rows[:, j - 1]
@@ -63,15 +57,57 @@ class Alphabet:
                 rows[cancel | (twin & self.boolean[rows[:, j]]), j - 1] = 0
                 rows[cancel, j] = 0
             rows.sort(axis=1)
-        return rows
+        return rows[:, rows.any(axis=0)]
 
-    def products(self, left: Integers, right: Integers) -> Integers:
-        """Every left row times every right row, the right ones running fastest."""
-        return self.multiply(np.repeat(left, len(right), axis=0), np.tile(right, (len(left), 1)))
+
+@dataclass(frozen=True)
+class Shape:
+    """The monomials of some variables, with bounds on the total degree, each power and each group.
+
+    Cliques of one shape share the work of counting and listing them.
+    """
+
+    degree: int
+    caps: tuple[int, ...]
+    groups: tuple[int, ...]  # each variable's; the last group has no bound of its own
+    rooms: tuple[int, ...]  # the bound of every other group
+
+    def count(self) -> int:
+        if self.degree < 0:
+            return 0
+        *bounded, free = (
+            [cap for cap, g in zip(self.caps, self.groups, strict=True) if g == group]
+            for group in range(len(self.rooms) + 1)
+        )
+        by_degree = np.ones(1, dtype=object)
+        for caps, room in zip(bounded, self.rooms, strict=True):
+            sums = [count(k, caps) for k in range(-1, min(room, self.degree) + 1)]
+            by_degree = np.convolve(by_degree, np.diff(np.array(sums, dtype=object)))
+        return sum(n * count(self.degree - k, free) for k, n in enumerate(by_degree))
+
+    def rows(self) -> Integers:
+        """In graded order, with the variables numbered from 1."""
+        n, caps = len(self.caps), np.array(self.caps, dtype=int)
+        groups, rooms = np.array([-1, *self.groups]), np.array([*self.rooms, self.degree])
+        levels = [np.zeros((int(self.degree >= 0), 0), dtype=np.int32)]
+        last, run = np.zeros((2, len(levels[0])), dtype=int)
+        for _ in range(self.degree if n else 0):
+            # Append to each row its last letter again, or any later one.
+            counts = n - last
+            parent = np.repeat(np.arange(len(last)), counts)
+            letter = np.arange(len(parent)) - np.repeat(np.cumsum(counts) - n, counts)
+            run = np.where(letter == last[parent], run[parent] + 1, 1)
+            keep = run <= caps[letter]
+            if self.rooms:
+                group = groups[letter + 1]
+                keep &= (groups[levels[-1]][parent] == group[:, None]).sum(axis=1) < rooms[group]
+            last, run = letter[keep], run[keep]
+            levels.append(np.column_stack([levels[-1][parent[keep]], last + 1]))
+        return stack([levels[0], *(level for level in levels[1:] if len(level))])
 
 
 def count(degree: int, caps: Iterable[int]) -> int:
-    """How many rows `up_to` would give."""
+    """How many monomials have at most this degree, and each power within its cap."""
     if degree < 0:
         return 0
     groups = Counter(min(cap, degree) for cap in caps)

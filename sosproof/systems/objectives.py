@@ -1,11 +1,13 @@
 """What a relaxation can minimise besides a polynomial."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from sosproof.algebra import Polynomial
+from sosproof.compiler import Program
 from sosproof.sdp import SDP
 from sosproof.syntax import polynomial
 
@@ -18,6 +20,22 @@ class Frobenius:
 def frobenius(w: object) -> Frobenius:
     """The objective Σ Ẽ[wᵢ]². It is strictly convex, so its minimum mixes all the solutions."""
     return Frobenius(tuple(map(polynomial, np.asarray(w, dtype=object).flat)))
+
+
+def forms(program: Program, entries: Sequence[Polynomial]) -> sparse.csr_array:
+    """A row for each polynomial, which takes the program's moments to its pseudoexpectation."""
+    rows: list[int] = []
+    columns: list[int] = []
+    values: list[float] = []
+    for row, entry in enumerate(entries):
+        p = program.reduce(program.frame.inward(entry))
+        if not all(m in program.table for m in p.terms):
+            program.vector(p)  # which names the monomial that is missing
+        rows += [row] * len(p.terms)
+        columns += map(program.table.__getitem__, p.terms)
+        values += map(float, p.terms.values())
+    shape = (len(entries), len(program.table))
+    return sparse.csr_array((values, (rows, columns)), shape) @ program.normal_form
 
 
 def with_squares(sdp: SDP, forms: sparse.csr_array) -> SDP:
@@ -33,4 +51,5 @@ def with_squares(sdp: SDP, forms: sparse.csr_array) -> SDP:
         sparse.block_array([[sdp.matrix, None], [side @ forms[:, 1:], end]], format="csr"),
         np.concatenate([sdp.cost, np.ones(n)]),
         sdp.offset,
+        sparse.hstack([sdp.zeros, sparse.csr_array((sdp.zeros.shape[0], n))], format="csr"),
     )

@@ -13,7 +13,8 @@ from scipy import sparse
 
 from sosproof import sdp, worker
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, variables_of
-from sosproof.compiler import Layout, Program, Size, build
+from sosproof.compiler import Frame, Layout, Program, Size, build, build_bordered
+from sosproof.compiler.pruning import prune
 from sosproof.compiler.rank import full_rank
 from sosproof.compiler.scaling import balanced, fitted
 from sosproof.errors import Infeasible, InputError, SolverError
@@ -24,11 +25,14 @@ from sosproof.rounding import GramSearch, Target, lower_bound
 from sosproof.rounding.bounds import variation
 from sosproof.sdp import SDP, Solution, Status, modelling, sdpa
 from sosproof.syntax import Reader, polynomial
-from sosproof.systems.objectives import Frobenius, with_squares
+from sosproof.systems.objectives import Frobenius, forms, with_squares
 
 # How far from semidefinite a solution may be. `sdpa` prints four digits unless told otherwise.
 OWN_VIOLATION, FOREIGN_VIOLATION = 1e-5, 5e-3
+STALLED_ERROR = 1e-3  # how far from optimal a solver may stop
 
+ZERO = Polynomial({})
+INCONSISTENT = "the equations alone have no solution; `refute` can prove that"
 UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
 
 
@@ -58,7 +62,7 @@ class Relaxation:
     def solve(
         self, minimize: object = None, solver: str | None = None, time_limit: float | None = None
     ) -> Pseudoexpectation:
-        """Solve with `clarabel`, `scs`, or by default the one that suits the size."""
+        """Solve with `interior`, `clarabel`, `scs`, or by default the one that suits the size."""
         arguments = (replace(self), _objective(minimize), solver)
         (result,) = worker.stream(f"{__name__}:_solve", arguments, worker.Deadline(time_limit))
         assert isinstance(result, Pseudoexpectation)
@@ -75,7 +79,13 @@ class Relaxation:
 
     def pseudoexpectation(self, solved: object) -> Pseudoexpectation:
         """From a solved cvxpy or PICOS problem, or the path of the output of `sdpa`."""
-        return self._pseudoexpectation(_solution(solved), FOREIGN_VIOLATION)
+        solution, problem = _solution(solved), self._problem(None)
+        _require_feasible(solution, self.degree)
+        # The Frobenius objective adds a variable and a block of side 2 for each square.
+        squares = len(solution.y) - len(problem.cost)
+        if squares < 0 or len(solution.dual) not in (0, len(problem.constant) + 3 * squares):
+            raise InputError("this solution is not of this relaxation")
+        return _pseudoexpectation(self._program, problem, solution, FOREIGN_VIOLATION)
 
     def certificate(
         self, solved: object, minimize: object = None, prove: object = None
@@ -112,14 +122,18 @@ class Relaxation:
         return certificate
 
     @cached_property
+    def _frame(self) -> Frame:
+        return fitted(self.relations, balanced(self.relations))
+
+    @cached_property
     def _whole(self) -> Program:
-        return build(self.relations, self.layout, fitted(self.relations, balanced(self.relations)))
+        return build(self.relations, self.layout, self._frame)
 
     @cached_property
     def _program(self) -> Program:
         program = full_rank(self._whole, np.zeros(len(self._whole.standard)))
         if program is None or program.standard[:1] != ((),):
-            raise Infeasible("the equations alone have no solution; `refute` can prove that")
+            raise Infeasible(INCONSISTENT)
         return program
 
     @cached_property
@@ -134,17 +148,43 @@ class Relaxation:
             program = search.rounder.program
             return program.margin_problem(program.vector(search.target.polynomial))
         program, goal = self._program, _objective(minimize)
-        if isinstance(goal, Frobenius):
-            forms = sparse.vstack(
-                [sparse.csr_array(self._vector(p)[None]) for p in goal.entries], format="csr"
-            )
-            return with_squares(program.bound_problem(np.zeros(len(program.standard))), forms)
-        if not full_rank(self._whole, self._whole.vector(program.frame.inward(goal))):
-            raise SolverError(UNBOUNDED)
-        return program.bound_problem(self._vector(goal))
+        if isinstance(goal, Polynomial) and goal.degree:
+            cost = self._whole.vector(self._frame.inward(goal))
+            if not full_rank(self._whole, cost):
+                raise SolverError(UNBOUNDED)
+        return _minimizing(program, goal)
 
-    def _vector(self, p: Polynomial) -> sdp.Floats:
-        return self._program.vector(self._program.frame.inward(p))
+    def solve_here(
+        self, minimize: object = None, solver: str | None = None, tolerance: float = 1e-8
+    ) -> Pseudoexpectation:
+        """As `solve`, but in this process: for code that already runs in the worker."""
+        goal = _objective(minimize)
+        if isinstance(goal, Polynomial):
+            goal /= variation(goal, self._frame)[0].unit
+        if any(r.sign is Sign.ZERO and self.layout.spans(r) for r in self.relations):
+            program, equations = build_bordered(self.relations, self.layout, self._frame)
+            if program.standard[:1] != ((),):
+                raise Infeasible(INCONSISTENT)
+            plain = _minimizing(program, ZERO, equations)
+            problem = _minimizing(program, goal, equations)
+        else:
+            program, plain, problem = self._program, self._problem(None), self._problem(goal)
+            # A solver can take a slow descent to minus infinity for a minimum.
+            if isinstance(goal, Polynomial) and not prune(program, _vector(program, goal), True):
+                raise SolverError(UNBOUNDED)
+        solution = sdp.solve(problem, solver, tolerance)
+        _require_feasible(solution, self.degree)
+        result = _pseudoexpectation(program, plain, solution, max(OWN_VIOLATION, 10 * tolerance))
+        if (
+            solution.status is Status.STALLED
+            and problem.cost.any()
+            and not solution.error < STALLED_ERROR
+        ):
+            raise SolverError(
+                f"the solver stalled with an error of {solution.error:.1g}; the objective may be "
+                "unbounded. Add bounds, or try another solver"
+            )
+        return result
 
     def _search(self, prove: object) -> tuple[Relation, GramSearch]:
         (claim, *more), _ = Reader().problem(prove, self.relations)
@@ -153,6 +193,9 @@ class Relaxation:
         frame = balanced(self.relations, [claim.polynomial])
         target = Target.of(claim.polynomial, frame)
         layout = Layout.dense(self.degree, variables_of([claim, *self.relations]), self.relations)
+        layout = replace(self.layout, caps=layout.caps)
+        if layout.cliques:
+            layout = layout.over(layout.cliques)
         program = build(
             self.relations, layout, frame, target.polynomial, claim.sign is Sign.POSITIVE
         )
@@ -163,25 +206,6 @@ class Relaxation:
             raise InputError("the claim leaves a solver nothing to choose; call `prove` on it")
         return claim, search
 
-    def _pseudoexpectation(self, solution: Solution, tolerance: float) -> Pseudoexpectation:
-        if solution.status is Status.INFEASIBLE:
-            raise Infeasible(
-                f"the solver found no pseudoexpectation of degree {self.degree}; "
-                "`refute` may prove that the system has no solution"
-            )
-        if solution.status is Status.UNBOUNDED:
-            raise SolverError(UNBOUNDED)
-        problem = self._problem(None)
-        y = solution.y[: len(problem.cost)]
-        if len(y) < len(problem.cost):
-            raise InputError("this solution is not of this relaxation")
-        if (violation := problem.violation(y)) > tolerance:
-            raise SolverError(
-                f"the solution misses the constraints by {violation:.1g}; try another solver, or "
-                "`refute` in case there is no solution"
-            )
-        return self._program.pseudoexpectation(np.append(1, y))
-
     def __repr__(self) -> str:
         return f"Relaxation: {self.size}" + f"; cannot use: {', '.join(self.unused)}" * bool(
             self.unused
@@ -191,10 +215,43 @@ class Relaxation:
 def _solve(
     relaxation: Relaxation, objective: Polynomial | Frobenius, solver: str | None
 ) -> Iterator[Pseudoexpectation]:
-    if isinstance(objective, Polynomial):
-        objective /= variation(objective, relaxation._program.frame)[0].unit
-    solution = sdp.solve(relaxation._problem(objective), solver, 1e-8)
-    yield relaxation._pseudoexpectation(solution, OWN_VIOLATION)
+    yield relaxation.solve_here(objective, solver)
+
+
+def _minimizing(
+    program: Program, goal: Polynomial | Frobenius, equations: sparse.csr_array | None = None
+) -> SDP:
+    cost = _vector(program, goal if isinstance(goal, Polynomial) else ZERO)
+    problem = replace(program.bound_problem(cost), equations=equations)
+    if isinstance(goal, Polynomial):
+        return problem
+    return with_squares(problem, forms(program, goal.entries))
+
+
+def _vector(program: Program, p: Polynomial) -> sdp.Floats:
+    return program.vector(program.frame.inward(p))
+
+
+def _require_feasible(solution: Solution, degree: int) -> None:
+    if solution.status is Status.INFEASIBLE:
+        raise Infeasible(
+            f"the solver found no pseudoexpectation of degree {degree}; "
+            "`refute` may prove that the system has no solution"
+        )
+    if solution.status is Status.UNBOUNDED:
+        raise SolverError(UNBOUNDED)
+
+
+def _pseudoexpectation(
+    program: Program, problem: SDP, solution: Solution, tolerance: float
+) -> Pseudoexpectation:
+    y = solution.y[: len(problem.cost)]
+    if (violation := problem.violation(y)) > tolerance:
+        raise SolverError(
+            f"the solution misses the constraints by {violation:.1g}; try another solver, or "
+            "`refute` in case there is no solution"
+        )
+    return program.pseudoexpectation(np.append(1, y))
 
 
 def _objective(minimize: object) -> Polynomial | Frobenius:

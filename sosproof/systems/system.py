@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -15,10 +15,10 @@ from flint import fmpq
 from sosproof.algebra import Hypothesis, rational, variables_of
 from sosproof.algebra.array import Array, polynomials
 from sosproof.algebra.printing import brief, natural
-from sosproof.algebra.terms import checked_degree
 from sosproof.compiler import Layout
 from sosproof.errors import InputError
 from sosproof.syntax import Reader
+from sosproof.systems.layouts import chosen_layout
 from sosproof.systems.relaxation import Relaxation
 
 
@@ -117,27 +117,42 @@ class System:
     def satisfied_by(self, point: Mapping[Any, object] | None = None, /, **values: object) -> bool:
         return not self.violated_by(point, **values)
 
-    def relax(self, degree: int | None = None) -> Relaxation:
+    def relax(
+        self,
+        degree: int | None = None,
+        *,
+        degree_in: Mapping[Any, int] | None = None,
+        cliques: str | Iterable[object] | None = None,
+    ) -> Relaxation:
         """The relaxation of this degree, by default the least even one that uses every constraint.
+
+        `degree_in={"l": 4}` bounds the degree in a group of variables: `l` and all `l[i]`, or a
+        tuple of such names. With no `degree`, the other variables then get the least even degree.
+
+        With `cliques`, a monomial's variables must lie in one clique. List the cliques, or say
+        `"star"`: each is the groups of `degree_in` and one more variable.
 
         Nothing is compiled yet. A relaxation that could not fit is refused here.
         """
-        top = max(2, self.degree + self.degree % 2) if degree is None else checked_degree(degree)
-        # The moment matrix alone may rule it out, before any large family is expanded.
         small = [r for c in self.constraints.values() if not c.arguments for r in c]
-        Layout.dense(top, self.variables, small).size([]).require_room()
+        layout = chosen_layout(self.variables, small, self.degree, degree, degree_in, cliques)
+        # The moment matrix alone may rule it out, before any large family is expanded.
+        layout.size([]).require_room()
         relations, unused = [], []
         for name, c in self.constraints.items():
-            usable = [] if c.arguments and c.degree > top else [r for r in c if r.degree <= top]
+            expanded = [] if c.arguments and c.degree > layout.degree else c.relations
+            usable = [r for r in expanded if layout.fits(r)]
             relations += usable
-            if c.degree > top:
+            if c.degree > layout.degree or len(usable) < len(expanded):
                 unused.append(name)
-        relaxation = Relaxation(
-            tuple(relations), Layout.dense(top, self.variables, relations), tuple(unused)
-        )
+        caps = Layout.dense(layout.degree, self.variables, relations).caps
+        relaxation = Relaxation(tuple(relations), replace(layout, caps=caps), tuple(unused))
         if unused:
             listed = ", ".join(f"{name} (degree {self[name].degree})" for name in unused)
-            warnings.warn(f"a relaxation of degree {top} cannot use: {listed}", stacklevel=2)
+            sparse = " with these cliques and groups" * bool(layout.cliques or layout.limits)
+            warnings.warn(
+                f"a relaxation of degree {layout.degree}{sparse} cannot use: {listed}", stacklevel=2
+            )
         return relaxation
 
     def __getitem__(self, name: str) -> Constraint:
