@@ -40,6 +40,12 @@ class Attempt:
     def steps(self) -> list[Step]:
         return [fact.step for fact in self.usable]
 
+    @property
+    def is_basic(self) -> bool:
+        """Whether it is plain, and no higher than it takes to use every fact."""
+        top = max(thing.degree for thing in (self.q, *(fact.relation for fact in self.facts)))
+        return not self.rule and self.degree <= top + top % 2
+
     def layout(self, framed: Polynomial) -> Layout:
         if not self.relations:
             return Layout.newton(self.degree, framed, self.strict or self.free or not self.q)
@@ -63,7 +69,7 @@ class Attempt:
         blocks = sum((share * side) ** 4 for side in size.sides) / classes**2
         algebra = 2e-10 * (share * size.moments / classes) ** 3 + 2e-8 * blocks
         return (
-            0.004 + 5e-4 * len(size.sides) + 2e-5 * size.multiples + 1e-6 * size.nonzeros + algebra
+            0.008 + 5e-4 * len(size.sides) + 2e-5 * size.multiples + 1e-6 * size.nonzeros + algebra
         )
 
     def program(self, frame: Frame, framed: Polynomial) -> Program:

@@ -87,15 +87,13 @@ class Landscape:
         """A value of the objective, in the units of `value`."""
         return approximate(value / self.unit)
 
-    def around(self, point: Floats, factor: float, base: Frame) -> Frame:
-        """A frame centred on the point, whose axes are this share of its coordinates."""
+    def around(self, point: Floats, base: Frame) -> Frame:
+        """A frame centred on the point, with axes as long as its coordinates."""
         axes = {}
         for x, u, discrete in zip(self.names, point.tolist(), self.discrete, strict=True):
             unit, centre = base.scale.get(x, fmpq(1)), self.frame.coordinate(x, binary(u))
             size = magnitude([Polynomial.of(centre)]) if abs(centre) > unit / 10**7 else unit
-            axes[x] = (
-                (base.centre.get(x, fmpq()), unit) if discrete else (centre, size * binary(factor))
-            )
+            axes[x] = (base.centre.get(x, fmpq()), unit) if discrete else (centre, size)
         return Frame.of(axes)
 
     def slacks(self, points: Floats) -> Floats:
@@ -179,10 +177,21 @@ class Landscape:
         rows = independent_columns(np.nan_to_num(self.equations.jacobian(at(z + 0.137))[:, free].T))
         bounded = len(self.slacks(start)) > 0
         if not len(rows) and not bounded:
-            options = {"ftol": 1e-16, "gtol": 1e-12, "maxiter": 1_000}
+            floor = -1 if balance else -1e30
+
+            def stop(intermediate_result: Any) -> None:
+                if not intermediate_result.fun > floor:
+                    raise StopIteration
+
+            options = {"ftol": 1e-16, "gtol": 1e-12, "maxfun": 300 + 5 * len(z)}
             return at(
                 minimize(
-                    lambda z: self.value(at(z)), z, jac=gradient, method="L-BFGS-B", options=options
+                    lambda z: self.value(at(z)),
+                    z,
+                    jac=gradient,
+                    method="L-BFGS-B",
+                    callback=stop,
+                    options=options,
                 ).x
             )
         if len(free) > SLSQP_VARIABLES:

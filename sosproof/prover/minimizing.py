@@ -88,11 +88,8 @@ class _MinimumSearch:
         yield from records.news()
 
     def line(self, attempts: Iterable[Attempt], reluctance: float) -> Iterator[Task[bool]]:
-        top = max(thing.degree for thing in (self.f, *self.given))
         for k, attempt in enumerate(attempts):
-            always = reluctance == 1 and (
-                self.degree is not None or attempt.degree <= top + top % 2
-            )
+            always = self.degree is not None or attempt.is_basic
             yield Task(
                 partial(self.relax, attempt),
                 attempt.cost,
@@ -133,8 +130,8 @@ class _MinimumSearch:
             return np.inf if attempt.cost < strategy.QUICK else None
         estimate = approximate(binary(value) * objective.unit + shift)
         records.follow(program, np.append(1, solution.y), estimate)
-        exact = records.simple_value() if records.is_near(estimate, ACCEPTABLE) else None
-        if exact is not None and attempt.cost < EXACT_EFFORT / 10:
+        exact = records.simple_value() if records.is_near(estimate, 1e-3) else None
+        if exact is not None and attempt.cost < EXACT_EFFORT:
             tight = replace(attempt, q=self.f - exact, free=False)
             if (terms := tight.search(records.base, records.zeros(exact)).terms()) is not None:
                 if attempt.cost <= strategy.QUICK:

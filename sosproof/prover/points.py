@@ -6,19 +6,23 @@ from itertools import islice, product
 from flint import fmpq, fmpq_poly
 
 from sosproof.algebra import Hypothesis, Polynomial, Sign, variable
-from sosproof.algebra.numbers import binary, simplest
+from sosproof.algebra.numbers import simplest
 from sosproof.algebra.polynomial import powers
 from sosproof.compiler import Frame
 from sosproof.errors import TooLarge
 
 Point = dict[str, fmpq]
 
-TOLERANCES = (0.3, 0.03, 1e-3, 1e-4, 1e-5, 1e-7, 1e-9, 1e-11, 1e-13, 1e-15)
+ROUGH = (fmpq(3, 10), fmpq(3, 100), *(fmpq(10) ** -k for k in (3, 4, 5, 7, 9, 11, 13, 15)))
+FINE = tuple(fmpq(10) ** -k for k in range(12, 100, 4))
 SMALL = (fmpq(0), fmpq(1), fmpq(-1), fmpq(2), fmpq(1, 2), fmpq(-2), fmpq(3))
 
 
 def rational_points(
-    near: Mapping[str, float], relations: Sequence[Hypothesis], frame: Frame
+    near: Mapping[str, fmpq],
+    relations: Sequence[Hypothesis],
+    frame: Frame,
+    tolerances: Sequence[fmpq] = ROUGH,
 ) -> Iterator[Point]:
     """Points that satisfy every relation exactly, from the simplest to the nearest.
 
@@ -26,11 +30,11 @@ def rational_points(
     """
     equations = [r.rows[0][0] for r in relations if r.sign is Sign.ZERO]
     last = None
-    for tolerance in TOLERANCES:
+    for tolerance in tolerances:
         point = {}
         for x, u in near.items():
-            radius = tolerance * max(1, abs(u))
-            ends = (frame.coordinate(x, binary(u + side * radius)) for side in (-1, 1))
+            radius = tolerance * max(fmpq(1), abs(u))
+            ends = (frame.coordinate(x, u + side * radius) for side in (-1, 1))
             point[x] = simplest(*sorted(ends))
         if point == last:
             continue

@@ -16,7 +16,7 @@ from sosproof.prover.terrain import Disproved, Terrain
 from sosproof.rounding import separating_moments
 
 # In the agenda's estimated seconds.
-EFFORT, FIRST_ROUND = 10.0, 0.15
+EFFORT, FIRST_ROUND = 10.0, 0.08
 IDEAL_DEGREES, EXACT_MOMENTS_SIDE = 4, 60
 
 
@@ -135,7 +135,7 @@ class _ProofSearch:
             )
             return GaveUp(
                 Cause.NOT_FOUND,
-                f"{what} near {where}, but no rational point there was found",
+                f"{what} near {where}, but at no rational point found",
             )
         if side.refusal:
             return GaveUp(Cause.TOO_LARGE, str(side.refusal))

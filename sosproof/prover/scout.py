@@ -13,11 +13,12 @@ from sosproof.algebra.numbers import binary
 from sosproof.compiler import Frame, Program
 from sosproof.prover.atoms import atoms
 from sosproof.prover.landscape import FEASIBLE, Landscape
-from sosproof.prover.points import Point, rational_points
+from sosproof.prover.newton import sharpened
+from sosproof.prover.points import FINE, Point, rational_points
 from sosproof.sdp import Floats
 
 SAMPLE_EFFORT = 3e5  # multiplications
-CLOSE_UPS = (1, 1, 1, 1, 2**-10, 2**-20, 2**-30, 2**-40, 2**-50)
+MOVES = 4
 MAX_ZEROS, MAX_MOMENT_VARIABLES = 24, 400
 
 
@@ -54,22 +55,35 @@ class Scout:
         return self._counterexample(claim, ends())
 
     def counterexample_close_up(self, claim: Relation) -> Point | None:
-        """Move the frame to the lowest point again and again, and then magnify it.
-
-        The first follows a valley far out. The second sees differences that doubles cannot.
-        """
-        scout, point = self, self.minima[0][1] if self.minima else None
-        if point is None or self.landscape.value(point) > 1e-2 or len(self.objective.terms) > 2_000:
+        """Follow the lowest point's valley, in frames that move with it, and sharpen its end."""
+        if not self.minima or self.minima[0][0] > 1e-2 or len(self.objective.terms) > 2_000:
             return None
-        for factor in CLOSE_UPS:
-            frame = scout.landscape.around(point, factor, self.landscape.frame)
-            scout = Scout(self.objective, self.relations, frame)
+        scout, point = self, self.minima[0][1]
+        if (found := self._sharpened(claim, point)) is not None:
+            return found
+        for _ in range(MOVES):
+            scout = Scout(
+                self.objective, self.relations, scout.landscape.around(point, self.landscape.frame)
+            )
             point = scout.landscape.deepest(point * scout.landscape.discrete)
             if not np.abs(point).max(initial=0) < 1e12:
                 return None
             if (found := scout._counterexample(claim, iter([point]))) is not None:
                 return found
-        return None
+        return scout._sharpened(claim, point)
+
+    def _sharpened(self, claim: Relation, point: Floats) -> Point | None:
+        frame, names = self.landscape.frame, self.landscape.names
+        if not 0 < len(names) <= 30 or not np.abs(point).max() < 1e6:
+            return None
+        scalars = [
+            Relation(frame.inward(r.rows[0][0]), r.sign) for r in self.relations if len(r.rows) == 1
+        ]
+        near = sharpened(
+            frame.inward(self.objective), scalars, dict(zip(names, point.tolist(), strict=True))
+        )
+        points = rational_points(near, self.relations, frame, FINE) if near else ()
+        return next((point for point in points if not claim.holds_at(point)), None)
 
     def deep_point(self) -> dict[str, float] | None:
         """A point where the relations seem to hold, and the objective is clearly negative."""
@@ -207,7 +221,7 @@ class Scout:
 
     def _exact(self, point: Floats) -> Iterator[Point]:
         if np.abs(point).max(initial=0) < 1e100:
-            near = dict(zip(self.landscape.names, point.tolist(), strict=True))
+            near = dict(zip(self.landscape.names, map(binary, point), strict=True))
             yield from rational_points(near, self.relations, self.landscape.frame)
 
     def _counterexample(self, claim: Relation, points: Iterator[Floats]) -> Point | None:

@@ -18,12 +18,14 @@ from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import ONE, ZERO, Fact
 from sosproof.prover.shortening import shortened
 from sosproof.prover.terrain import Terrain
+from sosproof.rounding import GramSearch
 
 # How much dearer than a plain attempt each rule is taken to be. Putinar proofs bind
 # pseudoexpectations and read best, so they go first among equals.
-PRODUCTS, MULTIPLIER, NEGATION, REFINEMENT, SPLIT = 2, 3, 5, 4, 20
+PRODUCTS, MULTIPLIER, NEGATION, RETRY, SPLIT = 2, 3, 5, 2, 20
+REFINEMENT = 8  # a zoom, in solves
 PER_DEGREE = 1.4
-QUICK = 0.03  # seconds: about a local search
+QUICK = 0.04  # seconds: about a local search
 MAX_DEPTH = 4
 
 Finish = Callable[[tuple[Term, ...], Attempt], Step | None]
@@ -51,12 +53,12 @@ class Strategy:
         self.infeasible = False  # what the solver made of the last plain attempt
         self.refusal: TooLarge | None = None
         self.fixed, self.essential = degree is not None, essential and not depth
-        plain = (
-            schedule.putinar(self.q, facts, self.strict)
-            if degree is None
-            else [Attempt(self.q, facts, degree, self.strict)]
-        )
-        self.agenda.add(self.line(plain, self.directly, 1))
+        if degree is None:
+            self.agenda.add(self.plain_line())
+        else:
+            self.agenda.add(
+                [self.task(Attempt(self.q, facts, degree, self.strict), self.directly, 1)]
+            )
 
     def run(self, budget: float) -> Step | None:
         return self.agenda.run(budget)
@@ -79,22 +81,23 @@ class Strategy:
         self, attempts: Iterable[Attempt], finish: Finish, reluctance: float
     ) -> Iterator[Task[Step]]:
         for k, attempt in enumerate(attempts):
-            plain = reluctance == 1
-            # The first attempts that can use every hypothesis are the user's own problem.
-            top = max(
-                relation.degree for relation in (self.claim, *(f.relation for f in self.facts))
-            )
-            always = plain and self.essential and (self.fixed or attempt.degree <= top + top % 2)
-            yield Task(
-                partial(self.first_try, attempt, finish),
-                attempt.cost,
-                reluctance * PER_DEGREE**k,
-                always,
-            )
-            if plain and not k and not self.fixed:
+            yield self.task(attempt, finish, reluctance * PER_DEGREE**k)
+
+    def plain_line(self) -> Iterator[Task[Step]]:
+        for k, task in enumerate(
+            self.line(schedule.putinar(self.q, self.facts, self.strict), self.directly, 1)
+        ):
+            yield task
+            if k == 0:
                 self.widen()
 
-    def first_try(self, attempt: Attempt, finish: Finish) -> Step | None:
+    def task(self, attempt: Attempt, finish: Finish, reluctance: float) -> Task[Step]:
+        always = self.fixed or (self.essential and attempt.is_basic)
+        return Task(
+            partial(self.first_try, attempt, finish, reluctance), attempt.cost, reluctance, always
+        )
+
+    def first_try(self, attempt: Attempt, finish: Finish, reluctance: float) -> Step | None:
         terrain = self.terrain
         self.reached = max(self.reached, attempt.degree)
         if attempt.q.degree > attempt.degree:
@@ -111,7 +114,7 @@ class Strategy:
                 return finish(terms, attempt)
             terrain.scout()
             search.zeros = [terrain.frame.framed(zero) for zero in self.zeros(attempt)]
-        if (terms := search.terms()) is not None:
+        if (terms := self.solved(search, attempt)) is not None:
             if attempt.cost <= QUICK and attempt.q:
                 terms = shortened(attempt, terms, terrain.frame)
             return finish(terms, attempt)
@@ -123,8 +126,8 @@ class Strategy:
             self.agenda.add(
                 Task(
                     partial(self.retry, attempt, finish, frame, refine),
-                    attempt.cost * (2 + 8 * refine),
-                    REFINEMENT,
+                    attempt.cost * (REFINEMENT if refine else 1),
+                    reluctance * RETRY,
                     self.fixed and not refine,
                 )
                 for refine in (False, True)
@@ -136,10 +139,15 @@ class Strategy:
     def retry(self, attempt: Attempt, finish: Finish, frame: Frame, refine: bool) -> Step | None:
         """The margin is too thin to tell: look again from elsewhere, or more closely."""
         try:
-            terms = attempt.search(frame, self.zeros(attempt), refine).terms()
+            terms = self.solved(attempt.search(frame, self.zeros(attempt), refine), attempt)
         except TooLarge:  # a shifted frame is denser
             return None
         return None if terms is None else finish(terms, attempt)
+
+    def solved(self, search: GramSearch, attempt: Attempt) -> tuple[Term, ...] | None:
+        terms = search.terms()
+        self.agenda.spent += attempt.cost * (max(0, search.solves - 1) + REFINEMENT * search.zooms)
+        return terms
 
     def zeros(self, attempt: Attempt) -> list[dict[str, fmpq]]:
         """Known points where the attempt's facts hold and its polynomial vanishes."""
@@ -177,8 +185,7 @@ class Strategy:
             degree = q.degree + q.degree % 2 * (not self.facts)
             facts = [*self.facts, *deductions.products(self.facts, degree, self.strict)]
             attempt = Attempt(q, facts, degree, self.strict, rule=", with a multiplier")
-            run = partial(self.first_try, attempt, partial(finish, power))
-            yield Task(run, attempt.cost, MULTIPLIER * PER_DEGREE**power)
+            yield self.task(attempt, partial(finish, power), MULTIPLIER * PER_DEGREE**power)
 
     def by_contradiction(self) -> None:
         denial = (

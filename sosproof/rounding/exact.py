@@ -26,6 +26,7 @@ from sosproof.kernel.squares import explicit
 from sosproof.rounding.factoring import dyadic_factor, ldl
 from sosproof.rounding.linear import SquareSystem
 from sosproof.rounding.projection import Projection
+from sosproof.rounding.zoom import Zoom
 from sosproof.sdp import Floats, triangle, unpack
 
 # Small denominators make readable proofs, and often land exactly on the face of a tight claim.
@@ -79,7 +80,8 @@ class Rounder:
             return
         grams = self.projection(grams, vector)
         margin = program.least_eigenvalue(grams)
-        if max(program.sides, default=0) <= READABLE_SIDE and len(grams) <= READABLE_ENTRIES:
+        small = max(program.sides, default=0) <= READABLE_SIDE and len(grams) <= READABLE_ENTRIES
+        if small and not isinstance(program, Zoom):
             denominators = list(DENOMINATORS)
             steps = [
                 _grain(q) / _grain(block.premise.rows[0][0] if block.premise else q * 0)
