@@ -1,0 +1,53 @@
+"""Print the tables of docs/speed.md as Markdown, measured on fresh seeds.
+
+python benchmarks/run.py                              every table
+python benchmarks/run.py large growth                 some tables
+python benchmarks/run.py ratios -f quartic -n 10 14   one family, at some sizes
+"""
+
+import argparse
+import random
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench import Bench
+from families import growth, interfaces, large, ratios
+from problems import FAMILIES
+from waiting import refusals, startup, stopping
+
+TABLES = {
+    table.__name__: table
+    for table in (ratios, large, growth, interfaces, startup, stopping, refusals)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
+    parser.add_argument("-f", "--family", choices=FAMILIES)
+    parser.add_argument("-n", "--sizes", type=int, nargs="+", default=[])
+    parser.add_argument("-s", "--seeds", type=int, nargs="+", help="by default, three at random")
+    parser.add_argument("--no-peers", action="store_true", help="measure sosproof alone")
+    parser.add_argument("--plot", type=Path, help="an image to write: time against size, of ratios")
+    args = parser.parse_args()
+    if unknown := set(args.tables).difference(TABLES):
+        parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
+    if args.sizes and not args.family and args.tables != ["growth"]:
+        parser.error("--sizes needs a --family")
+    seeds = args.seeds or random.sample(range(1, 10**6), 3)
+    print(f"Seeds: {' '.join(map(str, seeds))}")
+    with TemporaryDirectory() as folder:
+        bench = Bench(seeds, Path(folder), args.family, args.sizes, not args.no_peers, args.plot)
+        for name in args.tables or (["ratios"] if args.family else TABLES):
+            print(f"\n## {TABLES[name].__doc__}\n")
+            start = time.perf_counter()
+            TABLES[name](bench)
+            print(f"({name} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
