@@ -83,7 +83,6 @@ def test_a_spanning_equation_is_multiplied_by_the_shared_variables(star, solver)
     assert pE(f) == pytest.approx(-2, abs=1e-5)
 
 
-@pytest.mark.xfail(raises=ValueError, strict=False, reason="split reads only monomials")
 def test_a_star_program_rounds_to_a_proof(star):
     w, l, system = star
     relaxation = system.relax(degree_in={"l": 2}, cliques="star")

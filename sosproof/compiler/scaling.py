@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import comb, prod
@@ -40,14 +41,19 @@ class Frame:
         """The moments of x that follow from those of u."""
         scale = {x: float(s) for x, s in self.scale.items()}
         moments = {m: value * prod(scale.get(x, 1) for x in m) for m, value in framed.items()}
-        for x, centre in self.centre.items():
-            before, c = moments, float(centre)
-            moments = {m: value for m, value in before.items() if x not in m}
-            for m in before.keys() - moments.keys():
+        holders = defaultdict(list)
+        for m in sorted(moments, key=len, reverse=True) if self.centre else ():
+            for x in self.centre.keys() & m:
+                holders[x].append(m)
+        for x, held in sorted(holders.items()):
+            c = float(self.centre[x])
+            for m in held:  # the highest first, since each reads the lower ones unshifted
                 i, n = m.index(x), m.count(x)
                 lower = [m[:i] + m[i + k :] for k in range(n + 1)]
-                if all(part in before for part in lower):
-                    moments[m] = sum(comb(n, k) * c**k * before[lower[k]] for k in range(n + 1))
+                if all(part in moments for part in lower):
+                    moments[m] = sum(comb(n, k) * c**k * moments[lower[k]] for k in range(n + 1))
+                else:
+                    moments.pop(m, None)
         return moments
 
     def framed(self, point: Mapping[str, fmpq]) -> dict[str, fmpq]:

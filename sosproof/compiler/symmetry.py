@@ -42,7 +42,7 @@ def is_graded(q: Polynomial, relations: Sequence[Hypothesis]) -> bool:
 
 
 def split(program: Program, q: Polynomial, free_constant: bool = False) -> Program:
-    """One block for each class of a basis, which must consist of monomials."""
+    """One block for each class of a basis, whose members are monomials, up to factors 1 − w."""
     parity = Parities([q, *program.polynomials])
     graded = not free_constant and is_graded(q, program.relations)
     graded = graded and not program.frame.centre
@@ -51,8 +51,7 @@ def split(program: Program, q: Polynomial, free_constant: bool = False) -> Progr
         room = (q.degree if q else program.degree) - (block.premise.degree if block.premise else 0)
         classes = defaultdict(list)
         for i, z in enumerate(block.basis):
-            (monomial,) = z.terms
-            monomial = monomial[block.is_matrix :]
+            monomial = min(z.terms, key=len)[block.is_matrix :]
             if not graded or 2 * len(monomial) == room:
                 classes[parity(monomial)].append(i)
         pieces += [(b, np.array(rows)) for rows in classes.values()]

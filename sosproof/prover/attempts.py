@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import sqrt
 
 from flint import fmpq
 
@@ -66,6 +67,7 @@ class Attempt:
         share = 1.0
         if self.degree and self.relations and not self.free and is_graded(self.q, self.relations):
             share = size.variables / (size.variables + self.degree / 2)
+        share *= sqrt(max(0.05, 1 - size.multiples / size.moments))
         blocks = sum((share * side) ** 4 for side in size.sides) / classes**2
         algebra = 2e-10 * (share * size.moments / classes) ** 3 + 2e-8 * blocks
         return (

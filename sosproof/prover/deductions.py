@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement, islice
 
-from flint import fmpq
-
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product, total
-from sosproof.kernel import Assume, Cases, Identity, Multiple, Product, Squares, Step, Term
+from sosproof.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
 from sosproof.kernel.squares import explicit
+from sosproof.prover.terms import squares, times
 from sosproof.rounding.exact import merged
 
-ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
+ZERO = Polynomial.of(0)
 MAX_PRODUCTS, MAX_EQUATIONS = 300, 12
 
 
@@ -38,14 +37,12 @@ class Fact:
         return self.relation.sign is Sign.POSITIVE
 
 
-def times(*premises: Step, weight: fmpq | int = 1, square: Polynomial = ONE) -> Product:
-    return Product(Squares(((fmpq(weight), square),)), premises)
-
-
 def multiplied(factors: Sequence[Fact]) -> Fact:
     sign = Sign.POSITIVE if all(f.is_strict for f in factors) else Sign.NONNEGATIVE
     relation = Relation(product(f.polynomial for f in factors), sign)
-    return Fact(relation, Identity(relation, (times(*(f.step for f in factors)),)), tuple(factors))
+    return Fact(
+        relation, Identity(relation, (times(1, *(f.step for f in factors)),)), tuple(factors)
+    )
 
 
 def products(facts: Sequence[Fact], degree: int, powers: bool) -> list[Fact]:
@@ -81,16 +78,9 @@ def inlined(terms: Sequence[Term], facts: Sequence[Fact]) -> tuple[Term, ...]:
     )
 
 
-def ex_falso(claim: Relation, refutation: Step) -> Identity:
-    """Any claim, from a proof of −1 >= 0."""
-    if claim.sign is Sign.POSITIVE:
-        return Identity(claim, (times(), Multiple(1 - claim.polynomial, refutation)))
-    return Identity(claim, (Multiple(-claim.polynomial, refutation),))
-
-
 def from_absurdity(claim: Relation, absurd: Step) -> Identity:
     """Any claim, from a proof of 0 > 0: a positive multiplier that takes everything to 0."""
-    return Identity(claim, (times(absurd),) if claim.sign is Sign.POSITIVE else (), absurd)
+    return Identity(claim, (times(1, absurd),) if claim.sign is Sign.POSITIVE else (), absurd)
 
 
 def negation(claim: Relation) -> Relation:
@@ -140,7 +130,7 @@ def vanishing(terms: Sequence[Term], facts: Sequence[Fact]) -> Iterator[Fact]:
 
     def term(k: int, *more: Step) -> Product:
         weight, p, factors = pieces[k]
-        return times(*(g.step for g in factors), *more, weight=weight, square=p)
+        return squares([(weight, p)], *(g.step for g in factors), *more)
 
     values = {
         k: product([pieces[k][0] * pieces[k][1] ** 2, *(g.polynomial for g in pieces[k][2])])
@@ -156,11 +146,9 @@ def vanishing(terms: Sequence[Term], facts: Sequence[Fact]) -> Iterator[Fact]:
         weak = [g.step for g in factors if not g.is_strict]
         strict = [g.step for g in factors if g.is_strict]
         # These add up to −w·e²·Π(strict g).
-        opposite = (times(bound, *weak), *(term(j, *weak) for j in chosen if j != k))
+        opposite = (times(1, bound, *weak), *(term(j, *weak) for j in chosen if j != k))
         branches: list[tuple[str, Step]] = [("=", Assume(e == 0))]
         for symbol, side in ((">", Assume(e > 0)), ("<", Assume(e < 0))):
-            absurd = Identity(
-                ZERO > 0, (times(side, side, *strict, weight=weight), *merged(opposite))
-            )
+            absurd = Identity(ZERO > 0, (times(weight, side, side, *strict), *merged(opposite)))
             branches.append((symbol, from_absurdity(e == 0, absurd)))
         yield Fact(e == 0, Cases(e, tuple(branches)))

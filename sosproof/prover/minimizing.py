@@ -15,13 +15,14 @@ from sosproof.kernel import Certificate, Identity, Step
 from sosproof.prover import deductions, schedule, strategy
 from sosproof.prover.agenda import Agenda, Task
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.deductions import ONE, Fact
+from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Finding, GaveUp, Proof
 from sosproof.prover.proving import EFFORT
 from sosproof.prover.records import Records
 from sosproof.prover.results import Cause
 from sosproof.prover.shortening import shortened
 from sosproof.prover.strategy import Strategy
+from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Disproved, Terrain
 from sosproof.rounding import lower_bound
 from sosproof.rounding.bounds import variation
@@ -62,23 +63,23 @@ class _MinimumSearch:
 
     def run(self) -> Iterator[Finding]:
         records = self.records
-        records.explore(4)
+        records.explore(16)
         yield from records.news()
-        if not records.scout.minima and (step := self.refutation(ROUNDS[0] * self.effort)):
+        if np.isinf(records.lowest) and (step := self.refutation(ROUNDS[0] * self.effort)):
             yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
             return
         for share in ROUNDS:
             while records.gap() > ACCEPTABLE and self.agenda.run(share * self.effort):
                 yield from records.news()
             if records.gap() > ACCEPTABLE:
-                records.explore(12)
+                records.explore(48)
                 if self.degree is None and records.is_plausible():
                     self.prove_guess(share * self.effort)
             yield from records.news()
             if records.gap() <= ACCEPTABLE or records.is_unbounded():
                 break
         if records.gap() > ACCEPTABLE:
-            if not records.scout.minima and (step := self.refutation(self.effort / 2)):
+            if np.isinf(records.lowest) and (step := self.refutation(self.effort / 2)):
                 yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
             yield self.give_up()
             return
@@ -182,7 +183,7 @@ class _MinimumSearch:
             if self.records.flat or not self.records.solve_for_atoms(attempt):
                 break
         if not self.records.flat:
-            self.records.explore(8)
+            self.records.explore(64)
 
     def refutation(self, budget: float) -> Step | None:
         terrain = Terrain(CONTRADICTION, -ONE, self.given, quiet=True)

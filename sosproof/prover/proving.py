@@ -5,19 +5,28 @@ from collections.abc import Iterator, Sequence
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign, variables_of
 from sosproof.compiler import Layout, build
 from sosproof.errors import TooLarge
-from sosproof.kernel import Certificate, ExactPseudoexpectation, Identity, Multiple, Step, Term
-from sosproof.prover import deductions
+from sosproof.kernel import (
+    Assume,
+    Certificate,
+    ExactPseudoexpectation,
+    Identity,
+    Multiple,
+    Step,
+    Term,
+)
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.deductions import ONE, Fact, times
+from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Finding, GaveUp, Point, Proof
 from sosproof.prover.results import Cause
 from sosproof.prover.strategy import Strategy
+from sosproof.prover.terms import ONE, ex_falso, times
 from sosproof.prover.terrain import Disproved, Terrain
+from sosproof.prover.univariate import decide
 from sosproof.rounding import separating_moments
 
 # In the agenda's estimated seconds.
 EFFORT, FIRST_ROUND = 10.0, 0.08
-IDEAL_DEGREES, EXACT_MOMENTS_SIDE = 4, 60
+READABLE_DEGREE, IDEAL_DEGREES, EXACT_MOMENTS_SIDE = 12, 4, 60
 
 
 def search(
@@ -48,11 +57,15 @@ class _ProofSearch:
 
     def run(self) -> Finding:
         step = self.restated() or self.in_ideal()
+        if not step and (
+            self.claim.degree > READABLE_DEGREE or not (step := self.by_sides(FIRST_ROUND / 4))
+        ):
+            step = self.in_one_variable()
         for budget in (FIRST_ROUND, self.effort):
             step = step or self.by_sides(budget)
             # Contradictory hypotheses prove everything, which the user should hear of.
             if refutation := self.refutation(max(FIRST_ROUND, self.sides[0].agenda.spent)):
-                step = step or deductions.ex_falso(self.claim, refutation)
+                step = step or ex_falso(self.claim, refutation)
                 return Proof(Certificate({"claim": step}), Certificate({"claim": refutation}))
             if step:
                 return Proof(Certificate({"claim": step}))
@@ -81,13 +94,18 @@ class _ProofSearch:
                 equation = self.claim.sign is Sign.ZERO
                 return Identity(
                     self.claim,
-                    (
-                        Multiple(ONE * ratio, fact.step)
-                        if equation
-                        else times(fact.step, weight=ratio),
-                    ),
+                    (Multiple(ONE * ratio, fact.step) if equation else times(ratio, fact.step),),
                 )
         return None
+
+    def in_one_variable(self) -> Step | None:
+        """This is complete and needs no solver, but a solver's proof is often the shorter."""
+        found = decide(
+            self.claim, [f.step for f in self.facts if isinstance(f.step, Assume)], self.degree
+        )
+        if isinstance(found, dict):
+            raise Disproved(found)
+        return found
 
     def in_ideal(self) -> Step | None:
         if self.claim.sign is not Sign.ZERO:
@@ -142,8 +160,8 @@ class _ProofSearch:
         if self.degree is not None:
             return GaveUp(
                 Cause.NOT_FOUND,
-                f"found no proof of degree {self.degree}, and no counterexample. The claim is tight "
-                "or nearly so at this degree; try a higher one, or give the claim some slack",
+                f"found no proof of degree {self.degree}, and no counterexample. The claim is "
+                "tight or nearly so at this degree; try a higher one, or give the claim some slack",
             )
         return GaveUp(
             Cause.NOT_FOUND,
@@ -174,4 +192,4 @@ class _ProofSearch:
 
 
 def _terms(step: Step) -> tuple[Term, ...]:
-    return step.terms if isinstance(step, Identity) and not step.multiplier else (times(step),)
+    return step.terms if isinstance(step, Identity) and not step.multiplier else (times(1, step),)

@@ -1,7 +1,6 @@
 """The best that a minimisation has found so far: its bound, its point and its minimisers."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 import numpy as np
 from flint import fmpq
@@ -15,12 +14,12 @@ from sosproof.errors import SolverError
 from sosproof.kernel import Certificate, Step
 from sosproof.prover import findings
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.points import Point
-from sosproof.prover.scout import Scout
+from sosproof.prover.local.atoms import Moments
+from sosproof.prover.local.points import Point
+from sosproof.prover.local.scout import Scout
 from sosproof.rounding.bounds import variation
 from sosproof.sdp import Floats, solve
 
-FAR = 1e7  # a local search that ends beyond this was on its way to infinity
 ATOMS_SIDE = 36
 
 
@@ -36,6 +35,7 @@ class Records:
         self.lowest = np.inf  # the least value at a point that is feasible in floating point
         self.estimate: float | None = None  # the greatest value of a relaxation
         self.flat = False  # the moments showed every minimiser
+        self._seen = np.inf
         self._news: list[findings.Finding] = []
 
     def news(self) -> Iterator[findings.Finding]:
@@ -56,30 +56,41 @@ class Records:
     def prove(self, value: fmpq, step: Step) -> None:
         if self.lower is None or value > self.lower:
             self.lower = value
+            self.lowest = max(self.lowest, approximate(value))  # it may have been infeasible
             self._news.append(findings.Proof(Certificate({"claim": step}), bound=value))
 
     def explore(self, count: int) -> None:
-        self.scout.descend(self.scout.samples, count)
+        self.scout.descend(self.scout.starts(count))
         self._update()
 
     def start_from(self, point: Point) -> None:
-        self.scout.descend(self.scout.landscape.column(point), 1)
+        self.scout.descend(self.scout.landscape.column(point), near=True)
         self._offer(self.f.at(point), point)
         self._update()
 
     def follow(self, program: Program, y: Floats, estimate: float) -> None:
         """Polish the atoms of an optimal pseudoexpectation, or else points sampled from it."""
         self.estimate = max(estimate, -np.inf if self.estimate is None else self.estimate)
-        if (points := self.scout.atoms(program, y)) is not None:
-            ends = self.scout.polish(points)
+        if not Moments.are_usable(program, y):
+            return
+        scout, moments = self.scout, Moments(program, y, self.scout.landscape.names)
+        if (points := moments.atoms()) is not None:
+            starts = scout.taken(points, program.frame)
+            ends = scout.descend(starts, near=True)
             self._update()
-            optimal = [self.is_near(self._value(end), 1e-7) for end in ends]
+            values = scout.landscape.measure(ends)[0]
+            optimal = bool(len(scout.values)) and all(map(self._is_lowest, values))
             self.flat |= (
-                all(optimal) and len(ends) == points.shape[1] and self.is_near(estimate, 1e-5)
+                optimal and np.allclose(starts, ends, 0.05, 0.05) and self.is_near(estimate, 1e-5)
             )
-        if not self.flat:
-            self.scout.descend(self.scout.from_moments(program, y), 8)
-            self._update()
+        for count in (0, 32):  # the mean alone is enough if there is one minimiser
+            if not self.flat and (
+                count == 0 or not self.is_near(estimate, 1e-6) or len(scout.minima) < 30
+            ):
+                scout.descend(
+                    scout.taken(moments.samples(scout.rng, count), program.frame), near=True
+                )
+                self._update()
 
     def solve_for_atoms(self, attempt: Attempt) -> bool:
         """Solve a small relaxation with nothing pruned. False if it is not small."""
@@ -116,23 +127,17 @@ class Records:
 
     def is_plausible(self) -> bool:
         """Whether the lowest point looks like a minimum."""
-        return bool(self.scout.minima) and not self.is_unbounded()
+        return bool(len(self.scout.values)) and not self.is_unbounded()
 
     def is_unbounded(self) -> bool:
-        if self.lower is not None or not self.scout.minima:
-            return False
-        value, point = self.scout.minima[0]
-        return bool(value < -FAR and (np.abs(point).max() > FAR or self.scout.falls_beyond(point)))
+        return self.lower is None and bool(len(self.scout.values)) and self.scout.is_falling()
 
     def simple_value(self) -> fmpq | None:
         """The minimum, if the lowest value seen looks like a rational number."""
         if not np.isfinite(self.lowest):
             return None
-        if (
-            self.upper is not None
-            and self.is_near(approximate(self.upper), 1e-12)
-            and all(x.q < 2**12 for x in self.scout.landscape.frame.framed(self.point).values())
-        ):
+        simple = all(x.q < 2**12 for x in self.scout.frame.framed(self.point).values())
+        if self.upper is not None and simple and self.is_near(approximate(self.upper), 1e-2):
             return self.upper
         error = 1e-7 * self.unit(self.lowest)
         guess = simplest(binary(self.lowest - error), binary(self.lowest + error))
@@ -145,10 +150,8 @@ class Records:
         """The distinct points that come near the proved bound."""
         if self.gap() > 1e-3:
             return []
-        found = takewhile(
-            lambda point: self.is_near(self._value(point), 1e-7), self.scout.distinct_minima()
-        )
-        return [self.scout.landscape.named(point) for point in found]
+        points = zip(self.scout.values, self.scout.minima.T, strict=True)
+        return [self.scout.landscape.named(x) for v, x in points if self._is_lowest(v)]
 
     def unit(self, value: float) -> float:
         return max(abs(value), self.small)
@@ -167,17 +170,23 @@ class Records:
         )
 
     def _update(self) -> None:
-        value = self._value(self.scout.minima[0][1]) if self.scout.minima else np.inf
-        if value < self.lowest and (self.upper is None or not self.is_near(value, 1e-10)):
-            self.lowest = value
-            if best := self.scout.best_point():
-                self._offer(*best)
+        if not len(self.scout.values) or self.scout.values[0] >= self._seen:
+            return
+        self._seen = self.scout.values[0] - 1e-13 * abs(self.scout.values[0])
+        # Exactly, since in floating point large terms may cancel.
+        value = approximate(
+            self.f.at({x: binary(v) for x, v in (self.scout.lowest() or {}).items()})
+        )
+        stale = self.upper is None or not self.is_near(value, 1e-10)
+        if stale and (best := self.scout.best_point()):
+            self._offer(*best)
+        self.lowest = value
 
     def _offer(self, value: fmpq, point: Point) -> None:
         if self.upper is None or value < self.upper:
             self.upper, self.point = value, point
             self._news.append(findings.Point(point))
 
-    def _value(self, point: Floats) -> float:
-        named = self.scout.landscape.named(point)
-        return approximate(self.f.at({x: binary(v) for x, v in named.items()}))
+    def _is_lowest(self, scaled: float) -> bool:
+        noise = 1e-7 * self.unit(self.lowest) / approximate(self.scout.landscape.unit) + 1e-13
+        return bool(scaled - self.scout.values[0] <= noise)

@@ -11,12 +11,13 @@ from flint import fmpq
 from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
 from sosproof.compiler import Frame
 from sosproof.errors import TooLarge
-from sosproof.kernel import Cases, Identity, Product, Squares, Step, Term
+from sosproof.kernel import Cases, Identity, Step, Term
 from sosproof.prover import deductions, schedule
 from sosproof.prover.agenda import Agenda, Task
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.deductions import ONE, ZERO, Fact
+from sosproof.prover.deductions import ZERO, Fact
 from sosproof.prover.shortening import shortened
+from sosproof.prover.terms import squares
 from sosproof.prover.terrain import Terrain
 from sosproof.rounding import GramSearch
 
@@ -118,7 +119,7 @@ class Strategy:
             if attempt.cost <= QUICK and attempt.q:
                 terms = shortened(attempt, terms, terrain.frame)
             return finish(terms, attempt)
-        if attempt.q is self.q and search.program and search.moments is not None:
+        if attempt.is_basic and search.program and search.moments is not None:
             terrain.follow(search.program, search.moments)
         terrain.scout()
         self.infeasible = search.infeasible
@@ -168,9 +169,7 @@ class Strategy:
         m = total(p * p for p in axes)
         positive = Fact.assumed(m > 0)
         if m.constant:
-            positive = Fact(
-                m > 0, Identity(m > 0, (Product(Squares(tuple((ONE.constant, p) for p in axes))),))
-            )
+            positive = Fact(m > 0, Identity(m > 0, (squares((1, p) for p in axes),)))
 
         def finish(power: int, terms: tuple[Term, ...], attempt: Attempt) -> Step | None:
             factor = deductions.multiplied([positive] * power) if power > 1 else positive

@@ -7,8 +7,9 @@ from flint import fmpq
 from sosproof.algebra import Hypothesis, Polynomial, Relation
 from sosproof.compiler import Frame, Program
 from sosproof.compiler.scaling import balanced, fitted
-from sosproof.prover.points import Point
-from sosproof.prover.scout import Scout
+from sosproof.prover.local.atoms import Moments
+from sosproof.prover.local.points import Point
+from sosproof.prover.local.scout import Scout
 from sosproof.sdp import Floats
 
 
@@ -40,15 +41,15 @@ class Terrain:
         """A short local search, once."""
         if not self.scouted:
             self.scouted = True
-            self._report(self.first.counterexample(self.claim, self.first.samples, 6))
+            self._report(self.first.counterexample(self.claim, self.first.starts(16)))
             self.zeros = self.zeros or self.first.zeros(fmpq())
 
     def follow(self, program: Program, moments: Floats) -> None:
         """Search from where a pseudoexpectation makes q least."""
-        if self.q.degree:
-            self._report(
-                self.first.counterexample(self.claim, self.first.from_moments(program, moments), 2)
-            )
+        if self.q.degree and Moments.are_usable(program, moments):
+            scout = self.first
+            points = Moments(program, moments, scout.landscape.names).samples(scout.rng, 4)
+            self._report(scout.counterexample(self.claim, scout.taken(points, program.frame)))
 
     def comb(self) -> None:
         """A long local search, and then a close look at its lowest points."""
@@ -56,7 +57,7 @@ class Terrain:
         if (boxed := fitted(self.given, self.frame)) != self.frame:
             scouts.append(Scout(self.q, self.given, boxed))
         for scout in scouts:
-            self._report(scout.counterexample(self.claim, scout.samples, 30))
+            self._report(scout.counterexample(self.claim, scout.starts(100)))
         for scout in scouts:
             self._report(scout.counterexample_close_up(self.claim))
 

@@ -1,0 +1,1 @@
+"""Floating-point local search, and exact points near what it finds."""

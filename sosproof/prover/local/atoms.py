@@ -1,0 +1,89 @@
+"""Points from moments: by flat extension if they allow it, and otherwise by sampling."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations_with_replacement
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra import Monomial, Polynomial
+from sosproof.compiler import Program
+from sosproof.sdp import Floats
+
+MAX_SIDE, MAX_VARIABLES = 80, 400
+RANK_GAP = 1e3
+
+
+class Moments:
+    """A solution of a program, in its frame. A moment that it does not hold counts as zero."""
+
+    def __init__(self, program: Program, y: Floats, names: Sequence[str]) -> None:
+        self.program, self.names = program, names
+        self.values = (program.normal_form @ y / y[0]).tolist()
+
+    @staticmethod
+    def are_usable(program: Program, y: Floats) -> bool:
+        return program.standard[:1] == ((),) and bool(np.isfinite(y).all() and y[0] > 1e-100)
+
+    def __call__(self, monomial: Monomial) -> float:
+        program = self.program
+        if monomial not in program.table and program.rules:
+            (monomial,) = program.reduce(Polynomial({monomial: fmpq(1)})).terms
+        return float(self.values[program.table[monomial]]) if monomial in program.table else 0.0
+
+    def samples(self, rng: np.random.Generator, count: int) -> Floats:
+        """The mean, and then Gaussian points with the same first two moments, as columns."""
+        names, n = self.names, len(self.names)
+        mean = np.array([self((x,)) for x in names]).reshape(n, 1)
+        if not 0 < n <= MAX_VARIABLES or not count:
+            return mean
+        second = np.array([[self((min(a, b), max(a, b))) for b in names] for a in names])
+        values, vectors = np.linalg.eigh(second - mean @ mean.T)
+        root = vectors * np.sqrt(np.maximum(values, 0))
+        return np.asarray(
+            mean
+            + np.hstack([0 * mean, root[:, -1:], -root[:, -1:], root @ rng.normal(size=(n, count))])
+        )
+
+    def atoms(self) -> Floats | None:
+        return (
+            _atoms(self.names, cache(self), self.program.degree)
+            if 0 < len(self.names) < MAX_SIDE
+            else None
+        )
+
+
+def _atoms(names: Sequence[str], moment: Callable[[Monomial], float], degree: int) -> Floats | None:
+    """The points, as columns, of the distribution with these moments, if they are flat.
+
+    They are flat if a moment matrix has the rank of the one before it. Multiplying by each
+    variable is then a symmetric matrix on its range, and the points are the joint eigenvalues.
+    """
+
+    def hankel(basis: list[Monomial], shift: Monomial = ()) -> Floats:
+        return np.array([[moment(tuple(sorted(a + b + shift))) for b in basis] for a in basis])
+
+    basis: list[Monomial] = [()]
+    values, vectors = np.ones(1), np.ones((1, 1))
+    for order in range(1, degree // 2 + 1):
+        wider = [*basis, *combinations_with_replacement(names, order)]
+        if len(wider) > MAX_SIDE:
+            break
+        spectrum = np.linalg.eigh(hankel(wider))
+        rank = _rank(spectrum[0])
+        if rank == _rank(values):
+            whiten = vectors[:, -rank:] / np.sqrt(values[-rank:])
+            shifts = np.array([whiten.T @ hankel(basis, (x,)) @ whiten for x in names])
+            mixture = np.tensordot(np.random.default_rng(0).normal(size=len(names)), shifts, 1)
+            joint = np.linalg.eigh(mixture)[1]
+            return np.asarray(np.einsum("ik,xij,jk->xk", joint, shifts, joint))
+        basis, (values, vectors) = wider, spectrum
+    return None
+
+
+def _rank(values: Floats) -> int:
+    """The number of eigenvalues above the first wide gap that leads down to noise."""
+    falling = np.maximum(values[::-1], 1e-16)
+    gaps = (falling[:-1] > RANK_GAP * falling[1:]) & (falling[1:] < 1e-4 * falling[0])
+    return int(gaps.argmax()) + 1 if gaps.any() else len(values)
