@@ -18,9 +18,9 @@ VALUES = [[0.1, -2.0], [1.25, 3e-7], [4.0, 1234.5]]
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "data.csv"
 
-    def read(text, columns=None):
+    def read(text, columns=None, strict=True):
         path.write_bytes(text.encode())
-        return read_table(path, columns)
+        return read_table(path, columns, strict)
 
     return read
 
@@ -212,3 +212,22 @@ def test_limits_and_missing_files(read, tmp_path, monkeypatch):
     for attempt in (lambda: read("x,y\n1,2\n3,4"), lambda: read_table(tmp_path / "data.npy")):
         with pytest.raises(sos.TooLarge, match="limit of 5 cells"):
             attempt()
+
+
+@given(st.text('01x.,;\t "-', max_size=12), st.integers(0, 4), st.sampled_from([",", ";", "\t"]))
+def test_unless_strict_one_record_changes_no_other(read, record, place, separator):
+    lines = [separator.join(map(str, row)) for row in [*VALUES, [5.5, 6]]]
+    lines.insert(place, f"oops{separator}{record}")
+    table = read("\n".join(["A title", f"x{separator}y", *lines]), strict=False)
+    assert table.names == ("x", "y") and np.isnan(table.values[place, 0])
+    assert np.delete(table.values, place, 0).tolist() == [*VALUES, [5.5, 6]]
+
+
+def test_unless_strict_bad_cells_are_nan(read, tmp_path):
+    np.save(tmp_path / "data.npy", [[1.5, np.inf], [np.nan, 2]])
+    for table in (
+        read_table(tmp_path / "data.npy", strict=False),
+        read_table(workbook(tmp_path / "data.xlsx", [[1.5, "inf"], [None, 2]]), strict=False),
+        read(";a;b\n0;1,5;\n1;NA;2", strict=False),
+    ):
+        np.testing.assert_equal(table.values, [[1.5, np.nan], [np.nan, 2]])

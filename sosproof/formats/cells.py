@@ -28,15 +28,19 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def text_rows(path: PathLike) -> tuple[list[Row], str]:
+def text_rows(path: PathLike, strict: bool) -> tuple[list[Row], str]:
     """The rows of a delimited file, and its separator."""
     text = read_text(path, MAX_MEGABYTES)
     if "\0" in text:
         raise InputError("it is not UTF-8 text; save it with the UTF-8 encoding")
     lines = io.StringIO(text, newline=None).readlines()
-    separator = _separator(lines)
+    separator = _separator(lines, strict)
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    if not strict:  # no line may swallow the next, or stop the reader
+        longest = csv.field_size_limit()
+        lines = [s if len(s) < longest and s.count('"') % 2 == 0 else "?" for s in lines]
+        lines = [re.sub('"[^"]*"', lambda m: m[0][1:-1].replace(separator, "?"), s) for s in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     def rows() -> Iterator[Row]:
@@ -60,7 +64,7 @@ def _holds_a_row(cell: str) -> bool:
     return bool(re.search(r"\d\s*\n|\n\s*[-+]?\d|\n\Z", cell))
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], strict: bool) -> str:
     filled = ((n, s.strip("\n ")) for n, s in enumerate(lines, 1) if s.strip())
     sample = list(islice(((n, s) for n, s in filled if not s.startswith("# ")), SAMPLE))
     bare = [re.sub(r'"[^"]*"', '""', s) for _, s in sample]
@@ -81,6 +85,8 @@ def _separator(lines: list[str]) -> str:
     if first:
         return "," if "," in "".join(bare[:first]) and "," in "".join(body) else NO_SEPARATOR
     if all(map(TWO_NUMBERS.fullmatch, body)):
+        if not strict:
+            return ","
         line, text = sample[0]
         raise InputError(
             f"line {line}: is {brief(text)} two columns, or one number with a decimal comma? "

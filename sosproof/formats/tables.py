@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import dropwhile
 from numbers import Integral
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,11 +38,14 @@ class Table:
     notes: tuple[str, ...] = ()
 
 
-def read_table(path: PathLike, columns: Column | Iterable[Column] | None = None) -> Table:
+def read_table(
+    path: PathLike, columns: Column | Iterable[Column] | None = None, strict: bool = True
+) -> Table:
     """Read a CSV, TSV, .npy or .xlsx file.
 
     `columns` are names, or numbers from 1 (and from -1 at the end). Without a header, the
-    columns are named "1", "2" and so on.
+    columns are named "1", "2" and so on. Unless `strict`, what is no finite number becomes NaN,
+    so that no record of a private data set can cause an error or appear in one.
     """
     wanted = [columns] if isinstance(columns, str | int) else columns
     wanted = None if wanted is None else list(wanted)
@@ -49,15 +54,19 @@ def read_table(path: PathLike, columns: Column | Iterable[Column] | None = None)
         if suffix in OTHER_FORMATS:
             raise InputError(f"{suffix} files are not read; save it as .csv, .xlsx or .npy")
         if suffix == ".npy":
-            return _from_array(path, wanted)
-        rows, separator = (workbook_rows(path), "") if suffix == ".xlsx" else text_rows(path)
+            return _from_array(path, wanted, strict)
+        rows, separator = (
+            (workbook_rows(path), "") if suffix == ".xlsx" else text_rows(path, strict)
+        )
+        if not strict:
+            return _forgiving(rows, separator, wanted)
         return _Sheet(rows, separator).table(wanted)
     except InputError as error:
         named = os.fspath(path) in str(error)
         raise type(error)(str(error) if named else f"{path}: {error}") from None
 
 
-def _from_array(path: PathLike, wanted: list[Column] | None) -> Table:
+def _from_array(path: PathLike, wanted: list[Column] | None, strict: bool) -> Table:
     try:
         array = np.lib.format.open_memmap(path, mode="r")  # sized before it is read; no pickles
     except OSError as error:
@@ -75,8 +84,30 @@ def _from_array(path: PathLike, wanted: list[Column] | None) -> Table:
         if parts[j].dtype.kind not in "biuf":
             raise InputError(f"column {names[j]!r} holds {parts[j].dtype}, not real numbers")
     values = np.array([parts[j] for j in chosen], dtype=float).T.copy()
-    for i, j in np.argwhere(~np.isfinite(values))[:1]:
+    for i, j in np.argwhere(~np.isfinite(values))[:1] if strict else ():
         raise InputError(f"row {i + 1}, column {names[chosen[j]]!r}: {values[i, j]} is not finite")
+    values[~np.isfinite(values)] = math.nan
+    return Table(tuple(names[j] for j in chosen), values)
+
+
+def _forgiving(rows: list[Row], separator: str, wanted: list[Column] | None) -> Table:
+    """The top of the file fixes its shape, and then each row is read by itself."""
+    rows = [row for row in rows if any(row.cells) and not _is_comment(row)]
+    width = _usual_width(rows)
+    rows = list(dropwhile(lambda row: _is_text(row) and _width(row) < width, rows))
+    names = [str(j + 1) for j in range(width)]
+    if rows and (_is_text(rows[0]) or (width > 2 and _counts_columns(rows[0]))):
+        header = rows.pop(0)
+        names = header.cells[: _width(header)]
+    if not rows:
+        raise InputError("it holds no data")
+    chosen = [j for j, name in enumerate(names) if name]
+    chosen = chosen if wanted is None else _positions(names, wanted)
+    values = np.full((len(rows), len(chosen)), math.nan)
+    for numbers, row in zip(values, rows, strict=True):
+        if _width(row) <= len(names) <= len(row.cells):
+            cells = (_plain(row.cells[j], separator == ";") for j in chosen)
+            numbers[:] = [float(cell) if _is_number(cell) else math.nan for cell in cells]
     return Table(tuple(names[j] for j in chosen), values)
 
 
@@ -189,16 +220,15 @@ class _Sheet:
         return place
 
     def is_numbering(self) -> bool:
-        """Whether the first row is 0, 1, 2, ..., as pandas names bare columns."""
+        """Whether the first row counts the columns, and is unlike the data."""
         row = self.rows[0]
         indexed = not row.cells[0]
-        cells = row.cells[indexed:]
         below = [r.cells[indexed:] for r in self.rows[1:SAMPLE]]
-        if cells != list(map(str, range(len(cells)))) or not below:
+        if not _counts_columns(row) or not below:
             return False
         if any(cell.lstrip("-").isdigit() for found in below for cell in found):
             return False
-        if len(cells) < 3 and not indexed:
+        if len(row.cells) < 3 and not indexed:
             raise InputError(f"{_quote(row)}: is that data or a header? Name the columns")
         self.notes.append(f"took line {row.line}, which counts the columns, for the header")
         return True
@@ -206,8 +236,7 @@ class _Sheet:
     def names(self, header: Row | None, body: list[Row]) -> list[str]:
         """A name for each position, or '' if it has none. Every row gets as many cells."""
         if header is None:
-            width = Counter(map(_width, body[:SAMPLE])).most_common(1)[0][0]
-            names, model = [""] * width, "the other rows have"
+            names, model = [""] * _usual_width(body), "the other rows have"
         else:
             names, model = header.cells[: _width(header)], f"the header on line {header.line} has"
             if self.separator and all(
@@ -235,7 +264,7 @@ class _Sheet:
 
         plain, text = cells, "".join(cells)
         if "," in text or "−" in text:
-            plain = [cell.replace(",", ".").replace("−", "-") for cell in cells]
+            plain = [_plain(cell, True) for cell in cells]
         values = np.array([math.nan])
         with suppress(ValueError):
             values = np.fromiter(map(float, plain), float, len(plain))
@@ -271,6 +300,24 @@ class _Sheet:
         if lines:
             listed = brief(", ".join(map(str, lines[:30])), 60)
             self.notes.append(f"skipped the {kind} line{'s' * (len(lines) > 1)} {listed}")
+
+
+def _plain(cell: str, decimal_comma: bool) -> str:
+    return (cell.replace(",", ".") if decimal_comma else cell).replace("−", "-")
+
+
+def _is_text(row: Row) -> bool:
+    return not any(map(_is_value, row.cells))
+
+
+def _counts_columns(row: Row) -> bool:
+    """Whether it is 0, 1, 2, ..., as pandas names bare columns, perhaps after its index."""
+    cells = row.cells[not row.cells[0] :]
+    return cells == list(map(str, range(len(cells))))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return mode(map(_width, rows[-SAMPLE:])) if rows else 0
 
 
 def _is_number(cell: str) -> bool:
