@@ -1,12 +1,15 @@
-"""Small proofs written by hand, one for each rule, and shorthand to write more."""
+"""Certificates with every kind of step and term, for the tests of other checkers."""
+
+from pathlib import Path
 
 from flint import fmpq
 
 import sosproof as sos
-from sosproof.algebra import rational
+from sosproof.algebra import CONTRADICTION, compare
 from sosproof.kernel import (
     Assume,
     Cases,
+    Certificate,
     Gram,
     Identity,
     Instance,
@@ -14,87 +17,115 @@ from sosproof.kernel import (
     Multiple,
     Product,
     Squares,
-    derive,
 )
 
-x, y, z, w, psi = sos.variables("x y z w psi")
-ONE = x**0
-FALSE = 0 * x >= 1
+SMALL_BYTES = 20_000
+SMALL_FILES = [
+    path
+    for path in sorted((Path(__file__).parent.parent / "certificates").rglob("*.json"))
+    if path.stat().st_size < SMALL_BYTES
+]
+
+x, y, z, t = sos.variables("x y z t")
+ZERO, ONE, HALF = 0 * x, x**0, fmpq(1, 2)
 
 
-def squares(*parts, by=()):
-    """A term from polynomials to square, or from (weight, polynomial)."""
-    pairs = (part if isinstance(part, tuple) else (1, part) for part in parts)
-    return Product(Squares(tuple((rational(c), sos.polynomial(p)) for c, p in pairs)), tuple(by))
+def squares(*pairs, by=()):
+    return Product(Squares(tuple((fmpq(w), ONE * p) for w, p in pairs)), tuple(by))
 
 
-def identity(conclusion, *terms, **options):
-    return Identity(conclusion, terms, **options)
-
-
-def theorem(step, parameters=()):
-    return derive([step], parameters)[step]
-
-
-def boolean_is_nonnegative():
-    return identity(w >= 0, squares(w), Multiple(-ONE, Assume(w * w == w)))
-
-
-def with_a_multiplier():
-    positive = identity(1 + x**2 > 0, squares(1, x))
-    return identity(y >= 0, squares(1, by=[Assume((1 + x**2) * y >= 0)]), multiplier=positive)
+def multiplier():
+    m = Identity(x**2 / 3 + 2 > 0, (squares((fmpq(1, 3), x), (0, y), (HALF, -2)),))
+    return Identity(
+        y / 5 >= 0, (squares((HALF, 1), by=[Assume((x**2 / 3 + 2) * y / 2.5 >= 0)]),), m
+    )
 
 
 def strict_product():
-    return identity(x * y > 0, squares(1, by=[Assume(x > 0), Assume(y > 0)]))
+    a, b = Assume(x / 2 > 0), Assume(3 * y > 0)
+    return Identity(x * y * (1 + z**2) > 0, (squares((fmpq(2, 3), z), (fmpq(2, 3), 1), by=[a, b]),))
 
 
-def equation_from_both_sides():
-    above, below = Assume(x >= y), Assume(x <= y)
-    return identity(x == y, squares(1, by=[above]), converse=(squares(1, by=[below]),))
+def gram():
+    remainder = ((0, 0, fmpq(1, 2)), (0, 1, fmpq(-1, 3)), (1, 1, fmpq(1)), (1, 2, fmpq(1, 7)))
+    sigma = Gram(
+        (ONE, x - y / 2, x * y), fmpq(1, 4), ((1, -2, 3), (5,)), (*remainder, (2, 2, HALF))
+    )
+    return Identity(sigma.expand() * z >= 0, (Product(sigma, (Assume(z >= 0),)),))
 
 
-def matrix_refutation():
-    matrix = Assume(sos.relation("[[x, 1], [1, y]] >> 0"))
-    return identity(
-        FALSE, MatrixTerm(((fmpq(1), (ONE, -ONE)),), matrix), squares(1, by=[Assume(x + y <= 1)])
+def equation():
+    e = Assume(x / 2 - y == 0)
+    return Identity(x**2 - 4 * y**2 == 0, (Multiple(2 * x + 4 * y, e), Multiple(ZERO, e)))
+
+
+def antisymmetry():
+    above, below = (squares((1, 1), by=[Assume(r)]) for r in (x >= y, x <= y))
+    both = Identity(x == y, (above,), converse=(below,))
+    return Identity(
+        z * (x - y) + t**2 * (x - y) >= 0, (Multiple(z, both), squares((1, t), by=[both]))
     )
 
 
-def gram_form():
-    # (x + 2y)²/4 + [x y]·[[1, −1/2], [−1/2, 1]]·[x y]ᵀ
-    gram = Gram(
-        (x, y), fmpq(1, 4), ((1, 2),), ((0, 0, fmpq(1)), (0, 1, fmpq(-1, 2)), (1, 1, fmpq(1)))
+def ex_falso():
+    absurd = Identity(CONTRADICTION, (squares((1, x)), squares((1, 1), by=[Assume(x**2 <= -1)])))
+    return Identity(y / 3 == 0, (Multiple(-y / 3, absurd),))
+
+
+def matrix():
+    known = Assume(sos.MatrixInequality(((x / 2, y), (y, 3 * ONE))))
+    vectors = ((fmpq(2, 3), (ONE, -y / 3)), (fmpq(0), (z, z)), (fmpq(1), (ZERO, ZERO)))
+    return Identity(x / 3 >= 2 * y**2 / 9, (MatrixTerm(vectors, known),))
+
+
+def matrix_instance():
+    inner = Instance(matrix().terms[0].premise, {"x": 4 * z})
+    return Instance(matrix(), {"x": 4 * z}, (inner,))
+
+
+def instance():
+    lemma = Identity(x**3 * y >= 0, (squares((HALF, x), by=[Assume(x >= 0), Assume(2 * y >= 0)]),))
+    square = Identity((x - y) ** 2 / 3 >= 0, (squares((fmpq(1, 3), x - y)),))
+    return Instance(lemma, {"x": (x - y) ** 2 / 3, "y": x / 7 - 1, "t": z}, (square,))
+
+
+def vanishing():
+    """Variables drop out of the statement, and a hypothesis becomes 0 >= 0."""
+    e = Assume(x == 0)
+    lemma = Identity(
+        y * z >= 0, (Multiple(t, e), Multiple(-t, e), squares((1, 1), by=[Assume(y * z >= 0)]))
     )
-    return identity(5 * x**2 / 4 + 2 * y**2 >= 0, Product(gram))
+    return Instance(lemma, {"y": ZERO, "z": t / 2})
 
 
-def instance_with_a_discharge():
-    lemma = identity(
-        x * z**2 + y >= 0, squares(z, by=[Assume(x >= 0)]), squares(1, by=[Assume(y >= 0)])
-    )
-    return Instance(lemma, {"x": w, "y": x - 1, "z": x + y}, (boolean_is_nonnegative(),))
+def cases(*symbols):
+    p = (x - y) / 2
+
+    def branch(symbol):
+        case = Assume(compare(p, symbol, ZERO))
+        term = Multiple(p, case) if symbol == "=" else squares((1, 1), by=[case, case])
+        return symbol, Identity(p**2 >= 0, (term,))
+
+    return Cases(p, tuple(map(branch, symbols)))
 
 
-def by_cases():
-    """y >= x and y >= −x give y >= 0, once from each."""
-    right = identity(y >= 0, squares(1, by=[Assume(y >= x)]), squares(1, by=[Assume(x >= 0)]))
-    left = identity(y >= 0, squares(1, by=[Assume(y >= -x)]), squares(1, by=[Assume(x < 0)]))
-    return Cases(x, ((">=", right), ("<", left)))
-
-
-def from_a_contradiction():
-    return identity(z > 7, squares(1), Multiple(8 - z, matrix_refutation()))
-
-
-PROOFS = (
-    boolean_is_nonnegative,
-    with_a_multiplier,
-    strict_product,
-    equation_from_both_sides,
-    matrix_refutation,
-    gram_form,
-    instance_with_a_discharge,
-    by_cases,
-    from_a_contradiction,
-)
+STEPS = {
+    "multiplier": multiplier(),
+    "strict product": strict_product(),
+    "gram": gram(),
+    "equation": equation(),
+    "antisymmetry": antisymmetry(),
+    "ex falso": ex_falso(),
+    "matrix": matrix(),
+    "matrix instance": matrix_instance(),
+    "matrix conclusion": Instance(matrix().terms[0].premise, {"x": z / 3, "y": y * z}),
+    "instance": instance(),
+    "vanishing": vanishing(),
+    "two cases": cases(">=", "<="),
+    "three cases": cases("<", "=", ">"),
+    "overlapping cases": cases(">", "<=", ">="),
+    "bare cases": Cases(x, ((">=", Assume(x >= 0)), ("<", Assume(x >= 0)))),
+    "assumption": Assume(x / 2 > y),
+    "nothing": Identity(ZERO >= 0, ()),
+}
+EVERY_KIND = Certificate(STEPS)
