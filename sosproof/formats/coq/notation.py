@@ -1,0 +1,108 @@
+"""Names, polynomials and relations as Coq reads them."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+
+from flint import fmpq
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, printing
+from sosproof.algebra.polynomial import powers
+
+KEYWORDS = """
+    as at by cofix else end exists exists2 fix for forall fun if in is let match mod of return
+    then using where with Axiom CoFixpoint Definition Eval Fixpoint Hypothesis IF Inline Parameter
+    Prop SProp Set Theorem Type Variable lazymatch multimatch ltac
+"""
+LIBRARY = "R Req_ge Rules"  # what the proofs use besides the prelude's lemmas
+GENERATED = re.compile(r"(step|hyp|vec)[0-9]+")
+RUN = 50  # Coq's parser recurses once for each summand of a flat sum
+
+
+@cache
+def prelude() -> str:
+    return files(__package__).joinpath("prelude.v").read_text(encoding="utf-8")
+
+
+@cache
+def _words() -> frozenset[str]:
+    defined = re.findall(r"^(?:Lemma|Definition|Notation) (\w+)", prelude(), re.MULTILINE)
+    return frozenset([*KEYWORDS.split(), *LIBRARY.split(), *defined, "sign"])
+
+
+def is_reserved(name: str) -> bool:
+    return name in _words() or bool(GENERATED.fullmatch(name))
+
+
+def identifier(name: str) -> str:
+    """The nearest ASCII identifier: w[3] is w_3, and β is beta."""
+
+    def spelled(letter: str) -> str:
+        greek = re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(letter, ""))
+        if not greek:
+            return "" if unicodedata.combining(letter) else letter
+        word = greek[2].lower().replace("lamda", "lambda")
+        return word.title() if greek[1] == "CAPITAL" else word
+
+    text = "".join(map(spelled, unicodedata.normalize("NFKD", name)))
+    text = re.sub(r"[^A-Za-z0-9_']+", "_", text).strip("_")
+    return text if text[:1].isalpha() else f"x{text}"
+
+
+def comment(text: str) -> str:
+    """Coq reads strings and nested comments inside a comment, so neither may start there."""
+    safe = (c if c.isprintable() and c not in '"*\\' else f"\\u{ord(c):04x}" for c in text)
+    return f"(* {''.join(safe)} *)"
+
+
+def number(value: fmpq) -> str:
+    return str(value).replace("/", " / ")
+
+
+def polynomial(p: Polynomial, names: Mapping[str, str]) -> str:
+    """A variable that has no name is written as 0."""
+    pieces = []
+    for monomial in printing.ordered(p.terms):
+        c = p.terms[monomial]
+        factors = [names.get(x, "0") + f" ^ {k}" * (k > 1) for x, k in powers(monomial)]
+        size = [number(abs(c))] * (abs(c) != 1 or not factors)
+        pieces.append("-" * (c < 0) + " * ".join(size + factors))
+    while len(pieces) > RUN:
+        pieces = [f"({_sum(pieces[i : i + RUN])})" for i in range(0, len(pieces), RUN)]
+    return _sum(pieces)
+
+
+def _sum(pieces: Sequence[str]) -> str:
+    return " + ".join(pieces).replace("+ -", "- ") or "0"
+
+
+def vector(size: int) -> list[str]:
+    return [f"vec{i}" for i in range(size)]
+
+
+def form(rows: Sequence[Sequence[Polynomial]], names: Mapping[str, str]) -> str:
+    """vᵀGv, for the bound `vector`."""
+    v = vector(len(rows))
+    inner = [
+        _sum([f"({polynomial(p, names)}) * {b}" for p, b in zip(row, v, strict=True) if p])
+        for row in rows
+    ]
+    return _sum([f"{a} * ({entry})" for a, entry in zip(v, inner, strict=True)])
+
+
+def sides(relation: Relation, names: Mapping[str, str]) -> tuple[str, str]:
+    """The positive terms, and the negative ones moved across."""
+    terms = relation.polynomial.terms.items()
+    left, right = (Polynomial({m: s * c for m, c in terms if s * c > 0}) for s in (1, -1))
+    return polynomial(left, names), polynomial(right, names)
+
+
+def statement(hypothesis: Hypothesis, names: Mapping[str, str]) -> str:
+    """As a reader expects it, with the certificate's own coefficients."""
+    if isinstance(hypothesis, Relation):
+        return f" {hypothesis.sign} ".join(sides(hypothesis, names))
+    return (
+        f"forall {' '.join(vector(len(hypothesis.rows)))} : R, {form(hypothesis.rows, names)} >= 0"
+    )

@@ -1,0 +1,316 @@
+"""A Coq lemma for each step of a certificate, and a theorem for each of its claims.
+
+The lemmas state every relation as `p >= 0`, `p > 0` or `p = 0`, with p divided by its content.
+Then identities have whole coefficients, which `ring` compares by computation.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, reduce
+
+from flint import fmpq, fmpz
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, compare, variables_of
+from sosproof.errors import InputError
+from sosproof.formats.coq import notation
+from sosproof.formats.names import Names
+from sosproof.kernel import (
+    Assume,
+    Cases,
+    Certificate,
+    Identity,
+    Instance,
+    Multiple,
+    Product,
+    Squares,
+    Step,
+    Term,
+    Theorem,
+    derive,
+)
+from sosproof.kernel.rules import SIGNS
+from sosproof.kernel.squares import explicit
+
+SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
+
+# A positive weight, and the proof of a summand's sign, with {} for the weight made whole.
+Summand = tuple[fmpq, str]
+
+
+def to_coq(certificate: Certificate) -> str:
+    """Check the certificate, and write it as a Coq file."""
+    if not isinstance(content := certificate.content, Mapping):
+        raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
+    proved = derive(list(content.values()), certificate.parameters)
+    names = Names(notation.identifier, notation.is_reserved)
+    used = (h for t in proved.values() for h in (t.conclusion, *t.hypotheses))
+    variables = names.each(variables_of(set(used)))
+    titles = names.each(content)
+    file = _File(proved, variables)
+    general = {*content.values(), *(s.lemma for s in proved if isinstance(s, Instance))}
+    steps = [step for step in proved if step in general or not isinstance(step, Assume)]
+    renamed = [
+        notation.comment(f"{new} is {old}")
+        for old, new in (*variables.items(), *titles.items())
+        if new != old
+    ]
+    parts = [
+        notation.prelude().rstrip(),
+        *(_Proof(file, step).lemma() for step in steps),
+        "\n".join(renamed),
+        *(_Proof(file, step).theorem(titles[name]) for name, step in content.items()),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+class _File:
+    """What each step and each hypothesis is called, throughout the file."""
+
+    def __init__(self, proved: Mapping[Step, Theorem], variables: Mapping[str, str]) -> None:
+        self.proved, self.variables = proved, variables
+        self.steps = {step: f"step{i}" for i, step in enumerate(proved)}
+        self.numbers: dict[Hypothesis, int] = {}
+        self.binders = cache(self._binders)
+
+    def number(self, hypothesis: Hypothesis) -> int:
+        return self.numbers.setdefault(hypothesis, len(self.numbers))
+
+    def label(self, hypothesis: Hypothesis) -> str:
+        return f"hyp{self.number(hypothesis)}"
+
+    def _binders(self, step: Step) -> tuple[list[str], list[Hypothesis]]:
+        """The variables and hypotheses that a step's lemma takes, in order."""
+        theorem = self.proved[step]
+        for hypothesis in sorted((h for h in theorem.hypotheses if h not in self.numbers), key=str):
+            self.number(hypothesis)
+        hypotheses = sorted(theorem.hypotheses, key=self.number)
+        return variables_of([theorem.conclusion, *hypotheses]), hypotheses
+
+
+class _Proof:
+    """Writes one step. A variable that its statement lacks may be anything, and is set to 0."""
+
+    def __init__(self, file: _File, step: Step) -> None:
+        self.file, self.step = file, step
+        self.conclusion = file.proved[step].conclusion
+        variables, self.hypotheses = file.binders(step)
+        self.names = {x: file.variables[x] for x in variables}
+        self.bound = f" ({' '.join(self.names.values())} : R)" * bool(variables)
+
+    def lemma(self) -> str:
+        match step := self.step:
+            case Assume():
+                proof = self.use(step)
+            case Identity():
+                proof = self.identity(step)
+            case Instance():
+                proof = self.instance(step)
+            case Cases():
+                proof = self.cases(step)
+        given = "".join(f"\n  ({self.file.label(h)} : {self.whole(h)})" for h in self.hypotheses)
+        tactic = "field" if isinstance(step, Instance) else "ring"
+        head = f"Lemma {self.file.steps[step]}{self.bound}{given}"
+        return (
+            f"{head} :\n  {self.whole(self.conclusion)}.\n"
+            f"Proof.\n  refine {proof};\n  {tactic}.\nQed."
+        )
+
+    def theorem(self, title: str) -> str:
+        labels = list(map(self.file.label, self.hypotheses))
+        arguments = [
+            self.rescaled(
+                h, f"(subtract_{SUFFIX[h.sign]} {label})" if isinstance(h, Relation) else label,
+                1 / _content(h),
+            )
+            for h, label in zip(self.hypotheses, labels, strict=True)
+        ]  # fmt: skip
+        proof = self.applied(self.step, list(self.names.values()), arguments)
+        claim, ratio = self.conclusion, _content(self.conclusion)
+        if isinstance(claim, Relation):
+            left, right = (f"({side})" for side in notation.sides(claim, self.names))
+            proof = _rescale(claim.sign, f"({left} - {right})", ratio, proof)
+            proof = f"(compare_{SUFFIX[claim.sign]} {left} {right} {proof})"
+        else:
+            proof = self.rescaled(claim, proof, ratio, fmpq(1))
+        lines = [notation.statement(h, self.names) for h in (*self.hypotheses, claim)]
+        stated = " ->\n  ".join(f"({s})" if s.startswith("forall ") else s for s in lines)
+        return (
+            f"Theorem {title}{self.bound} :\n  {stated}.\n"
+            f"Proof.\n  refine {_function(labels, proof)};\n  field.\nQed."
+        )
+
+    def identity(self, step: Identity) -> str:
+        q, sign = self.primitive(step.conclusion.polynomial), step.conclusion.sign
+        if sign is not Sign.ZERO:
+            return self.inequality(step, q, step.terms, sign)
+        converse = step.converse
+        if converse is None:
+            multiples = (term for term in step.terms if isinstance(term, Multiple))
+            converse = tuple(Multiple(-term.factor, term.premise) for term in multiples)
+        above = self.inequality(step, q, step.terms, Sign.NONNEGATIVE)
+        below = self.inequality(step, f"(- {q})", converse, Sign.NONNEGATIVE)
+        return f"(both_ways {above}\n  {below})"
+
+    def inequality(self, step: Identity, q: str, terms: Sequence[Term], sign: Sign) -> str:
+        unit = step.conclusion.polynomial.content * self.content(step.multiplier)
+        strict: list[Summand] = []
+        groups: list[tuple[list[Summand], Sequence[Step]]] = []
+        for term in terms:
+            if not isinstance(term, Product):
+                groups.append((list(self.summands(term)), ()))
+                continue
+            scale = reduce(fmpq.__mul__, map(self.content, term.premises), fmpq(1))
+            squares = [(w * scale * p.content**2, p) for w, p in explicit(term.sigma) if w and p]
+            if sign is Sign.POSITIVE and not strict and self.may_be_strict(term):
+                for i in [i for i, (_, p) in enumerate(squares) if not p.degree][:1]:
+                    factors = ["(whole_gt {})", *map(self.use, term.premises)]
+                    strict.append((squares.pop(i)[0], _tree("mul_gt", factors)))
+            summands = [(w, f"(square {{}} {self.primitive(p)})") for w, p in squares]
+            groups.append((summands, term.premises))
+        weights = [w / unit for summands in (strict, *(s for s, _ in groups)) for w, _ in summands]
+        denominator = reduce(fmpz.lcm, (w.q for w in weights), fmpz(1))
+
+        def written(summands: list[Summand]) -> list[str]:
+            return [proof.format(w / unit * denominator) for w, proof in summands]
+
+        products = [
+            _tree("mul_ge", [_tree("add_ge", written(summands)), *map(self.weakly, premises)])
+            for summands, premises in groups
+            if summands
+        ]
+        total = _tree("add_ge", products or ["zero_ge"])
+        if strict:
+            total = _tree("add_gt", [*written(strict), total])
+        multiplier = [f"(whole_gt {denominator})", *map(self.use, filter(None, [step.multiplier]))]
+        return f"(conclude_{SUFFIX[sign]} {q}\n    {_tree('mul_gt', multiplier)}\n    {total} _)"
+
+    def may_be_strict(self, term: Product) -> bool:
+        return isinstance(term.sigma, Squares) and all(
+            self.file.proved[premise].conclusion.sign is Sign.POSITIVE for premise in term.premises
+        )
+
+    def summands(self, term: Term) -> Iterator[Summand]:
+        assert not isinstance(term, Product)
+        known, scale = self.use(term.premise), self.content(term.premise)
+        if isinstance(term, Multiple):
+            is_equation = self.file.proved[term.premise].conclusion.sign is Sign.ZERO
+            proof = f"({'multiple' if is_equation else 'ex_falso'} {self.primitive(term.factor)}"
+            yield scale * term.factor.content, f"(weigh {{}} {proof} {known}))"
+            return
+        for weight, u in term.vectors:
+            if weight:
+                size = _gcd(u)
+                entries = " ".join(self.text(p / size) for p in u)
+                yield weight * scale * size**2, f"(weigh {{}} ({known} {entries}))"
+
+    def instance(self, step: Instance) -> str:
+        values = step.substitution
+        variables, hypotheses = self.file.binders(step.lemma)
+        proofs = {self.file.proved[d].conclusion: d for d in step.discharges}
+        # In the lemma's own statement, each variable reads as the polynomial put in for it.
+        inner = {x: self.text(values[x]) if x in values else self.name(x) for x in variables}
+        arguments = []
+        for original in hypotheses:
+            h = original.substitute(values)
+            known = self.use(proofs[h]) if h in proofs else self.file.label(h)
+            if not original.variables.isdisjoint(values):
+                ratio = _content(h) / _content(original)
+                known = self.rescaled(original, known, ratio, names=inner)
+            arguments.append(known)
+        proof = self.applied(step.lemma, list(inner.values()), arguments)
+        ratio = self.content(step.lemma) / _content(self.conclusion)
+        return self.rescaled(self.conclusion, proof, ratio)
+
+    def cases(self, step: Cases) -> str:
+        branches = []
+        for sign in (1, 0, -1):
+            symbol, branch = next(b for b in step.branches if sign in SIGNS[b[0]])
+            case = compare(step.polynomial, symbol, Polynomial({}))
+            known = "sign"
+            if case.sign is Sign.NONNEGATIVE:
+                known = "(weak sign)" if sign else f"(multiple ({-1 if '<' in symbol else 1}) sign)"
+            assumed = f"let {self.file.label(case)} := {self.rescaled(case, known, fmpq(1))}"
+            branches.append(f"\n    (fun sign => {assumed} in {self.use(branch)})")
+        return f"(by_sign {self.primitive(step.polynomial)}{''.join(branches)})"
+
+    def use(self, step: Step) -> str:
+        """A proof of an earlier step's conclusion, from the hypotheses at hand."""
+        if isinstance(step, Assume):
+            return self.file.label(step.hypothesis)
+        variables, hypotheses = self.file.binders(step)
+        labels = list(map(self.file.label, hypotheses))
+        return self.applied(step, list(map(self.name, variables)), labels)
+
+    def weakly(self, step: Step) -> str:
+        match self.file.proved[step].conclusion.sign:
+            case Sign.POSITIVE:
+                return f"(weak {self.use(step)})"
+            case Sign.ZERO:
+                return f"(Req_ge _ _ {self.use(step)})"
+        return self.use(step)
+
+    def applied(self, step: Step, values: list[str], proofs: list[str]) -> str:
+        return f"({' '.join([self.file.steps[step], *values, *proofs])})"
+
+    def rescaled(
+        self,
+        wanted: Hypothesis,
+        proof: str,
+        ratio: fmpq,
+        unit: fmpq | None = None,
+        names: Mapping[str, str] | None = None,
+    ) -> str:
+        """A proof of `wanted` divided by `unit`, which is `ratio` times what `proof` shows."""
+        rows, names = _divided(wanted, unit), self.names if names is None else names
+        if isinstance(wanted, Relation):
+            return _rescale(
+                wanted.sign, f"({notation.polynomial(rows[0][0], names)})", ratio, proof
+            )
+        v = notation.vector(len(rows))
+        form = f"({notation.form(rows, names)})"
+        return _function(v, _rescale(wanted.sign, form, ratio, f"({proof} {' '.join(v)})"))
+
+    def whole(self, hypothesis: Hypothesis) -> str:
+        if isinstance(hypothesis, Relation):
+            return f"{self.primitive(hypothesis.polynomial)} {hypothesis.sign} 0"
+        return notation.statement(type(hypothesis)(_divided(hypothesis)), self.names)
+
+    def content(self, step: Step | None) -> fmpq:
+        return _content(self.file.proved[step].conclusion) if step else fmpq(1)
+
+    def primitive(self, p: Polynomial) -> str:
+        return self.text(p / p.content)
+
+    def text(self, p: Polynomial) -> str:
+        return f"({notation.polynomial(p, self.names)})"
+
+    def name(self, variable: str) -> str:
+        return self.names.get(variable, "0")
+
+
+def _gcd(polynomials: Sequence[Polynomial]) -> fmpq:
+    return reduce(fmpq.gcd, (p.content for p in polynomials if p), fmpq()) or fmpq(1)
+
+
+def _content(hypothesis: Hypothesis) -> fmpq:
+    return _gcd([p for row in hypothesis.rows for p in row])
+
+
+def _divided(h: Hypothesis, unit: fmpq | None = None) -> tuple[tuple[Polynomial, ...], ...]:
+    unit = unit or _content(h)
+    return tuple(tuple(p / unit for p in row) for row in h.rows)
+
+
+def _rescale(sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
+    return f"(rescale_{SUFFIX[sign]} {wanted} {ratio.q} {ratio.p} {proof} _)"
+
+
+def _function(parameters: Sequence[str], body: str) -> str:
+    return f"(fun {' '.join(parameters)} => {body})" if parameters else body
+
+
+def _tree(lemma: str, proofs: Sequence[str]) -> str:
+    """Balanced, because Coq infers the type of every partial sum."""
+    if len(proofs) == 1:
+        return proofs[0]
+    half = len(proofs) // 2
+    return f"({lemma} {_tree(lemma, proofs[:half])}\n    {_tree(lemma, proofs[half:])})"

@@ -1,0 +1,54 @@
+"""That an SMT-LIB script is unsatisfiable, or has a model. The data is the script's path."""
+
+import os
+from collections.abc import Mapping
+
+from sosproof.algebra import CONTRADICTION
+from sosproof.algebra.printing import brief
+from sosproof.errors import InputError
+from sosproof.kernel import Counterexample, Evidence, Theorem
+from sosproof.kernel.squares import require
+from sosproof.syntax.smtlib import Script, read_script
+
+UNCHECKED = {"script": "not checked; pass the .smt2 file as the data"}
+
+
+def check(
+    subject: Mapping[str, str], theorems: Mapping[str, Theorem], data: object
+) -> dict[str, object]:
+    if data is None:
+        return dict(UNCHECKED)
+    require(bool(theorems), "it holds no refutation")
+    require_refutation(_script(data), *theorems.values())
+    return {"script": "unsat"}
+
+
+def check_evidence(
+    subject: Mapping[str, str], evidence: Evidence, data: object
+) -> dict[str, object]:
+    if data is None:
+        return dict(UNCHECKED)
+    require_model(_script(data), evidence)
+    return {"script": "sat"}
+
+
+def require_refutation(script: Script, *theorems: Theorem) -> None:
+    allowed = set(map(script.formula.hypothesis, script.formula.rules()))
+    for theorem in theorems:
+        require(theorem.conclusion == CONTRADICTION, "it proves no contradiction")
+        if extra := theorem.hypotheses - allowed:
+            require(False, f"it assumes {min(map(brief, extra))}, which the script does not assert")
+
+
+def require_model(script: Script, evidence: Evidence) -> None:
+    point = evidence.point if isinstance(evidence, Counterexample) else None
+    require(
+        point is not None and point.keys() >= set(script.variables) and script.holds_at(point),
+        "it holds no model of the script",
+    )
+
+
+def _script(data: object) -> Script:
+    if not isinstance(data, str | os.PathLike):
+        raise InputError("the certificate is about an SMT-LIB script: pass its path as the data")
+    return read_script(data)
