@@ -19,7 +19,12 @@ from problems import Problem
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-ENVIRONMENT = os.environ | ONE_THREAD | {"PYTHONPATH": str(ROOT)}
+ENVIRONMENT = {
+    **os.environ,
+    **ONE_THREAD,
+    "PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}",
+    "PYTHONDONTWRITEBYTECODE": "",  # an installed package is not compiled anew at each start
+}
 SOSPROOF = [sys.executable, "-m", "sosproof"]
 
 Figures = dict[str, Any]

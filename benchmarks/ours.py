@@ -3,6 +3,7 @@
 Usage: python ours.py solve PROBLEM.json INTERFACE [CERTIFICATE_TO_WRITE]
        python ours.py verify CERTIFICATE
        python ours.py declare SAMPLES DIMENSION
+       python ours.py cases CASES.json SECONDS
 """
 
 import io
@@ -141,6 +142,18 @@ def declare(samples: str, dimension: str) -> Figures:
     return watch.read() | {"megabytes": peak_megabytes(), "ok": True}
 
 
+def cases(file: str, limit: str) -> Figures:
+    from cases import attempt, verdict  # the tests' own judge
+
+    runs = []
+    for case in json.loads(Path(file).read_text()):
+        text(warm_up("minimize"), Path())()  # each time, since a time-out ends the search process
+        watch = Stopwatch()
+        answer = attempt(case, time_limit=float(limit))
+        runs.append(watch.read() | {"verdict": verdict(case, answer)})
+    return {"ok": True, "runs": runs}
+
+
 if __name__ == "__main__":
-    task = {"solve": solve, "verify": verify, "declare": declare}[sys.argv[1]]
+    task = {"solve": solve, "verify": verify, "declare": declare, "cases": cases}[sys.argv[1]]
     print(json.dumps(task(*sys.argv[2:])))

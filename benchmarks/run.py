@@ -14,12 +14,13 @@ from tempfile import TemporaryDirectory
 
 from bench import Bench
 from families import growth, interfaces, large, ratios
+from known import cases
 from problems import FAMILIES
 from waiting import refusals, startup, stopping
 
 TABLES = {
     table.__name__: table
-    for table in (ratios, large, growth, interfaces, startup, stopping, refusals)
+    for table in (ratios, large, growth, interfaces, startup, stopping, refusals, cases)
 }
 
 
