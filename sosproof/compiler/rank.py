@@ -53,15 +53,18 @@ def pivots(program: Program) -> tuple[Integers, Integers]:
         )
     dense = part[touching].toarray()
     rows = independent_columns(dense.T)
+    columns = independent_columns(dense[rows])
+    if len(columns) < len(rows):  # the rank was a close call
+        rows = rows[independent_columns(dense[rows][:, columns].T, len(columns))]
     entries.append(touching[rows])
-    coefficients.append(left[independent_columns(dense[rows])])
+    coefficients.append(left[columns])
     return np.concatenate(entries), np.concatenate(coefficients)
 
 
-def independent_columns(matrix: Floats) -> Integers:
+def independent_columns(matrix: Floats, rank: int | None = None) -> Integers:
     """A well-conditioned basis among the columns."""
     if not matrix.size:
         return np.zeros(0, dtype=int)
     triangle, order = qr(matrix, mode="r", pivoting=True)
     sizes = np.abs(np.diag(triangle))
-    return np.sort(order[: int((sizes > 1e-10 * sizes[0]).sum())])
+    return np.sort(order[: rank or int((sizes > 1e-10 * sizes[0]).sum())])

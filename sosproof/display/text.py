@@ -127,12 +127,15 @@ class _Writer:
                 yield "  and every other moment is 0"
             return
         proved = derive(list(content.values()), certificate.parameters)
-        steps = sorted(proved, key=lambda step: not isinstance(step, Assume))
+        stated = {h for step in content.values() for h in proved[step].hypotheses}
+        given = {s for s in proved if isinstance(s, Assume) and s.hypothesis in stated}
+        steps = sorted(proved, key=lambda step: step not in given)
         label = {step: f"({i})" for i, step in enumerate(steps, 1)}
         names = {step: name for name, step in content.items()}
         for i, step in enumerate(steps):
             if self.full or i < LINES or step in names:
-                word = "given" if isinstance(step, Assume) else "claim" if step in names else "step"
+                other = "suppose" if isinstance(step, Assume) else "step"
+                word = "given" if step in given else "claim" if step in names else other
                 named = f"  [{names[step]}]" if step in names and len(names) > 1 else ""
                 yield f"{label[step]} {word}  {self.cut(proved[step].conclusion)}{named}"
                 yield from (f"    {line}" for line in self.step(step, proved, label))

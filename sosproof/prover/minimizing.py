@@ -72,7 +72,7 @@ class _MinimumSearch:
             while records.gap() > ACCEPTABLE and self.agenda.run(share * self.effort):
                 yield from records.news()
             if records.gap() > ACCEPTABLE:
-                records.explore(48)
+                records.rummage()
                 if self.degree is None and records.is_plausible():
                     self.prove_guess(share * self.effort)
             yield from records.news()

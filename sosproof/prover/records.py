@@ -63,6 +63,13 @@ class Records:
         self.scout.descend(self.scout.starts(count))
         self._update()
 
+    def rummage(self) -> None:
+        """When the gap will not close: many more descents, and the samples as they stand."""
+        self.explore(48)
+        if best := self.scout.best_sample():
+            self._offer(*best)
+            self.lowest = min(self.lowest, approximate(best[0]))
+
     def start_from(self, point: Point) -> None:
         self.scout.descend(self.scout.landscape.column(point), near=True)
         self._offer(self.f.at(point), point)
@@ -127,7 +134,7 @@ class Records:
 
     def is_plausible(self) -> bool:
         """Whether the lowest point looks like a minimum."""
-        return bool(len(self.scout.values)) and not self.is_unbounded()
+        return bool(np.isfinite(self.lowest)) and not self.is_unbounded()
 
     def is_unbounded(self) -> bool:
         return self.lower is None and bool(len(self.scout.values)) and self.scout.is_falling()
@@ -137,7 +144,7 @@ class Records:
         if not np.isfinite(self.lowest):
             return None
         simple = all(x.q < 2**12 for x in self.scout.frame.framed(self.point).values())
-        if self.upper is not None and simple and self.is_near(approximate(self.upper), 1e-2):
+        if self.upper is not None and simple:
             return self.upper
         error = 1e-7 * self.unit(self.lowest)
         guess = simplest(binary(self.lowest - error), binary(self.lowest + error))

@@ -60,6 +60,7 @@ class Terrain:
             self._report(scout.counterexample(self.claim, scout.starts(100)))
         for scout in scouts:
             self._report(scout.counterexample_close_up(self.claim))
+        self._report(self.first.counterexample_of_low_height(self.claim))
 
     def frames(self) -> list[Frame]:
         """The user's own, one that fits the box, and one centred on the lowest point."""

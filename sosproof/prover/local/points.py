@@ -15,7 +15,19 @@ Point = dict[str, fmpq]
 
 ROUGH = (fmpq(3, 10), fmpq(3, 100), *(fmpq(10) ** -k for k in (3, 4, 5, 7, 9, 11, 13, 15)))
 FINE = tuple(fmpq(10) ** -k for k in range(12, 100, 4))
-SMALL = (fmpq(0), fmpq(1), fmpq(-1), fmpq(2), fmpq(1, 2), fmpq(-2), fmpq(3))
+SMALL = (
+    fmpq(0),
+    fmpq(1),
+    fmpq(-1),
+    fmpq(2),
+    fmpq(1, 2),
+    fmpq(-2),
+    fmpq(3),
+    fmpq(1, 10),
+    fmpq(10),
+    fmpq(1, 3),
+    fmpq(5),
+)
 
 
 def rational_points(
@@ -28,23 +40,26 @@ def rational_points(
 
     `near` is in the frame's variables.
     """
-    equations = [r.rows[0][0] for r in relations if r.sign is Sign.ZERO]
-    last = None
-    for tolerance in tolerances:
+    others = [r for r in relations if r.sign is not Sign.ZERO]
+    equations = [frame.inward(r.rows[0][0]) for r in relations if r.sign is Sign.ZERO]
+    tried: list[Point] = []
+    # A coordinate may be a simple fraction in the user's units, or in the frame's.
+    for tolerance, units in product(tolerances, [frame, Frame()][: 1 + (frame != Frame())]):
         point = {}
         for x, u in near.items():
             radius = tolerance * max(fmpq(1), abs(u))
-            ends = (frame.coordinate(x, u + side * radius) for side in (-1, 1))
-            point[x] = simplest(*sorted(ends))
-        if point == last:
+            point[x] = simplest(*sorted(units.coordinate(x, u + side * radius) for side in (-1, 1)))
+        if (point := units.framed(point)) in tried:
             continue
-        last = point
+        tried.append(point)
         try:
             moved = _onto(equations, point) if any(e.at(point) for e in equations) else point
         except TooLarge:
             return
-        if moved is not None and all(relation.holds_at(moved) for relation in relations):
-            yield moved
+        if moved is not None:
+            moved = {x: frame.coordinate(x, u) for x, u in moved.items()}
+            if all(relation.holds_at(moved) for relation in others):
+                yield moved
 
 
 def _onto(equations: list[Polynomial], guess: Point) -> Point | None:

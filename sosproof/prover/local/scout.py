@@ -129,6 +129,17 @@ class Scout:
             point = scout.minima[:, 0]
         return found
 
+    def counterexample_of_low_height(self, claim: Relation) -> Point | None:
+        """On most varieties rational points are rare, and the small ones are the only hope."""
+        if not self.landscape.problem.equations or len(self.minima) > 6:
+            return None
+        n, count = len(self.minima), 150
+        guesses = self.rng.integers(-9, 10, (n, count)) * self.rng.choice(
+            [1, 1, 1, 0.5, 0.1, 10], (n, count)
+        )
+        points = (x for guess in guesses.T for x in self._exact(guess, ROUGH[3:4]))
+        return next((point for point in points if not claim.holds_at(point)), None)
+
     def deep_point(self) -> dict[str, float] | None:
         """A point where the relations seem to hold, and the objective is clearly negative."""
         point = self._robust(self.minima[:, self.values < -1e-2][:, :4], -1e-2)
@@ -169,6 +180,12 @@ class Scout:
                 if approximate(value / landscape.unit) <= goal + 10 * clearance:
                     return best
         return best
+
+    def best_sample(self) -> tuple[fmpq, Point] | None:
+        """Descents end a little outside degenerate constraints, and samples do not."""
+        values, misses = self.landscape.measure(self.samples)
+        point = next(self._exact(self.samples[:, np.lexsort([values, misses > 0])[0]], ROUGH[3:4]), None)
+        return None if point is None else (self.objective.at(point), point)
 
     def zeros(self, level: fmpq) -> list[Point]:
         """Exact feasible points, among the samples and minima, whose value is `level`."""
