@@ -1,0 +1,194 @@
+"""One claim's share of a program: the cone that it must lie in, and its proof once it does."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total, variables_of
+from sosproof.compiler import Program, build, symmetry
+from sosproof.compiler.pruning import prune
+from sosproof.compiler.rank import pivots
+from sosproof.compiler.scaling import balanced, fitted
+from sosproof.kernel import Cases, Identity, Product, Squares, Step, Term
+from sosproof.programs.linear import dependencies
+from sosproof.programs.problem import MARK, Claim, split
+from sosproof.prover import deductions, schedule
+from sosproof.prover.attempts import Attempt
+from sosproof.prover.deductions import Fact, times
+from sosproof.prover.findings import Proof
+from sosproof.prover.proving import search
+from sosproof.rounding import GramSearch, Rounder, Target
+from sosproof.sdp import Floats, Integers, triangle
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the proofs of one attempt may use."""
+
+    degree: int | None  # if it is set, Putinar proofs of that degree and nothing else
+    level: int = 0  # otherwise each level adds two degrees; products and multipliers start at 1
+    fit: bool = True  # whether to move the variables into the box that the hypotheses imply
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """`target` is the claim times its multiplier (Σ axes²)^power, in the program's frame."""
+
+    claim: Claim
+    attempt: Attempt
+    axes: Sequence[Polynomial]
+    power: int
+    whole: Program
+    program: Program  # what is left of it after pruning, or on a face
+    target: Polynomial
+
+    @staticmethod
+    def of(claim: Claim, rules: Rules) -> Part:
+        q, sign = claim.relation.polynomial, claim.relation.sign
+        equation, strict = sign is Sign.ZERO, sign is Sign.POSITIVE
+        facts = [Fact.assumed(g) for g in claim.given if g.sign is Sign.ZERO or not equation]
+        columns, complete = list(split(q).values()), is_complete(claim)
+        frame, level = balanced(claim.given, columns), 0 if complete else rules.level
+        # Under hypotheses a higher degree does a multiplier's work, unless all is homogeneous.
+        axes = schedule.multiplier(_support(q), facts, frame) if level and not equation else []
+        axes = [p for p in axes if p.variables.isdisjoint(claim.vector)]
+        power = level if axes and not (facts and axes[0].constant) else 0
+        q *= total(p * p for p in axes) ** power
+        if (degree := rules.degree) is None:
+            top = max(p.degree for p in columns)
+            degree = max([top, *(fact.relation.degree for fact in facts)])
+            degree += degree % 2 + 2 * level
+            if level or (complete and top > 1):
+                facts += deductions.products(facts, degree, strict)
+        attempt = Attempt(_support(q), facts, degree, strict)
+
+        if rules.fit and not symmetry.is_graded(attempt.q, claim.given):
+            frame = fitted(claim.given, frame)
+        support = _support(target := frame.inward(q))
+        layout = attempt.layout(support)
+        cap = 2 if any(g.sign is Sign.ZERO for g in claim.given) else 1
+        layout = replace(layout, caps={**layout.caps, **dict.fromkeys(claim.vector, cap)})
+        layout = replace(layout, least=layout.degree + 2) if equation else layout
+        program = build(attempt.relations, layout, frame, support, strict)
+        if claim.vector:  # every square of a matrix claim is linear in its vector
+            bases = ([m for z in block.basis for m in z.terms] for block in program.blocks)
+            counts = ([sum(x in claim.vector for x in m) for m in basis] for basis in bases)
+            program = program.with_rows([np.flatnonzero(np.equal(n, 1)) for n in counts])
+        program = symmetry.split(program, support)
+        return Part(claim, attempt, axes, power, program, program, target)
+
+    @cached_property
+    def columns(self) -> dict[str, Polynomial]:
+        return split(self.target)
+
+    @cached_property
+    def pivots(self) -> tuple[Integers, Integers]:
+        return pivots(self.program)
+
+    def substitute(self, values: Mapping[str, object]) -> Part:
+        if self.columns.keys().isdisjoint(values):
+            return self
+        return replace(self, target=self.target.substitute(values))
+
+    def coefficients(self, unknowns: Sequence[str]) -> Floats:
+        """One column for the target's known part, and then one for each unknown."""
+        result = np.zeros((len(self.program.standard), 1 + len(unknowns)))
+        for j, x in enumerate(["", *unknowns]):
+            if x in self.columns:
+                result[:, j] = self.program.vector(self.columns[x])
+        return result
+
+    def numbers(self, unknowns: Sequence[str]) -> tuple[sparse.csr_array, Floats]:
+        """The program's matrix and the target's `coefficients`, on independent rows only."""
+        keep = np.sort(self.pivots[1])
+        return self.program.matrix[:, keep], self.coefficients(unknowns)[keep]
+
+    def pruned(self) -> Part | None:
+        """Without the squares that no values of the unknowns could use."""
+        table = self.coefficients([x for x in self.columns if x])
+        # A coefficient that the unknowns move has no sign and is not zero, just like NaN.
+        program = prune(self.program, np.where(table[:, 1:].any(axis=1), np.nan, table[:, 0]))
+        if program is None or (self.attempt.strict and not any(b.strict for b in program.blocks)):
+            return None
+        same = program.matrix.shape == self.program.matrix.shape
+        return self if same else replace(self, program=program)
+
+    @cached_property
+    def equations(self) -> list[Polynomial]:
+        """What the unknowns must satisfy exactly, for Gram matrices of any sign to match."""
+        program = self.program
+        entries = [
+            (block, i, j)
+            for block in program.blocks
+            for i, j in np.transpose(triangle(len(block.basis))).tolist()
+        ]
+        chosen = (entries[k] for k in self.pivots[0])
+        reach = [block.times(block.basis[i] * block.basis[j]) for block, i, j in chosen]
+        reach += [Polynomial({m: fmpq(1)}) * e.rows[0][0] for e, m in program.multiples]
+        reduce = program.reduce if program.rules else Polynomial.of
+        return dependencies({x: reduce(p) for x, p in self.columns.items()}, map(reduce, reach))
+
+    def proof(self, values: Mapping[str, fmpq], grams: Floats) -> Step | None:
+        """At exact values, from Gram matrices that are nearly theirs or else from scratch."""
+        relation, attempt = self.claim.relation.substitute(values), self.attempt
+        q, frame = relation.polynomial, self.program.frame
+        if not q.degree and relation.holds_at({}):
+            return Identity(relation, (times(weight=q.constant),) if q else ())
+        norm = total(p * p for p in self.axes)
+        target = Target.of(q * norm**self.power, frame)
+        rounder = Rounder(self.program, attempt.steps)
+        terms = rounder.terms(target, grams / float(target.unit), attempt.strict)
+        if terms is None:
+            terms = GramSearch(self.whole, target, attempt.steps, strict=attempt.strict).terms()
+        if terms is None:
+            return None
+        terms = deductions.inlined(terms, attempt.facts)
+        return self._divided(relation, terms, norm) if self.power else Identity(relation, terms)
+
+    def _divided(
+        self, relation: Relation, terms: tuple[Term, ...], norm: Polynomial
+    ) -> Step | None:
+        """The claim, from terms that add up to it times the multiplier."""
+        positive = Fact.assumed(norm > 0)
+        if norm.constant:
+            squares = Product(Squares(tuple((fmpq(1), p) for p in self.axes)))
+            positive = Fact(norm > 0, Identity(norm > 0, (squares,)))
+        step = Identity(relation, terms, deductions.multiplied([positive] * self.power).step)
+        if norm.constant:
+            return step
+        origin = proved(relation, [*self.claim.given, norm <= 0], None)
+        return origin and Cases(norm, ((">", step), ("<=", origin)))
+
+
+def proved(relation: Relation, given: Sequence[Hypothesis], degree: int | None) -> Step | None:
+    """By the ordinary prover."""
+    *_, last = search(relation, given, degree)
+    if isinstance(last, Proof) and isinstance(steps := last.certificate.content, Mapping):
+        return next(iter(steps.values()))
+    return None
+
+
+def is_complete(claim: Claim) -> bool:
+    """Whether the lowest level proves the claim whenever it holds, so that no other can help."""
+    names = {x for x in variables_of([claim.relation, *claim.given]) if not x.startswith(MARK)}
+    degree = max(p.degree for p in split(claim.relation.polynomial).values())
+    heights = [g.degree for g in claim.given]
+    if claim.relation.sign is Sign.ZERO:
+        return all(g.sign is not Sign.ZERO for g in claim.given)
+    if not all(isinstance(g, Relation) and g.sign is not Sign.ZERO for g in claim.given):
+        return False
+    lukacs = len(names - claim.vector) <= 1 and sum(heights) <= 2
+    farkas = max([degree, *heights]) <= 1
+    s_lemma = len(heights) <= 1 and max([degree, *heights]) <= 2
+    return lukacs or farkas or s_lemma
+
+
+def _support(q: Polynomial) -> Polynomial:
+    """A polynomial with every monomial that the unknowns can bring about."""
+    return Polynomial(dict.fromkeys((m for p in split(q).values() for m in p.terms), fmpq(1)))
