@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from flint import fmpq
-
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION, Hypothesis, fraction, printing, rational
 from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError, OutOfTime, SolverError
-from sosproof.kernel import Certificate, Theorem
+from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
+from sosproof.programs.findings import Estimate, Finding, Found
 from sosproof.programs.problem import MARK, Problem, read
 from sosproof.programs.templates import entrywise
 from sosproof.prover.api import Listener
@@ -21,22 +20,6 @@ from sosproof.prover.results import Answer, Cause, Status
 from sosproof.syntax import polynomial, to_sympy
 
 SHOWN = 60
-
-
-@dataclass(frozen=True)
-class Found:
-    """Values for the unknowns with a proof of each claim, as the search reports them."""
-
-    values: dict[str, fmpq]
-    certificate: Certificate
-    refutation: Certificate | None = None  # of some claim's hypotheses
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """The least cost that the solver saw: −∞ if it saw no end."""
-
-    cost: float
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -149,7 +132,7 @@ def find(
 
 def _findings(
     arguments: tuple[Problem, int | None], deadline: worker.Deadline, progress: Listener | None
-) -> Iterator[object]:
+) -> Iterator[Finding]:
     try:
         yield from worker.stream("sosproof.programs.search:search", arguments, deadline, progress)
     except OutOfTime as error:

@@ -6,15 +6,16 @@ from itertools import islice
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Polynomial
-from sosproof.algebra.numbers import binary, simplest
-from sosproof.programs.api import Found
 from sosproof.programs.family import Family
+from sosproof.programs.findings import Found
 from sosproof.programs.joint import Joint
+from sosproof.programs.linear import near
+from sosproof.programs.problem import unknown
+from sosproof.rounding.search import CLEARLY_NEGATIVE
 
-CLEARLY_NEGATIVE, THIN = -1e-6, 1e-9
+THIN = 1e-9  # a margin that may be none
 DENOMINATORS = (1, 2, 4, 6, 10, 12, 20, 60, *(10**k for k in range(2, 15)))
-MAX_FACES = 8
+MAX_FACES, MAX_ONE_AT_A_TIME = 8, 30
 
 
 def interiors(joint: Joint) -> Iterator[Joint]:
@@ -25,56 +26,50 @@ def interiors(joint: Joint) -> Iterator[Joint]:
             stack.pop()
             continue
         budget -= 1
-        if face.centre.margin > THIN:
+        if face.margin > THIN:
             yield face
-        if CLEARLY_NEGATIVE < face.centre.margin < -CLEARLY_NEGATIVE:
-            stack.append(map(Joint, filter(None, map(face.family.on_face, face.faces()))))
-    if CLEARLY_NEGATIVE < joint.centre.margin <= THIN:
+        if abs(face.margin) < -CLEARLY_NEGATIVE:
+            stack.append(map(Joint, face.faces(face.centre)))
+    if CLEARLY_NEGATIVE < joint.margin <= THIN:
         yield joint
 
 
-def choose(family: Family | None) -> Found | None:
-    for joint in islice(interiors(Joint(family)), 3) if family else ():
-        for point in _roundings(joint):
-            if found := joint.proved(point):
+def choose(joint: Joint, tight: bool = True) -> Found | None:
+    """Unless the claims may be `tight`, only where they have a margin as they stand."""
+    for face in islice(interiors(joint), 3) if tight else [joint] * (joint.margin > THIN / 100):
+        thin = tight and face.margin <= THIN
+        for point in _fractions(face) if thin else islice(_roundings(face), 2):
+            if found := face.proved(point):
                 return found
-        if joint.centre.margin <= THIN:
-            return _one_at_a_time(joint)
+        if thin and (family := _one_fixed(face)):
+            return choose(Joint(family))
     return None
 
 
 def _roundings(joint: Joint) -> Iterator[list[fmpq]]:
-    """The coarsest points near the centre that keep some of its margin."""
-    centre, seen = joint.centre, []
-    if centre.margin <= THIN:  # no room to round in, so only the very point will do
-        for tolerance in (1e-3, 1e-5):
-            if (point := [near(x, tolerance) for x in centre.point]) not in seen:
-                seen.append(point)
-                yield point
-        return
+    """The coarsest points near the centre that keep some of its margin, and then more of it."""
+    wanted = joint.margin / 20
     for denominator in DENOMINATORS:
-        counts = np.rint(centre.point * denominator)
-        point = [fmpq(int(n), denominator) for n in counts]
-        # After one failure at the very edge, ask for more.
-        wanted = centre.margin / 2 if seen else centre.margin / 20
-        if point not in seen and len(seen) < 2 and joint.margin_at(counts / denominator) > wanted:
-            seen.append(point)
-            yield point
+        counts = np.rint(joint.centre.point * denominator)
+        if (margin := joint.margin_at(counts / denominator)) > wanted:
+            yield [fmpq(int(n), denominator) for n in counts]
+            wanted = 2 * margin
 
 
-def _one_at_a_time(joint: Joint) -> Found | None:
-    """Fix the unknown that is nearest a simple number, and let the others make up for it."""
-    point = joint.centre.point
-    if len(point) < 2:
+def _fractions(joint: Joint) -> Iterator[list[fmpq]]:
+    """With no room to round in, only the very point will do."""
+    point = joint.centre.point.tolist()
+    yield from map(list, dict.fromkeys(tuple(near(x, t) for x in point) for t in (1e-3, 1e-5)))
+
+
+def _one_fixed(joint: Joint) -> Family | None:
+    """Fix the unknown that is nearest a simple number, so that the others make up for it."""
+    point = dict(zip(joint.unknowns, joint.centre.point.tolist(), strict=True))
+    if not 1 < len(point) <= MAX_ONE_AT_A_TIME or joint.family.is_sampled:
         return None
-    j = min(range(len(point)), key=lambda j: near(point[j], 1e-4).q)
-    unknown = Polynomial({(joint.unknowns[j],): fmpq(1)})
-    for value in dict.fromkeys(near(point[j], tolerance) for tolerance in (0.1, 1e-2, 1e-4)):
-        family = joint.family.where(unknown - value * joint.units[j])
-        if family and Joint(family).centre.margin > CLEARLY_NEGATIVE / 100:
-            return choose(family)
+    x = min(point, key=lambda x: near(point[x], 1e-4).q)
+    for value in dict.fromkeys(near(point[x], tolerance) for tolerance in (0.1, 1e-2, 1e-4)):
+        family = joint.family.where(unknown(x) - value * joint.units[x])
+        if family and Joint(family).margin > -10 * THIN:
+            return family
     return None
-
-
-def near(x: float, tolerance: float) -> fmpq:
-    return simplest(binary(x - tolerance), binary(x + tolerance))

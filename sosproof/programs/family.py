@@ -9,11 +9,12 @@ from itertools import islice
 from flint import fmpq, fmpz_mat
 
 from sosproof.algebra import Polynomial
+from sosproof.compiler.symmetry import Parities
 from sosproof.kernel import Certificate
-from sosproof.programs.api import Found
+from sosproof.programs.findings import Found
 from sosproof.programs.linear import solved
 from sosproof.programs.parts import Part, Rules
-from sosproof.programs.problem import Problem, unknowns_in
+from sosproof.programs.problem import Problem, unknown, unknowns_in
 from sosproof.sdp import Floats
 
 
@@ -27,14 +28,22 @@ class Family:
 
     @staticmethod
     def of(problem: Problem, rules: Rules, fixed: Mapping[str, fmpq]) -> Family | None:
-        values = {
-            x: Polynomial({(): fixed[x]} if x in fixed else {(x,): fmpq(1)})
-            for x in problem.unknowns
-        }
-        problem = problem.fixed(fixed) if fixed else problem
-        return Family(
-            tuple(Part.of(c, rules) for c in problem.claims), values, problem.cost
-        ).where()
+        """Its free unknowns are the problem's less the guess in the rules."""
+        problem = problem.fixed(fixed)
+        # Averaging over the symmetries loses nothing, and clears every unknown that one negates.
+        relations = (r for c in problem.claims for r in (c.relation, *c.given))
+        parity = Parities([problem.cost, *(p for r in relations for row in r.rows for p in row)])
+        zeros = {x: fmpq() for x in problem.unknowns if parity((x,))}
+        problem, known = problem.fixed(zeros), zeros | dict(fixed)
+        values = {x: unknown(x) + rules.guess.values.get(x, 0) for x in problem.unknowns}
+        values |= {x: Polynomial.of(value) for x, value in known.items()}
+        shift = values if rules.guess.values else {}
+        parts = tuple(Part.of(c, rules, shift, k) for k, c in enumerate(problem.claims))
+        return Family(parts, values, problem.cost.substitute(shift)).where()
+
+    @property
+    def is_sampled(self) -> bool:
+        return any(part.samples for part in self.parts)
 
     @property
     def free(self) -> list[str]:
@@ -72,10 +81,13 @@ class Family:
             parts.append(part if whole else replace(part, program=part.program.on_face(own)))
         return replace(self, parts=tuple(parts)).where()
 
+    def at(self, point: Mapping[str, fmpq]) -> dict[str, fmpq]:
+        """The problem's unknowns, at a point that gives every free one."""
+        return {x: p.at(point) for x, p in self.values.items()}
+
     def proved(self, point: Mapping[str, fmpq], grams: Sequence[Floats]) -> Found | None:
-        """At a point that gives every free unknown, with a guess at each part's Gram matrices."""
-        values = {x: p.at(point) for x, p in self.values.items()}
-        steps = {}
+        """From a guess at each part's Gram matrices."""
+        values, steps = self.at(point), {}
         for place, (part, guess) in enumerate(zip(self.parts, grams, strict=True), 1):
             if (step := part.proof(values, guess)) is None:
                 return None

@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq
 from scipy import sparse
 from scipy.linalg import qr
 from scipy.sparse.linalg import splu
 
+from sosproof.algebra import Polynomial
+from sosproof.algebra.numbers import binary
 from sosproof.compiler.rank import independent_columns
 from sosproof.errors import SolverError
-from sosproof.programs.api import Found
 from sosproof.programs.family import Family
+from sosproof.programs.findings import Found
+from sosproof.programs.parts import Guess
+from sosproof.programs.problem import unknown
 from sosproof.rounding import faces
 from sosproof.rounding.search import FACE_CELLS
 from sosproof.sdp import SDP, Floats, Status, pack, solve, unpack
-from sosproof.sdp.solvers import is_small
+
+TOLERANCE = 1e-11
+WHITENINGS, WELL_CONDITIONED = 8, 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,104 +35,135 @@ class Iterate:
     point: Floats
     grams: Floats
     moments: Floats
-    margin: float = 0.0
+    value: float  # what was optimised
 
 
 class Joint:
     """The Gram matrices must have the coefficients `known + columns @ point`.
 
-    Each claim is scaled to unit size, and `point` holds the `unknowns` divided by their `units`.
+    Each claim is multiplied by its `scales`, and `point` is the `unknowns` over their `units`.
     """
 
     def __init__(self, family: Family) -> None:
         self.family, free = family, family.free
         self.sides = tuple(side for part in family.parts for side in part.program.sides)
-        matrices, tables = zip(*(part.numbers(free) for part in family.parts), strict=True)
-        self.matrix = sparse.csr_array(sparse.block_diag(matrices))
         self.identity = pack([np.eye(side) for side in self.sides])
+        place = {x: j for j, x in enumerate(["", *free])}
+        self.matrices, tables = zip(*(part.numbers(place) for part in family.parts), strict=True)
+        self.matrix = sparse.csr_array(sparse.block_diag(self.matrices))
         self.adjoint = sparse.csr_array(self.matrix.T * (2 - self.identity))
-        self.scales, tens = _equilibrate(
-            np.array([np.abs(t).max(axis=0, initial=0) for t in tables])
-        )
-        table = (
-            np.vstack([t * row for t, row in zip(tables, self.scales, strict=True)]) * 10.0**tens
-        )
-        cost = np.array([float(family.cost.terms.get((x,), 0)) for x in free]) * 10.0 ** tens[1:]
+        sizes = np.array([np.abs(table).max(axis=0, initial=0) for table in tables])
+        self.scales, tens = _equilibrate(sizes)
+        self.table = np.vstack([t * s for t, s in zip(tables, self.scales, strict=True)]) * 10**tens
+        self.units = {x: fmpq(10) ** int(ten) for x, ten in zip(free, tens[1:], strict=True)}
+        cost = np.array([float(family.cost.terms.get((x,), 0) * self.units[x]) for x in free])
+        self.cost_unit = float(np.abs(cost).max(initial=0)) or 1.0
+        cost, columns = cost / self.cost_unit, self.table[:, 1:]
         # An unknown whose work the others can do stays at zero. If it changes the cost, though,
         # then trading it against them lowers that without end.
-        keep = independent_columns(table[:, 1:])
-        self.cost_unit = float(np.abs(cost).max(initial=0)) or 1.0
-        self.endless = len(keep) < len(free) and len(keep) < len(
-            independent_columns(np.vstack([table[:, 1:], cost / self.cost_unit]))
-        )
+        keep = independent_columns(columns)
+        self.endless = len(free) > len(keep) < len(independent_columns(np.vstack([columns, cost])))
         self.unknowns = [free[j] for j in keep]
-        self.units = [fmpq(10) ** int(ten) for ten in tens[1:][keep]]
-        self.known, self.columns = table[:, 0], table[:, 1:][:, keep]
-        self.cost = cost[keep] / self.cost_unit
+        self.known, self.columns, self.cost = self.table[:, 0], columns[:, keep], cost[keep]
 
-    def proved(self, point: list[fmpq]) -> Found | None:
-        scaled = (unit * value for unit, value in zip(self.units, point, strict=True))
-        values = dict.fromkeys(self.family.free, fmpq())
-        values |= zip(self.unknowns, scaled, strict=True)
-        ends = np.cumsum([len(part.program.identity) for part in self.family.parts])
-        grams = np.split(self.centre.grams, ends[:-1])
-        return self.family.proved(values, [g / s for g, s in zip(grams, self.scales, strict=True)])
+    @staticmethod
+    def whitened(family: Family) -> Joint:
+        """If need be, in new unknowns whose polynomials are nearly orthogonal.
 
-    def optimum(self) -> tuple[Status, float]:
-        """The least cost."""
-        if self.endless:
-            return Status.UNBOUNDED, -np.inf
-        best = _solve(self.sides, self.matrix, self.known, self.columns, self.cost)
-        return best.status, float(self.cost @ best.point) * self.cost_unit + float(
-            self.family.cost.constant
-        )
+        The change is exact, so each round gains as many digits as the last.
+        """
+        joint, free = Joint(family), family.free
+        for _ in range(WHITENINGS if free and family.is_sampled else 0):
+            columns = joint.table[:, 1:]
+            upper = np.linalg.qr(np.vstack([columns, 1e-10 * np.eye(len(free))]), mode="r")
+            if np.linalg.cond(upper) < WELL_CONDITIONED:
+                break
+            change = {
+                x: Polynomial({(y,): binary(c) for y, c in zip(free, row, strict=True)}) * unit
+                for (x, unit), row in zip(joint.units.items(), np.linalg.inv(upper), strict=True)
+            }
+            joint = Joint(joint.family.substitute(change))
+        return joint
+
+    @cached_property
+    def optimum(self) -> Iterate:
+        """Its value is the least cost."""
+        found = _solve(self.sides, self.matrix, self.known, self.columns, self.cost)
+        if self.endless or found.status is Status.UNBOUNDED:
+            return replace(found, status=Status.UNBOUNDED, value=-np.inf)
+        return replace(found, value=found.value * self.cost_unit + float(self.family.cost.constant))
 
     @cached_property
     def centre(self) -> Iterate:
-        """Where the least eigenvalue t of the Gram matrices is greatest, up to 1."""
-        trace = self.adjoint @ self.identity
+        """Its value is the margin t: the greatest least eigenvalue of Gram matrices, up to 1."""
+        trace, zeros = self.adjoint @ self.identity, np.zeros(len(self.unknowns))
         # The blocks are the Gram matrices less t·I, and then 1 − t.
         found = _solve(
             (*self.sides, 1),
             sparse.csr_array(sparse.block_diag([self.matrix, [[1.0]]])),
             np.append(self.known, 1),
-            np.block([[self.columns, -trace[:, None]], [np.zeros(len(self.unknowns)), -1]]),
-            np.append(np.zeros(len(self.unknowns)), -1),
+            np.block([[self.columns, -trace[:, None]], [zeros, -1]]),
+            np.append(zeros, -1),
         )
-        margin = float(found.point[-1])
-        grams = found.grams[:-1] + margin * self.identity
-        margin = margin if np.isfinite(margin) else -np.inf
+        grams = found.grams[:-1] - found.value * self.identity
+        margin = -found.value if np.isfinite(found.value) else -np.inf
         return Iterate(found.status, found.point[:-1], grams, found.moments[:-1], margin)
+
+    @property
+    def margin(self) -> float:
+        return self.centre.value
 
     def margin_at(self, point: Floats) -> float:
         """The least eigenvalue of the Gram matrices for this point that are nearest the centre."""
         if not self.sides:
-            return 1.0
+            return self.margin
         grams = self.centre.grams
         residual = self.known + self.columns @ point - self.adjoint @ grams
         blocks = unpack(grams + self.matrix @ self._normal.solve(residual), self.sides)
         return min(float(np.linalg.eigvalsh(block)[0]) for block in blocks)
 
-    def faces(self) -> Iterator[list[fmpz_mat]]:
-        """Guesses at the face that holds all the Gram matrices, when they have no margin."""
-        if self.sides and np.prod(self.matrix.shape) <= FACE_CELLS:
-            grams, moments = self.centre.grams, self.centre.moments
-            yield from faces.recognised(
-                faces.kernels(unpack(grams, self.sides), unpack(moments, self.sides))
-            )
+    def at_cost(self, cost: fmpq) -> Family | None:
+        """The values that have this cost. The unknown that weighs most in it gives way."""
+        x, family = self.unknowns[np.abs(self.cost).argmax()], self.family
+        value = unknown(x) + (cost - family.cost) / family.cost.terms[x,]
+        return family.substitute({x: value}).where()
+
+    def faces(self, at: Iterate) -> Iterator[Family]:
+        """Guesses at the least face that holds the Gram matrices of an iterate."""
+        if self.family.is_sampled or not 0 < np.prod(self.matrix.shape) <= FACE_CELLS:
+            return
+        blocks = (unpack(packed, self.sides) for packed in (at.grams, self.matrix @ at.moments))
+        yield from filter(None, map(self.family.on_face, faces.recognised(faces.kernels(*blocks))))
+
+    def guess(self, at: Iterate) -> Guess | None:
+        if not np.isfinite([*at.point, *at.moments]).all():
+            return None
+        point = self._named([fmpq(round(x * 1e9), 10**9) for x in at.point.tolist()])
+        ends = np.cumsum([matrix.shape[1] for matrix in self.matrices])
+        moments = zip(self.family.parts, np.split(at.moments, ends[:-1]), strict=True)
+        return Guess(self.family.at(point), dict(enumerate(p.centre(y) for p, y in moments)))
+
+    def proved(self, point: list[fmpq]) -> Found | None:
+        """At a point near the centre."""
+        ends = np.cumsum([matrix.shape[0] for matrix in self.matrices])
+        grams = zip(np.split(self.centre.grams, ends[:-1]), self.scales, strict=True)
+        return self.family.proved(self._named(point), [g / scale for g, scale in grams])
+
+    def _named(self, point: list[fmpq]) -> dict[str, fmpq]:
+        values = dict(zip(self.unknowns, point, strict=True))
+        return {x: unit * values.get(x, 0) for x, unit in self.units.items()}
 
     @cached_property
-    def _normal(self):  # type: ignore[no-untyped-def]
+    def _normal(self) -> Any:
         normal = self.adjoint @ self.matrix
-        return splu(
-            sparse.csc_array(normal + sparse.diags_array(1e-14 * normal.diagonal() + 1e-30))
-        )
+        ridge = sparse.diags_array(1e-14 * normal.diagonal() + 1e-30)
+        return splu(sparse.csc_array(normal + ridge))
 
 
 def _solve(
     sides: tuple[int, ...], matrix: sparse.csr_array, known: Floats, columns: Floats, cost: Floats
 ) -> Iterate:
-    """Minimise cost @ point. An `SDP` has no free dual variables, so some rows are spent on them."""
+    """Minimise cost @ point. The dual of an `SDP` has no free variables, so rows define them."""
     count = columns.shape[1]
     order = qr(columns.T, mode="r", pivoting=True)[1] if count else np.arange(len(known))
     spent, rest = order[:count], np.sort(order[count:])
@@ -138,17 +176,18 @@ def _solve(
         sparse.csr_array(matrix[:, rest] - matrix[:, spent] @ sparse.csr_array(weights.T)),
         known[rest] - weights @ known[spent],
     )
+    moments = np.full(len(known), np.nan)
+    lost = Iterate(Status.STALLED, cost * np.nan, sdp.constant * np.nan, moments, np.nan)
     try:
-        found = solve(sdp, tolerance=1e-11 if is_small(sdp) else 1e-8)
+        found = solve(sdp, tolerance=TOLERANCE)
     except SolverError:
-        lost = np.full(len(sdp.constant), np.nan)
-        return Iterate(Status.STALLED, np.full(count, np.nan), lost, lost)
+        return lost
     swap = {Status.INFEASIBLE: Status.UNBOUNDED, Status.UNBOUNDED: Status.INFEASIBLE}
+    if found.status in swap:
+        return replace(lost, status=swap[found.status])
     point = inverse @ ((found.dual * sdp.copies) @ matrix[:, spent] - known[spent])
-    if found.status in swap:  # what came back is a ray
-        point = point * np.nan
-    moments = sdp.constant + sdp.matrix @ found.y
-    return Iterate(swap.get(found.status, found.status), point, found.dual, moments)
+    moments[rest], moments[spent] = found.y, cost @ inverse - found.y @ weights
+    return Iterate(found.status, point, found.dual, moments, float(cost @ point))
 
 
 def _equilibrate(sizes: Floats) -> tuple[Floats, Floats]:
@@ -164,5 +203,5 @@ def _equilibrate(sizes: Floats) -> tuple[Floats, Floats]:
         tens = -((logs + rows[:, None]) * present).sum(axis=0) / present.sum(axis=0).clip(1)
         tens -= tens[0]
     tens = np.trunc(tens)
-    largest = (sizes * 10.0**tens).max(axis=1)
+    largest = (sizes * 10**tens).max(axis=1)
     return 1 / np.where(largest > 0, largest, 1), tens

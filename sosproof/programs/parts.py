@@ -3,37 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total, variables_of
-from sosproof.compiler import Program, build, symmetry
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total, variable, variables_of
+from sosproof.compiler import Frame, Program, build, symmetry
 from sosproof.compiler.pruning import prune
 from sosproof.compiler.rank import pivots
-from sosproof.compiler.scaling import balanced, fitted
-from sosproof.kernel import Cases, Identity, Product, Squares, Step, Term
-from sosproof.programs.linear import dependencies
+from sosproof.compiler.scaling import balanced, fitted, two_valued
+from sosproof.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
+from sosproof.programs.linear import dependencies, near
 from sosproof.programs.problem import MARK, Claim, split
+from sosproof.programs.samples import Samples, sample, suits
 from sosproof.prover import deductions, schedule
 from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import Fact, times
 from sosproof.prover.findings import Proof
 from sosproof.prover.proving import search
+from sosproof.prover.univariate import decide
 from sosproof.rounding import GramSearch, Rounder, Target
 from sosproof.sdp import Floats, Integers, triangle
 
 
 @dataclass(frozen=True)
+class Guess:
+    """Roughly the solution, and where each claim is tight. A solver sees more digits from there."""
+
+    values: Mapping[str, fmpq] = field(default_factory=dict)
+    centres: Mapping[int, Mapping[str, fmpq]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Rules:
-    """What the proofs of one attempt may use."""
+    """What the proofs of one attempt may use, and how the solver is to see them."""
 
     degree: int | None  # if it is set, Putinar proofs of that degree and nothing else
-    level: int = 0  # otherwise each level adds two degrees; products and multipliers start at 1
-    fit: bool = True  # whether to move the variables into the box that the hypotheses imply
+    level: int  # otherwise each level adds two degrees; products and multipliers start at 1
+    guess: Guess = Guess()
+    plain: bool = False  # in monomials about the origin, where exact faces are easiest to see
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,47 +52,42 @@ class Part:
     """`target` is the claim times its multiplier (Σ axes²)^power, in the program's frame."""
 
     claim: Claim
+    rules: Rules
     attempt: Attempt
     axes: Sequence[Polynomial]
     power: int
     whole: Program
     program: Program  # what is left of it after pruning, or on a face
     target: Polynomial
+    size: Polynomial | None  # for sampling, if that suits the claim
 
     @staticmethod
-    def of(claim: Claim, rules: Rules) -> Part:
-        q, sign = claim.relation.polynomial, claim.relation.sign
+    def of(claim: Claim, rules: Rules, shift: Mapping[str, Polynomial], place: int) -> Part:
+        q, sign = claim.relation.polynomial.substitute(shift), claim.relation.sign
         equation, strict = sign is Sign.ZERO, sign is Sign.POSITIVE
         facts = [Fact.assumed(g) for g in claim.given if g.sign is Sign.ZERO or not equation]
-        columns, complete = list(split(q).values()), is_complete(claim)
-        frame, level = balanced(claim.given, columns), 0 if complete else rules.level
+        support, complete = _support(q), is_complete(claim)
+        centre = None if rules.plain else rules.guess.centres.get(place, {})
+        frame, level = _frame(q, claim.given, centre), 0 if complete else rules.level
         # Under hypotheses a higher degree does a multiplier's work, unless all is homogeneous.
-        axes = schedule.multiplier(_support(q), facts, frame) if level and not equation else []
+        axes = schedule.multiplier(support, facts, frame) if level and not equation else []
         axes = [p for p in axes if p.variables.isdisjoint(claim.vector)]
         power = level if axes and not (facts and axes[0].constant) else 0
         q *= total(p * p for p in axes) ** power
         if (degree := rules.degree) is None:
-            top = max(p.degree for p in columns)
-            degree = max([top, *(fact.relation.degree for fact in facts)])
+            degree = max(p.degree for p in (support, *(fact.relation for fact in facts)))
             degree += degree % 2 + 2 * level
-            if level or (complete and top > 1):
+            if level or (complete and support.degree > 1):
                 facts += deductions.products(facts, degree, strict)
-        attempt = Attempt(_support(q), facts, degree, strict)
+        attempt, target = Attempt(_support(q), facts, degree, strict), frame.inward(q)
+        program, size = _program(attempt, claim, frame, _support(target)), None
+        if not (rules.plain or equation) and suits(program, support):
+            size = total(p * p for p in split(frame.inward(claim.relation.polynomial)).values())
+        return Part(claim, rules, attempt, axes, power, program, program, target, size)
 
-        if rules.fit and not symmetry.is_graded(attempt.q, claim.given):
-            frame = fitted(claim.given, frame)
-        support = _support(target := frame.inward(q))
-        layout = attempt.layout(support)
-        cap = 2 if any(g.sign is Sign.ZERO for g in claim.given) else 1
-        layout = replace(layout, caps={**layout.caps, **dict.fromkeys(claim.vector, cap)})
-        layout = replace(layout, least=layout.degree + 2) if equation else layout
-        program = build(attempt.relations, layout, frame, support, strict)
-        if claim.vector:  # every square of a matrix claim is linear in its vector
-            bases = ([m for z in block.basis for m in z.terms] for block in program.blocks)
-            counts = ([sum(x in claim.vector for x in m) for m in basis] for basis in bases)
-            program = program.with_rows([np.flatnonzero(np.equal(n, 1)) for n in counts])
-        program = symmetry.split(program, support)
-        return Part(claim, attempt, axes, power, program, program, target)
+    @property
+    def samples(self) -> Samples | None:
+        return None if self.size is None else sample(self.program, self.size)
 
     @cached_property
     def columns(self) -> dict[str, Polynomial]:
@@ -96,24 +102,42 @@ class Part:
             return self
         return replace(self, target=self.target.substitute(values))
 
-    def coefficients(self, unknowns: Sequence[str]) -> Floats:
-        """One column for the target's known part, and then one for each unknown."""
-        result = np.zeros((len(self.program.standard), 1 + len(unknowns)))
-        for j, x in enumerate(["", *unknowns]):
-            if x in self.columns:
-                result[:, j] = self.program.vector(self.columns[x])
-        return result
+    @cached_property
+    def table(self) -> Floats:
+        """The coefficients of each of the `columns`."""
+        return np.column_stack([self.program.vector(p) for p in self.columns.values()])
 
-    def numbers(self, unknowns: Sequence[str]) -> tuple[sparse.csr_array, Floats]:
-        """The program's matrix and the target's `coefficients`, on independent rows only."""
-        keep = np.sort(self.pivots[1])
-        return self.program.matrix[:, keep], self.coefficients(unknowns)[keep]
+    def numbers(self, place: Mapping[str, int]) -> tuple[sparse.csr_array, Floats]:
+        """The program's matrix, and the `columns` in their places, on independent rows."""
+        if samples := self.samples:
+            matrix, own = samples.matrix, samples.table(self.columns.values())
+        else:
+            keep = np.sort(self.pivots[1])
+            matrix, own = self.program.matrix[:, keep], self.table[keep]
+        table = np.zeros((len(own), len(place)))
+        table[:, [place[x] for x in self.columns]] = own
+        return matrix, table
+
+    def centre(self, moments: Floats) -> dict[str, fmpq]:
+        """Where moments, on the rows of `numbers`, lie if that is clearly not at the origin."""
+        frame, rows = (
+            self.program.frame,
+            (self.program.standard[k] for k in np.sort(self.pivots[1])),
+        )
+        y = {} if self.samples else dict(zip(rows, moments.tolist(), strict=True))
+        centre = dict(frame.centre)
+        for x in self.attempt.q.variables if y.get((), 0) > 0 else ():
+            mean, square = y.get((x,), 0) / y[()], y.get((x, x), np.inf) / y[()]
+            if abs(mean) > 0.1 and square < 1.25 * mean**2:
+                centre[x] = frame.coordinate(x, near(mean, abs(mean) / 300))
+        return {x: c for x, c in centre.items() if x not in two_valued(self.claim.given)}
 
     def pruned(self) -> Part | None:
         """Without the squares that no values of the unknowns could use."""
-        table = self.coefficients([x for x in self.columns if x])
         # A coefficient that the unknowns move has no sign and is not zero, just like NaN.
-        program = prune(self.program, np.where(table[:, 1:].any(axis=1), np.nan, table[:, 0]))
+        program = prune(
+            self.program, np.where(self.table[:, 1:].any(axis=1), np.nan, self.table[:, 0])
+        )
         if program is None or (self.attempt.strict and not any(b.strict for b in program.blocks)):
             return None
         same = program.matrix.shape == self.program.matrix.shape
@@ -140,6 +164,9 @@ class Part:
         q, frame = relation.polynomial, self.program.frame
         if not q.degree and relation.holds_at({}):
             return Identity(relation, (times(weight=q.constant),) if q else ())
+        if self.samples:
+            step = decide(relation, list(map(Assume, self.claim.given)), self.rules.degree)
+            return None if isinstance(step, dict) else step
         norm = total(p * p for p in self.axes)
         target = Target.of(q * norm**self.power, frame)
         rounder = Rounder(self.program, attempt.steps)
@@ -187,6 +214,31 @@ def is_complete(claim: Claim) -> bool:
     farkas = max([degree, *heights]) <= 1
     s_lemma = len(heights) <= 1 and max([degree, *heights]) <= 2
     return lukacs or farkas or s_lemma
+
+
+def _frame(q: Polynomial, given: Sequence[Hypothesis], centre: Mapping[str, fmpq] | None) -> Frame:
+    """Scaled, and unless `centre` is None moved there and then into the hypotheses' box."""
+    if centre is None or symmetry.is_graded(_support(q), given):
+        return balanced(given, list(split(q).values()))
+    move = {x: variable(x) + c for x, c in centre.items()}
+    given = [g.substitute(move) for g in given]
+    frame = fitted(given, balanced(given, list(split(q.substitute(move)).values())))
+    moved = {x: c + frame.centre.get(x, 0) for x, c in centre.items()}
+    return replace(frame, centre={**frame.centre, **moved})
+
+
+def _program(attempt: Attempt, claim: Claim, frame: Frame, support: Polynomial) -> Program:
+    layout = attempt.layout(support)
+    cap = 2 if any(g.sign is Sign.ZERO for g in claim.given) else 1
+    layout = replace(layout, caps={**layout.caps, **dict.fromkeys(claim.vector, cap)})
+    if claim.relation.sign is Sign.ZERO:  # which takes no squares
+        layout = replace(layout, least=layout.degree + 2)
+    program = build(attempt.relations, layout, frame, support, attempt.strict)
+    if claim.vector:  # every square of a matrix claim is linear in its vector
+        bases = ([m for z in block.basis for m in z.terms] for block in program.blocks)
+        counts = ([sum(x in claim.vector for x in m) for m in basis] for basis in bases)
+        program = program.with_rows([np.flatnonzero(np.equal(n, 1)) for n in counts])
+    return symmetry.split(program, support)
 
 
 def _support(q: Polynomial) -> Polynomial:

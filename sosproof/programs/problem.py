@@ -50,7 +50,7 @@ class Problem:
     bisected: str | None = None  # the one unknown that must be fixed for the rest to be affine
 
     def fixed(self, values: Mapping[str, fmpq]) -> Problem:
-        claims = tuple(c.substitute(values) for c in self.claims)
+        claims = tuple(c.substitute(values) for c in self.claims) if values else self.claims
         return replace(self, claims=claims, cost=self.cost.substitute(values), bisected=None)
 
 
@@ -65,7 +65,7 @@ def read(claims: object, given: object, unknowns: object, objective: object) -> 
         raise InputError("there is no claim")
     cost = reader.polynomial(objective)
     every = variables_of([cost, *(r for relation, own in pairs for r in (relation, *own))])
-    marked = {x: Polynomial({(MARK + x,): fmpq(1)}) for x in _unknowns(unknowns, every)}
+    marked = {x: unknown(MARK + x) for x in _unknowns(unknowns, every)}
     if cost.degree > 1 or not cost.variables <= marked.keys():
         raise InputError(
             f"the objective must be linear in the unknowns and hold nothing else, but it is "
@@ -84,6 +84,10 @@ def read(claims: object, given: object, unknowns: object, objective: object) -> 
     return Problem(tuple(result), tuple(MARK + x for x in marked), cost, _bisected(result, cost))
 
 
+def unknown(marked: str) -> Polynomial:
+    return Polynomial({(marked,): fmpq(1)})
+
+
 def unknowns_in(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
     return [x for x in variables_of(things) if x.startswith(MARK)]
 
@@ -92,9 +96,9 @@ def split(q: Polynomial) -> dict[str, Polynomial]:
     """What each unknown multiplies in a polynomial that is affine in them, and "" the rest."""
     columns: dict[str, dict[Monomial, fmpq]] = {"": {}}
     for m, c in q.terms.items():
-        unknown = next((x for x in m if x.startswith(MARK)), "")
-        columns.setdefault(unknown, {})[tuple(x for x in m if x != unknown)] = c
-    return {unknown: Polynomial(terms) for unknown, terms in columns.items()}
+        name = next((x for x in m if x.startswith(MARK)), "")
+        columns.setdefault(name, {})[tuple(x for x in m if x != name)] = c
+    return {name: Polynomial(terms) for name, terms in columns.items()}
 
 
 def _flatten(

@@ -1,10 +1,10 @@
 """The search for the unknowns of a program. It runs in the worker."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from math import floor, inf, isfinite, log10
+from typing import NamedTuple
 
 from flint import fmpq
 
@@ -13,12 +13,13 @@ from sosproof.algebra import CONTRADICTION
 from sosproof.algebra.numbers import binary
 from sosproof.errors import TooLarge
 from sosproof.kernel import Certificate
-from sosproof.programs.api import Estimate, Found
 from sosproof.programs.bisection import bisect
-from sosproof.programs.choosing import THIN, choose, interiors, near
+from sosproof.programs.choosing import THIN, choose, interiors
 from sosproof.programs.family import Family
+from sosproof.programs.findings import Estimate, Finding, Found
 from sosproof.programs.joint import Joint
-from sosproof.programs.parts import Rules, is_complete, proved
+from sosproof.programs.linear import near
+from sosproof.programs.parts import Guess, Rules, is_complete, proved
 from sosproof.programs.problem import Problem
 from sosproof.prover.deductions import ONE
 from sosproof.prover.findings import GaveUp
@@ -26,13 +27,23 @@ from sosproof.prover.results import Cause
 from sosproof.prover.terrain import Terrain
 from sosproof.sdp import Status
 
-LEVELS = 5
-# Gaps, relative to the cost, or to its coefficients if it is small.
-STEPS_BACK = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1)
-CLOSED = 3e-5
-QUICK_SIDE = 30  # once there are values, a larger program is tried only if the last one helped
+LEVELS, REFINEMENTS = 5, 4
+ATTAINED, CLOSED = 2e-7, 1e-5  # gaps, relative to the cost
+SMALL, HUGE = 1e-2, 1e8  # a cost, relative to the unit that the solver measures it in
+# Once there are values, a higher level may have about one block of this side. The second holds
+# if the last level brought nothing.
+AFFORDABLE_SIDES = (45, 15)
+FAR = 1e4  # a solver's point that is on its way to infinity
+# Up to here, the face of the optimum is cheap to look for, and its cost is a readable number.
+EXACT_SIDE, EXACT_BITS = 20, 128
 
-Finding = Found | Estimate | GaveUp
+UNCHECKED = "so the solver says, but this was not checked exactly"
+
+
+class Candidate(NamedTuple):
+    cost: fmpq
+    family: Callable[[fmpq], Family | None]  # of the values that have that cost
+    tight: bool  # whether it is worth going on if they have no margin
 
 
 def search(problem: Problem, degree: int | None) -> Iterator[Finding]:
@@ -47,104 +58,120 @@ class _Search:
     def __init__(self, problem: Problem, degree: int | None) -> None:
         self.problem, self.degree = problem, degree
         self.best: Found | None = None
+        self.cost = inf  # of the best values
         self.estimate = inf  # the least cost that the solver saw
-        self.unit = 1.0  # a cost below this counts as small
+        self.unit = 0.0  # of the cost, in the last solve
         self.feasible = False  # whether the solver saw any values
-        self.reached = 0  # the highest degree tried
+        self.reached = 0  # the degree of the last attempt
         self.idle = 0  # the levels in a row that brought nothing
 
     def run(self) -> Iterator[Finding]:
         complete = all(map(is_complete, self.problem.claims))
         for level in range(1 if complete or self.degree is not None else LEVELS):
             before = self.best
-            for fit in (True, False)[: 1 + any(c.given for c in self.problem.claims)]:
-                if not (yield from self.attempt(Rules(self.degree, level, fit))):
-                    break
-            if self.estimate == -inf or (self.best and not self.problem.cost.degree):
-                break
+            yield from self.at_level(Rules(self.degree, level))
             self.idle = self.idle + 1 if self.best and self.best is before else 0
-            if self.idle == 2:
+            if (
+                self.idle == 2
+                or self.estimate == -inf
+                or (self.best and not self.problem.cost.degree)
+            ):
                 break
-        if not self.best or self.gap(self.estimate) > CLOSED:
+        if self.best is None or self.estimate == -inf or not self.is_near(self.estimate):
             yield self.give_up(complete)
+        elif self.cost < -HUGE * self.unit < 0:
+            yield GaveUp(Cause.NOT_FOUND, "they are so large that the objective may be unbounded")
 
-    def attempt(self, rules: Rules) -> Generator[Finding, None, bool]:
-        """True if the trouble may be numerical, so that another frame could help."""
-        if self.problem.bisected:
-            return (yield from self.by_bisection(rules, self.problem.bisected))
-        if (family := Family.of(self.problem, rules, {})) is None:
-            return False
-        if self.is_too_dear(family, rules):
-            return False
-        self.tell(family)
-        joint = Joint(family)
+    def at_level(self, rules: Rules) -> Iterator[Finding]:
+        """While the trouble may be numerical, look again from where the last look ended."""
+        attempt = self.by_bisection if self.problem.bisected else self.directly
+        closer = rules
+        for _ in range(REFINEMENTS):
+            if (guess := (yield from attempt(closer))) is None:
+                return
+            if not guess.values:
+                break
+            closer = replace(rules, guess=guess)
+        yield from attempt(replace(rules, plain=True))
+
+    def directly(self, rules: Rules) -> Generator[Finding, None, Guess | None]:
+        """None if this level is settled."""
+        family = Family.of(self.problem, rules, {})
+        if family is None or not self.admits(family, rules):
+            return None
+        joint = Joint.whitened(family)
         if not family.cost.degree:
-            self.feasible |= next(interiors(joint), None) is not None
-            yield from self.offer(choose(family))
-            return not self.best and self.feasible
-        if self.best:  # most levels bring nothing, which one solve can tell
-            status, least = joint.optimum()
-            if status is Status.SOLVED and self.gap(least) < CLOSED:
-                return False
+            self.feasible |= (hope := next(interiors(joint), None) is not None)
+            yield from self.offer(choose(joint))
+            return (joint.guess(joint.centre) or Guess()) if hope and not self.best else None
+        fresh = rules.level and not rules.guess.values and not rules.plain
+        if fresh and self.best and self.is_near(joint.optimum.value):  # as at most levels
+            return None
+        guess = None
         for face in islice(interiors(joint), 2):
-            self.feasible = True
-            status, least = face.optimum()
-            self.unit = face.cost_unit
-            if status is Status.UNBOUNDED:
-                least = -inf
-            elif not isfinite(least):
-                continue
-            yield from self.approach(least, partial(_at_cost, face.family))
-            if least == -inf or self.gap(least) < CLOSED:
-                return False
-        return self.feasible
+            self.feasible, optimum = True, face.optimum
+            # A cost far below its unit has few true digits, unless a closer look finds no more.
+            closer, self.unit = not 0 < self.unit <= 10 * face.cost_unit, face.cost_unit
+            blurred = closer and abs(optimum.value) < SMALL * self.unit
+            blurred &= bool(abs(optimum.point).max(initial=0) < FAR)
+            yield from self.approach(optimum.value, self.candidates(face))
+            if optimum.status is Status.UNBOUNDED or (self.is_near(optimum.value) and not blurred):
+                return None
+            guess = guess or face.guess(optimum) or Guess()
+        return guess
 
-    def by_bisection(self, rules: Rules, unknown: str) -> Generator[Finding, None, bool]:
-        cost = self.problem.cost
+    def candidates(self, joint: Joint) -> Iterator[Candidate]:
+        least, at = joint.optimum.value, joint.at_cost
+        yield from (Candidate(cost, at, True) for cost in _simple(least, self.unit))
+        small = max(joint.sides, default=0) <= EXACT_SIDE
+        for face in islice(joint.faces(joint.optimum), 2) if small else ():
+            cost = face.cost.constant
+            simple = not face.cost.degree and cost.height_bits() <= EXACT_BITS
+            if simple and abs(float(cost) - least) <= ATTAINED * max(abs(least), self.unit):
+                yield Candidate(cost, {cost: face}.get, True)
+        tight = joint.margin <= THIN
+        yield from (Candidate(cost, at, tight) for cost in _steps_back(least, self.unit))
 
-        def family(value: fmpq) -> Family | None:
-            fixed = (value - cost.constant) / cost.terms[unknown,]
-            return Family.of(self.problem, rules, {unknown: fixed})
+    def by_bisection(self, rules: Rules) -> Generator[Finding, None, Guess | None]:
+        (unknown,) = self.problem.cost.variables
+        offset, slope = self.problem.cost.constant, self.problem.cost.terms[unknown,]
 
-        def holds(value: fmpq) -> bool:
-            return (at := family(value)) is not None and Joint(at).centre.margin > -THIN
+        def family(cost: fmpq) -> Family | None:
+            return Family.of(self.problem, rules, {unknown: (cost - offset) / slope})
 
-        start = self.best and cost.at(self.best.values)
-        if first := family(cost.constant + cost.terms[unknown,] if start is None else start):
-            if self.is_too_dear(first, rules):
-                return False
-            self.tell(first)
-        slope = cost.terms[unknown,]
-        if (least := bisect(holds, cost.constant, slope, start)) is None:
-            return False
-        self.feasible, self.unit = True, abs(least - float(cost.constant)) or float(abs(slope))
-        yield from self.approach(least, lambda value: choose(family(value)))
-        return least > -inf and self.gap(least) > CLOSED
+        def holds(cost: fmpq) -> bool:
+            at = family(cost)
+            return at is not None and self.admits(at, rules) and Joint.whitened(at).margin > -THIN
 
-    def approach(self, least: float, at: Callable[[fmpq], Found | None]) -> Iterator[Finding]:
-        """Try the optimum itself if it looks like a simple number, and then step back from it."""
-        if self.gap(least) < CLOSED:
-            return
-        if least == -inf:
-            self.estimate = least
-            yield Estimate(least)
-            return
-        for value in _costs(least, max(abs(least), self.unit)):
-            if self.best and value >= self.problem.cost.at(self.best.values):
+        start = self.problem.cost.at(self.best.values) if self.best else None
+        if (least := bisect(holds, offset, slope, start)) is None:
+            return None
+        self.feasible, self.unit = True, max(abs(least - float(offset)), 1e-6 * abs(float(slope)))
+        costs = chain(_simple(least, self.unit), _steps_back(least, self.unit))
+        yield from self.approach(least, (Candidate(cost, family, True) for cost in costs))
+        return None if least == -inf or self.is_near(least) else Guess()
+
+    def approach(self, least: float, candidates: Iterable[Candidate]) -> Iterator[Finding]:
+        """Prove the best of the candidates that can be."""
+        for cost, family, tight in candidates if isfinite(least) else ():
+            if float(cost) < self.cost and (at := family(cost)):
+                yield from self.offer(choose(Joint.whitened(at), tight))
+            if self.is_near(least, ATTAINED) or self.cost < least:
                 break
-            if found := at(value):
-                yield from self.offer(found)
-                break
-        # An estimate that no proof comes near is less to be believed than one that is met.
-        if self.gap(least) < CLOSED or not abs(self.gap(self.estimate)) < CLOSED:
-            self.estimate = least
-            yield Estimate(least)
+        # An estimate that a proof beats is wrong, and one that a proof meets is likely right.
+        doubted = least < self.cost and not self.is_near(self.estimate)
+        if doubted or self.is_near(least) or least == -inf:
+            self.estimate = min(least, self.cost)
+            yield Estimate(self.estimate)
 
-    def offer(self, found: Found | None) -> Iterator[Found]:
-        if found is None:
+    def offer(self, found: Found | None) -> Iterator[Finding]:
+        if found is None or (cost := float(self.problem.cost.at(found.values))) >= self.cost:
             return
-        self.best = found
+        self.best, self.cost = found, cost
         yield found
+        if cost < self.estimate and self.problem.cost.degree:
+            yield Estimate(cost)
+        self.estimate = min(self.estimate, cost)
         for given in dict.fromkeys(c.given for c in self.problem.fixed(found.values).claims):
             if Terrain(CONTRADICTION, -ONE, given, quiet=True).is_feasible():
                 continue
@@ -152,30 +179,31 @@ class _Search:
                 yield replace(found, refutation=Certificate({"claim": step}))
                 return
 
-    def gap(self, least: float) -> float:
-        """How far the best proved cost lies above a value."""
-        if not self.best or least == -inf:
-            return inf
-        cost = float(self.problem.cost.at(self.best.values))
-        return (cost - least) / max(abs(cost), self.unit)
+    def is_near(self, least: float, gap: float = CLOSED) -> bool:
+        """Whether the best proved cost is about this one."""
+        size = max(abs(self.cost), SMALL * self.unit)
+        return self.best is not None and abs(self.cost - least) <= gap * size
 
-    def is_too_dear(self, family: Family, rules: Rules) -> bool:
-        work = sum(side**4 for part in family.parts for side in part.program.sides)
-        side = QUICK_SIDE // 2 if self.idle else QUICK_SIDE * 3 // 2
-        return bool(self.best) and rules.level > 0 and work > side**4
-
-    def tell(self, family: Family) -> None:
-        programs = [part.program for part in family.parts]
-        self.reached = max(program.degree for program in programs)
-        side = max((side for program in programs for side in program.sides), default=0)
-        worker.tell(f"degree {self.reached}: {len(family.free):,} unknowns, largest block {side:,}")
+    def admits(self, family: Family, rules: Rules) -> bool:
+        """Whether a program is worth solving. If so, the caller hears of it."""
+        sides = [side for part in family.parts for side in part.program.sides]
+        if (
+            self.best
+            and rules.level
+            and sum(n**4 for n in sides) > AFFORDABLE_SIDES[self.idle] ** 4
+        ):
+            return False
+        self.reached = max(part.program.degree for part in family.parts)
+        blocks = f"{len(sides):,} blocks of side up to {max(sides, default=0):,}"
+        worker.tell(f"degree {self.reached}: {len(family.free):,} unknowns, {blocks}")
+        return True
 
     def give_up(self, complete: bool) -> GaveUp:
         if self.estimate == -inf:
             return GaveUp(
                 Cause.NOT_FOUND,
-                "the objective is unbounded: so the solver says, but this was not checked "
-                "exactly. A constraint may be missing, or hypotheses may contradict each other",
+                f"the objective is unbounded: {UNCHECKED}. A constraint may be missing, or "
+                "hypotheses may contradict each other",
             )
         if self.best:
             return GaveUp(Cause.NOT_FOUND, "no values nearer the estimate could be proved")
@@ -185,31 +213,30 @@ class _Search:
                 "the solver saw values that nearly work, but found no rational ones with a proof. "
                 "They may be irrational, or exist only in the limit; give the claims some slack",
             )
-        unchecked = "so the solver says, but this was not checked exactly"
-        if self.degree is not None:
-            reason = f"the program is infeasible with proofs of degree {self.degree}: {unchecked}"
-            return GaveUp(
-                Cause.NO_PROOF_OF_DEGREE, f"{reason}. Try a higher degree, or leave it unset"
-            )
-        reach = "" if complete else " at every degree tried"
-        return GaveUp(Cause.NOT_FOUND, f"the program is infeasible{reach}: {unchecked}")
+        if self.degree is None:
+            reach = "" if complete else " at every degree tried"
+            return GaveUp(Cause.NOT_FOUND, f"the program is infeasible{reach}: {UNCHECKED}")
+        return GaveUp(
+            Cause.NO_PROOF_OF_DEGREE,
+            f"the program is infeasible with proofs of degree {self.degree}: {UNCHECKED}. Try a "
+            "higher degree, or leave it unset",
+        )
 
 
-def _at_cost(family: Family, value: fmpq) -> Found | None:
-    return choose(family.where(family.cost - value))
+def _simple(least: float, unit: float) -> Iterator[fmpq]:
+    """What the optimum may be exactly. Any number is near some fraction, so it must be simple."""
+    size, seen = max(abs(least), unit), set()
+    for tolerance in (1e-9, 1e-7, 1e-5):
+        for scale in (fmpq(10) ** floor(log10(size)), fmpq(1)):
+            error = tolerance * size / float(scale)
+            value = near(least / float(scale), error)
+            if int(value.q) ** 2 * error < 0.02 and value * scale not in seen:
+                seen.add(value * scale)
+                yield value * scale
 
 
-def _costs(least: float, size: float) -> Iterator[fmpq]:
-    """Costs to ask for, best first. Any number is near some fraction, so few digits must do."""
-    ten = fmpq(10) ** floor(log10(size))
-    simple = [
-        value
-        for tolerance in (1e-9, 1e-7, 1e-5)
-        for unit in (ten, fmpq(1))
-        for value in [near(least / float(unit), tolerance * size / float(unit)) * unit]
-        if int((value / unit).q) ** 2 * tolerance * size / float(unit) < 0.02
-    ]
-    yield from dict.fromkeys(simple)
-    for gap in STEPS_BACK:
-        step = fmpq(10) ** floor(log10(gap * size))
-        yield (binary(least + gap * size / 2) / step).ceil() * step
+def _steps_back(least: float, unit: float) -> Iterator[fmpq]:
+    """Short decimals, further and further above the optimum."""
+    first = floor(log10(max(abs(least), SMALL * unit))) - 7
+    for step in (fmpq(10) ** k for k in range(first, first + 10)):
+        yield (binary(least) / step + fmpq(1, 2)).ceil() * step
