@@ -21,9 +21,10 @@ from sosproof.programs.problem import MARK, Claim, split
 from sosproof.programs.samples import Samples, sample, suits
 from sosproof.prover import deductions, schedule
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.deductions import Fact, times
+from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Proof
 from sosproof.prover.proving import search
+from sosproof.prover.terms import times
 from sosproof.prover.univariate import decide
 from sosproof.rounding import GramSearch, Rounder, Target
 from sosproof.sdp import Floats, Integers, triangle
@@ -163,7 +164,7 @@ class Part:
         relation, attempt = self.claim.relation.substitute(values), self.attempt
         q, frame = relation.polynomial, self.program.frame
         if not q.degree and relation.holds_at({}):
-            return Identity(relation, (times(weight=q.constant),) if q else ())
+            return Identity(relation, (times(q.constant),) if q else ())
         if self.samples:
             step = decide(relation, list(map(Assume, self.claim.given)), self.rules.degree)
             return None if isinstance(step, dict) else step

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from math import inf, log
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_poly, ctx
@@ -68,8 +69,8 @@ def sample(program: Program, size: Polynomial) -> Samples | None:
 
 def _grid(given: list[Polynomial], degree: int) -> Floats:
     """Points where the hypotheses hold strictly, crowded towards their ends. None is zero."""
-    roots = (z for g in given if g.degree for z, _ in dense(g).numer().complex_roots())
-    ends = sorted({float(z.real) for z in roots if z.imag.is_zero()}) or [0.0]
+    roots: list[Any] = [root for g in given for root in dense(g).numer().complex_roots()]
+    ends = sorted({float(z.real) for z, _ in roots if z.imag.is_zero()}) or [0.0]
     count = POINTS_PER_DEGREE * degree
     shares = np.sin(np.pi / 2 * (np.arange(count) + 0.5) / count) ** 2
     tail = np.sinh(shares * np.arcsinh(4 * FAR * max(1, *map(abs, ends))))

@@ -21,9 +21,9 @@ from sosproof.programs.joint import Joint
 from sosproof.programs.linear import near
 from sosproof.programs.parts import Guess, Rules, is_complete, proved
 from sosproof.programs.problem import Problem
-from sosproof.prover.deductions import ONE
 from sosproof.prover.findings import GaveUp
 from sosproof.prover.results import Cause
+from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Terrain
 from sosproof.sdp import Status
 
