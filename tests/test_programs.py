@@ -79,7 +79,7 @@ def test_the_search_is_not_believed(monkeypatch, fault):
 
     monkeypatch.setattr(worker, "stream", lambda *arguments: map(corrupt, stream(*arguments)))
     with pytest.raises(sos.InvalidCertificate):
-        find("x >= c", "x^3 >= 1", unknowns="c", maximize="c")
+        find("x >= c", "x^2 <= 1", unknowns="c", maximize="c")
 
 
 def test_values_go_into_anything():
@@ -112,13 +112,11 @@ def test_a_hypothesis_on_unknowns_alone_is_a_constraint():
 
 
 def test_a_degree_asks_for_putinar_proofs():
-    program = {"claims": "x*y >= c", "given": "0 <= x <= 1, 0 <= y <= 1", "unknowns": "c", "maximize": "c"}
-    assert find(**program).objective == 0
-    r = find(**program, degree=2)
+    r = find("x*y >= c", "0 <= x <= 1, 0 <= y <= 1", unknowns="c", maximize="c", degree=2)
     assert (r.status, r.cause) == ("unknown", "no-proof-of-degree")
-    r = find(**program, degree=3)
-    assert r.objective == F(-1, 8)
-    assert (r.theorem.putinar, r.theorem.degree) == (True, 3)
+    r = find("x*y >= c", "x^2 <= x, y^2 <= y", unknowns="c", maximize="c", degree=2)
+    assert (r.objective, r.theorem.putinar, r.theorem.degree) == (F(-1, 8), True, 2)
+    assert find("x*y >= c", "0 <= x <= 1, 0 <= y <= 1", unknowns="c", maximize="c").objective == 0
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 """The call that users make. Whatever the worker finds is checked here before it is believed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
+from flint import fmpq
+
 from sosproof import worker
-from sosproof.algebra import CONTRADICTION, Hypothesis, fraction, printing, rational
+from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, fraction, printing, rational
 from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError, OutOfTime, SolverError
 from sosproof.kernel import Theorem
@@ -96,7 +98,10 @@ def find(
         raise InputError("a program has one objective: pass minimize or maximize, not both")
     sign, objective = (1, minimize) if maximize is None else (-1, maximize)
     problem = read(claims, given, unknowns, 0 if objective is None else objective)
-    problem = Problem(problem.claims, problem.unknowns, sign * problem.cost, problem.bisected)
+    # The search judges gaps by the size of its cost, which a constant would only blur.
+    offset = problem.cost.constant
+    scale = sign * _unit(problem.cost - offset)
+    problem = replace(problem, cost=(problem.cost - offset) / scale)
     arguments = (problem, None if degree is None else checked_degree(degree))
     findings = _findings(arguments, deadline, progress)
     last: dict[type, Any] = {type(finding): finding for finding in findings}
@@ -105,7 +110,7 @@ def find(
     if estimate and estimate.cost == -float("inf"):
         fields["unbounded"] = True
     elif estimate:
-        fields["estimate"] = sign * estimate.cost + 0.0
+        fields["estimate"] = float(scale) * estimate.cost + float(offset)
     if found is None:
         assert stop
         return Solution(status=Status.UNKNOWN, reason=stop.reason, **fields)
@@ -125,9 +130,14 @@ def find(
         theorem=theorems[0],
         vacuous=bool(found.refutation),
         values={x.removeprefix(MARK): fraction(found.values[x]) for x in problem.unknowns},
-        objective=None if objective is None else fraction(sign * solved.cost.constant),
+        objective=None if objective is None else fraction(scale * solved.cost.constant + offset),
         **fields,
     )
+
+
+def _unit(cost: Polynomial) -> fmpq:
+    """A lone unknown's coefficient, so that it is the unknown itself that comes out simple."""
+    return cost.content if len(cost.terms) == 1 else fmpq(1)
 
 
 def _findings(

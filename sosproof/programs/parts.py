@@ -11,12 +11,13 @@ from flint import fmpq
 from scipy import sparse
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total, variable, variables_of
+from sosproof.algebra.numbers import decimal
 from sosproof.compiler import Frame, Program, build, symmetry
 from sosproof.compiler.pruning import prune
 from sosproof.compiler.rank import pivots
-from sosproof.compiler.scaling import balanced, fitted, two_valued
-from sosproof.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
-from sosproof.programs.linear import dependencies, near
+from sosproof.compiler.scaling import _box, balanced, fitted, two_valued
+from sosproof.kernel import Assume, Cases, Identity, Step, Term
+from sosproof.programs.linear import dependencies
 from sosproof.programs.problem import MARK, Claim, split
 from sosproof.programs.samples import Samples, sample, suits
 from sosproof.prover import deductions, schedule
@@ -24,7 +25,7 @@ from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Proof
 from sosproof.prover.proving import search
-from sosproof.prover.terms import times
+from sosproof.prover.terms import squares, times
 from sosproof.prover.univariate import decide
 from sosproof.rounding import GramSearch, Rounder, Target
 from sosproof.sdp import Floats, Integers, triangle
@@ -70,10 +71,7 @@ class Part:
         support, complete = _support(q), is_complete(claim)
         centre = None if rules.plain else rules.guess.centres.get(place, {})
         frame, level = _frame(q, claim.given, centre), 0 if complete else rules.level
-        # Under hypotheses a higher degree does a multiplier's work, unless all is homogeneous.
-        axes = schedule.multiplier(support, facts, frame) if level and not equation else []
-        axes = [p for p in axes if p.variables.isdisjoint(claim.vector)]
-        power = level if axes and not (facts and axes[0].constant) else 0
+        axes, power = _multiplier(claim, support, facts, frame, level)
         q *= total(p * p for p in axes) ** power
         if (degree := rules.degree) is None:
             degree = max(p.degree for p in (support, *(fact.relation for fact in facts)))
@@ -130,7 +128,8 @@ class Part:
         for x in self.attempt.q.variables if y.get((), 0) > 0 else ():
             mean, square = y.get((x,), 0) / y[()], y.get((x, x), np.inf) / y[()]
             if abs(mean) > 0.1 and square < 1.25 * mean**2:
-                centre[x] = frame.coordinate(x, near(mean, abs(mean) / 300))
+                step = decimal(f"{mean * float(frame.scale.get(x, 1)):.1e}")
+                centre[x] = centre.get(x, 0) + step
         return {x: c for x, c in centre.items() if x not in two_valued(self.claim.given)}
 
     def pruned(self) -> Part | None:
@@ -185,8 +184,8 @@ class Part:
         """The claim, from terms that add up to it times the multiplier."""
         positive = Fact.assumed(norm > 0)
         if norm.constant:
-            squares = Product(Squares(tuple((fmpq(1), p) for p in self.axes)))
-            positive = Fact(norm > 0, Identity(norm > 0, (squares,)))
+            term = squares((1, p) for p in self.axes)
+            positive = Fact(norm > 0, Identity(norm > 0, (term,)))
         step = Identity(relation, terms, deductions.multiplied([positive] * self.power).step)
         if norm.constant:
             return step
@@ -226,6 +225,21 @@ def _frame(q: Polynomial, given: Sequence[Hypothesis], centre: Mapping[str, fmpq
     frame = fitted(given, balanced(given, list(split(q.substitute(move)).values())))
     moved = {x: c + frame.centre.get(x, 0) for x, c in centre.items()}
     return replace(frame, centre={**frame.centre, **moved})
+
+
+def _multiplier(
+    claim: Claim, support: Polynomial, facts: Sequence[Fact], frame: Frame, level: int
+) -> tuple[list[Polynomial], int]:
+    """The p and the k of (Σp²)^k."""
+    if not level or claim.relation.sign is Sign.ZERO:
+        return [], 0
+    # Where a variable is bounded, a higher degree does the multiplier's work better.
+    bounded = {x for x, (low, high) in _box(claim.given).items() if high - low < np.inf}
+    axes = schedule.multiplier(support, facts, frame)
+    axes = [p for p in axes if p.variables.isdisjoint(bounded | claim.vector)]
+    if not any(p.degree for p in axes):
+        return [], 0
+    return axes, level // 2 if facts and axes[0].constant else level
 
 
 def _program(attempt: Attempt, claim: Claim, frame: Frame, support: Polynomial) -> Program:

@@ -13,7 +13,7 @@ from sosproof.algebra import CONTRADICTION
 from sosproof.algebra.numbers import binary
 from sosproof.errors import TooLarge
 from sosproof.kernel import Certificate
-from sosproof.programs.bisection import bisect
+from sosproof.programs.bisection import LEAST, bisect
 from sosproof.programs.choosing import THIN, choose, interiors
 from sosproof.programs.family import Family
 from sosproof.programs.findings import Estimate, Finding, Found
@@ -71,11 +71,8 @@ class _Search:
             before = self.best
             yield from self.at_level(Rules(self.degree, level))
             self.idle = self.idle + 1 if self.best and self.best is before else 0
-            if (
-                self.idle == 2
-                or self.estimate == -inf
-                or (self.best and not self.problem.cost.degree)
-            ):
+            satisfied = self.best and not self.problem.cost
+            if satisfied or self.idle == 2 or self.estimate == -inf:
                 break
         if self.best is None or self.estimate == -inf or not self.is_near(self.estimate):
             yield self.give_up(complete)
@@ -100,20 +97,22 @@ class _Search:
         if family is None or not self.admits(family, rules):
             return None
         joint = Joint.whitened(family)
-        if not family.cost.degree:
-            self.feasible |= (hope := next(interiors(joint), None) is not None)
-            yield from self.offer(choose(joint))
-            return (joint.guess(joint.centre) or Guess()) if hope and not self.best else None
-        fresh = rules.level and not rules.guess.values and not rules.plain
+        fresh = not (rules.guess.values or rules.plain) and family.cost.degree
         if fresh and self.best and self.is_near(joint.optimum.value):  # as at most levels
             return None
         guess = None
         for face in islice(interiors(joint), 2):
-            self.feasible, optimum = True, face.optimum
+            self.feasible = True
+            if not face.family.cost.degree:
+                yield from self.offer(found := choose(face))
+                if found:
+                    return None
+                guess = guess or face.guess(face.centre) or Guess()
+                continue
             # A cost far below its unit has few true digits, unless a closer look finds no more.
-            closer, self.unit = not 0 < self.unit <= 10 * face.cost_unit, face.cost_unit
-            blurred = closer and abs(optimum.value) < SMALL * self.unit
-            blurred &= bool(abs(optimum.point).max(initial=0) < FAR)
+            optimum, closer = face.optimum, not 0 < self.unit <= 10 * face.cost_unit
+            self.unit, finite = face.cost_unit, abs(optimum.point).max(initial=0) < FAR
+            blurred = closer and finite and abs(optimum.value) < SMALL * self.unit
             yield from self.approach(optimum.value, self.candidates(face))
             if optimum.status is Status.UNBOUNDED or (self.is_near(optimum.value) and not blurred):
                 return None
@@ -133,20 +132,19 @@ class _Search:
         yield from (Candidate(cost, at, tight) for cost in _steps_back(least, self.unit))
 
     def by_bisection(self, rules: Rules) -> Generator[Finding, None, Guess | None]:
-        (unknown,) = self.problem.cost.variables
-        offset, slope = self.problem.cost.constant, self.problem.cost.terms[unknown,]
+        (((unknown,), sign),) = self.problem.cost.terms.items()
 
         def family(cost: fmpq) -> Family | None:
-            return Family.of(self.problem, rules, {unknown: (cost - offset) / slope})
+            return Family.of(self.problem, rules, {unknown: sign * cost})
 
         def holds(cost: fmpq) -> bool:
             at = family(cost)
             return at is not None and self.admits(at, rules) and Joint.whitened(at).margin > -THIN
 
         start = self.problem.cost.at(self.best.values) if self.best else None
-        if (least := bisect(holds, offset, slope, start)) is None:
+        if (least := bisect(holds, sign, start)) is None:
             return None
-        self.feasible, self.unit = True, max(abs(least - float(offset)), 1e-6 * abs(float(slope)))
+        self.feasible, self.unit = True, max(abs(least), float(LEAST))
         costs = chain(_simple(least, self.unit), _steps_back(least, self.unit))
         yield from self.approach(least, (Candidate(cost, family, True) for cost in costs))
         return None if least == -inf or self.is_near(least) else Guess()
