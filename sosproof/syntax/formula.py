@@ -1,6 +1,8 @@
 """Boolean combinations of relations, and the polynomial system that stands for one."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from flint import fmpq
@@ -18,9 +20,10 @@ class Junction(NamedTuple):
 class Rule(NamedTuple):
     """Where the node `guard` is chosen, or always if it is None, the relation holds.
 
-    The relation is one of the formula's, or else says that one of the nodes `options` is chosen.
+    The relation is the formula's `node`, or else says that one of its `options` is chosen.
     """
 
+    node: int
     guard: int | None
     relation: Relation
     options: tuple[int, ...] | None = None
@@ -29,7 +32,7 @@ class Rule(NamedTuple):
 class Formula:
     """A graph of numbered nodes, with equal ones shared and negations pushed down to the relations.
 
-    Nodes come in pairs: `n ^ 1` is the negation of `n`.
+    Nodes come in pairs: `n ^ 1` is the negation of `n`, and an even one is no disjunction.
     """
 
     TRUE, FALSE = 0, 1
@@ -72,17 +75,6 @@ class Formula:
             self.nodes += [node, negation]
         return number
 
-    def truth(self, point: Mapping[str, fmpq]) -> list[bool]:
-        """Which nodes hold at a point."""
-        holds: list[bool] = []
-        for node in self.nodes[::2]:
-            if isinstance(node, Relation):
-                value = node.holds_at(point)
-            else:
-                value = all(holds[n] for n in node.parts)
-            holds += [value, not value]
-        return holds
-
     def selector(self, node: int) -> Polynomial:
         """The variable that is positive where a node is chosen."""
         return variable(f"{self.stem}[{node}]")
@@ -94,12 +86,13 @@ class Formula:
         for guard, number in queue:  # it grows on the way
             node = self.nodes[number]
             if isinstance(node, Relation):
-                rules.append(Rule(guard, node))
+                rules.append(Rule(number, guard, node))
                 continue
             asserted = node.every and guard is None  # its parts need no selectors
             if not asserted:
                 for options in [(n,) for n in node.parts] if node.every else [node.parts]:
-                    rules.append(Rule(guard, total(map(self.selector, options)) > 0, options))
+                    one_is_chosen = total(map(self.selector, options)) > 0
+                    rules.append(Rule(number, guard, one_is_chosen, options))
             reached = [(None if asserted else n, n) for n in node.parts]
             queue += [pair for pair in reached if pair not in seen]
             seen.update(reached)
@@ -118,3 +111,41 @@ class Formula:
         if rule.relation.sign is Sign.POSITIVE:
             return s * (p - s) >= 0
         return Relation(s * p, rule.relation.sign)
+
+
+class Valuation:
+    """Which nodes hold at a point. Moving it evaluates only those that can change."""
+
+    def __init__(self, formula: Formula, point: Mapping[str, fmpq]) -> None:
+        self.formula, self.point = formula, dict(point)
+        self.holds = [False, True] * (len(formula.nodes) // 2)
+        self.readers: defaultdict[str | int, list[int]] = defaultdict(list)
+        for n in range(0, len(formula.nodes), 2):
+            node = formula.nodes[n]
+            for source in node.variables if isinstance(node, Relation) else node.parts:
+                self.readers[source].append(n)
+            self._evaluate(n)
+
+    @property
+    def is_model(self) -> bool:
+        return self.holds[self.formula.root]
+
+    def move(self, values: Mapping[str, fmpq]) -> None:
+        self.point |= values
+        seen = {n for x in values for n in self.readers[x]}
+        queue = sorted(seen)
+        while queue:  # in order, so that a node's parts are settled before it
+            if self._evaluate(n := heappop(queue)):
+                for reader in {*self.readers[n], *self.readers[n ^ 1]} - seen:
+                    seen.add(reader)
+                    heappush(queue, reader)
+
+    def _evaluate(self, n: int) -> bool:
+        """Whether the node has changed."""
+        node, before = self.formula.nodes[n], self.holds[n]
+        if isinstance(node, Relation):
+            value = node.holds_at(self.point)
+        else:
+            value = all(map(self.holds.__getitem__, node.parts))
+        self.holds[n : n + 2] = value, not value
+        return value != before

@@ -16,7 +16,7 @@ from sosproof.algebra.numbers import decimal
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, TooLarge
 from sosproof.files import PathLike, read_text
-from sosproof.syntax.formula import Formula
+from sosproof.syntax.formula import Formula, Valuation
 from sosproof.syntax.sexpressions import Expression, Group, read_groups, symbol
 
 MAX_MEGABYTES = 10
@@ -45,7 +45,7 @@ class Script:
     variables: tuple[str, ...]  # those, and one for each `ite` of sort Real
 
     def holds_at(self, point: Mapping[str, fmpq]) -> bool:
-        return self.formula.truth(point)[self.formula.root]
+        return Valuation(self.formula, point).is_model
 
     def model(self, point: Mapping[str, fmpq]) -> dict[str, Fraction | bool]:
         return {
@@ -143,16 +143,17 @@ class _Interpreter:
     def evaluate(self, term: Expression) -> Value:
         """Run `value` with a stack of our own, since generated files nest very deeply."""
         stack = [self.value(term, defaultdict(list))]
-        result = None
+        result: Value | None = None
         while True:
             try:
                 request = next(stack[-1]) if result is None else stack[-1].send(result)
             except StopIteration as stop:
                 stack.pop()
-                result = stop.value
-                self.spend(1 if isinstance(result, int) else 1 + len(result.terms))
+                value: Value = stop.value
+                self.spend(1 if isinstance(value, int) else 1 + len(value.terms))
                 if not stack:
-                    return result  # type: ignore[no-any-return]
+                    return value
+                result = value
             else:
                 stack.append(self.value(*request))
                 result = None

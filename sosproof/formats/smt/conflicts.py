@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign
-from sosproof.kernel import Assume, Cases, Identity, Instance, Multiple, Product, Squares, Step
+from sosproof.algebra import CONTRADICTION, Relation, Sign
+from sosproof.kernel import Assume, Cases, Identity, Instance, Multiple, Product, Step
+from sosproof.prover.terms import ONE, times
 from sosproof.syntax.formula import Formula, Rule
-
-ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
-UNIT = Squares(((fmpq(1), ONE),))
 
 # A node n when it is chosen, so that its selector is positive, and ~n when it is not.
 Literal = int
@@ -42,7 +40,7 @@ class Conflicts:
                 continue
             declined = [~n for n in rule.options]
             steps = [self.derived(rule), *map(self.assumed, declined)]
-            proof = _absurd([Product(UNIT, (step,)) for step in steps])
+            proof = _absurd([times(1, step) for step in steps])
             yield Conflict(frozenset([*declined, *_guards([rule])]), proof)
         for pair in (pair for group in alike.values() for pair in combinations(group, 2)):
             strict, other = sorted(pair, key=lambda rule: rule.relation.sign is not Sign.POSITIVE)
@@ -50,8 +48,8 @@ class Conflicts:
             is_equation = other.relation.sign is Sign.ZERO
             if strict.relation.sign is Sign.POSITIVE and (is_equation or ratio < 0):
                 premise = self.derived(other)
-                rest = Multiple(-ONE * ratio, premise) if is_equation else Product(UNIT, (premise,))
-                proof = _absurd([Product(UNIT, (self.derived(strict),)), rest])
+                rest = Multiple(-ONE * ratio, premise) if is_equation else times(1, premise)
+                proof = _absurd([times(1, self.derived(strict)), rest])
                 yield Conflict(_guards(pair), proof)
 
     def among(self, rules: Sequence[Rule], refutation: Step | None) -> Conflict:
@@ -81,15 +79,15 @@ class Conflicts:
         chosen = self.assumed(rule.guard)
         if rule.relation.sign is Sign.ZERO:
             return Identity(rule.relation, (Multiple(ONE, hypothesis),), chosen)
-        terms = [Product(UNIT, (hypothesis,))]
+        terms = [times(1, hypothesis)]
         if rule.relation.sign is Sign.POSITIVE:
-            terms.append(Product(UNIT, (chosen, chosen)))
+            terms.append(times(1, chosen, chosen))
         return Identity(rule.relation, tuple(terms), chosen)
 
 
 def _absurd(terms: Sequence[Product | Multiple]) -> Step:
     """From terms that add up to zero, though one is positive: 0 > 0 takes −1 to 0."""
-    return Identity(CONTRADICTION, (), multiplier=Identity(ZERO > 0, tuple(terms)))
+    return Identity(CONTRADICTION, (), multiplier=Identity(0 * ONE > 0, tuple(terms)))
 
 
 def _guards(rules: Iterable[Rule]) -> frozenset[Literal]:

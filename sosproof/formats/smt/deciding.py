@@ -13,12 +13,12 @@ from sosproof.algebra.terms import checked_degree
 from sosproof.errors import OutOfTime, SolverError
 from sosproof.files import PathLike, read_text
 from sosproof.formats.smt.conflicts import Conflict, Conflicts
-from sosproof.formats.smt.theory import Point, Theory, independent, used
+from sosproof.formats.smt.theory import Theory, used
 from sosproof.formats.smt.trail import Trail
 from sosproof.kernel import Certificate, Counterexample, Step, in_order
 from sosproof.prover import Cause, Result, Status
 from sosproof.prover.api import Listener
-from sosproof.syntax.formula import Rule
+from sosproof.syntax.formula import Rule, Valuation
 from sosproof.syntax.smtlib import MAX_MEGABYTES, Script, parse_script
 from sosproof.verification.subjects.smtlib import require_model, require_refutation
 
@@ -68,8 +68,7 @@ class _Search:
         self.conflicts = Conflicts(script.formula)
         self.proved: list[Conflict] = []
         self.unsettled: list[Result] = []
-        self.point = dict.fromkeys(script.variables, fmpq())
-        self.truth = script.formula.truth(self.point)
+        self.at = Valuation(script.formula, dict.fromkeys(script.variables, fmpq()))
 
     def run(self) -> Result:
         for conflict in self.conflicts.evident(self.rules):
@@ -90,8 +89,8 @@ class _Search:
         """Go through the cases. Returns the conflict that ends them, or None at a model."""
         trail = Trail(self.conflicts, self.proved)
         self.unsettled.clear()
-        hard: set[Rule] = set()
-        while not self.truth[self.script.formula.root]:
+        hard: set[int] = set()
+        while not self.at.is_model:
             self.theory.require_time()
             if (conflict := trail.propagate()) is None:
                 active = [rule for n in (None, *trail.level) for rule in self.guarded.get(n, ())]
@@ -113,35 +112,32 @@ class _Search:
         """An option of an open disjunction: of one that fails at the point, if there is one."""
         easy = None
         for rule in active:
-            if rule.options and not any(n in trail.level for n in rule.options):
+            if rule.options and trail.level.keys().isdisjoint(rule.options):
                 free = [n for n in rule.options if ~n not in trail.level]
-                if not (holding := [n for n in free if self.truth[n]]):
+                if not (holding := [n for n in free if self.at.holds[n]]):
                     return free[0]
                 easy = holding[0] if easy is None else easy
         return easy
 
     def examine(
-        self, active: list[Rule], complete: bool, seconds: float, hard: set[Rule]
+        self, active: list[Rule], complete: bool, seconds: float, hard: set[int]
     ) -> Conflict | None:
         """Move the point onto the chosen relations, or find a conflict among them.
 
         A group with a relation that was `hard` to settle is left until the case is complete.
         """
-        distinct: dict[object, Rule] = {}
-        for rule in active:
-            if rule.options is None:
-                distinct.setdefault(rule.relation, rule)
-        rules = list(distinct.values())
-        failing = {rule for rule in rules if not self.holds(rule)}
-        groups = [g for g in independent(rules) if not failing.isdisjoint(g)] if failing else []
-        alone = len(groups) == 1 and complete and len(self.guarded) == 1
+        groups = self.failing_groups(active)
+        alone = len(groups) == 1 and len(self.guarded) == 1
         conflict = None
         for group in groups:
-            if not complete and not hard.isdisjoint(group):
+            self.theory.require_time()
+            nodes = {rule.node for rule in group}
+            if not complete and not hard.isdisjoint(nodes):
                 continue
-            found = self.theory.settle(group, self.theory.longest if alone else seconds)
+            limit = self.theory.longest if alone else seconds
+            found = self.theory.settle(group, self.at.point, limit)
             if isinstance(found, dict):
-                self.move(found)
+                self.at.move(found)
             elif found.theorem:
                 conflict = self.conflicts.among(used(group, found), found.theorem.step)
                 self.proved.append(conflict)
@@ -150,16 +146,32 @@ class _Search:
                 self.unsettled.append(found)
                 conflict = conflict or self.conflicts.among(group, None)
             else:
-                hard.update(group)
+                hard |= nodes
         return conflict
 
-    def holds(self, rule: Rule) -> bool:
-        return rule.relation.holds_at(self.point) if rule.guard is None else self.truth[rule.guard]
+    def failing_groups(self, active: list[Rule]) -> list[list[Rule]]:
+        """The relations that fail at the point, each with all that variables link to it.
 
-    def move(self, values: Point) -> None:
-        self.theory.require_time()
-        self.point |= values
-        self.truth = self.script.formula.truth(self.point)
+        The smallest group comes first, and within a group the oldest choice.
+        """
+        places: dict[int, int] = {}
+        for place, rule in enumerate(active):
+            if rule.options is None:
+                places.setdefault(rule.node, place)
+        groups, seen = [], set()
+        for start in places:
+            if self.at.holds[start] or start in seen:
+                continue
+            group, names = [start], set[str]()
+            seen.add(start)
+            for node in group:  # it grows on the way
+                fresh = active[places[node]].relation.variables - names
+                names |= fresh
+                linked = {n ^ sign for x in fresh for n in self.at.readers[x] for sign in (0, 1)}
+                group += [n for n in linked - seen if n in places]
+                seen |= linked & places.keys()
+            groups.append([active[place] for place in sorted(map(places.__getitem__, group))])
+        return sorted(groups, key=len)
 
     def unsat(self, proof: Step) -> Result:
         if len(in_order([proof])) * len(self.rules) > MAX_PROOF_SIZE:
@@ -176,13 +188,11 @@ class _Search:
         )
 
     def sat(self) -> Result:
-        holding = (
-            rule.relation for rule in self.rules if rule.options is None and self.holds(rule)
-        )
-        evidence = Counterexample(tuple(dict.fromkeys(holding)), CONTRADICTION, self.point)
+        holding = [r.relation for r in self.rules if r.options is None and self.at.holds[r.node]]
+        evidence = Counterexample(tuple(dict.fromkeys(holding)), CONTRADICTION, self.at.point)
         evidence.check()
         require_model(self.script, evidence)
-        model: dict[str, Any] = self.script.model(self.point)
+        model: dict[str, Any] = self.script.model(self.at.point)
         where = ", ".join(
             f"{printing.name(x)} = "
             + (str(v).lower() if isinstance(v, bool) else printing.number(rational(v)))

@@ -1,15 +1,17 @@
 """Asks `refute` about the relations of one case, and about as few of them as will do."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, rational
+from sosproof.algebra import CONTRADICTION, Hypothesis, rational
 from sosproof.errors import OutOfTime
+from sosproof.kernel import Assume
 from sosproof.prover import Cause, Result, Status, refute
 from sosproof.prover.api import MOST_SECONDS, Listener
+from sosproof.prover.univariate import decide
 from sosproof.syntax.formula import Rule
 from sosproof.worker import Deadline
 
@@ -17,6 +19,10 @@ Point = dict[str, fmpq]
 
 # Shrinking a conflict only saves time, so an attempt gets little more than the conflict took.
 SHRINK_SECONDS, SHRINK_FACTOR = 1.0, 3
+# Attempts that may fail at first, and those that a success earns. Each conflict earns one.
+SHRINK_CREDIT, SHRINK_REWARD = 20, 10
+# Nudging runs in this process, where it cannot be stopped, so it takes only small tasks.
+NUDGE_VARIABLES, NUDGE_RELATIONS, NUDGE_DEGREE = 4, 50, 6
 
 
 @dataclass
@@ -25,6 +31,7 @@ class Theory:
     deadline: Deadline
     progress: Listener | None
     answers: dict[frozenset[Hypothesis], tuple[Result, float]] = field(default_factory=dict)
+    credit: int = SHRINK_CREDIT
 
     def require_time(self) -> None:
         if self.deadline.left() <= 0:
@@ -50,40 +57,43 @@ class Theory:
             self.require_time()
         return known
 
-    def settle(self, rules: Sequence[Rule], seconds: float) -> Point | Result:
-        """A solution; or else a refutation of few of the rules, or the reason for neither."""
-        names = {x for rule in rules for x in rule.relation.variables}
-        for value in (0, 1, -1):  # enough for Bool constants
-            point = dict.fromkeys(names, fmpq(value))
-            if all(rule.relation.holds_at(point) for rule in rules):
-                return point
+    def settle(self, rules: Sequence[Rule], point: Point, seconds: float) -> Point | Result:
+        """A change to the point that satisfies the rules.
+
+        Or else a refutation of few of them, or the reason for neither.
+        """
+        if (change := _nudge(rules, point)) is not None:
+            return change
         start = time.monotonic()
         result = self.ask(rules, seconds)
         if result.counterexample is not None:
             return {x: rational(value) for x, value in result.counterexample.items()}
         if result.status is Status.PROVED:
             patience = max(SHRINK_SECONDS, SHRINK_FACTOR * (time.monotonic() - start))
-            return self.shrunk(used(rules, result), result, patience)
+            return self.shrunk(used(rules, result), result, point, patience)
         return result
 
-    def shrunk(self, rules: list[Rule], result: Result, seconds: float) -> Result:
-        """Drop the chosen relations that the refutation can do without, in halving runs.
+    def shrunk(self, rules: list[Rule], result: Result, point: Point, seconds: float) -> Result:
+        """Drop the chosen relations that the refutation can do without, in runs.
 
-        A solver's proof uses all it is given, and such a conflict would rule out one case only.
+        A solver's proof may use all it is given, and such a conflict rules out one case only.
         """
         needed = [rule for rule in rules if rule.guard is None]
         doubtful = [rule for rule in rules if rule.guard is not None]
-        run = max(1, len(doubtful) - 1)  # the newest choice is likely to be the culprit
-        while doubtful:
+        run = len(doubtful) - 1  # the newest choice is likely to be the culprit
+        self.credit += 1
+        while doubtful and self.credit:
+            run = max(1, min(run, len(doubtful) - 1))
             rest = needed + doubtful[run:]
-            if rest and (smaller := self.ask(rest, seconds)).status is Status.PROVED:
-                result, doubtful = smaller, used(doubtful[run:], smaller)
-                run = max(1, min(run, len(doubtful) - 1))
-            elif run > 1:
-                run //= 2
-            else:
+            if _nudge(rest, point) is None:
+                if (smaller := self.ask(rest, seconds)).status is Status.PROVED:
+                    result, doubtful, run = smaller, used(doubtful[run:], smaller), 2 * run
+                    self.credit += SHRINK_REWARD
+                    continue
+                self.credit -= 1
+            if run == 1:
                 needed.append(doubtful.pop(0))
-                run = max(1, len(doubtful) - 1)
+            run //= 2
         return result
 
 
@@ -92,14 +102,20 @@ def used(rules: Sequence[Rule], result: Result) -> list[Rule]:
     return [rule for rule in rules if rule.relation in result.theorem.hypotheses]
 
 
-def independent(rules: Sequence[Rule]) -> Iterator[list[Rule]]:
-    """The rules in groups that share no variable, the smallest first, each in the order given."""
-    import networkx
-
-    sets = networkx.utils.UnionFind()
-    for rule in rules:
-        sets.union(*rule.relation.variables)
-    groups: dict[str, list[Rule]] = {}
-    for rule in rules:
-        groups.setdefault(sets[min(rule.relation.variables)], []).append(rule)
-    yield from sorted(groups.values(), key=len)
+def _nudge(rules: Sequence[Rule], point: Point) -> Point | None:
+    """A new value for one variable that satisfies every rule, which needs no solver."""
+    relations = [rule.relation for rule in rules]
+    failing = [r.variables for r in relations if not r.holds_at(point)]
+    if not failing:
+        return {}
+    for x in sorted(frozenset.intersection(*failing))[:NUDGE_VARIABLES]:
+        lines = [
+            r.substitute({y: point[y] for y in r.variables - {x}})
+            for r in relations
+            if x in r.variables
+        ]
+        if len(lines) <= NUDGE_RELATIONS and all(r.degree <= NUDGE_DEGREE for r in lines):
+            found = decide(CONTRADICTION, list(map(Assume, lines)), cases=False)
+            if isinstance(found, dict):
+                return {x: found.get(x, point[x])}
+    return None
