@@ -22,6 +22,7 @@ from sosproof.verification import verify, verify_all
 if TYPE_CHECKING:
     from sosproof import constraints
     from sosproof.algebra.array import Array, matrix, vector
+    from sosproof.formats import export, refute_smtlib, to_coq, to_smtlib
     from sosproof.pseudo import Pseudoexpectation
     from sosproof.systems import Relaxation, System, frobenius
 
@@ -31,14 +32,15 @@ __all__ = [
     "Array", "Cause", "Certificate", "Error", "Infeasible", "InputError", "InvalidCertificate",
     "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime", "Polynomial",
     "Pseudoexpectation", "Relation", "Relaxation", "Result", "SolverError", "Status", "System",
-    "Theorem", "TooLarge", "constraints", "frobenius", "load", "matrix", "maximize", "minimize",
-    "polynomial", "prove", "psd", "refute", "relation", "to_sympy", "total", "variables", "vector",
-    "verify", "verify_all",
+    "Theorem", "TooLarge", "constraints", "export", "frobenius", "load", "matrix", "maximize",
+    "minimize", "polynomial", "prove", "psd", "refute", "refute_smtlib", "relation", "to_coq",
+    "to_smtlib", "to_sympy", "total", "variables", "vector", "verify", "verify_all",
 ]  # fmt: skip
 
-# These need NumPy, which checking a proof does not, so they load on first use.
+# Checking a proof needs none of these, nor NumPy, so they load on first use.
 _LAZY = {
     "algebra.array": ("Array", "matrix", "vector"),
+    "formats": ("export", "refute_smtlib", "to_coq", "to_smtlib"),
     "pseudo": ("Pseudoexpectation",),
     "systems": ("Relaxation", "System", "frobenius"),
 }

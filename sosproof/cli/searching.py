@@ -55,6 +55,10 @@ def search(
         answer = getattr(sosproof, task)(
             *goal, problem.given, degree, time_limit, progress=listener
         )
+    return report(answer, output, as_json, full)
+
+
+def report(answer: Answer, output: Path | None, as_json: bool, full: bool) -> Exit:
     certificate = answer.certificate or getattr(answer, "evidence", None)
     if output and certificate:
         certificate.save(output)

@@ -1,15 +1,12 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
-from sosproof import display
-from sosproof.cli.searching import EXITS, _fields, search, search_command
-from sosproof.cli.shell import Exit, print_json, progress, require_writable
+from sosproof.cli.searching import report, search, search_command
+from sosproof.cli.shell import Exit, progress, require_writable
 from sosproof.errors import InputError
 from sosproof.formats import refute_smtlib
 from sosproof.formats.exporting import format_of
-from sosproof.prover import Result
 
 
 @search_command
@@ -31,18 +28,4 @@ def refute(relations: tuple[str, ...], **options: Any) -> Exit:
         result = refute_smtlib(
             sources[0], options["degree"], options["time_limit"], progress=listener
         )
-    return _report(result, options["output"], options["as_json"], options["full"])
-
-
-def _report(answer: Result, output: Path | None, as_json: bool, full: bool) -> Exit:
-    certificate = answer.certificate or answer.evidence
-    if output and certificate:
-        certificate.save(output)
-    if as_json:
-        print_json({**_fields(answer), "file": output if certificate else None})
-    else:
-        click.echo(display.show(answer, full))
-        if output:
-            wrote = f"wrote the {certificate.kind} to {output}" if certificate else None
-            click.echo(f"\n{wrote or 'nothing was written'}")
-    return EXITS[answer.status]
+    return report(result, options["output"], options["as_json"], options["full"])

@@ -184,7 +184,9 @@ class Scout:
     def best_sample(self) -> tuple[fmpq, Point] | None:
         """Descents end a little outside degenerate constraints, and samples do not."""
         values, misses = self.landscape.measure(self.samples)
-        point = next(self._exact(self.samples[:, np.lexsort([values, misses > 0])[0]], ROUGH[3:4]), None)
+        point = next(
+            self._exact(self.samples[:, np.lexsort([values, misses > 0])[0]], ROUGH[3:4]), None
+        )
         return None if point is None else (self.objective.at(point), point)
 
     def zeros(self, level: fmpq) -> list[Point]:
