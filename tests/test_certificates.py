@@ -139,7 +139,6 @@ def test_every_truncation_is_refused():
             sos.Certificate.from_json(text[:end])
 
 
-@pytest.mark.skip(reason="substitution is refused too late")
 def test_a_small_file_cannot_ask_for_huge_work():
     step = sos.kernel.Assume(x >= 0)
     for _ in range(40):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, reduce, wraps
+from functools import reduce, wraps
 from itertools import chain, groupby
 from operator import mul
 from types import MappingProxyType
@@ -94,21 +94,12 @@ class Polynomial:
 
     def substitute(self, values: Mapping[str, object]) -> Polynomial:
         """Replace variables by polynomials or numbers, all at once."""
-
-        @cache
-        def power(name: str, exponent: int) -> Polynomial:
-            return Polynomial.of(values[name]) ** exponent
-
-        # Terms that share their replaced part share its expansion.
-        cofactors: dict[Monomial, dict[Monomial, fmpq]] = {}
-        for monomial, c in self.terms.items():
-            replaced = tuple(name for name in monomial if name in values)
-            kept = tuple(name for name in monomial if name not in values)
-            cofactors.setdefault(replaced, {})[kept] = c
-        return total(
-            product([Polynomial(rest, self.decimal), *(power(*p) for p in powers(replaced))])
-            for replaced, rest in cofactors.items()
-        )
+        used = {name: Polynomial.of(values[name]) for name in self.variables if name in values}
+        if not used:
+            return self
+        decimals = (p.decimal for p in (self, *used.values()))
+        expanded = terms.substitute(self.terms, {name: p.terms for name, p in used.items()})
+        return Polynomial(expanded, next(filter(None, decimals), ""))
 
     def at(self, point: Mapping[str, fmpq]) -> fmpq:
         """The exact value at a point that gives every variable."""

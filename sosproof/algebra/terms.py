@@ -5,8 +5,9 @@ flint ends the process, uncatchably, when it runs out of memory, so the limits c
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache, lru_cache, reduce
 from itertools import chain, repeat
-from math import comb
+from math import comb, prod
 from numbers import Integral
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
@@ -55,6 +56,11 @@ def checked_degree(value: object) -> int:
 
 
 def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
+    for constant, other in ((left, right), (right, left)):
+        if len(constant) == 1 and (scale := constant.get(())) is not None:
+            if len(other) > FLINT_PAIRS and scale.height_bits() > FLINT_PAIRS:
+                require_room(len(other), 0, _bits(other) + scale.height_bits())
+            return dict(other) if scale == 1 else {m: c * scale for m, c in other.items()}
     pairs, top = len(left) * len(right), degree(left) + degree(right)
     require_room(0, top)
     if pairs > FLINT_PAIRS:
@@ -92,6 +98,41 @@ def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
     return result
 
 
+def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq]:
+    # Terms that share their replaced part share its expansion.
+    cofactors: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for monomial, c in terms.items():
+        replaced = tuple(name for name in monomial if name in values)
+        kept = tuple(name for name in monomial if name not in values)
+        cofactors.setdefault(replaced, {})[kept] = c
+    _require_room_for_all(cofactors, values)
+    raised = cache(lambda name, exponent: power(values[name], exponent))
+    result: dict[Monomial, fmpq] = {}
+    for replaced, rest in cofactors.items():
+        factors = [raised(name, exponent) for name, exponent in Counter(replaced).items()]
+        for monomial, c in reduce(multiply, [*factors, rest]).items():
+            known = result.get(monomial)
+            result[monomial] = c if known is None else known + c
+    return result
+
+
+def _require_room_for_all(cofactors: Mapping[Monomial, Terms], values: Mapping[str, Terms]) -> None:
+    """Size a substitution by the sum of its expansions, each of which alone may be small."""
+    sizes = {
+        name: (len(p), degree(p), _bits(p) + len(p).bit_length()) for name, p in values.items()
+    }
+    spread = len(frozenset().union(*map(names, values.values())))
+    count = top = bits = 0
+    for replaced, rest in cofactors.items():
+        parts = [(*sizes[name], n) for name, n in Counter(replaced).items()]
+        high = sum(d * n for _, d, _, n in parts)
+        require_room(0, top := max(top, high + degree(rest)))
+        bits = max(bits, sum(b * n for _, _, b, n in parts))
+        products = prod(comb(length + n - 1, n) for length, _, _, n in parts)
+        count += len(rest) * min(products, comb(spread + high, high))
+    require_room(count, top, bits)
+
+
 def _bits(terms: Terms) -> int:
     return max((c.height_bits() - (abs(c) == 1) for c in terms.values()), default=0)
 
@@ -104,7 +145,10 @@ def _to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
 
 
 def _from_flint(polynomial: fmpq_mpoly, order: list[str]) -> dict[Monomial, fmpq]:
-    return {
-        tuple(chain.from_iterable(map(repeat, order, exponents))): c
-        for exponents, c in polynomial.terms()
-    }
+    key = tuple(order)
+    return {_monomial(key, tuple(map(int, exponents))): c for exponents, c in polynomial.terms()}
+
+
+@lru_cache(maxsize=1 << 12)  # the instances of one lemma then share their monomials
+def _monomial(order: tuple[str, ...], exponents: tuple[int, ...]) -> Monomial:
+    return tuple(chain.from_iterable(map(repeat, order, exponents)))
