@@ -20,6 +20,7 @@ from sosproof.algebra import (
 )
 from sosproof.algebra.printing import brief
 from sosproof.errors import InvalidCertificate
+from sosproof.kernel.operators import Composable
 from sosproof.kernel.squares import Squares, require
 from sosproof.kernel.steps import (
     Assume,
@@ -51,7 +52,7 @@ class Cost(NamedTuple):
     reach: int
 
 
-class Theorem:
+class Theorem(Composable):
     """`hypotheses ⊢ conclusion`, as checked by the kernel.
 
     `degree` and `putinar` describe the proof flattened onto its hypotheses. Only a Putinar proof

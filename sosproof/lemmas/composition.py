@@ -1,0 +1,151 @@
+"""Theorems from theorems (Fact 2.1). The kernel checks each new step, and tracks the degree."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from flint import fmpq
+
+from sosproof.algebra import MatrixInequality, Polynomial, Relation, Sign, total
+from sosproof.algebra.numbers import NUMBER_TYPES
+from sosproof.algebra.printing import brief
+from sosproof.errors import InputError
+from sosproof.kernel import Identity, MatrixTerm, Multiple, Term, Theorem
+from sosproof.lemmas import symbols
+from sosproof.lemmas.context import Context
+from sosproof.lemmas.steps import (
+    WrongStep,
+    as_theorem,
+    checked,
+    combination,
+    in_order,
+    relation_of,
+    theorems_in,
+)
+from sosproof.prover.terms import ONE, squares, times
+
+
+def assume(hypothesis: object, parameters: object = ()) -> Theorem:
+    """A relation, from itself."""
+    context = Context((), parameters)
+    context.add(relation := context.relation(hypothesis))
+    return context.theorem(relation)
+
+
+def square(p: object) -> Theorem:
+    """p² >= 0, or ‖p‖² >= 0 for a vector."""
+    context = Context()
+    entries = vector_in(context, p)
+    step = Identity(total(x * x for x in entries) >= 0, (squares((1, x) for x in entries),))
+    return checked(step, (), context.parameters)
+
+
+def add(*theorems: object) -> Theorem:
+    """The sum of theorems, or of lists of them, in one step: a >= b and b >= c give a >= c."""
+    parts = theorems_in(theorems)
+    return parts[0] if len(parts) == 1 else combination([(fmpq(1), part) for part in parts])
+
+
+def multiply(theorem: Theorem, factor: object) -> Theorem:
+    """By another theorem, or by a number or a polynomial.
+
+    An equation takes any factor. An inequality takes one that its own hypotheses make nonnegative.
+    """
+    p, sign = relation_of(theorem).polynomial, relation_of(theorem).sign
+    if isinstance(factor, Theorem):
+        return _product(theorem, factor)
+    context = Context() if isinstance(factor, NUMBER_TYPES) else Context.around(theorem)
+    h = context.polynomial(factor)
+    if sign is Sign.ZERO:
+        step = Identity(h * p == 0, (Multiple(h, theorem.step),))
+        return checked(step, [theorem], context.parameters)
+    if not h.degree and h.constant >= 0:
+        return combination([(h.constant, theorem)])
+    try:
+        positive = context.evident(h > 0) if sign is Sign.POSITIVE else None
+        return multiply(theorem, positive or context.established(h >= 0))
+    except WrongStep as error:
+        cause = f"cannot multiply an inequality by {brief(h)}: {error.cause}"
+        raise WrongStep(cause, None, error.counterexample) from None
+
+
+def _product(first: Theorem, second: Theorem) -> Theorem:
+    if relation_of(second).sign is Sign.ZERO:
+        first, second = second, first
+    a, b = relation_of(first), relation_of(second)
+    if a.sign is Sign.ZERO:
+        term: Term = Multiple(b.polynomial, first.step)
+    else:
+        term = times(1, first.step, second.step)
+    sign = a.sign if a.sign in (b.sign, Sign.ZERO) else Sign.NONNEGATIVE
+    return checked(Identity(Relation(a.polynomial * b.polynomial, sign), (term,)), [first, second])
+
+
+def divide(theorem: Theorem, divisor: object) -> Theorem:
+    """By a number, or by a positive parameter."""
+    context = Context.around(theorem)
+    h = context.polynomial(divisor)
+    if not h.variables <= context.parameters:
+        raise InputError(f"cannot divide by {brief(h)}: only by numbers and parameters")
+    if not h.degree:
+        return multiply(theorem, (ONE / h).constant)
+    positive, relation = context.positive(h), relation_of(theorem)
+    inverse = context.polynomial(symbols.reciprocal(h))
+    quotient = context.reduced(relation.polynomial * inverse, booleans=False)[0]
+    claim = Relation(quotient, relation.sign)
+    scaled = context.combined(Relation(h * quotient, relation.sign), [theorem])
+    term = Multiple(ONE, scaled.step) if claim.sign is Sign.ZERO else times(1, scaled.step)
+    return checked(Identity(claim, (term,), positive.step), [scaled, positive])
+
+
+def weaken(theorem: Theorem, claim: object) -> Theorem:
+    """A claim that follows from the theorem and its hypotheses, by the prover if need be."""
+    context = Context.around(theorem)
+    wanted = context.claim(claim)
+    try:
+        return context.combined(wanted, [theorem])
+    except WrongStep:
+        context.add(theorem)
+        return context.established(wanted)
+
+
+def instantiate(
+    theorem: Theorem,
+    values: Mapping[Any, object] | None = None,
+    /,
+    *,
+    using: object = (),
+    **named: object,
+) -> Theorem:
+    """Put polynomials for variables, all at once: `instantiate(t, x=a + b, v=[1, y])`.
+
+    Hypotheses that become true, or that the theorems `using` conclude, are discharged.
+    """
+    context = Context()
+    for proof in theorems_in(using):
+        context.add(proof)
+        context.parameters |= proof.parameters
+    found = context.substitution(theorem, {**(values or {}), **named})
+    proofs = []
+    for hypothesis in in_order(h.substitute(found) for h in theorem.hypotheses):
+        if discharge := context.evident(hypothesis):
+            proofs.append(discharge)
+        elif not hypothesis.variables and not hypothesis.holds_at({}):
+            raise WrongStep(f"the hypothesis {brief(hypothesis)} is false")
+    return context.instance(theorem, found, proofs)
+
+
+def quadratic_form(theorem: Theorem, u: object) -> Theorem:
+    """uᵀGu >= 0, from G ⪰ 0."""
+    context = Context()
+    matrix, entries = as_theorem(theorem).conclusion, vector_in(context, u)
+    if not isinstance(matrix, MatrixInequality) or len(matrix.rows) != len(entries):
+        raise InputError(f"expected a matrix inequality of side {len(entries)}")
+    term = MatrixTerm(((fmpq(1), tuple(entries)),), theorem.step)
+    return checked(Identity(matrix.form(entries) >= 0, (term,)), [theorem], context.parameters)
+
+
+def vector_in(context: Context, source: object) -> list[Polynomial]:
+    """The entries of a vector. A scalar is a vector of one."""
+    if isinstance(source, str) or not isinstance(source, Iterable):
+        return [context.polynomial(source)]
+    return [p for entry in source for p in vector_in(context, entry)]

@@ -1,0 +1,177 @@
+"""The setting of a derivation: it reads formulas, calls the prover and applies lemmas."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, variables_of
+from sosproof.algebra.printing import brief
+from sosproof.errors import InputError
+from sosproof.kernel import Assume, Instance, Theorem
+from sosproof.lemmas import symbols
+from sosproof.lemmas.facts import Facts
+from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_order
+from sosproof.prover import prove
+from sosproof.syntax import Reader
+
+
+class Context(Facts):
+    def __init__(
+        self, given: object = (), parameters: object = (), time_limit: float | None = 60
+    ) -> None:
+        super().__init__()
+        self.time_limit = time_limit
+        listed = [parameters] if isinstance(parameters, str | Polynomial) else parameters
+        if not isinstance(listed, Iterable):
+            raise InputError(f"expected a list of parameters, not {brief(repr(parameters))}")
+        for item in listed:
+            self.declare(item if isinstance(item, Polynomial) else symbols.parameter(item))
+        self.suppose(given)
+
+    @staticmethod
+    def around(theorem: Theorem) -> Context:
+        """What the theorem assumes is known."""
+        context = Context()
+        context.parameters = as_theorem(theorem).parameters
+        for hypothesis in in_order(theorem.hypotheses):
+            context.add(hypothesis)
+        context.meet([theorem.conclusion] if theorem.parameters else [])
+        return context
+
+    def declare(self, value: Polynomial) -> None:
+        self.parameters |= value.variables
+        for hypothesis in symbols.hypotheses_of(value):
+            self.add(hypothesis)
+
+    def suppose(self, given: object) -> list[Hypothesis]:
+        """Read relations, and know them from now on."""
+        relations = Reader().hypotheses(self._spelled(given))
+        for relation in relations:
+            self.add(relation)
+        self.meet(relations)
+        return relations
+
+    def polynomial(self, source: object) -> Polynomial:
+        p = Reader().polynomial(self._spelled(source))
+        if isinstance(p, symbols.Parameter):
+            self.declare(p)
+        self.meet([p])
+        return p
+
+    def relations(self, source: object) -> list[Hypothesis]:
+        relations = Reader().relations(self._spelled(source))
+        self.meet(relations)
+        return relations
+
+    def relation(self, source: object) -> Hypothesis:
+        if len(relations := self.relations(source)) != 1:
+            raise InputError(f"expected one relation, but found {len(relations)}")
+        return relations[0]
+
+    def claim(self, source: object) -> Relation:
+        """A relation, with G ⪰ 0 stated as vᵀGv >= 0."""
+        claim = self.relation(source)
+        return claim if isinstance(claim, Relation) else claim.as_claim(variables_of(self.known))
+
+    def meet(self, things: Iterable[Hypothesis | Polynomial]) -> None:
+        """Take in the defined symbols that occur in them."""
+        for name in variables_of(things):
+            if symbols.radicand(name) is not None:
+                self.define(name)
+            elif name not in self.reciprocals and (p := symbols.denominator(name)) is not None:
+                self.meet([p])
+                if not p.variables <= self.parameters:
+                    raise InputError(f"cannot divide by {brief(p)}: declare its parameters first")
+                self.define(name, self.positive(p))
+
+    def positive(self, p: Polynomial) -> Theorem:
+        """That a divisor is positive."""
+        try:
+            return self.established(p > 0)
+        except WrongStep as error:
+            raise WrongStep(f"cannot divide by {brief(p)}: {error.cause}") from None
+
+    def established(self, claim: Hypothesis, degree: int | None = None) -> Theorem:
+        """Evident, or else found by the prover: from the facts nearest to the claim first."""
+        if theorem := self.evident(claim):
+            return theorem
+        if not isinstance(claim, Relation):
+            raise WrongStep(f"{brief(claim)} is not among the hypotheses")
+        names = claim.variables
+        near = [g for g in self.known if g.variables <= names]
+        linked = self._linked(names)
+        if len(linked) > len(near):
+            with suppress(WrongStep):
+                return self.searched(claim, near, degree)
+        return self.searched(claim, linked, degree)
+
+    def searched(self, claim: Relation, given: Sequence[Hypothesis], degree: int | None) -> Theorem:
+        """By the prover, from some of the known relations."""
+        result = prove(claim, given, degree, self.time_limit)
+        if result.theorem is None:
+            cause = f"cannot show {brief(claim)}: {result.reason}"
+            raise WrongStep(cause, claim.polynomial, result.counterexample)
+        if result.vacuous:
+            warnings.warn(f"{brief(claim)}: {result.reason}", stacklevel=2)
+        used = [self.theorem(g) for g in given if g in result.theorem.hypotheses]
+        return self.instance(result.theorem, {}, used)
+
+    def instance(
+        self, lemma: Theorem, values: Mapping[str, Polynomial], proofs: Iterable[Theorem]
+    ) -> Theorem:
+        proofs = [proof for proof in proofs if not isinstance(proof.step, Assume)]
+        step = lemma.step
+        if values or proofs:
+            step = Instance(step, values, tuple(proof.step for proof in proofs))
+        elif self.parameters <= lemma.parameters:
+            return lemma
+        return checked(step, [lemma, *proofs], self.parameters)
+
+    def substitution(self, lemma: Theorem, values: Mapping[Any, object]) -> dict[str, Polynomial]:
+        """By variable. An array stands for the entries of its name, and 1/ψ follows ψ."""
+        names = variables_of([as_theorem(lemma).conclusion, *lemma.hypotheses])
+        every = set(names)
+        found: dict[str, Polynomial] = {}
+        for key, value in values.items():
+            entries = _entries(str(key), value)
+            wanted = {str(key)} & every or {x for x in names if x.startswith(f"{key}[")}
+            if not wanted:
+                raise InputError(f"the theorem has no {key}, only: {brief(', '.join(names))}")
+            if wanted != entries.keys():
+                raise InputError(
+                    f"{key} has {len(wanted):,} entries in the theorem, "
+                    f"and a value of another shape, with {len(entries):,}, was given"
+                )
+            found |= {name: self.polynomial(entry) for name, entry in entries.items()}
+        parameters = self.parameters | lemma.parameters
+        for name, p in list(found.items()):
+            if name in lemma.parameters and not p.variables <= parameters:
+                raise InputError(f"{name} is a parameter, so {brief(p)} must be one too")
+        for name in (name for name in names if name not in found):
+            if (below := symbols.denominator(name)) and below.variables & found.keys():
+                self.positive(below := below.substitute(found))
+                found[name] = self.polynomial(symbols.reciprocal(below))
+        return found
+
+    def _linked(self, names: frozenset[str]) -> list[Hypothesis]:
+        """The known relations that share a variable with these names, directly or not."""
+        while True:
+            linked = [g for g in self.known if not g.variables.isdisjoint(names) or not names]
+            if (more := names.union(*(g.variables for g in linked))) == names:
+                return linked
+            names = more
+
+    def _spelled(self, source: object) -> object:
+        if isinstance(source, list | tuple):
+            return list(map(self._spelled, source))
+        return symbols.spelled(source, self.parameters) if isinstance(source, str) else source
+
+
+def _entries(name: str, value: object, index: tuple[int, ...] = ()) -> dict[str, object]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return {f"{name}[{','.join(map(str, index))}]" if index else name: value}
+    parts = (_entries(name, part, (*index, i)) for i, part in enumerate(value))
+    return {key: entry for part in parts for key, entry in part.items()}

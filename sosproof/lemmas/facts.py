@@ -1,0 +1,189 @@
+"""What is known at some point of a derivation, and what follows from it without a search."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from flint import fmpq
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total
+from sosproof.algebra.division import BOOLEAN, Rule, divide, square_rule
+from sosproof.algebra.polynomial import powers, variable
+from sosproof.algebra.printing import brief
+from sosproof.kernel import Assume, Identity, Multiple, Term, Theorem
+from sosproof.lemmas import symbols
+from sosproof.lemmas.steps import WrongStep, checked, relation_of, weighted
+from sosproof.lemmas.weights import guesses
+from sosproof.prover.terms import ONE, squares
+
+BOOLEAN_TERMS = 64  # up to here, a polynomial is squared to see whether it is boolean
+
+Justification = tuple[list[Term], list[Theorem]]  # terms, and the theorems that they cite
+
+
+class Facts:
+    """Hypotheses and theorems, by what they say. A hypothesis is assumed when it is first used."""
+
+    def __init__(self, parameters: Iterable[str] = ()) -> None:
+        self.parameters = frozenset(parameters)
+        self.known: dict[Hypothesis, Theorem | None] = {}
+        self.normal: dict[Hypothesis, Hypothesis] = {}
+        self.rules: dict[str, Rule] = {}  # x² = a·x + b, as for booleans and roots
+        self.equations: dict[str, Relation] = {}  # behind each rule and each reciprocal
+        self.reciprocals: dict[str, Theorem] = {}  # that the denominator is positive
+
+    def add(self, fact: Hypothesis | Theorem) -> None:
+        theorem = fact if isinstance(fact, Theorem) else None
+        relation = fact.conclusion if isinstance(fact, Theorem) else fact
+        if relation in self.known:
+            return
+        self.known[relation] = theorem
+        self.normal.setdefault(relation.normalized(), relation)
+        if (rule := square_rule(relation)) and isinstance(relation, Relation):
+            self.rules[rule[0]], self.equations[rule[0]] = rule[1], relation
+
+    def theorem(self, relation: Hypothesis) -> Theorem:
+        """Of a relation that is known as it stands."""
+        if (theorem := self.known[relation]) is None:
+            theorem = self.known[relation] = checked(Assume(relation), (), self.parameters)
+        return theorem
+
+    def evident(self, claim: Hypothesis) -> Theorem | None:
+        """A known fact, a multiple of one, or a sum of terms whose signs are known."""
+        if claim in self.known:
+            return self.theorem(claim)
+        if not isinstance(claim, Relation):
+            return None
+        for sign in dict.fromkeys([claim.sign, Sign.POSITIVE, Sign.ZERO]):
+            found = self.normal.get(Relation(claim.polynomial, sign).normalized())
+            if found is not None and claim.sign in (sign, Sign.NONNEGATIVE):
+                return self.combined(claim, [self.theorem(found)])
+        try:
+            return self.combined(claim, [])
+        except WrongStep:
+            return None
+
+    def combined(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
+        """The claim as a sum of multiples of theorems, and of evident terms. Or `WrongStep`."""
+        if len(by) == 1 and by[0].conclusion == claim:
+            return by[0]
+        q = claim.polynomial
+        try:
+            terms, used = self._sum(claim, by)
+            return checked(Identity(claim, tuple(terms)), used, self.parameters)
+        except WrongStep:
+            if claim.sign is not Sign.ZERO or all(relation_of(t).sign is Sign.ZERO for t in by):
+                raise
+        halves = [self._either(side >= 0, by) for side in (q, -q)]
+        up, down = ((weighted(fmpq(1), half),) for half in halves)
+        return checked(Identity(claim, up, converse=down), halves, self.parameters)
+
+    def reduced(self, p: Polynomial, booleans: bool = True) -> tuple[Polynomial, Justification]:
+        """p less multiples of the equations of booleans and defined symbols; and those."""
+        factors: dict[str, Polynomial] = {}
+        for name in sorted(p.variables & self.reciprocals.keys()):
+            p, factors[name] = _divided(p, self.equations[name].polynomial)
+        ruled = (x for x in p.variables & self.rules.keys() if booleans or symbols.radicand(x))
+        p, quotients = divide(p, {x: self.rules[x] for x in ruled})
+        for name, quotient in quotients.items():
+            factors[name] = quotient / self.equations[name].polynomial.terms[name, name]
+        pairs = [(h, self.theorem(self.equations[name])) for name, h in factors.items() if h]
+        return p, ([Multiple(h, t.step) for h, t in pairs], [t for _, t in pairs])
+
+    def _either(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
+        """From one of the theorems, or else from all: an equation's two halves are dependent."""
+        for theorem in by:
+            if theorem.conclusion.normalized() == claim.normalized():
+                return self.combined(claim, [theorem])
+        return self.combined(claim, by)
+
+    def _sum(self, claim: Relation, by: Sequence[Theorem]) -> Justification:
+        relations = list(map(relation_of, by))
+        parts = [self.reduced(r.polynomial)[0] for r in relations]
+        failures = []
+        for weights in guesses(self.reduced(claim.polynomial)[0], parts):
+            cited = [(w, r, t) for w, r, t in zip(weights, relations, by, strict=True) if w]
+            rest, (terms, used) = self.reduced(
+                claim.polynomial - total(r.polynomial * w for w, r, _ in cited)
+            )
+            unsigned = [(w, r) for w, r, _ in cited if r.sign is not Sign.ZERO]
+            if any(w < 0 for w, _ in unsigned):
+                if not rest:
+                    failures.append((0, "what it cites points the other way", claim.polynomial))
+                continue
+            strict = claim.sign is Sign.POSITIVE and not any(
+                r.sign is Sign.POSITIVE for _, r in unsigned
+            )
+            usable = claim.sign is not Sign.ZERO or not (rest or unsigned)
+            if usable and (found := self._signed(rest, strict)) is not None:
+                terms = [*(weighted(w, t) for w, _, t in cited), *found[0], *terms]
+                return terms, [*by, *used, *found[1]]
+            cause = "it does not follow" if rest else "what it cites is not strict"
+            failures.append((len(rest.terms), cause, rest))
+        _, cause, residual = min(failures, key=lambda failure: failure[0])
+        raise WrongStep(f"cannot show {brief(claim)}: {cause}", residual)
+
+    def _signed(self, p: Polynomial, strict: bool) -> Justification | None:
+        """p >= 0, or p > 0, term by term."""
+        terms: list[Term] = []
+        used: list[Theorem] = []
+        wanting = strict  # a term that is surely positive
+        for monomial, c in sorted(p.terms.items(), key=lambda term: len(term[0])):
+            positive = [self._known(variable(name) > 0) for name in monomial] if wanting else [None]
+            if c > 0 and all(positive):
+                signs, root, wanting = positive, ONE, False
+            else:
+                signs = [self._nonnegative(name) for name, n in powers(monomial) if n % 2]
+                root = Polynomial(
+                    {sum(((x,) * (n // 2) for x, n in powers(monomial)), ()): fmpq(1)}
+                )
+            if c < 0 or not all(signs):
+                return None if strict else self._boolean(p)
+            used += (premises := [theorem for theorem in signs if theorem])
+            terms.append(squares([(c, root)], *(theorem.step for theorem in premises)))
+        return None if wanting else (terms, used)
+
+    def _boolean(self, p: Polynomial) -> Justification | None:
+        """p = p², as for 1 − w."""
+        if len(p.terms) > BOOLEAN_TERMS or any(self.rules.get(x) != BOOLEAN for x in p.variables):
+            return None
+        rest, (terms, used) = self.reduced(p - p * p)
+        return None if rest else ([squares([(1, p)]), *terms], used)
+
+    def _known(self, claim: Relation) -> Theorem | None:
+        found = self.normal.get(claim.normalized())
+        return None if found is None else self.combined(claim, [self.theorem(found)])
+
+    def _nonnegative(self, name: str) -> Theorem | None:
+        x = variable(name)
+        if name in self.reciprocals:  # 1/p = (1/p)²·p
+            positive, equation = self.reciprocals[name], self.theorem(self.equations[name])
+            terms = (squares([(1, x)], positive.step), Multiple(-x, equation.step))
+            self.add(checked(Identity(x >= 0, terms), [positive, equation], self.parameters))
+        elif self.rules.get(name) == BOOLEAN and (found := self._boolean(x)):
+            return checked(Identity(x >= 0, tuple(found[0])), found[1], self.parameters)
+        return self._known(x >= 0) or self._known(x > 0)
+
+    def define(self, name: str, positive: Theorem | None = None) -> None:
+        """Take in a defined symbol. A reciprocal comes with the proof that it is allowed."""
+        self.parameters |= {name}
+        for relation in symbols.definition(name):
+            self.add(relation)
+        if positive is not None:
+            self.reciprocals[name], self.equations[name] = positive, symbols.definition(name)[0]
+
+
+def _divided(p: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:
+    """The remainder and the quotient, in the graded order."""
+    lead = max(divisor.terms, key=lambda m: (len(m), m))
+    needed, quotient = Counter(lead), Polynomial({})
+    while part := Polynomial(
+        {
+            tuple((Counter(m) - needed).elements()): c / divisor.terms[lead]
+            for m, c in p.terms.items()
+            if needed <= Counter(m)
+        }
+    ):
+        p, quotient = p - part * divisor, quotient + part
+    return p, quotient

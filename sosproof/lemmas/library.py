@@ -1,0 +1,296 @@
+"""Standard inequalities, each from an explicit identity and with no solver.
+
+A vector is a list or an array of polynomials, one polynomial, or a size: 3 stands for the
+variables x[0], x[1], x[2]. Facts are numbered as in Raghavendra and Yau, arXiv:1905.04660.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import comb, factorial, prod
+from numbers import Integral
+
+from flint import fmpq
+
+from sosproof.algebra import Polynomial, Relation, Sign, fraction, product, total
+from sosproof.algebra.polynomial import powers, variable
+from sosproof.algebra.printing import brief
+from sosproof.algebra.terms import require_room
+from sosproof.errors import InputError
+from sosproof.kernel import Assume, Identity, Multiple, Step, Term, Theorem
+from sosproof.lemmas import symbols
+from sosproof.lemmas.composition import vector_in
+from sosproof.lemmas.context import Context
+from sosproof.lemmas.steps import WrongStep, checked
+from sosproof.prover.terms import ONE, squares, times
+from sosproof.prover.univariate import decide
+
+
+def cauchy_schwarz(x: object, y: object = None) -> Theorem:
+    """Fact 2.4: ⟨x, y⟩² <= ‖x‖²·‖y‖², by Lagrange's identity."""
+    context = Context()
+    a, b = _vectors(context, x=x, y=x if y is None and _is_size(x) else y)
+    require_room(3 * comb(len(a), 2), 4)
+    minors = ((1, p * t - q * s) for (p, s), (q, t) in combinations(zip(a, b, strict=True), 2))
+    return _proved(context, _dot(a, b) ** 2 <= _dot(a, a) * _dot(b, b), squares(minors))
+
+
+def triangle(x: object, y: object = None, psi: object = 1) -> Theorem:
+    """Fact 2.5 and Lemma 7.1: ‖x + y‖² <= (1 + ψ)·‖x‖² + (1 + 1/ψ)·‖y‖², for ψ > 0.
+
+    ψ is a number, a parameter, or a name for one.
+    """
+    context = Context()
+    a, b = _vectors(context, x=x, y=x if y is None and _is_size(x) else y)
+    weight = _positive(context, psi)
+    inverse = context.polynomial(symbols.reciprocal(weight))
+    both = [p + q for p, q in zip(a, b, strict=True)]
+    claim = _dot(both, both) <= (1 + weight) * _dot(a, a) + (1 + inverse) * _dot(b, b)
+    # The difference is ψ·‖x − y/ψ‖².
+    gaps = [p - inverse * q for p, q in zip(a, b, strict=True)]
+    if not weight.degree:
+        return _proved(context, claim, squares((weight.constant, gap) for gap in gaps))
+    term = squares(((1, gap) for gap in gaps), context.positive(weight).step)
+    multiples, _ = context.reduced(claim.polynomial - weight * _dot(gaps, gaps))[1]
+    return _proved(context, claim, term, *multiples)
+
+
+def power_triangle(a: object, b: object, k: int) -> Theorem:
+    """(a + b)^2k <= 2^(2k−1)·(a^2k + b^2k)."""
+    context = Context()
+    p, q, n = context.polynomial(a), context.polynomial(b), 2 * _counted("k", k)
+    claim = (p + q) ** n <= 2 ** (n - 1) * (p**n + q**n)
+    # Write a and b by their sum and difference: the odd terms cancel.
+    even = ((comb(n, 2 * j), (p + q) ** (k - j) * (p - q) ** j) for j in range(1, k + 1))
+    return _proved(context, claim, squares(even))
+
+
+def gaussian_moment(u: object, t: int, *, sharp: bool = False) -> Theorem:
+    """Fact 2.6: E⟨X, u⟩^2t <= (2t)!·‖u‖^2t for a standard Gaussian X, expanded by its moments.
+
+    With `sharp`, the equation E⟨X, u⟩^2t = (2t−1)!!·‖u‖^2t.
+    """
+    context = Context()
+    (entries,) = _vectors(context, u=u)
+    n, names = 2 * _counted("t", t), [variable(str(i)) for i in range(len(entries))]
+    # Only even powers of the coordinates have a mean, and those are the squares of these.
+    halves = [
+        (powers(m), count, product(entries[int(i)] ** k for i, k in powers(m)))
+        for m, count in (total(names) ** t).terms.items()
+    ]
+    mean = total(
+        factorial(n) * prod(fmpq(gaussian(2 * k), factorial(2 * k)) for _, k in m) * half * half
+        for m, _, half in halves
+    )
+    norm = _dot(entries, entries) ** t
+    if sharp:
+        return _proved(context, mean == gaussian(n) * norm)
+    slack = factorial(n) - gaussian(n)
+    terms = squares((slack * count, half) for _, count, half in halves)
+    return _proved(context, mean <= factorial(n) * norm, terms)
+
+
+def gaussian(order: int) -> int:
+    """An even moment of the standard Gaussian."""
+    return prod(range(1, order, 2))
+
+
+def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) -> Theorem:
+    """Fact 2.9: (Σwᵢxᵢ)^q <= (Σwᵢ)^(q−1)·Σwᵢxᵢ^q, for booleans wᵢ and q a power of 2.
+
+    Unless `weighted`, the last sum is Σxᵢ^q.
+    """
+    if _counted("q", q) < 2 or q & (q - 1):
+        raise InputError(f"q must be 2, 4, 8 or a higher power of 2, not {q}")
+    context = Context()
+    ws, xs = _vectors(context, w=w, x=w if x is None and _is_size(w) else x)
+    rows = [(p, value, _below(p, p)) for p, value in zip(ws, xs, strict=True)]
+    size = total(ws)
+    counted = Identity(size >= 0, tuple(times(1, sign) for _, _, sign in rows))
+
+    def moment(k: int) -> Polynomial:
+        return total(p * value**k for p, value, _ in rows)
+
+    last = moment(q) if weighted else total(value**q for value in xs)
+    claim = moment(1) ** q <= size ** (q - 1) * last
+    # Cauchy-Schwarz doubles the order of the moment, from 1 up to q.
+    terms: list[Term] = []
+    for k in (2**j for j in range(q.bit_length() - 1)):
+        low, high, r = moment(k), size * moment(2 * k), q // (2 * k)
+        pairs = combinations(rows, 2)
+        gap = Identity(
+            high >= low**2,
+            tuple(squares([(1, a**k - b**k)], s, t) for (_, a, s), (_, b, t) in pairs),
+        )
+        signs = [Identity(high >= 0, (squares([(1, low)]), times(1, gap)))]
+        # highʳ − low²ʳ is the gap times a geometric sum.
+        for j in range(r):
+            root = size ** ((q - q // k) // 2) * high ** (j // 2) * low ** (r - 1 - j)
+            terms.append(squares([(1, root)], gap, *signs[: j % 2]))
+    if not weighted:
+        rest = size ** (q // 2 - 1)
+        terms += [
+            squares([(1, rest * value ** (q // 2))], counted, _below(p, 1 - p))
+            for p, value, _ in rows
+        ]
+    return _proved(context, claim, *terms)
+
+
+def am_gm(x: object, *, powers: bool = False) -> Theorem:
+    """Πxᵢ <= (Σxᵢ/n)ⁿ, for xᵢ >= 0. An entry that is plainly a sum of squares is not assumed.
+
+    With `powers`, Πxᵢ <= Σxᵢⁿ/n; for even n that holds everywhere.
+    """
+    context = Context()
+    (xs,) = _vectors(context, x=x)
+    n, whole = len(xs), product(xs)
+    if powers and n % 2 == 0:
+        halves = xs[: n // 2], xs[n // 2 :]
+        parts = (times(fmpq(1, 2), _am_gm_powers([_square(p) for p in half])) for half in halves)
+        across = squares([(fmpq(1, 2), product(halves[0]) - product(halves[1]))])
+        return _proved(context, whole <= total(p**n for p in xs) / n, *parts, across)
+    signed = [(p, (t.step if (t := context.evident(p >= 0)) else Assume(p >= 0))) for p in xs]
+    if powers:
+        return checked(_am_gm_powers(signed), (), context.parameters)
+    claim = whole <= (total(xs) / n) ** n
+    mean, terms = signed[0], []
+    for k, (p, sign) in enumerate(signed[1:], 2):
+        value = (mean[0] * (k - 1) + p) / k
+        step = Identity(value >= 0, (times(fmpq(k - 1, k), mean[1]), times(fmpq(1, k), sign)))
+        terms += _tangent(mean, (value, step), k, fmpq(1), [later for _, later in signed[k:]])
+        mean = value, step
+    return _proved(context, claim, *terms)
+
+
+def cancellation(a: object, C: object) -> Theorem:
+    """From a² <= C·a, that a <= C. C > 0 is a number, a parameter, or a name for one."""
+    context = Context()
+    p, bound = context.polynomial(a), _positive(context, C)
+    # C·(C − a) = (C − a)² + (C·a − a²)
+    scale = fmpq(1) if bound.degree else 1 / bound.constant
+    terms = (squares([(scale, bound - p)]), times(scale, Assume(p * p <= bound * p)))
+    multiplier = context.positive(bound).step if bound.degree else None
+    return checked(Identity(p <= bound, terms, multiplier), (), context.parameters)
+
+
+def boolean_bounds(w: object) -> tuple[Theorem, Theorem]:
+    """From w² = w, that 0 <= w and that w <= 1."""
+    context = Context()
+    p = context.polynomial(w)
+    low, high = (checked(_below(p, q), (), context.parameters) for q in (p, 1 - p))
+    return low, high
+
+
+def boolean_product(w: object) -> Theorem:
+    """From each wᵢ² = wᵢ, that their product is boolean too."""
+    context = Context()
+    (ws,) = _vectors(context, w=w)
+    terms = (
+        Multiple(product(ws[:k]) * product(ws[k + 1 :]) ** 2, Assume(p * p == p))
+        for k, p in enumerate(ws)
+    )
+    return _proved(context, product(ws) ** 2 == product(ws), *terms)
+
+
+def nonnegative(p: object, low: object = None, high: object = None) -> Theorem:
+    """Fact 8.5: p >= 0 for one variable x between `low` and `high`, at the degree of p.
+
+    It assumes x >= low and x <= high; or (x − low)·(high − x) >= 0 if the degree is even.
+    """
+    context = Context()
+    f = context.polynomial(p)
+    ends = [None if end is None else context.polynomial(end) for end in (low, high)]
+    if len(f.variables) > 1 or any(end is not None and end.degree for end in ends):
+        raise InputError("expected a polynomial in one variable, and numbers as the ends")
+    x, (a, b) = variable(min(f.variables, default="x")), ends
+    sides = [x - a] if a is not None else []
+    sides += [b - x] if b is not None else []
+    if len(sides) == 2 and total(sides).constant <= 0:
+        raise InputError(f"the interval needs low < high, not {a} and {b}")
+    given = [product(sides)] if len(sides) == 2 and f.degree % 2 == 0 else sides
+    found = decide(f >= 0, [Assume(g >= 0) for g in given])
+    if isinstance(found, dict):
+        point = {name: fraction(value) for name, value in found.items()}
+        raise WrongStep(f"{brief(f)} is negative at {x} = {point.get(str(x), 0)}", None, point)
+    assert found is not None, "on an interval the claim is decided"
+    return checked(found)
+
+
+Signed = tuple[Polynomial, Step]  # a polynomial, and the proof that it is nonnegative
+
+
+def _am_gm_powers(xs: Sequence[Signed]) -> Step:
+    """Πxᵢ <= Σxᵢⁿ/n, one entry at a time."""
+    step: Step = Identity(Relation(ONE * 0, Sign.NONNEGATIVE), ())
+    for k in range(2, len(xs) + 1):
+        last, values = xs[k - 1], [p for p, _ in xs[:k]]
+        share = fmpq(1, k * (k - 1))
+        terms = [term for x in xs[: k - 1] for term in _tangent(x, last, k, share, [])]
+        terms += [times(1, step, last[1])] * (k > 2)
+        step = Identity(product(values) <= total(p**k for p in values) / k, tuple(terms))
+    return step
+
+
+def _tangent(a: Signed, b: Signed, k: int, weight: fmpq, others: list[Step]) -> list[Term]:
+    """bᵏ − k·aᵏ⁻¹·b + (k − 1)·aᵏ = (b − a)²·Σ (j + 1)·aʲ·bᵏ⁻²⁻ʲ, times the others."""
+    terms: list[Term] = []
+    for j in range(k - 1):
+        factors = [(a, j), (b, k - 2 - j)]
+        root = product([b[0] - a[0], *(p ** (n // 2) for (p, _), n in factors)])
+        odd = [sign for (_, sign), n in factors if n % 2]
+        terms.append(squares([(weight * (j + 1), root)], *odd, *others))
+    return terms
+
+
+def _square(p: Polynomial) -> Signed:
+    return p * p, Identity(p * p >= 0, (squares([(1, p)]),))
+
+
+def _below(w: Polynomial, p: Polynomial) -> Step:
+    """p >= 0 for p = w or 1 − w: either way p² − p = w² − w."""
+    return Identity(p >= 0, (squares([(1, p)]), Multiple(-ONE, Assume(w * w == w))))
+
+
+def _proved(context: Context, claim: Relation, *terms: Term) -> Theorem:
+    return checked(Identity(claim, terms), (), context.parameters)
+
+
+def _dot(a: Sequence[Polynomial], b: Sequence[Polynomial]) -> Polynomial:
+    return total(p * q for p, q in zip(a, b, strict=True))
+
+
+def _is_size(value: object) -> bool:
+    return isinstance(value, Integral)
+
+
+def _counted(name: str, value: object) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {brief(repr(value))}")
+    return int(value)
+
+
+def _vectors(context: Context, **sources: object) -> list[list[Polynomial]]:
+    if all(map(_is_size, sources.values())):
+        sizes = {name: _counted("a size", size) for name, size in sources.items()}
+        require_room(max(sizes.values()), 1)
+        sources = {name: [variable(f"{name}[{i}]") for i in range(n)] for name, n in sizes.items()}
+    vectors = [vector_in(context, source) for source in sources.values()]
+    if len({len(vector) for vector in vectors}) > 1 or not vectors[0]:
+        lengths = " and ".join(str(len(vector)) for vector in vectors)
+        raise InputError(f"expected vectors of one length, 1 or more, not of {lengths}")
+    return vectors
+
+
+def _positive(context: Context, source: object) -> Polynomial:
+    """A positive number or parameter. Where its sign is not known, it is assumed."""
+    p = context.polynomial(source)
+    if isinstance(source, str):
+        context.declare(p)
+    if not p.variables <= context.parameters:
+        raise InputError(f"{brief(p)} must be a number or a parameter: see `parameter`")
+    if not p.degree and p.constant <= 0:
+        raise InputError(f"expected a positive number, not {p}")
+    if not context.evident(p > 0):
+        context.add(p > 0)
+    return p

@@ -1,0 +1,169 @@
+"""Derivations as on paper: a system, lemmas applied to it, and chains of inequalities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flint import fmpq
+
+from sosproof.algebra import Polynomial, Sign, compare, variables_of
+from sosproof.algebra.printing import brief
+from sosproof.errors import InputError
+from sosproof.kernel import Theorem
+from sosproof.lemmas.context import Context
+from sosproof.lemmas.steps import (
+    WrongStep,
+    as_theorem,
+    combination,
+    in_order,
+    relation_of,
+    theorems_in,
+)
+
+
+class Proof:
+    """A derivation from `given`. Every theorem that it returns assumes nothing else, but for the
+    hypotheses of its parameters and the definitions of its symbols.
+
+    `time_limit` is for each call of the prover.
+    """
+
+    def __init__(
+        self, given: object = (), parameters: object = (), time_limit: float | None = 60
+    ) -> None:
+        self._context = Context(given, parameters, time_limit)
+        self._steps = 0
+
+    def have(
+        self,
+        claim: object,
+        by: object = None,
+        *,
+        using: object = None,
+        degree: int | None = None,
+        name: str = "",
+    ) -> Theorem:
+        """Establish a claim, which later steps then know.
+
+        With `by`, it must be a sum of multiples of those theorems, up to terms of evident sign.
+        With `using`, the prover derives it from those theorems. With neither, it is a hypothesis,
+        or the prover derives it from what is known.
+        """
+        theorem = self._step(claim, by, using, degree, name)
+        self._context.add(theorem)
+        return theorem
+
+    def given(self, relations: object) -> list[Theorem]:
+        """Several hypotheses as theorems: `given(system["noise"])`."""
+        context = self._context
+        with self._named(""):
+            return list(map(context.established, context.relations(relations)))
+
+    def apply(
+        self, lemma: Theorem, values: Mapping[Any, object] | None = None, /, **named: object
+    ) -> Theorem:
+        """Instantiate a lemma, and discharge its hypotheses from what is known."""
+        with self._named(""):
+            return self._applied(as_theorem(lemma), {**(values or {}), **named})
+
+    def chain(self, start: object) -> Chain:
+        """Begin a chain such as `proof.chain(a).ge(b, by=lemma).ge(c).qed()`."""
+        return Chain(self, self._context.polynomial(start))
+
+    def _step(
+        self, claim: object, by: object, using: object, degree: int | None, name: str
+    ) -> Theorem:
+        context = self._context
+        if by is not None and using is not None:
+            raise InputError("a step takes `by` or `using`, not both")
+        with self._named(name):
+            if by is None and using is None:
+                read = context.relation(claim)
+                if read in context.known:
+                    return context.theorem(read)
+                return context.established(context.claim(read), degree)
+            wanted = context.claim(claim)
+            cited = [self._applied(t, {}) for t in theorems_in(using if by is None else by)]
+            if by is not None:
+                return context.combined(wanted, cited)
+            for theorem in cited:
+                context.add(theorem)
+            given = [theorem.conclusion for theorem in cited]
+            symbols = context.parameters.intersection(variables_of([wanted, *given]))
+            given += [g for g in context.known if g.variables <= symbols]
+            return context.searched(wanted, list(dict.fromkeys(given)), degree)
+
+    def _applied(self, lemma: Theorem, values: Mapping[Any, object]) -> Theorem:
+        context = self._context
+        found = context.substitution(lemma, values) if values else {}
+        hypotheses = {h.substitute(found) for h in lemma.hypotheses} if found else lemma.hypotheses
+        proofs = []
+        for hypothesis in in_order(hypotheses):
+            try:
+                if hypothesis not in context.known:
+                    context.meet([hypothesis])
+                proofs.append(context.established(hypothesis))
+            except WrongStep as error:
+                cause = f"a hypothesis of the lemma is not met: {error.cause}"
+                raise WrongStep(cause, error.residual, error.counterexample) from None
+        return context.instance(lemma, found, proofs)
+
+    @contextmanager
+    def _named(self, name: str) -> Iterator[None]:
+        self._steps += 1
+        try:
+            yield
+        except WrongStep as error:
+            label = f"step {self._steps}" + f" ({name})" * bool(name)
+            raise WrongStep(error.cause, error.residual, error.counterexample, label) from None
+
+
+def _link(symbol: str) -> Any:
+    def link(
+        self: Chain,
+        side: object,
+        by: object = None,
+        *,
+        using: object = None,
+        degree: int | None = None,
+        name: str = "",
+    ) -> Chain:
+        direction = symbol[0].strip("=") or self.direction
+        if self.direction not in ("", direction):
+            raise InputError(f"a chain of {self.direction}= cannot go on with {symbol}")
+        end = self.proof._context.polynomial(side)
+        label = name or f"link {len(self.links) + 1}, {symbol} {brief(end, 60)}"
+        theorem = self.proof._step(compare(self.end, symbol, end), by, using, degree, label)
+        return replace(self, end=end, direction=direction, links=(*self.links, theorem))
+
+    link.__doc__ = f"Go on with `{symbol} side`, justified as in `Proof.have`."
+    return link
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain:
+    """a >= b >= c ..., with each link checked as it is added."""
+
+    proof: Proof
+    end: Polynomial
+    direction: str = ""
+    links: tuple[Theorem, ...] = ()
+
+    ge, gt, le, lt, eq = map(_link, (">=", ">", "<=", "<", "="))
+
+    def qed(self) -> Theorem:
+        """The relation between the two ends."""
+        if not self.links:
+            raise InputError("the chain has no link")
+        turn = fmpq(-1 if self.direction == "<" else 1)
+        theorem = combination(
+            [(turn if relation_of(t).sign is Sign.ZERO else fmpq(1), t) for t in self.links]
+        )
+        self.proof._context.add(theorem)
+        return theorem
+
+    def __repr__(self) -> str:
+        return f"<Chain of {len(self.links)} links, now at {brief(self.end)}>"

@@ -1,0 +1,63 @@
+"""Fact 2.10: a quadratic form lies between its matrix's extreme eigenvalues."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from flint import fmpq, fmpq_mat
+
+from sosproof.algebra import Polynomial, fraction, total
+from sosproof.algebra.matrices import quadratic_form
+from sosproof.algebra.numbers import binary, short_decimal, simplest
+from sosproof.algebra.polynomial import variable
+from sosproof.errors import InputError
+from sosproof.kernel import Identity, Product, Theorem
+from sosproof.lemmas.composition import vector_in
+from sosproof.lemmas.context import Context
+from sosproof.lemmas.steps import checked
+
+SHORT_BITS = 14
+
+
+@dataclass(frozen=True)
+class SpectralBounds:
+    """`lower` is low·‖v‖² <= vᵀAv, and `upper` is vᵀAv <= high·‖v‖²."""
+
+    low: Fraction
+    high: Fraction
+    lower: Theorem
+    upper: Theorem
+
+
+def spectral_bounds(A: object, v: object = None) -> SpectralBounds:
+    """For a symmetric matrix. A bound is the eigenvalue itself if that is a short fraction, and
+    is otherwise within 10⁻⁸·‖A‖ of it.
+    """
+    from sosproof.lemmas.semidefinite import symmetric
+
+    context, matrix = Context(), symmetric("the matrix", A)
+    side = matrix.nrows()
+    entries = [variable(f"v[{i}]") for i in range(side)] if v is None else vector_in(context, v)
+    if len(entries) != side:
+        raise InputError(f"the vector has {len(entries)} entries, but needs {side}")
+    (low, below), (minus_high, above) = _least(entries, matrix), _least(entries, -matrix)
+    lower, upper = (checked(step, (), context.parameters) for step in (below, above))
+    return SpectralBounds(fraction(low), fraction(-minus_high), lower, upper)
+
+
+def _least(v: list[Polynomial], matrix: fmpq_mat) -> tuple[fmpq, Identity]:
+    import numpy as np
+
+    from sosproof.lemmas.semidefinite import scaled_floats, shifted, sum_of_squares
+
+    floats, unit = scaled_floats(matrix)
+    spectrum = np.linalg.eigvalsh(floats)
+    least = binary(spectrum[0]) * unit
+    room = binary(np.abs(spectrum).max() or 1) * unit / 10**9
+    exact = simplest(least - room / 1000, least + room / 1000)
+    bounds = [exact] * (exact.height_bits() <= SHORT_BITS)
+    for bound in (*bounds, short_decimal(least - 9 * room, least - room)):
+        if (sigma := sum_of_squares(v, shifted(matrix, -bound))) is not None:
+            break
+    assert sigma is not None, "eigenvalues of symmetric matrices are computed stably"
+    claim = quadratic_form(v, matrix) >= bound * total(p * p for p in v)
+    return bound, Identity(claim, (Product(sigma),))

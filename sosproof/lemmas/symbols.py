@@ -1,0 +1,147 @@
+"""Parameters, and the symbols that their names define: `sqrt(2)` and `1/psi`.
+
+A defined symbol is a parameter like any other to the kernel, and its definition is a hypothesis.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from flint import fmpq, fmpz
+
+from sosproof.algebra import Hypothesis, Polynomial, Relation, product, variables_of
+from sosproof.algebra.numbers import NUMBER_TYPES
+from sosproof.algebra.polynomial import variable
+from sosproof.algebra.printing import PLAIN_NAME, brief
+from sosproof.errors import InputError, TooLarge
+from sosproof.syntax import Reader, polynomial
+from sosproof.syntax.tokens import NUMBER
+
+MAX_RADICAND_BITS = 100  # it has to be factored
+
+ROOT_NAME = re.compile(r"sqrt\(([1-9][0-9]*)\)")
+QUOTED = "`[^`]*`"
+ROOT = re.compile(rf"{QUOTED}|√\s*({NUMBER})|(?:√|(?<![^\W\d])sqrt)\s*\(([^()]*)\)")
+DIVISION = re.compile(rf"{QUOTED}|/\s*({PLAIN_NAME}|{QUOTED}|\((?:{QUOTED}|[^()`])*\))")
+
+
+def _closed(operator: Callable[..., Any]) -> Callable[..., Any]:
+    """Arithmetic among parameters and numbers gives a parameter."""
+
+    def method(self: Parameter, *other: object) -> Any:
+        result = operator(self, *other)
+        if not all(isinstance(x, (Parameter, *NUMBER_TYPES)) for x in other):
+            return result
+        return Parameter(result, [h for x in (self, *other) for h in hypotheses_of(x)])
+
+    return method
+
+
+class Parameter(Polynomial):
+    """A polynomial in parameters, with their sign hypotheses. One may divide by it."""
+
+    __slots__ = ("given",)
+    given: tuple[Hypothesis, ...]
+
+    def __init__(self, value: Polynomial, given: Iterable[Hypothesis] = ()) -> None:
+        super().__init__(value.terms, value.decimal)
+        object.__setattr__(self, "given", tuple(dict.fromkeys(given)))
+
+    __add__ = __radd__ = _closed(Polynomial.__add__)
+    __mul__ = __rmul__ = _closed(Polynomial.__mul__)
+    __sub__ = _closed(Polynomial.__sub__)
+    __rsub__ = _closed(Polynomial.__rsub__)
+    __neg__ = _closed(Polynomial.__neg__)
+    __pow__ = _closed(Polynomial.__pow__)
+
+    def __truediv__(self, other: object) -> Any:
+        if isinstance(other, Parameter):
+            return other.__rtruediv__(self)
+        return _closed(Polynomial.__truediv__)(self, other)
+
+    def __rtruediv__(self, other: object) -> Any:
+        return Parameter(reciprocal(self), self.given).__mul__(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameter, (Polynomial(self.terms), self.given)
+
+
+def parameter(declaration: str) -> Parameter:
+    """A symbol that counts toward no degree: `parameter("psi > 0")`, or just its name."""
+    if isinstance(declaration, str) and re.fullmatch(PLAIN_NAME, declaration.strip()):
+        return Parameter(variable(declaration.strip()))
+    given = Reader().hypotheses(declaration)
+    if len(names := variables_of(given)) != 1:
+        raise InputError(f"a parameter is a name, or bounds on one: not {brief(declaration)}")
+    return Parameter(variable(names[0]), given)
+
+
+def sqrt(value: object) -> Parameter:
+    """The square root of a rational. It is written with roots of primes, so √2·√3 is √6."""
+    p = polynomial(value)
+    if p.degree or p.constant < 0:
+        raise InputError(f"a square root needs a number, 0 or more, not {brief(p)}")
+    whole = p.constant.p * p.constant.q
+    if whole.bit_length() > MAX_RADICAND_BITS:
+        raise TooLarge(f"a number under a root is past the limit of {MAX_RADICAND_BITS} bits")
+    factors = [
+        variable(f"sqrt({prime})") ** (power % 2) * prime ** (power // 2)
+        for prime, power in whole.factor()
+    ]
+    return Parameter(product(factors) * fmpq(bool(whole), p.constant.q))
+
+
+def reciprocal(p: Polynomial) -> Polynomial:
+    """1/p, in defined symbols. The proof that uses them must show that p is positive."""
+    if not p.degree:
+        return Polynomial.of(1) / p.constant
+    if len(p.terms) == 1:
+        ((monomial, c),) = p.terms.items()
+        return product(map(_inverse, monomial)) / c
+    if any(denominator(name) is not None for name in p.variables):
+        raise InputError(f"cannot divide by {brief(p)}: clear its inner fraction first")
+    return variable(f"1/({p / p.content})".replace("`", "")) / p.content
+
+
+def _inverse(name: str) -> Polynomial:
+    if (square := radicand(name)) is not None:
+        return variable(name) / square
+    return denominator(name) or variable(f"1/{name}")
+
+
+def radicand(name: str) -> fmpz | None:
+    """r, if the name is `sqrt(r)`."""
+    return fmpz(match[1]) if (match := ROOT_NAME.fullmatch(name)) else None
+
+
+def denominator(name: str) -> Polynomial | None:
+    """p, if the name is `1/p`."""
+    return polynomial(spelled(name[2:])) if name.startswith("1/") else None
+
+
+def definition(name: str) -> list[Relation]:
+    """What a name says of its symbol: an equation first, or nothing."""
+    if (square := radicand(name)) is not None:
+        return [variable(name) ** 2 == square, variable(name) > 0]
+    return [] if (p := denominator(name)) is None else [p * variable(name) == 1]
+
+
+def hypotheses_of(value: object) -> tuple[Hypothesis, ...]:
+    return value.given if isinstance(value, Parameter) else ()
+
+
+def spelled(text: str, parameters: frozenset[str] = frozenset()) -> str:
+    """Write roots, and quotients by roots and parameters, as the parser can read them."""
+
+    def root(match: re.Match[str]) -> str:
+        inside = match[1] or match[2]
+        return f"({sqrt(inside)})" if inside else match[0]
+
+    def quotient(match: re.Match[str]) -> str:
+        p = polynomial(match[1] or 0)
+        known = all(name in parameters or definition(name) for name in p.variables)
+        return f"*({reciprocal(p)})" if p.degree and known else match[0]
+
+    return DIVISION.sub(quotient, ROOT.sub(root, text))

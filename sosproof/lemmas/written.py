@@ -1,0 +1,197 @@
+"""Proofs that the user writes out: as squares, multipliers, a Gram matrix, or a typed identity."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+from flint import fmpq
+
+from sosproof.algebra import Monomial, Polynomial, Relation, Sign, product, total, variables_of
+from sosproof.algebra.polynomial import powers, variable
+from sosproof.algebra.printing import brief
+from sosproof.errors import InputError, InvalidCertificate
+from sosproof.kernel import Identity, Multiple, Term, Theorem
+from sosproof.kernel.squares import explicit
+from sosproof.lemmas import symbols
+from sosproof.lemmas.context import Context
+from sosproof.lemmas.steps import WrongStep, checked, relation_of
+from sosproof.prover import terms
+from sosproof.syntax import polynomial
+from sosproof.syntax.text import run_together
+
+BRACKET = re.compile(r"`[^`]*`|[(){}]")
+
+
+def by_hand(
+    claim: object,
+    squares: object = (),
+    multipliers: Mapping[Any, object] | None = None,
+    *,
+    parameters: object = (),
+) -> Theorem:
+    """Check that the claim's polynomial is Σ squares + Σ multiplier·hypothesis.
+
+    `squares` lists each p, or (weight, p). `multipliers` maps an inequality, or a tuple of them
+    for their product, to a number or such a list; and an equation to any polynomial.
+    """
+    written = _Written(Context((), parameters))
+    context = written.context
+    wanted = context.claim(claim)
+    written.include(squares, [])
+    for key, multiplier in (multipliers or {}).items():
+        premises = [context.theorem(g) for g in context.suppose(key)]
+        if len(premises) == 1 and relation_of(premises[0]).sign is Sign.ZERO:
+            written.multiples.append((context.polynomial(multiplier), premises[0]))
+        else:
+            written.include(multiplier if _is_list(multiplier) else [(multiplier, 1)], premises)
+    return written.proof_of(wanted)
+
+
+def gram(basis: Iterable[object], matrix: object) -> list[tuple[fmpq, Polynomial]]:
+    """zᵀAz as a list of weighted squares, for `by_hand`."""
+    from sosproof.lemmas.semidefinite import sum_of_squares, symmetric
+
+    z = list(map(Context().polynomial, basis))
+    if (sigma := sum_of_squares(z, symmetric("the Gram matrix", matrix, len(z)))) is None:
+        raise WrongStep("the Gram matrix is not positive semidefinite")
+    return explicit(sigma)
+
+
+def identity(text: str, given: object = (), *, parameters: object = ()) -> Theorem:
+    """From the typed identity `q = 2*(a)^2 + (b)^2*(g) + (h)*(e)`, that q >= 0.
+
+    Each term on the right is a product of squares and of polynomials that `given` makes
+    nonnegative, or has a factor that it makes zero.
+    """
+    written = _Written(Context(given, parameters))
+    context = written.context
+    sides = re.split(r"(?<![<>!=])==?(?![<>=])", text) if isinstance(text, str) else []
+    if len(sides) != 2:
+        raise InputError("expected an identity with one '=', such as 'x^2 + 2x + 1 = (x + 1)^2'")
+    left = context.polynomial(sides[0])
+    right = symbols.spelled(sides[1], context.parameters)
+    polynomial(right)  # so that a slip of syntax is shown in the user's own text
+    skeleton, groups = _bracketed(right)
+    # On paper xy is a product, and so it is here if x and y both occur.
+    names = frozenset(variables_of([left, *context.known]))
+    every = names.union(*(p.variables for p in (skeleton, *groups.values())))
+    apart = {x: polynomial(meant) for x in every if (meant := run_together(x, every - set(groups)))}
+    groups = {name: p.substitute(apart) for name, p in groups.items()}
+    context.meet(groups.values())
+    for monomial, c in skeleton.substitute(apart).terms.items():
+        written.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
+    return written.proof_of(left.substitute(apart) >= 0)
+
+
+@dataclass
+class _Written:
+    """The right side of an identity."""
+
+    context: Context
+    squares: list[tuple[fmpq, Polynomial, list[Theorem]]] = field(default_factory=list)
+    multiples: list[tuple[Polynomial, Theorem]] = field(default_factory=list)
+
+    def include(self, squares: Any, premises: list[Theorem]) -> None:
+        for item in squares if _is_list(squares) else [squares]:
+            if _is_list(item) and len(item) != 2:
+                raise InputError(f"a square is p or (weight, p), not {brief(repr(item))}")
+            weight, p = map(self.context.polynomial, item if _is_list(item) else (1, item))
+            if weight.degree or weight.constant < 0:
+                self.squares.append((fmpq(1), p, [*premises, self.sign(weight)]))
+            else:
+                self.squares.append((weight.constant, p, premises))
+
+    def include_product(self, c: fmpq, factors: Sequence[tuple[Polynomial, int]]) -> None:
+        for k, (p, n) in enumerate(factors):
+            if p.degree and (equation := self.context.evident(p == 0)):
+                others = (q**m for j, (q, m) in enumerate(factors) if j != k)
+                self.multiples.append((c * p ** (n - 1) * product(others), equation))
+                return
+        root = product(p ** (n // 2) for p, n in factors)
+        odd = [p for p, n in factors if n % 2]
+        weight = c * product(p for p in odd if not p.degree)
+        if weight.constant < 0:
+            term = c * product(p**n for p, n in factors)
+            raise WrongStep(f"the term {brief(term)} has a negative weight")
+        self.squares.append((weight.constant, root, [self.sign(p) for p in odd if p.degree]))
+
+    def sign(self, factor: Polynomial) -> Theorem:
+        context = self.context
+        context.meet([factor])
+        if theorem := context.evident(factor > 0) or context.evident(factor >= 0):
+            return theorem
+        raise WrongStep(f"the factor {brief(factor)} is no square, and is not given as nonnegative")
+
+    def proof_of(self, claim: Relation) -> Theorem:
+        context = self.context
+        used = [t for _, _, premises in self.squares for t in premises]
+        used += [t for _, t in self.multiples]
+        if not _roots(variables_of([claim, *(t.conclusion for t in used)])):
+            self.check(claim)
+            self.rationalize()
+        multiples, cited = self.check(claim)
+        listed: list[Term] = [
+            *(terms.squares([(w, p)], *(t.step for t in ts)) for w, p, ts in self.squares),
+            *(Multiple(h, t.step) for h, t in self.multiples),
+        ]
+        try:
+            return checked(Identity(claim, (*listed, *multiples)), used + cited, context.parameters)
+        except InvalidCertificate as error:
+            raise WrongStep(str(error).partition(": ")[2]) from None
+
+    def check(self, claim: Relation) -> tuple[list[Term], list[Theorem]]:
+        right = total(
+            product([w * p * p, *(relation_of(t).polynomial for t in premises)])
+            for w, p, premises in self.squares
+        ) + total(h * relation_of(t).polynomial for h, t in self.multiples)
+        residual, justification = self.context.reduced(claim.polynomial - right, booleans=False)
+        if residual:
+            raise WrongStep("the two sides of the identity differ", residual)
+        return justification
+
+    def rationalize(self) -> None:
+        """Keep the identity's rational part, in which (a + b√2)² is a² + 2b²: no root is left."""
+        self.squares = [
+            (w * prod(symbols.radicand(x) or 1 for x in roots), part, premises)
+            for w, p, premises in self.squares
+            for roots, part in self.by_roots(p).items()
+        ]
+        self.multiples = [(self.by_roots(h).get((), h * 0), t) for h, t in self.multiples]
+        self.context.parameters -= _roots(self.context.parameters)
+
+    def by_roots(self, p: Polynomial) -> dict[Monomial, Polynomial]:
+        parts: dict[Monomial, dict[Monomial, fmpq]] = {}
+        roots = _roots(p.variables)
+        for m, c in self.context.reduced(p, booleans=False)[0].terms.items():
+            key = tuple(x for x in m if x in roots)
+            parts.setdefault(key, {})[tuple(x for x in m if x not in roots)] = c
+        return {key: Polynomial(part) for key, part in parts.items()}
+
+
+def _roots(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for name in names if symbols.radicand(name) is not None)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _bracketed(text: str) -> tuple[Polynomial, dict[str, Polynomial]]:
+    """The formula with a name for each outermost bracket that holds a variable; and those."""
+    pieces: list[str] = []
+    groups: dict[str, Polynomial] = {}
+    depth = start = done = 0
+    for match in BRACKET.finditer(text):
+        if match[0] in "({":
+            start, depth = start if depth else match.start(), depth + 1
+        elif match[0] in ")}":
+            depth -= 1
+            if not depth and (group := polynomial(text[start : match.end()])).degree:
+                groups[name := f"({len(groups):06})"] = group
+                pieces += [text[done:start], f"(`{name}`)"]
+                done = match.end()
+    return polynomial("".join([*pieces, text[done:]])), groups
