@@ -238,7 +238,6 @@ def test_any_script_is_read_or_gets_our_error(command, arguments):
         assert "line 2" in str(error)
 
 
-@pytest.mark.xfail(reason="verify does not show evidence to its subject")
 def test_evidence_holds_for_its_own_script_only(tmp_path):
     unsat, sat = tmp_path / "unsat.smt2", tmp_path / "sat.smt2"
     unsat.write_text(HEAD + "(assert (< (* x x) 1)) (assert (or (> x 2) (< x (- 1))))")

@@ -7,9 +7,10 @@ from sosproof.algebra import Hypothesis, Relation
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, InvalidCertificate
 from sosproof.files import PathLike
-from sosproof.kernel import Certificate, Evidence, Theorem, load
+from sosproof.kernel import Certificate, Evidence, Theorem
 from sosproof.syntax import Reader
 from sosproof.verification import subjects
+from sosproof.verification.library import load
 
 
 def verify(
@@ -35,6 +36,13 @@ def verify_all(
     data: object = None,
 ) -> Mapping[str, Theorem | Evidence]:
     """As `verify`, but return by name every theorem that was asked about."""
+    return examine(certificate, claim, given, data)[0]
+
+
+def examine(
+    certificate: Certificate | PathLike, claim: object, given: object, data: object
+) -> tuple[Mapping[str, Theorem | Evidence], dict[str, object]]:
+    """As `verify_all`, and what was checked of the subject, which evidence may have too."""
     if isinstance(certificate, str | os.PathLike):
         certificate = load(certificate)
     if not isinstance(certificate, Certificate):
@@ -44,25 +52,29 @@ def verify_all(
         ([], reader.hypotheses(given)) if claim is None else reader.problem(claim, given)
     )
     theorems = certificate.check()
+    evidence = None if isinstance(certificate.content, Mapping) else certificate.content
+    subject: dict[str, object] = {}
     if certificate.subject is not None:
-        subject = subjects.checked(certificate.subject, theorems, data)
+        subject = subjects.checked(certificate.subject, evidence or theorems, data)
         theorems = {name: theorem._about(subject) for name, theorem in theorems.items()}
     elif data is not None:
         raise InvalidCertificate("it is not about any data")
-    if not isinstance(evidence := certificate.content, Mapping):
+    if evidence is not None:
         if claim is not None or given is not None:
             raise InvalidCertificate(
                 f"it holds a {evidence.kind} against {brief(evidence.claim)}, not a proof"
             )
-        return {evidence.kind: evidence}
+        return {evidence.kind: evidence}, subject
     if not theorems:
         raise InvalidCertificate("it holds no theorem")
     if claim is None and given is None:
-        return theorems
+        return theorems, subject
     normal = {hypothesis.normalized() for hypothesis in allowed}
     if claim is None:
-        return dict(_resting_on(normal, {name: theorem}) for name, theorem in theorems.items())
-    return dict(_resting_on(normal, _concluding(part, theorems)) for part in claims)
+        choices = [{name: theorem} for name, theorem in theorems.items()]
+    else:
+        choices = [_concluding(part, theorems) for part in claims]
+    return dict(_resting_on(normal, choice) for choice in choices), subject
 
 
 def _concluding(claim: Relation, theorems: dict[str, Theorem]) -> dict[str, Theorem]:

@@ -2,6 +2,7 @@
 
 Each kind of subject is a module here, with `_` for `-` in its name. Its function
 `check(subject, theorems, data)` returns only what it has checked, or raises `InvalidCertificate`.
+A kind that evidence against a claim may have also has `check_evidence(subject, evidence, data)`.
 """
 
 from collections.abc import Mapping
@@ -10,16 +11,17 @@ from pkgutil import iter_modules
 
 from sosproof.algebra.printing import brief
 from sosproof.errors import InvalidCertificate
-from sosproof.kernel import Theorem
+from sosproof.kernel import Evidence, Theorem
 
 
 def checked(
-    subject: Mapping[str, str], theorems: Mapping[str, Theorem], data: object
+    subject: Mapping[str, str], content: Mapping[str, Theorem] | Evidence, data: object
 ) -> dict[str, object]:
     kinds = {module.name.replace("_", "-"): module.name for module in iter_modules(__path__)}
     if (kind := subject.get("kind")) not in kinds:
         raise InvalidCertificate(f"its subject is of an unknown kind, {brief(ascii(kind))}")
-    return {
-        "kind": kind,
-        **import_module(f"{__name__}.{kinds[kind]}").check(subject, theorems, data),
-    }
+    module = import_module(f"{__name__}.{kinds[kind]}")
+    check = getattr(module, "check" if isinstance(content, Mapping) else "check_evidence", None)
+    if check is None:
+        raise InvalidCertificate(f"a subject of the kind {kind} needs a proof")
+    return {"kind": kind, **check(subject, content, data)}

@@ -1,0 +1,145 @@
+"""The searches behind `polynomial` and `check`. They run in the worker."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from flint import fmpq, fmpq_poly
+
+from sosproof import worker
+from sosproof.algebra.terms import MAX_DEGREE
+from sosproof.anticoncentration import constructions
+from sosproof.anticoncentration.conditions import Setting
+from sosproof.errors import InputError, SolverError, TooLarge
+from sosproof.kernel import Assume, Counterexample, Step
+from sosproof.prover.univariate import decide
+from sosproof.prover.univariate.dense import X
+from sosproof.prover.univariate.extremes import rounded_up
+
+PAPER_C = fmpq(32_974_425, 10**7)  # just under 2√e
+MAX_OPTIMUM_DEGREE = 256
+SEARCHED_DEGREE = 64  # how far the default looks for an optimum when the closed form falls short
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The proofs of the conditions up to the first that fails, and then its counterexample."""
+
+    coefficients: list[fmpq]
+    c: fmpq
+    least_c: fmpq
+    steps: dict[str, Step]
+    failure: tuple[str, Counterexample] | None
+    method: str
+
+
+def judge(setting: Setting, coefficients: list[fmpq], c: fmpq | None) -> Iterator[Verdict]:
+    yield _judged(setting, fmpq_poly(coefficients), c, "given")
+
+
+def build(
+    setting: Setting, method: str, degree: int | None, spacing: fmpq | None
+) -> Iterator[Verdict]:
+    if method == "paper":
+        nodes = (20 if degree is None else degree) // 2 + 1
+        step = constructions.working_spacing(nodes) if spacing is None else spacing
+        f = constructions.interpolant(setting.eta**2 / setting.high, nodes, step)
+        verdict = _judged(setting, _placed(setting, f), None, method)
+        if not _is_small(setting, verdict.least_c):
+            verdict = _judged(setting, _placed(setting, f), _goal(setting), method)
+        yield verdict
+    else:
+        yield _least(setting, method) if degree is None else _at_degree(setting, method, degree)
+
+
+def _least(setting: Setting, method: str) -> Verdict:
+    """The least degree at which c is as small as the paper's and the bound says something."""
+
+    def is_enough(c: fmpq) -> bool:
+        return _is_small(setting, c) and c * setting.eta < 1
+
+    @cache
+    def verdict(degree: int) -> Verdict:
+        return _at_degree(setting, method, degree)
+
+    def works(degree: int) -> bool:
+        return not verdict(degree).failure and is_enough(verdict(degree).c)
+
+    goal = "c as small as 2√e with c·η < 1"
+    for first, mean in constructions.least_means(setting.law):
+        if first > MAX_DEGREE:
+            raise TooLarge(f"{goal} needs a degree past the limit of {MAX_DEGREE:,}")
+        if is_enough(mean * setting.high / (setting.low * setting.eta)):
+            break
+    else:
+        raise InputError(f"the law has too few moments for {goal}. Give more, or ask for a degree")
+    if works(first):
+        return verdict(first)
+    last = min(max(SEARCHED_DEGREE, 2 * first), MAX_OPTIMUM_DEGREE, setting.law.reach or MAX_DEGREE)
+    if not (degrees := range(first + 2, last + 1, 2)) or not works(degrees[-1]):
+        raise SolverError(f"no degree up to {max(first, last)} gives {goal}. Ask for a degree")
+    return verdict(degrees[bisect_left(degrees, True, key=works)])
+
+
+def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
+    worker.tell(f"degree {degree}")
+    law, eta_squared = setting.law, setting.eta**2 / setting.high
+    law.require(degree)
+    f = constructions.closed_form(law, degree)
+    # With the worst v on the sphere, the closed form is optimal unless condition 1 binds.
+    if method == "closed-form" or f[2] * eta_squared >= -1:
+        verdict = _judged(setting, _placed(setting, f), None, "closed-form")
+        at_sphere = verdict.c * setting.eta * setting.low == law.mean(f)(1) * setting.high
+        if method == "closed-form" or (at_sphere and not verdict.failure):
+            return verdict
+    if degree > MAX_OPTIMUM_DEGREE:
+        raise TooLarge(
+            f"the closed form is not optimal at degree {degree}, and the search for the optimum "
+            f"is limited to degree {MAX_OPTIMUM_DEGREE}"
+        )
+    from sosproof.anticoncentration.optimum import candidates
+
+    return _first_valid(setting, candidates(law, eta_squared, degree))
+
+
+def _first_valid(setting: Setting, candidates: Iterable[fmpq_poly]) -> Verdict:
+    for candidate in candidates:
+        f = _placed(setting, candidate)
+        c = rounded_up(setting.least_c(f), fmpq(1, 10**6))
+        if not (verdict := _judged(setting, f, c, "optimal")).failure:
+            return verdict
+    raise SolverError("the optimum was not accurate enough to be proved. Try a lower degree")
+
+
+def _judged(setting: Setting, f: fmpq_poly, c: fmpq | None, method: str) -> Verdict:
+    least = setting.least_c(f)
+    c, failure = least if c is None else c, None
+    steps: dict[str, Step] = {}
+    for name, (hypotheses, claim) in setting.statements(f, c).items():
+        found = decide(claim, [Assume(hypothesis) for hypothesis in hypotheses])
+        assert found is not None, "on an interval every claim is decided"
+        if isinstance(found, dict):
+            place = "s" if hypotheses else "z"
+            point = {place: found.get(place, fmpq())}
+            failure = name, Counterexample(tuple(hypotheses), claim, point)
+            break
+        steps[name] = found
+    return Verdict(f.coeffs(), c, least, steps, failure, method)
+
+
+def _placed(setting: Setting, f: fmpq_poly) -> fmpq_poly:
+    """An even f, stretched from the unit ball to the setting's."""
+    return fmpq_poly(fmpq_poly(f.coeffs()[::2])(X * X / setting.spread))
+
+
+def _goal(setting: Setting) -> fmpq:
+    """2√e, or what Lemma 9.1 makes of it: 2√e·√high/low. Both are rounded down."""
+    scale = 10**9 * setting.high.q
+    return PAPER_C * (setting.high * scale**2).p.isqrt() / (scale * setting.low)
+
+
+def _is_small(setting: Setting, c: fmpq) -> bool:
+    return c <= _goal(setting)

@@ -1,0 +1,98 @@
+"""What an Iη certificate says. The builder and `verify` both take the statements from here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from flint import arb, fmpq, fmpq_mat, fmpq_poly
+
+from sosproof.algebra import Polynomial, Relation, printing, total
+from sosproof.algebra.matrices import quadratic_form
+from sosproof.algebra.polynomial import variable
+from sosproof.anticoncentration.laws import Law
+from sosproof.kernel import Theorem
+from sosproof.kernel.squares import require
+from sosproof.prover.univariate.dense import X, sparse
+from sosproof.prover.univariate.extremes import upper_bound
+
+Statement = tuple[list[Relation], Relation]  # hypotheses, and a claim
+
+CONDITIONS = {
+    "nonnegative": "condition 0, I(z) >= 0",
+    "dominates": "condition 1, I(z) >= 1 - z^2/(eta*rho)^2",
+    "expectation": "condition 2, |v|^2 * E I(<X, v>) <= c*eta*rho^2",
+}
+ONE = fmpq(1)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """X is a linear image A·Y of the law, with `covariance` AAᵀ between low·I and high·I."""
+
+    eta: fmpq
+    law: Law
+    rho: fmpq = ONE
+    covariance: tuple[tuple[fmpq, ...], ...] = ()
+    low: fmpq = ONE
+    high: fmpq = ONE
+
+    @property
+    def spread(self) -> fmpq:
+        """The greatest s = vᵀAAᵀv on the ball. ⟨X, v⟩ is distributed as √s times a coordinate."""
+        return self.high * self.rho**2
+
+    def statements(self, f: fmpq_poly, c: fmpq) -> dict[str, Statement]:
+        z, s, indicator = variable("z"), variable("s"), sparse(f, "z")
+        # As ‖v‖² <= s/low, the third is condition 2 in every dimension at once.
+        bound = self.low * c * self.eta * self.rho**2
+        return {
+            "nonnegative": ([], indicator >= 0),
+            "dominates": ([], indicator >= 1 - z**2 / (self.eta * self.rho) ** 2),
+            "expectation": ([s >= 0, s <= self.spread], s * sparse(self.law.mean(f), "s") <= bound),
+        }
+
+    def spectrum(self) -> dict[str, Statement]:
+        """Under a linear map, that `low` and `high` bound the covariance."""
+        if not self.covariance:
+            return {}
+        v = vector("v", len(self.covariance))
+        form, norm = quadratic_form(v, fmpq_mat(self.covariance)), total(p * p for p in v)
+        return {"low": ([], form >= self.low * norm), "high": ([], form <= self.high * norm)}
+
+    def subject(self, f: fmpq_poly, c: fmpq) -> dict[str, str]:
+        """All that `verify` needs to rebuild the statements."""
+        fields = {"kind": "anticoncentration", "law": self.law, "eta": self.eta, "rho": self.rho}
+        if self.covariance:
+            rows = ";".join(",".join(map(str, row)) for row in self.covariance)
+            fields |= {"covariance": rows, "low": self.low, "high": self.high}
+        fields |= {"c": c, "coefficients": ",".join(map(str, f.coeffs()))}
+        return {name: str(value) for name, value in fields.items()}
+
+    def least_c(self, f: fmpq_poly) -> fmpq:
+        """Exact if the worst s is at an end, and otherwise rounded up in the ninth digit."""
+        peak = upper_bound(X * self.law.mean(f), fmpq(), self.spread)
+        return peak / (self.low * self.eta * self.rho**2)
+
+
+def figure(value: fmpq) -> str:
+    """A number for people: exact if that is short, and otherwise marked as rounded."""
+    exact = printing.number(value)
+    return exact if len(exact) <= 12 else f"~{arb(value).str(7, radius=False)}"
+
+
+def vector(name: str, size: int) -> list[Polynomial]:
+    return [variable(f"{name}[{i}]") for i in range(size)]
+
+
+def require_statements(theorems: Mapping[str, Theorem], wanted: Mapping[str, Statement]) -> None:
+    """Require just these theorems, each by a proof that binds pseudoexpectations."""
+    require(theorems.keys() == wanted.keys(), f"its theorems must be {', '.join(wanted)}")
+    for name, (hypotheses, claim) in wanted.items():
+        theorem = theorems[name]
+        require(theorem.conclusion == claim, f"the theorem {name!r} is not what its subject says")
+        require(
+            theorem.hypotheses.issubset(hypotheses),
+            f"the theorem {name!r} assumes more than its subject allows",
+        )
+        require(theorem.putinar and not theorem.parameters, f"{name!r} has no Putinar proof")

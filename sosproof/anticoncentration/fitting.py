@@ -1,0 +1,169 @@
+"""The searches behind `certify_sample` and `certify_moments`. They run in the worker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import floor
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpq_poly
+
+from sosproof import worker
+from sosproof.algebra import Polynomial, total
+from sosproof.algebra.numbers import approximate, binary, log2
+from sosproof.algebra.polynomial import variable
+from sosproof.anticoncentration.conditions import Setting, vector
+from sosproof.anticoncentration.forms import Table, moment, norm, projection
+from sosproof.anticoncentration.laws import Law
+from sosproof.anticoncentration.relaxation import Claim, lifts, minimize
+from sosproof.anticoncentration.samples import Fit
+from sosproof.errors import SolverError
+from sosproof.kernel import Assume, Identity, Instance, Step, in_order
+from sosproof.prover.terms import squares, times
+from sosproof.prover.univariate import decide
+from sosproof.prover.univariate.dense import X as T
+from sosproof.prover.univariate.dense import sparse
+from sosproof.prover.univariate.extremes import rounded_up, upper_bound
+from sosproof.rounding.factoring import ldl
+
+STEEPEST = 10**4  # no optimum falls faster than this, so condition 1 is tightened to it
+GRID = 2**36
+SLACK = fmpq(1, 10**6)
+
+
+def sample(X: Table, eta: fmpq, degree: int) -> Iterator[Fit]:
+    """Choose I, and G with mean I(⟨Xᵢ, v⟩) <= G(‖v‖²) on the ball, for the least max s·G(s).
+
+    Going through G keeps the large program at the degree of I, where the direct one is 2 higher.
+    """
+    d, n, ball = X.shape[1], degree // 2, norm(X.shape[1])
+    # I is Σ uⱼ·z^2j/sizes[j], in which each power averages about 1.
+    lengths, sphere = (X * X).sum(axis=1), Law(d) if d > 1 else Law()
+    sizes = [
+        _power_of_two((lengths**j).sum() / (len(X) * d**j) * (sphere.moment(2 * j) if d > 1 else 1))
+        for j in range(n + 1)
+    ]
+    means = [moment(X, 2 * j) / size for j, size in enumerate(sizes)]
+    t, one = norm(1), Polynomial.of(1)
+    powers = {j: t**j * (sizes[1] ** j / size) for j, size in enumerate(sizes)}
+    slope = min(sizes[1] / eta**2, fmpq(STEEPEST))
+    radial = {n + 1 + j: ball**j for j in range(n + 1)}
+    peak = {n + 1 + j: -(t ** (j + 1)) for j in range(n + 1)} | {2 * n + 2: one}
+
+    def scale(monomial: tuple[str, ...]) -> float:
+        return float(approximate(powers[len(monomial)].content) ** 0.5)
+
+    claims = [
+        Claim(one * 0, {j: -mean for j, mean in enumerate(means)} | radial, d, range(n + 1), True),
+        Claim(one * 0, powers, 1, range(n + 1), scale=scale),
+        Claim(slope * t - 1, powers, 1, range(n + 1), scale=scale),
+        Claim(one * 0, peak, 1, range(n + 2), True),
+    ]
+    worker.tell("solving")
+    u, grams = minimize(2 * n + 3, claims)
+    worker.tell("rounding")
+    weights, f, conditions = _indicator(u[: n + 1].tolist(), sizes, eta)
+    mean = total(weight * p for weight, p in zip(weights, means, strict=True))
+    inside = Assume(ball <= 1)
+    for lift in lifts(grams):
+        g = fmpq_poly([_short(x) + lift for x in u[n + 1 : -1].tolist()])
+        above = sparse(g, "s").substitute({"s": ball}) - mean
+        if (terms := claims[0].terms(above, grams, float(lift), inside)) is not None:
+            break
+    tau, s = rounded_up(upper_bound(T * g, fmpq(), fmpq(1)), SLACK), variable("s")
+    ends = [Assume(s >= 0), Assume(s <= 1)]
+    top = decide(sparse(T * g, "s") <= tau, ends)
+    assert terms is not None and isinstance(top, Identity)
+    lengthwise = _on_ball(top, ends, d)
+    spread = squares(((1, p) for p in vector("v", d)), Identity(above >= 0, terms))
+    bound = Identity(ball * mean <= tau, (times(1, lengthwise), spread))
+    yield Fit(sparse(f, "z"), tau, *conditions, bound)
+
+
+def _on_ball(lemma: Step, ends: list[Assume], dimension: int) -> Step:
+    """A claim about s in [0, 1], at s = ‖v‖²."""
+    ball = norm(dimension)
+    positive = Identity(ball >= 0, (squares((1, p) for p in vector("v", dimension)),))
+    return Instance(lemma, {"s": ball}, (positive,) if ends[0] in in_order([lemma]) else ())
+
+
+def _indicator(
+    weights: list[float], sizes: list[fmpq], eta: fmpq
+) -> tuple[list[fmpq], fmpq_poly, tuple[Step, Step]]:
+    """The solver's I, lifted until conditions 0 and 1 hold exactly; and their proofs."""
+    for lift in np.geomspace(1e-8, 1e4, 25).tolist():
+        exact = [_short(weight + lift) for weight in weights]
+        f = fmpq_poly([weight / size for weight, size in zip(exact, sizes, strict=True)])(T * T)
+        statements = Setting(eta, Law()).statements(f, fmpq())
+        first, second = (decide(statements[name][1], []) for name in ("nonnegative", "dominates"))
+        if isinstance(first, Identity) and isinstance(second, Identity):
+            return exact, f, (first, second)
+    raise SolverError("the solver's answer could not be rounded to a proof")
+
+
+def moments(Y: Table, order: int, hypercontractive: bool) -> Iterator[tuple[fmpq, Step]]:
+    """The bound for centred data, and its proof."""
+    if not any(Y.flat):
+        yield fmpq(), Identity(Polynomial({}) >= 0, ())
+        return
+    values: dict[str, Polynomial] = {}
+    if hypercontractive:
+        Y, values = _whitened(Y)
+    d, k, form = Y.shape[1], order // 2, moment(Y, order)
+    unit = (moment(Y, 2) if hypercontractive else norm(d)) ** k
+    size = _power_of_two(max(c for m, c in form.terms.items() if len(set(m)) == 1))
+    claim = Claim(-form / size, {0: unit}, d, range(k, k + 1))
+    worker.tell("solving")
+    (least,), grams = minimize(1, [claim])
+    worker.tell("rounding")
+    for lift in lifts(grams):
+        bound = rounded_up((binary(least) + lift) * size, SLACK)
+        gap = unit * (bound / size) - form / size
+        if (terms := claim.terms(gap, grams, float(bound / size) - least)) is not None:
+            break
+    assert terms is not None
+    step: Step = Identity(form <= bound * unit, (times(size, Identity(gap >= 0, terms)),))
+    yield bound, Instance(step, values) if values else step
+
+
+def _whitened(Y: Table) -> tuple[Table, dict[str, Polynomial]]:
+    """Z with a covariance near the identity, of full rank; and u with ⟨Zᵢ, u⟩ = ⟨Yᵢ, v⟩."""
+    data = fmpq_mat(Y.tolist())
+    covariance = data.transpose() * data / len(Y)
+    echelon, rank = covariance.rref()
+    rows = echelon.tolist()[:rank]
+    kept = [next(j for j, x in enumerate(row) if x) for row in rows]
+    variances = [[covariance[i, j] for j in kept] for i in kept]
+    grains = [1 / _power_of_two(_root(row[i]) * GRID) for i, row in enumerate(variances)]
+    squares_ = ldl(vector("v", rank), variances)
+    assert squares_ is not None
+    factor = fmpq_mat(
+        [
+            [p.terms.get((f"v[{j}]",), fmpq()) * _root(weight) for j in range(rank)]
+            for weight, p in squares_.squares
+        ]
+    )
+    # The exact inverse has long entries, and a rounded one whitens just as well.
+    change = fmpq_mat(
+        [
+            [(x / grain).floor() * grain for x in row]
+            for row, grain in zip(factor.inv().tolist(), grains, strict=True)
+        ]
+    )
+    Z = np.array((fmpq_mat(Y[:, kept].tolist()) * change).tolist(), dtype=object)
+    u = (change.inv() * fmpq_mat(rows)).tolist()
+    return Z, {f"v[{i}]": projection(row) for i, row in enumerate(u)}
+
+
+def _root(value: fmpq) -> fmpq:
+    """The square root, to the precision of a float and at any size."""
+    unit = fmpq(2) ** floor(log2(value) / 2)
+    return binary(float(value / unit**2) ** 0.5) * unit
+
+
+def _power_of_two(value: fmpq) -> fmpq:
+    return fmpq(2) ** round(log2(value))
+
+
+def _short(value: float) -> fmpq:
+    return fmpq(round(value * GRID), GRID)

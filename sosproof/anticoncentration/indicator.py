@@ -1,0 +1,257 @@
+"""Iη, the polynomial that stands in for the indicator of [−η, η] (Theorem 8.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from flint import fmpq, fmpq_mat, fmpq_poly
+
+from sosproof import lemmas, worker
+from sosproof.algebra import Polynomial, fraction, rational, total
+from sosproof.algebra.printing import brief
+from sosproof.algebra.terms import checked_degree, require_room
+from sosproof.anticoncentration.building import Verdict
+from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure, require_statements
+from sosproof.anticoncentration.laws import Law, number
+from sosproof.errors import InputError, InvalidCertificate, OutOfTime
+from sosproof.kernel import Certificate, Step, Theorem
+from sosproof.prover import Cause, Result, Status
+from sosproof.prover.univariate.dense import dense, sparse
+from sosproof.syntax import polynomial as read
+
+METHODS = ("optimal", "closed-form", "paper")
+BUILDING = "sosproof.anticoncentration.building"
+
+Listener = Callable[[str], object]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Indicator:
+    """A proved Iη. Call it on a number or a polynomial.
+
+    `theorems` has the three conditions, as `nonnegative`, `dominates` and `expectation`.
+    """
+
+    polynomial: Polynomial  # in z
+    c: Fraction
+    method: str
+    reason: str
+    certificate: Certificate
+    theorems: Mapping[str, Theorem]
+    _setting: Setting
+
+    @property
+    def coefficients(self) -> list[Fraction]:
+        """From the constant up."""
+        return list(map(fraction, dense(self.polynomial).coeffs()))
+
+    @property
+    def degree(self) -> int:
+        return self.polynomial.degree
+
+    @property
+    def eta(self) -> Fraction:
+        return fraction(self._setting.eta)
+
+    def __call__(self, z: object) -> Any:
+        value = self.polynomial.substitute({"z": (argument := read(z))})
+        return value if argument.degree else fraction(value.constant)
+
+    def expectation(self, v: object) -> Theorem:
+        """Condition 2 in a vector v: from ‖v‖² <= ρ², that ‖v‖²·E I(⟨X, v⟩) <= cηρ²."""
+        setting = self._setting
+        entries = list(map(read, v)) if isinstance(v, Iterable) else [read(v)]
+        norm = total(p * p for p in entries)
+        proof, square = lemmas.Proof(norm <= setting.rho**2), lemmas.square(entries)
+        ball, lemma = proof.have(norm <= setting.rho**2), self.theorems["expectation"]
+        if not setting.covariance:
+            return lemmas.instantiate(lemma, s=norm, using=[square, ball])
+        low, high = (self.theorems[name].instantiate(v=entries) for name in ("low", "high"))
+        s = low.conclusion.rows[0][0] + setting.low * norm
+        signs = [low + square * setting.low, high + ball * setting.high]
+        mean = sparse(setting.law.mean(dense(self.polynomial)), "s")
+        gain = lemmas.nonnegative(mean, low=0)
+        gain = lemmas.instantiate(gain, s=s, using=signs) if mean.degree else gain
+        return (lemmas.instantiate(lemma, s=s, using=signs) + low * gain) / setting.low
+
+    def __repr__(self) -> str:
+        setting, c = self._setting, rational(self.c)
+        return (
+            f"<Indicator of degree {self.degree} ({self.method}): eta = {figure(setting.eta)}, "
+            f"c = {figure(c)}, c*eta = {figure(c * setting.eta)}>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Check(Result):
+    """The answer of `check`. `least_c` is what condition 2 really needs, rounded up if at all."""
+
+    condition: str | None = None  # the name of the one that fails
+    least_c: Fraction | None = None
+    indicator: Indicator | None = None
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}"
+
+
+class Rejected(InvalidCertificate):
+    """A construction fails one of the conditions. `result` is as from `check`."""
+
+    def __init__(self, result: Check) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return self.result.reason
+
+
+def polynomial(
+    eta: object,
+    degree: int | None = None,
+    *,
+    method: str = "optimal",
+    law: object = "gaussian",
+    rho: object = 1,
+    covariance: object = None,
+    transform: object = None,
+    nodes: int | None = None,
+    spacing: object = None,
+    time_limit: float | None = 60,
+    progress: Listener | None = None,
+) -> Indicator:
+    """Build and prove Iη: by default, that of least degree with c <= 2√e and cη < 1.
+
+    `optimal` has the least c at its degree, and is the `closed-form` wherever that is optimal.
+    `paper` interpolates at `nodes` points a `spacing` apart, and is rejected unless c <= 2√e.
+    X follows the `law`, or its image under a `transform` A, or under one with `covariance` AAᵀ.
+    """
+    deadline = worker.Deadline(time_limit)
+    if (method := str(method).lower().replace("_", "-")) not in METHODS:
+        raise InputError(f"the method must be one of {', '.join(METHODS)}; not {method!r}")
+    if method != "paper" and (nodes is not None or spacing is not None):
+        raise InputError("nodes and spacing belong to the method 'paper'")
+    if nodes is not None:
+        if degree is not None or not checked_degree(nodes):
+            raise InputError("give 1 or more nodes, or a degree, which is 2·(nodes − 1)")
+        degree = 2 * (nodes - 1)
+    setting, spectrum = _setting(eta, law, rho, covariance, transform)
+    arguments = (
+        setting,
+        method,
+        None if degree is None else checked_degree(degree),
+        None if spacing is None else positive("the spacing", spacing),
+    )
+    (verdict,) = worker.stream(f"{BUILDING}:build", arguments, deadline, progress)
+    result = _checked(setting, spectrum, verdict)
+    if result.indicator is None:
+        raise Rejected(result)
+    return result.indicator
+
+
+def check(
+    I: object,
+    eta: object,
+    c: object = None,
+    *,
+    law: object = "gaussian",
+    rho: object = 1,
+    covariance: object = None,
+    transform: object = None,
+    time_limit: float | None = 60,
+) -> Check:
+    """Prove the three conditions for a polynomial, or name the first that fails, with a point.
+
+    I is in any one variable, or is its coefficients from the constant up. Without `c`, the least
+    one is proved.
+    """
+    deadline = worker.Deadline(time_limit)
+    setting, spectrum = _setting(eta, law, rho, covariance, transform)
+    if isinstance(I, Iterable) and not isinstance(I, str):
+        f = fmpq_poly([number("a coefficient", entry) for entry in I])
+        require_room(0, f.degree())
+    elif len((p := read(I)).variables) <= 1:
+        f = dense(p)
+    else:
+        raise InputError(f"I must have one variable, not {brief(', '.join(sorted(p.variables)))}")
+    setting.law.require(f.degree())
+    arguments = (setting, f.coeffs(), None if c is None else number("c", c))
+    try:
+        (verdict,) = worker.stream(f"{BUILDING}:judge", arguments, deadline)
+    except OutOfTime as error:
+        reason = f"{error}. Raise the time limit"
+        return Check(status=Status.UNKNOWN, reason=reason, cause=Cause.OUT_OF_TIME)
+    return _checked(setting, spectrum, verdict)
+
+
+def positive(name: str, source: object) -> fmpq:
+    if (value := number(name, source)) <= 0:
+        raise InputError(f"{name} must be positive, not {value}")
+    return value
+
+
+def _setting(
+    eta: object, law: object, rho: object, covariance: object, transform: object
+) -> tuple[Setting, dict[str, Step]]:
+    """And under a linear map, the proofs of the bounds on its spectrum."""
+    plain = positive("eta", eta), Law.of(law), positive("rho", rho)
+    if covariance is None and transform is None:
+        return Setting(*plain), {}
+    if covariance is not None and transform is not None:
+        raise InputError("give a covariance or a transform, not both")
+    from sosproof.algebra.data import exact_table
+    from sosproof.lemmas.semidefinite import symmetric
+
+    if transform is None:
+        matrix = symmetric("the covariance", covariance)
+    else:
+        A = fmpq_mat(exact_table("the transform", transform).tolist())
+        matrix = A * A.transpose()
+    bounds = lemmas.spectral_bounds(rows := tuple(map(tuple, matrix.tolist())))
+    if bounds.low <= 0:
+        raise InputError("the covariance must be positive definite, and a transform invertible")
+    setting = Setting(*plain, rows, rational(bounds.low), rational(bounds.high))
+    return setting, {"low": bounds.lower.step, "high": bounds.upper.step}
+
+
+def _checked(setting: Setting, spectrum: dict[str, Step], verdict: Verdict) -> Check:
+    """Pass the worker's verdict through the kernel."""
+    f, c, least = fmpq_poly(verdict.coefficients), verdict.c, fraction(verdict.least_c)
+    if verdict.failure:
+        name, point = verdict.failure
+        (evidence := Certificate(point)).check()
+        ((place, value),) = point.point.items()
+        reason = f"{CONDITIONS[name]}, fails at {place} = {brief(value, 60)}"
+        if name == "expectation":
+            meaning = "v'Av for the covariance A" if setting.covariance else "|v|^2"
+            reason += (
+                f", where s is {meaning}. It needs c = {figure(verdict.least_c)}, "
+                f"which is {figure(verdict.least_c - c)} more than {figure(c)}"
+            )
+        return Check(
+            status=Status.DISPROVED,
+            reason=reason,
+            counterexample={place: fraction(value)},
+            evidence=evidence,
+            condition=name,
+            least_c=least,
+        )
+    certificate = Certificate(verdict.steps | spectrum, subject=setting.subject(f, c))
+    theorems = certificate.check()
+    require_statements(theorems, setting.statements(f, c) | setting.spectrum())
+    reason = (
+        f"the kernel checked all three conditions, at degree {max(f.degree(), 0)}, "
+        f"with c = {figure(c)}"
+    ) + "; but c*eta >= 1, which the constant 1 achieves too" * (c * setting.eta >= 1)
+    return Check(
+        status=Status.PROVED,
+        reason=reason,
+        certificate=certificate,
+        theorem=theorems["nonnegative"],
+        least_c=least,
+        indicator=Indicator(
+            sparse(f, "z"), fraction(c), verdict.method, reason, certificate, theorems, setting
+        ),
+    )
