@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
@@ -16,8 +16,8 @@ from sosproof.algebra.printing import monomial as monomial_text
 from sosproof.compiler.scaling import Frame
 from sosproof.errors import InputError
 from sosproof.pseudo import Pseudoexpectation
-from sosproof.sdp import SDP, Floats, Integers, pack, triangle, unpack
-from sosproof.sdp.problem import places, spans
+from sosproof.sdp import SDP, Floats, Integers, triangle
+from sosproof.sdp.problem import places
 
 NOISE = 1e-12
 
@@ -94,7 +94,7 @@ class Program:
     multiples: tuple[tuple[Premise, Monomial], ...]  # independent ones, of the other equations
     pivots: tuple[Monomial, ...]  # the monomials that they eliminate
 
-    @property
+    @cached_property
     def sides(self) -> tuple[int, ...]:
         return tuple(len(block.basis) for block in self.blocks)
 
@@ -107,7 +107,32 @@ class Program:
 
     @cached_property
     def identity(self) -> Floats:
-        return pack([np.eye(side) for side in self.sides])
+        return np.asarray(np.equal(*self.ends), dtype=float)
+
+    @cached_property
+    def ends(self) -> Integers:
+        """For each packed entry, its two basis polynomials, numbered across all blocks."""
+        sides = np.array(self.sides, dtype=int)
+        own = np.hstack([np.zeros((2, 0), dtype=int), *map(_triangle, self.sides)])
+        return np.asarray(own + np.repeat(np.cumsum(sides) - sides, sides * (sides + 1) // 2))
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each block begins among the packed entries."""
+        return np.cumsum([0, *(side * (side + 1) // 2 for side in self.sides)])
+
+    @cached_property
+    def alike(self) -> dict[int, Integers]:
+        """The blocks of each side."""
+        sides = np.array(self.sides)
+        return {side: np.flatnonzero(sides == side) for side in sorted(set(self.sides) - {0})}
+
+    def batches(self, packed: Floats) -> list[Floats]:
+        """The blocks, stacked as in `alike`."""
+        return [
+            packed[self.starts[blocks, None, None] + places(side)]
+            for side, blocks in self.alike.items()
+        ]
 
     @cached_property
     def adjoint(self) -> sparse.csr_array:
@@ -141,7 +166,7 @@ class Program:
     def least_eigenvalue(self, packed: Floats) -> float:
         if not np.isfinite(packed).all():
             return -np.inf
-        return float(min((np.linalg.eigvalsh(b)[0] for b in unpack(packed, self.sides)), default=1))
+        return float(min((np.linalg.eigvalsh(b).min() for b in self.batches(packed)), default=1))
 
     def bound_problem(self, cost: Floats) -> SDP:
         """Minimise Ẽ[cost], with Ẽ[1] = 1. The dual maximises γ with cost − γ = Σ σ·g."""
@@ -168,45 +193,57 @@ class Program:
 
     def with_pieces(self, pieces: Sequence[tuple[int, Integers]]) -> Program:
         """New blocks, each given by an old one and some of its basis polynomials."""
-        blocks = (
-            replace(self.blocks[b], basis=tuple(self.blocks[b].basis[k] for k in kept))
-            for b, kept in pieces
-        )
+        if tuple(len(kept) for _, kept in pieces) == self.sides and [b for b, _ in pieces] == list(
+            range(len(pieces))
+        ):
+            return self
+        blocks = []
+        for b, kept in pieces:
+            block = self.blocks[b]
+            blocks.append(
+                Block(
+                    block.premise, tuple(map(block.basis.__getitem__, kept.tolist())), block.strict
+                )
+            )
         return replace(self, blocks=tuple(blocks), matrix=self.matrix[self.entries(pieces)])
 
     def entries(self, pieces: Sequence[tuple[int, Integers]]) -> Integers:
         """Where the entries of such blocks are packed in ours."""
-        layout, rows = list(spans(self.sides)), [np.zeros(0, dtype=int)]
+        rows = [np.zeros(0, dtype=int)]
         for b, kept in pieces:
-            (side, span), (i, j) = layout[b], triangle(len(kept))
-            rows.append(span.start + places(side)[kept[i], kept[j]])
+            i, j = triangle(len(kept))
+            rows.append(self.starts[b] + places(self.sides[b])[kept[i], kept[j]])
         return np.concatenate(rows)
 
     def with_columns(self, keep: Integers) -> Program:
         """Match only these coefficients."""
+        if len(keep) == len(self.standard):
+            return self
         return replace(
             self,
             matrix=self.matrix[:, keep],
             normal_form=self.normal_form[:, keep],
-            standard=tuple(self.standard[k] for k in keep),
+            standard=tuple(map(self.standard.__getitem__, keep.tolist())),
         )
 
-    def on_face(self, faces: Sequence[fmpz_mat]) -> Program:
-        """Replace each block's basis by the combinations of it in the rows of a matrix."""
-        blocks, parts = [], [self.matrix[:0]]
-        for block, face, (side, span) in zip(self.blocks, faces, spans(self.sides), strict=True):
+    def on_face(self, faces: Mapping[int, fmpz_mat]) -> Program:
+        """Replace the bases of some blocks by the combinations of them in the rows of a matrix."""
+        blocks: list[Block | None] = list(self.blocks)
+        parts, done = [], 0
+        for b, face in sorted(faces.items()):
+            parts.append(self.matrix[done : self.starts[b]])
+            block, blocks[b], done = self.blocks[b], None, self.starts[b + 1]
             if rows := [_scaled(row) for row in face.tolist()]:
                 change = sparse.csr_array(np.array(rows, dtype=float))
                 i, j = triangle(len(rows))
                 both = sparse.kron(change, change, format="csr")[i * len(rows) + j]
-                parts.append(both @ self.matrix[span.start + places(side).ravel()])
+                parts.append(both @ self.matrix[self.starts[b] + places(self.sides[b]).ravel()])
                 basis = (
                     total(c * z for c, z in zip(r, block.basis, strict=True) if c) for r in rows
                 )
-                blocks.append(replace(block, basis=tuple(basis)))
-        return replace(
-            self, blocks=tuple(blocks), matrix=denoised(sparse.vstack(parts, format="csr"))
-        )
+                blocks[b] = replace(block, basis=tuple(basis))
+        matrix = denoised(sparse.vstack([*parts, self.matrix[done:]], format="csr"))
+        return replace(self, blocks=tuple(filter(None, blocks)), matrix=matrix)
 
 
 def denoised(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -214,6 +251,11 @@ def denoised(matrix: sparse.csr_array) -> sparse.csr_array:
     matrix.data[np.abs(matrix.data) < 1e-14] = 0
     matrix.eliminate_zeros()
     return matrix
+
+
+@cache
+def _triangle(side: int) -> Integers:
+    return np.array(triangle(side))
 
 
 def _scaled(row: list[fmpz]) -> list[fmpq]:

@@ -1,9 +1,11 @@
 """Drops basis polynomials that no proof of a given target can use."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sosproof.compiler.program import Program
-from sosproof.sdp import Floats, triangle
+from sosproof.sdp import Floats
 
 
 def prune(program: Program, target: Floats, free_constant: bool = False) -> Program | None:
@@ -14,12 +16,7 @@ def prune(program: Program, target: Floats, free_constant: bool = False) -> Prog
     this rule stays valid under hypotheses and equations.
     """
     starts = np.cumsum([0, *program.sides])
-    first, second = np.hstack(
-        [
-            np.zeros((2, 0), dtype=int),
-            *(np.add(triangle(n), s) for n, s in zip(program.sides, starts, strict=False)),
-        ]
-    )
+    first, second = program.ends
     entries = program.matrix.tocoo()
     i, j, column, value = first[entries.row], second[entries.row], entries.col, entries.data
     fixed = np.array([bool(m) or not free_constant for m in program.standard], dtype=bool)
@@ -39,5 +36,6 @@ def prune(program: Program, target: Floats, free_constant: bool = False) -> Prog
     # A row that reaches no coefficient is useless, unless it is there to be positive.
     useful = np.repeat([block.strict for block in program.blocks], program.sides).astype(bool)
     useful[i] = useful[j] = True
-    keep = [np.flatnonzero(part) for part in np.split(alive & useful, starts[1:])[:-1]]
-    return program.with_rows(keep).with_columns(np.flatnonzero(rises | falls | ~fixed))
+    if not (alive := alive & useful).all():
+        program = program.with_rows([alive[a:b].nonzero()[0] for a, b in pairwise(starts.tolist())])
+    return program.with_columns(np.flatnonzero(rises | falls | ~fixed))

@@ -46,6 +46,8 @@ def split(program: Program, q: Polynomial, free_constant: bool = False) -> Progr
     parity = Parities([q, *program.polynomials])
     graded = not free_constant and is_graded(q, program.relations)
     graded = graded and not program.frame.centre
+    if not graded and len(parity.echelon) == len(parity.bit):
+        return program
     pieces: list[tuple[int, Integers]] = []
     for b, block in enumerate(program.blocks):
         room = (q.degree if q else program.degree) - (block.premise.degree if block.premise else 0)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from flint import fmpq, fmpz_mat
 
@@ -71,14 +70,13 @@ class Family:
             self.cost.substitute(values),
         )
 
-    def on_face(self, faces: Sequence[fmpz_mat]) -> Family | None:
-        """`faces` runs through the blocks of all the parts."""
-        rest = iter(faces)
-        parts = []
+    def on_face(self, faces: Mapping[int, fmpz_mat]) -> Family | None:
+        """`faces` numbers the blocks of all the parts in a row."""
+        parts, end = [], 0
         for part in self.parts:
-            own = list(islice(rest, len(part.program.blocks)))
-            whole = all(face.nrows() == face.ncols() for face in own)
-            parts.append(part if whole else replace(part, program=part.program.on_face(own)))
+            start, end = end, end + len(part.program.blocks)
+            own = {b - start: face for b, face in faces.items() if start <= b < end}
+            parts.append(replace(part, program=part.program.on_face(own)) if own else part)
         return replace(self, parts=tuple(parts)).where()
 
     def at(self, point: Mapping[str, fmpq]) -> dict[str, fmpq]:

@@ -243,7 +243,7 @@ def _multiplier(
 
 
 def _program(attempt: Attempt, claim: Claim, frame: Frame, support: Polynomial) -> Program:
-    layout = attempt.layout(support)
+    layout = attempt.layout(frame, support)
     cap = 2 if any(g.sign is Sign.ZERO for g in claim.given) else 1
     layout = replace(layout, caps={**layout.caps, **dict.fromkeys(claim.vector, cap)})
     if claim.relation.sign is Sign.ZERO:  # which takes no squares

@@ -1,38 +1,29 @@
 """The search for a proved lower bound and for minimisers. It runs in the worker."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial
-from sosproof.algebra.numbers import approximate, binary, short_decimal
-from sosproof.compiler import Frame
-from sosproof.errors import SolverError, TooLarge
-from sosproof.kernel import Certificate, Identity, Step
-from sosproof.prover import deductions, schedule, strategy
+from sosproof.algebra.numbers import binary, short_decimal
+from sosproof.errors import TooLarge
+from sosproof.kernel import Certificate, Step
+from sosproof.prover import schedule, strategy
 from sosproof.prover.agenda import Agenda, Task
 from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Finding, GaveUp, Proof
 from sosproof.prover.proving import EFFORT
-from sosproof.prover.records import Records
+from sosproof.prover.records import ACCEPTABLE, CLOSED, Records
+from sosproof.prover.relaxing import EXACT_EFFORT, tighten
 from sosproof.prover.results import Cause
-from sosproof.prover.shortening import shortened
 from sosproof.prover.strategy import Strategy
 from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Disproved, Terrain
-from sosproof.rounding import lower_bound
-from sosproof.rounding.bounds import variation
-from sosproof.rounding.search import reduced
-from sosproof.sdp import Status, solve
 
-# Gaps, relative to the value, or to the coefficients if the value is small.
-CLOSED, ACCEPTABLE = 1e-6, 1e-5
 ROUNDS = (0.02, 0.1, 1.0)  # shares of the effort
-EXACT_EFFORT = 1.0
 
 
 def search(
@@ -63,91 +54,46 @@ class _MinimumSearch:
 
     def run(self) -> Iterator[Finding]:
         records = self.records
-        records.explore(16)
-        yield from records.news()
-        if np.isinf(records.lowest) and (step := self.refutation(ROUNDS[0] * self.effort)):
-            yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
-            return
         for share in ROUNDS:
             while records.gap() > ACCEPTABLE and self.agenda.run(share * self.effort):
                 yield from records.news()
             if records.gap() > ACCEPTABLE:
                 records.rummage()
+                if np.isinf(records.lowest) and (step := self.refutation(share * self.effort)):
+                    yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
+                    return
                 if self.degree is None and records.is_plausible():
                     self.prove_guess(share * self.effort)
             yield from records.news()
             if records.gap() <= ACCEPTABLE or records.is_unbounded():
                 break
         if records.gap() > ACCEPTABLE:
-            if np.isinf(records.lowest) and (step := self.refutation(self.effort / 2)):
-                yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
             yield self.give_up()
             return
         if self.degree is None and (exact := records.simple_value()) is not None:
             self.prove(exact, EXACT_EFFORT)
-        self.find_all_minimizers()
+        if not records.flat:
+            yield from records.news()
+            self.find_all_minimizers()
         yield from records.news()
 
     def line(self, attempts: Iterable[Attempt], reluctance: float) -> Iterator[Task[bool]]:
         for k, attempt in enumerate(attempts):
-            always = self.degree is not None or attempt.is_basic
-            yield Task(
-                partial(self.relax, attempt),
-                attempt.cost,
-                reluctance * strategy.PER_DEGREE**k,
-                always,
-            )
+            task = partial(self.task, reluctance=reluctance * strategy.PER_DEGREE**k)
+            self.agenda.add(map(task, attempt.sparser()))
+            yield task(attempt)
+
+    def task(self, attempt: Attempt, reluctance: float) -> Task[bool]:
+        always = self.degree is not None or attempt.is_basic
+        return Task(partial(self.relax, attempt), attempt.cost, reluctance, always)
 
     def relax(self, attempt: Attempt) -> bool:
-        """Solve one relaxation and prove its bound, in other frames too if that falls short."""
         self.reached = max(self.reached, attempt.degree)
         try:
-            for frame in self.records.frames():
-                estimate = self.bound(attempt, frame)
-                if (
-                    estimate is None
-                    or self.records.gap(min(estimate, self.records.lowest)) < CLOSED
-                ):
-                    break
+            tighten(self.records, attempt, exact=self.degree is None)
         except TooLarge as refusal:
             self.refusal = self.refusal or refusal
         return True
-
-    def bound(self, attempt: Attempt, frame: Frame) -> float | None:
-        """The relaxation's value: infinite if the solver failed, None if no frame could help."""
-        records = self.records
-        objective, shift = variation(self.f, frame)
-        whole = attempt.program(frame, objective.polynomial)
-        program = reduced(whole, objective.polynomial, free_constant=True)
-        if program is None or program.standard[:1] != ((),):
-            return None
-        sdp = program.bound_problem(program.vector(objective.polynomial))
-        try:
-            solution = solve(sdp, tolerance=1e-11)
-        except SolverError:
-            return np.inf
-        value = float(sdp.offset - sdp.constant * sdp.copies @ solution.dual)
-        if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) or not np.isfinite(value):
-            return np.inf if attempt.cost < strategy.QUICK else None
-        estimate = approximate(binary(value) * objective.unit + shift)
-        records.follow(program, np.append(1, solution.y), estimate)
-        exact = records.simple_value() if records.is_near(estimate, 1e-3) else None
-        if exact is not None and attempt.cost < EXACT_EFFORT:
-            tight = replace(attempt, q=self.f - exact, free=False)
-            if (terms := tight.search(records.base, records.zeros(exact)).terms()) is not None:
-                if attempt.cost <= strategy.QUICK:
-                    terms = shortened(tight, terms, records.base)
-                records.prove(
-                    exact, Identity(self.f >= exact, deductions.inlined(terms, attempt.facts))
-                )
-        if records.gap(estimate) >= CLOSED and (
-            bound := lower_bound(program, self.f, attempt.steps, solution.dual)
-        ):
-            records.prove(
-                bound.value,
-                replace(bound.proof, terms=deductions.inlined(bound.proof.terms, attempt.facts)),
-            )
-        return estimate
 
     def prove_guess(self, budget: float) -> None:
         """Use every rule on the claim that the lowest value seen is the minimum, or nearly."""
@@ -182,7 +128,7 @@ class _MinimumSearch:
             attempt = Attempt(self.f, self.facts, degree, free=True)
             if self.records.flat or not self.records.solve_for_atoms(attempt):
                 break
-        if not self.records.flat:
+        if not self.records.flat and len(self.records.scout.minima) < 30:
             self.records.explore(64)
 
     def refutation(self, budget: float) -> Step | None:

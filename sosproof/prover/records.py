@@ -20,6 +20,8 @@ from sosproof.prover.local.scout import Scout
 from sosproof.rounding.bounds import variation
 from sosproof.sdp import Floats, solve
 
+# Gaps, relative to the value, or to the coefficients if the value is small.
+CLOSED, ACCEPTABLE = 1e-6, 1e-5
 ATOMS_SIDE = 36
 
 
@@ -35,6 +37,7 @@ class Records:
         self.lowest = np.inf  # the least value at a point that is feasible in floating point
         self.estimate: float | None = None  # the greatest value of a relaxation
         self.flat = False  # the moments showed every minimiser
+        self.explored = False
         self._seen = np.inf
         self._news: list[findings.Finding] = []
 
@@ -60,6 +63,7 @@ class Records:
             self._news.append(findings.Proof(Certificate({"claim": step}), bound=value))
 
     def explore(self, count: int) -> None:
+        self.explored = True
         self.scout.descend(self.scout.starts(count))
         self._update()
 
@@ -121,6 +125,20 @@ class Records:
             if np.isfinite(y).all():
                 self.follow(program, y, approximate(binary(cost @ y) * objective.unit + shift))
         return True
+
+    def best_points(self, frame: Frame) -> dict[str, Floats]:
+        """Each coordinate, in a frame's variables, of the minima that tie for the lowest."""
+        scout = self.scout
+        points = scout.minima[
+            :, scout.values <= scout.values[0] + 1e-10 * max(1, abs(scout.values[0]))
+        ]
+        return dict(
+            zip(
+                scout.landscape.names,
+                scout.landscape.moved(points, scout.frame, frame),
+                strict=True,
+            )
+        )
 
     def frames(self) -> Iterator[Frame]:
         seen = []

@@ -13,7 +13,7 @@ from sosproof.prover.attempts import Attempt
 from sosproof.rounding import GramSearch
 from sosproof.sdp import SDP, Floats, pack, solve, unpack
 
-MAX_TRIES = 12
+MAX_TRIES, MAX_TERMS = 12, 60
 SHORT = 3  # squares
 
 Terms = tuple[Term, ...]
@@ -22,6 +22,8 @@ Terms = tuple[Term, ...]
 def shortened(attempt: Attempt, terms: Terms, frame: Frame) -> Terms:
     """The shortest of a few other proofs of the same attempt."""
     attempt = _only(attempt, terms)
+    if len(attempt.q.terms) > MAX_TERMS and not attempt.facts:
+        return terms
     if _squares(terms) > SHORT or len(attempt.facts) > 1:
         terms = _sparser(attempt.search(frame), terms)
         attempt = _only(attempt, terms)

@@ -58,7 +58,7 @@ class Strategy:
             self.agenda.add(self.plain_line())
         else:
             self.agenda.add(
-                [self.task(Attempt(self.q, facts, degree, self.strict), self.directly, 1)]
+                self.line([Attempt(self.q, facts, degree, self.strict)], self.directly, 1)
             )
 
     def run(self, budget: float) -> Step | None:
@@ -82,7 +82,9 @@ class Strategy:
         self, attempts: Iterable[Attempt], finish: Finish, reluctance: float
     ) -> Iterator[Task[Step]]:
         for k, attempt in enumerate(attempts):
-            yield self.task(attempt, finish, reluctance * PER_DEGREE**k)
+            task = partial(self.task, finish=finish, reluctance=reluctance * PER_DEGREE**k)
+            self.agenda.add(map(task, attempt.sparser()))
+            yield task(attempt)
 
     def plain_line(self) -> Iterator[Task[Step]]:
         for k, task in enumerate(
@@ -111,7 +113,7 @@ class Strategy:
             terrain.scout()
             return None
         if attempt.cost > QUICK and not terrain.scouted:
-            if (terms := search.terms(search.projected())) is not None:
+            if (terms := search.terms(search.without_solver())) is not None:
                 return finish(terms, attempt)
             terrain.scout()
             search.zeros = [terrain.frame.framed(zero) for zero in self.zeros(attempt)]
@@ -122,7 +124,7 @@ class Strategy:
         if attempt.is_basic and search.program and search.moments is not None:
             terrain.follow(search.program, search.moments)
         terrain.scout()
-        self.infeasible = search.infeasible
+        self.infeasible = search.infeasible and not attempt.is_sparse
         if not search.infeasible:
             self.agenda.add(
                 Task(

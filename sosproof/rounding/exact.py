@@ -31,7 +31,8 @@ from sosproof.sdp import Floats, triangle, unpack
 
 # Small denominators make readable proofs, and often land exactly on the face of a tight claim.
 DENOMINATORS = (1, 2, 4, 6, 12, 60, 120, 1_000)
-READABLE_SIDE, READABLE_ENTRIES = 40, 1_500
+READABLE_SIDE, TIGHT_SIDE = 12, 40
+COARSE = fmpq(1, 10**5)
 EXPLICIT_SIDE = 8  # up to here, squares stay short even with large denominators
 
 Correction = list[tuple[int, int, fmpq]]
@@ -80,7 +81,9 @@ class Rounder:
             return
         grams = self.projection(grams, vector)
         margin = program.least_eigenvalue(grams)
-        small = max(program.sides, default=0) <= READABLE_SIDE and len(grams) <= READABLE_ENTRIES
+        # Explicit squares grow long with the side, so only a tight claim is worth a wide one.
+        widest = TIGHT_SIDE if margin < 1e-10 and q.content > COARSE else READABLE_SIDE
+        small = max(program.sides, default=0) <= widest and len(grams) <= 1.2 * widest**2 + 100
         if small and not isinstance(program, Zoom):
             denominators = list(DENOMINATORS)
             steps = [
@@ -252,7 +255,7 @@ def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
 
 def _grain(p: Polynomial) -> fmpq:
     """The unit in which a polynomial's coefficients are whole numbers, if they stay small."""
-    return content if (content := p.content) > fmpq(1, 10**5) else fmpq(1, 2**8)
+    return content if (content := p.content) > COARSE else fmpq(1, 2**8)
 
 
 def _tidy(weight: fmpq, p: Polynomial) -> tuple[fmpq, Polynomial]:

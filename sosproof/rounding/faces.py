@@ -3,6 +3,7 @@
 A wrong guess costs time, and nothing else.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from math import lcm
 
@@ -19,20 +20,58 @@ ROUGH = (1e-7, 1e-5, 1e-4, 1e-3, 1e-2)
 PRECISE = (1e-13, 1e-11, 1e-9, 1e-7, 1e-5)
 LATTICE_SIDE = 60
 
+# For each block that shrinks, integer rows that span the part of its basis to keep.
+Face = dict[int, fmpz_mat]
 
-def through(program: Program, zeros: Sequence[Mapping[str, fmpq]]) -> list[fmpz_mat]:
+
+def through(program: Program, zeros: Sequence[Mapping[str, fmpq]]) -> Face:
     """The face that is certain: where the target vanishes, so does each square with g > 0."""
     face = []
     for block in program.blocks:
         g = block.premise.rows[0][0] if block.premise else None
         points = [] if block.is_matrix else [x for x in zeros if g is None or g.at(x) > 0]
         values = [z.at(x) for x in points for z in block.basis]
-        reduced, rank = fmpq_mat(len(points), len(block.basis), values).rref()
-        echelon = reduced.tolist()[:rank]
-        pivots = [next(j for j, x in enumerate(row) if x) for row in echelon]
-        rest = [j for j in range(len(block.basis)) if j not in pivots]
-        face.append(_complement(pivots, rest, [[row[j] for row in echelon] for j in rest]))
-    return face
+        face.append(_orthogonal(fmpq_mat(len(points), len(block.basis), values)))
+    return _proper(face)
+
+
+def forced(program: Program, target: Floats, free_constant: bool) -> Face:
+    """The face on which a 2×2 minor vanishes, because the coefficients leave it no room.
+
+    In 100(y − x²)², one entry alone reaches x²y, and it needs all of y² and x⁴ on its diagonal.
+    """
+    entries, (first, second) = program.matrix.tocoo(), program.ends
+    rows, columns, count = entries.row, entries.col, len(target)
+    fixed = np.arange(count) >= free_constant
+    alone = fixed & (np.bincount(columns, minlength=count) == 1)
+    other = (first != second)[rows] | (entries.data < 0)
+    diagonal_only = fixed & (np.bincount(columns[other], minlength=count) == 0)
+    # An entry's value if it is alone, and its most if it shares with other diagonals only.
+    most, limit = np.full(len(first), np.nan), np.zeros(len(first), dtype=int)
+    cells = (alone | diagonal_only)[columns]
+    most[rows[cells]] = (
+        target[columns[cells]] / entries.data[cells] / (2 - program.identity[rows[cells]])
+    )
+    limit[rows[cells]] = columns[cells]
+    own = np.flatnonzero(first == second)
+    tight = (first != second) & (
+        np.abs(most[own[first]] * most[own[second]] - most**2) < 1e-14 * most**2
+    )
+    starts = np.cumsum([0, *program.sides])
+    vectors: dict[int, list[list[fmpq]]] = defaultdict(list)
+
+    def add(vector: Mapping[int, fmpq]) -> None:
+        b = int(np.searchsorted(starts, min(vector), "right")) - 1
+        vectors[b].append([vector.get(k, fmpq()) for k in range(starts[b], starts[b + 1])])
+
+    for entry in np.flatnonzero(tight):
+        i, j = int(first[entry]), int(second[entry])
+        ratio = most[entry] / most[own[i]]
+        add({i: _fraction(ratio, 1e-13 * abs(ratio)), j: fmpq(-1)})
+        for k in (i, j):  # nothing is left for the diagonals that share its coefficient
+            for rival in first[rows[(columns == limit[own[k]]) & (rows != own[k])]]:
+                add({int(rival): fmpq(1)})
+    return {b: _orthogonal(fmpq_mat(kernel)) for b, kernel in vectors.items()}
 
 
 def kernels(grams: list[Floats], moments: list[Floats]) -> list[list[Floats]]:
@@ -45,17 +84,14 @@ def kernels(grams: list[Floats], moments: list[Floats]) -> list[list[Floats]]:
     return [kernel for _, kernel in sorted(splits, key=lambda split: -split[0])]
 
 
-def recognised(guesses: list[list[Floats]], precise: bool = False) -> Iterator[list[fmpz_mat]]:
-    """For each block, integer rows that span the part of its basis to keep."""
-    seen: list[list[fmpz_mat]] = []
-    tolerances = PRECISE if precise else ROUGH
+def recognised(guesses: list[list[Floats]], precise: bool = False) -> Iterator[Face]:
+    seen: list[Face] = []
     for recognise in (_by_fractions, _by_lattice):
         for kernel in guesses:
-            found = [recognise(vectors, tolerances) for vectors in kernel]
-            face = [
-                _identity(len(v)) if f is None else f for f, v in zip(found, kernel, strict=True)
-            ]
-            if any(f.nrows() < f.ncols() for f in face) and face not in seen:
+            face = _proper(
+                [recognise(vectors, PRECISE if precise else ROUGH) for vectors in kernel]
+            )
+            if face and face not in seen:
                 seen.append(face)
                 yield face
 
@@ -78,7 +114,7 @@ def _by_fractions(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | Non
     """If the kernel's echelon form has simple fractions, the rows orthogonal to it."""
     side, rank = kernel.shape
     if rank in (0, side):
-        return fmpz_mat(0, side) if rank else _identity(side)
+        return fmpz_mat(0, side) if rank else None
     order = qr(kernel.T, mode="r", pivoting=True)[1]
     pivots, rest = order[:rank], np.sort(order[rank:])
     echelon = np.linalg.solve(kernel[pivots].T, kernel[rest].T).T
@@ -93,6 +129,20 @@ def _by_fractions(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | Non
         else:
             return _complement(pivots.tolist(), rest.tolist(), rows)
     return None
+
+
+def _proper(face: list[fmpz_mat | None] | list[fmpz_mat]) -> Face:
+    return {
+        b: rows for b, rows in enumerate(face) if rows is not None and rows.nrows() < rows.ncols()
+    }
+
+
+def _orthogonal(vectors: fmpq_mat) -> fmpz_mat:
+    reduced, rank = vectors.rref()
+    echelon = reduced.tolist()[:rank]
+    pivots = [next(j for j, x in enumerate(row) if x) for row in echelon]
+    rest = [j for j in range(vectors.ncols()) if j not in pivots]
+    return _complement(pivots, rest, [[row[j] for row in echelon] for j in rest])
 
 
 def _complement(pivots: list[int], rest: list[int], columns: list[list[fmpq]]) -> fmpz_mat:
@@ -112,7 +162,7 @@ def _by_lattice(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | None:
     vectors span what is left.
     """
     side, rank = kernel.shape
-    if (simple := _by_fractions(kernel, tolerances)) is not None or side > LATTICE_SIDE:
+    if (simple := _by_fractions(kernel, tolerances)) is not None or not rank or side > LATTICE_SIDE:
         return simple
     best, widest = None, 2.5
     for tolerance in tolerances[:4]:
@@ -127,7 +177,3 @@ def _by_lattice(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | None:
 
 def _fraction(x: float, tolerance: float) -> fmpq:
     return fmpq() if abs(x) <= tolerance else simplest(binary(x - tolerance), binary(x + tolerance))
-
-
-def _identity(side: int) -> fmpz_mat:
-    return fmpz_mat(np.eye(side, dtype=int).tolist())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq
 
 from sosproof.algebra import Polynomial
 from sosproof.compiler import Program
@@ -17,10 +17,11 @@ from sosproof.rounding import faces
 from sosproof.rounding.exact import Rounder, Target
 from sosproof.rounding.zoom import zoom
 from sosproof.sdp import Floats, Solution, Status, solve, unpack
+from sosproof.sdp.factored import factored
 from sosproof.sdp.solvers import is_small
 
 CLEARLY_NEGATIVE = -1e-6
-PROJECTION_ENTRIES, PROJECTION_ROUNDS = 100, 60  # below this size a solver is as quick
+FACTORED_SIDE = 20  # below it a solver is as quick
 FACE_CELLS = 10**7  # a face's dense matrix
 MAX_SOLVES, MAX_ZOOMS = 12, 5
 
@@ -53,6 +54,7 @@ class GramSearch:
         self.zeros = zeros
         self.moments: Floats | None = None  # of `self.program`, where the target is least
         self.solves = self.zooms = 0
+        self.descended = False
 
     def terms(self, candidates: Iterable[Candidate] | None = None) -> tuple[Term, ...] | None:
         for rounder, grams in self.candidates() if candidates is None else candidates:
@@ -67,19 +69,21 @@ class GramSearch:
         if self.zeros and np.prod(self.program.matrix.shape) <= FACE_CELLS:
             yield from self._on_faces(self.program, [faces.through(self.program, self.zeros)])
         else:
-            yield from self.projected()
+            yield from self.without_solver()
             yield from self._solved(self.rounder)
 
-    def projected(self) -> Iterator[Candidate]:
-        """The candidate, if any, that takes no solver."""
+    def without_solver(self) -> Iterator[Candidate]:
+        """For a claim with slack, a descent on the Gram matrices' factors is much quicker."""
         if (
-            self.program
-            and len(self.program.identity) > PROJECTION_ENTRIES
+            (program := self.program)
+            and max(program.sides, default=0) >= FACTORED_SIDE
             and self.target.polynomial
+            and not self.descended
         ):
-            vector = self.program.vector(self.target.polynomial)
-            if (grams := self.rounder.projection.inside(vector, PROJECTION_ROUNDS)) is not None:
-                yield self.rounder, grams
+            self.descended, vector = True, program.vector(self.target.polynomial)
+            for grams in factored(program.sides, program.matrix, vector):
+                if (inside := self.rounder.projection.inside(grams, vector)) is not None:
+                    yield self.rounder, inside
 
     def brought_back(self, solution: Solution) -> Iterator[Candidate]:
         """The candidates from somebody else's solution of the margin problem."""
@@ -111,7 +115,7 @@ class GramSearch:
                 yield from self._zoomed(program, solution)
 
     def _zoomed(self, base: Program, solution: Solution) -> Iterator[Candidate]:
-        tried: list[list[fmpz_mat]] = []
+        tried: list[faces.Face] = []
         program = base
         for _ in range(MAX_ZOOMS):
             self.zooms += 1
@@ -147,7 +151,7 @@ class GramSearch:
             self.infeasible = True
         return None if hopeless else solution
 
-    def _on_faces(self, program: Program, guesses: Iterable[list[fmpz_mat]]) -> Iterator[Candidate]:
+    def _on_faces(self, program: Program, guesses: Iterable[faces.Face]) -> Iterator[Candidate]:
         for face in guesses:
             if self.solves >= MAX_SOLVES + 2 * self.zooms:
                 return
@@ -166,6 +170,8 @@ def reduced(program: Program, q: Polynomial, free_constant: bool = False) -> Pro
 
 def _independent(program: Program, q: Polynomial, free_constant: bool = False) -> Program | None:
     pruned = prune(program, program.vector(q), free_constant)
+    if pruned and (face := faces.forced(pruned, pruned.vector(q), free_constant)):
+        return _independent(pruned.on_face(face), q, free_constant)
     return pruned and full_rank(pruned, pruned.vector(q))
 
 

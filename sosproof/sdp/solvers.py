@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from sosproof.errors import InputError, SolverError, TooLarge
+from sosproof.sdp.dual import Dual
 from sosproof.sdp.interior import interior
 from sosproof.sdp.interior.structure import Structure, lifted
 from sosproof.sdp.problem import SDP, Floats, Integers, Solution, Status, places
@@ -16,6 +17,7 @@ CLARABEL_QUICK = 45_000
 CLARABEL_MOST = 100_000_000
 # Operations in one step of our solver: about a second in all, and about five minutes.
 INTERIOR_QUICK, INTERIOR_MOST = 2e9, 5e11
+DUAL_VARIABLES = 200
 
 
 def clarabel(sdp: SDP, tolerance: float) -> Solution:
@@ -99,6 +101,8 @@ SOLVERS: dict[str, Callable[[SDP, float], Solution]] = {
 
 def solve(sdp: SDP, solver: str | None = None, tolerance: float = 1e-9) -> Solution:
     """Solve in this process, with no time limit; `sosproof.worker` supplies that."""
+    if solver is None and len(sdp.cost) > DUAL_VARIABLES and (dual := Dual.of(sdp)):
+        return dual.back(solve(dual.sdp, None, tolerance))
     if solver is None:
         solver = _suited(sdp, tolerance)
     if (adapter := SOLVERS.get(str(solver).lower())) is None:
@@ -114,7 +118,10 @@ def solve(sdp: SDP, solver: str | None = None, tolerance: float = 1e-9) -> Solut
 
 def is_small(sdp: SDP) -> bool:
     """Whether an interior-point method, which is accurate, is also quick."""
-    return _dense_entries(sdp) <= CLARABEL_QUICK or _work(sdp) <= INTERIOR_QUICK
+    return (
+        _dense_entries(sdp) <= CLARABEL_QUICK
+        or _work(dual.sdp if (dual := Dual.of(sdp)) else sdp) <= INTERIOR_QUICK
+    )
 
 
 def _suited(sdp: SDP, tolerance: float) -> str:

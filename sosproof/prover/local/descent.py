@@ -16,7 +16,7 @@ from sosproof.prover.local.evaluation import Stack
 from sosproof.sdp import Floats, Integers
 
 NEWTON_VARIABLES = 60  # beyond this, L-BFGS
-FIRST_STEPS, LATER_STEPS, STIFFEST = 40, 8, 1e10
+FIRST_STEPS, LATER_STEPS, STIFFEST = 40, 10, 1e10
 LENGTHS = np.array([3, 1, 0.4, 0.1, 0.01, 1e-4])
 
 
@@ -94,9 +94,11 @@ def descend(
         escaped = ~(values[0] > floor) & ~(problem.violation(values) < 1e-9)
         settled = ~(np.abs(forces - shift[:, live]).max(axis=0) > 1e-13) | ~(values[0] > floor)
         points[:, live[~escaped]] = ends[:, ~escaped]
-        shift[:, live[~escaped]] = forces[:, ~escaped] / 10
+        # Along a curved boundary, a stiff penalty makes for short steps. So it grows late.
+        growth = 10 if round_ >= 2 or escaped.any() else 1
+        shift[:, live[~escaped]] = forces[:, ~escaped] / growth
         stiffness, live = (
-            10 * stiffness,
+            growth * stiffness,
             live[escaped | ~settled | rough],
         )
         if not len(live) or stiffness > STIFFEST:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from sosproof.algebra import Polynomial
-from sosproof.compiler.monomials import Alphabet, distinct
+from sosproof.compiler.monomials import Alphabet, distinct, stack
 from sosproof.sdp import Floats, Integers
+
+Matrix = Any  # dense if small, and otherwise sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +37,10 @@ class Stack:
         )
 
     def __call__(self, points: Floats) -> Floats:
-        table, matrix = self._compiled
+        table, inner, heads, outer = self._compiled
         padded = np.concatenate([np.ones((1, points.shape[1])), points])
-        values = np.ones((len(table), points.shape[1]))
-        for column in table.T:
-            values *= padded[column]
-        return np.asarray(matrix @ values)
+        halves = padded[table].prod(axis=0)
+        return np.asarray(outer @ (halves[heads] * (inner @ halves)))
 
     @cached_property
     def derivatives(self) -> Stack:
@@ -54,15 +55,17 @@ class Stack:
         return Stack(labels, owners, rest, self.coefficients[term])
 
     @cached_property
-    def _compiled(self) -> tuple[Integers, Floats | sparse.csr_array]:
-        table, columns = distinct(self.monomials)
-        shape = (len(self.labels), len(table))
-        if shape[0] * shape[1] > 20_000 + 4 * len(columns):
-            return table, sparse.csr_array((self.coefficients, (self.owners, columns)), shape)
-        cells = np.bincount(
-            self.owners * shape[1] + columns, self.coefficients, shape[0] * shape[1]
+    def _compiled(self) -> tuple[Integers, Matrix, Integers, Matrix]:
+        """Each monomial is a head times a tail, and there are far fewer of those than monomials."""
+        middle = self.monomials.shape[1] // 2
+        table, places = distinct(stack([self.monomials[:, :middle], self.monomials[:, middle:]]))
+        heads, tails = places.reshape(2, -1)
+        pairs, pair = distinct(np.column_stack([self.owners, heads]))
+        inner = _matrix(self.coefficients, pair, tails, (len(pairs), len(table)))
+        outer = _matrix(
+            np.ones(len(pairs)), pairs[:, 0], np.arange(len(pairs)), (len(self.labels), len(pairs))
         )
-        return table, cells.reshape(shape).astype(float)
+        return table.T, inner, pairs[:, 1], outer
 
     def dense(self, points: Floats, shape: tuple[int, ...]) -> Floats:
         """For each point, the values in an array indexed by their labels."""
@@ -79,3 +82,13 @@ class Stack:
         values = self(points) * weights[self.labels[:, 0]]
         sums = np.bincount(cells.ravel(), values.ravel(), size ** len(shape) * count).astype(float)
         return np.moveaxis(sums.reshape(*shape, count), -1, 0)
+
+
+def _matrix(values: Floats, rows: Integers, columns: Integers, shape: tuple[int, int]) -> Matrix:
+    if shape[0] * shape[1] > 5_000 + 4 * len(values):
+        return sparse.csr_array((values, (rows, columns)), shape)
+    return (
+        np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1])
+        .reshape(shape)
+        .astype(float)
+    )
