@@ -6,6 +6,7 @@ out. The child is a fresh interpreter, kept between calls: `fork` is unsafe besi
 """
 
 import atexit
+import gc
 import math
 import numbers
 import os
@@ -19,10 +20,12 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from typing import IO, Any
 
 from sosproof.errors import Error, InputError, OutOfTime, SolverError
+from sosproof.garbage import uncollected
 
 # Our matrices are small enough that more threads only wait for each other.
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "RAYON")}
@@ -103,7 +106,8 @@ class _Worker:
                 data = self.inbox.get(timeout=min(left, 0.2))
                 if not data:
                     raise SolverError("the search process died, most likely for lack of memory")
-                message: Message = pickle.loads(data)
+                with uncollected():
+                    message: Message = pickle.loads(data)
                 return message
         raise OutOfTime(f"out of time after {deadline.seconds:g} s")
 
@@ -137,7 +141,8 @@ if hasattr(os, "register_at_fork"):
 
 
 def _write(pipe: IO[bytes], message: Message) -> None:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    with uncollected():
+        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     pipe.write(len(data).to_bytes(8) + data)
     pipe.flush()
 
@@ -159,18 +164,28 @@ def _listen(pipe: IO[bytes], at_end: Callable[[], object]) -> queue.SimpleQueue[
     return inbox
 
 
+@cache
+def _function(job: str) -> Any:
+    module, name = job.split(":")
+    function = getattr(import_module(module), name)
+    gc.freeze()  # modules are there to stay, and SciPy's alone take 30 ms to look through
+    return function
+
+
 def serve() -> None:
     """The child's loop. It ends with its parent, even in the middle of a job."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000, 2, 10)  # searches make many objects, and few cycles
     results = os.fdopen(os.dup(1), "wb")
     _to_parent.append(results)
     os.dup2(2, 1)  # solvers print
     inbox = _listen(os.fdopen(os.dup(0), "rb"), lambda: os._exit(0))
     while data := inbox.get():
         try:
-            job, arguments = pickle.loads(data)
-            module, function = job.split(":")
-            for item in getattr(import_module(module), function)(*arguments):
+            with uncollected():
+                job, arguments = pickle.loads(data)
+                function = _function(job)
+            for item in function(*arguments):
                 _write(results, ("item", item))
             _write(results, ("done", None))
         except Error as error:

@@ -1,11 +1,11 @@
 """Rational symmetric matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from sosproof.algebra.polynomial import Polynomial, collect
-from sosproof.algebra.terms import degree, require_room
+from sosproof.algebra.terms import Monomial, require_room
 from sosproof.errors import TooLarge
 
 MAX_SIDE = 3_000
@@ -20,19 +20,29 @@ def is_semidefinite(matrix: fmpq_mat) -> bool:
 
 
 def quadratic_form(z: Sequence[Polynomial], matrix: fmpq_mat) -> Polynomial:
-    """zᵀAz, expanded with one product of monomials for each pair of them."""
+    """zᵀAz for a symmetric A, expanded with one product of monomials for each pair of them."""
+    if not matrix.nrows() == matrix.ncols() == len(z):
+        raise ValueError("the matrix does not fit the vector")
     column = {m: j for j, m in enumerate(dict.fromkeys(m for p in z for m in p.terms))}
-    if len(column) > MAX_SIDE:
+    if max(len(z), len(column)) > MAX_SIDE:
         raise TooLarge(f"a quadratic form is past the limit of {MAX_SIDE:,} monomials")
-    require_room(len(column) ** 2 // 16, 2 * max((degree(p.terms) for p in z), default=0))
-    change = fmpq_mat(len(z), len(column))
-    for i, p in enumerate(z):
-        for monomial, c in p.terms.items():
-            change[i, column[monomial]] = c
-    single = change.transpose() * matrix * change
-    double, monomials = single * 2, list(column)
-    return collect(
-        (tuple(sorted(a + b)), (single if i == j else double)[i, j])
-        for i, a in enumerate(monomials)
-        for j, b in enumerate(monomials[: i + 1])
-    )
+    require_room(len(column) ** 2 // 16, 2 * max(map(len, column), default=0))
+    if all(len(p.terms) == 1 for p in z):
+        basis = [term for p in z for term in p.terms.items()]
+    else:
+        change = fmpq_mat(len(z), len(column))
+        for i, p in enumerate(z):
+            for monomial, c in p.terms.items():
+                change[i, column[monomial]] = c
+        basis, matrix = [(m, fmpq(1)) for m in column], change.transpose() * matrix * change
+    return collect(_products(basis, matrix))
+
+
+def _products(
+    basis: list[tuple[Monomial, fmpq]], matrix: fmpq_mat
+) -> Iterator[tuple[Monomial, fmpq]]:
+    for i, (first, a) in enumerate(basis):
+        twice = a + a
+        for j, (second, b) in enumerate(basis[: i + 1]):
+            if entry := matrix[i, j]:
+                yield tuple(sorted(first + second)), (a if i == j else twice) * b * entry

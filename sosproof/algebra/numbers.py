@@ -13,6 +13,7 @@ MAX_DECIMAL_EXPONENT = 10_000
 MAX_FLOAT_DENOMINATOR = 10_000
 
 NUMBER_TYPES = (int, float, fmpq, fmpz, Decimal, numbers.Real)
+EXACT_TYPES = (int, fmpq, Decimal, numbers.Rational)
 
 
 def rational(value: object) -> fmpq:
@@ -23,7 +24,7 @@ def rational(value: object) -> fmpq:
     """
     if isinstance(value, fmpq):
         return value
-    if isinstance(value, int | fmpz):
+    if isinstance(value, (int, fmpz)):
         return fmpq(value)
     if isinstance(value, numbers.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
@@ -41,7 +42,7 @@ def rational(value: object) -> fmpq:
 
 def long_decimal(value: object, exact: fmpq) -> str:
     """The digits of a float that stands for no number a person would type, or else ''."""
-    if exact.q <= MAX_FLOAT_DENOMINATOR or isinstance(value, numbers.Rational | fmpq | Decimal):
+    if isinstance(value, EXACT_TYPES) or exact.q <= MAX_FLOAT_DENOMINATOR:
         return ""
     double = float(exact)
     return "" if float(f"{double:.12g}") == double else repr(double)
@@ -49,6 +50,8 @@ def long_decimal(value: object, exact: fmpq) -> str:
 
 def decimal(text: str) -> fmpq:
     """Read digits such as `12`, `-0.1` or `2.5e-3`."""
+    if text.isdigit():
+        return fmpq(fmpz(text))
     mantissa, _, exponent = text.lower().partition("e")
     whole, _, places = mantissa.partition(".")
     if exponent and abs(fmpz(exponent.lstrip("+"))) > MAX_DECIMAL_EXPONENT:

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce, wraps
-from itertools import chain, groupby
+from functools import cached_property, reduce, wraps
 from operator import mul
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from flint import fmpq
 
 from sosproof.algebra import printing, terms
 from sosproof.algebra.numbers import NUMBER_TYPES, long_decimal, rational
-from sosproof.algebra.terms import Monomial, Terms
+from sosproof.algebra.terms import Monomial, Terms, copy
 from sosproof.errors import InputError
 
 if TYPE_CHECKING:
     from sosproof.algebra.relation import Relation
 
 MAX_NAME = 200
+LONG_SUM = 32  # terms, past which copying them costs more than putting an addition off
 
 T = TypeVar("T")
+
+_set = object.__setattr__
 
 
 def _binary(method: Callable[[Polynomial, Polynomial], T]) -> Callable[[Polynomial, object], T]:
@@ -49,6 +51,14 @@ def _comparison(symbol: str) -> Callable[[Polynomial, object], Relation]:
     return comparison
 
 
+class _Pending(NamedTuple):
+    """A long polynomial and what was added to it, as a chain that partial sums share."""
+
+    terms: Terms
+    earlier: _Pending | None
+    room: int  # for more terms, before the chain outgrows its start and is added up
+
+
 class Polynomial:
     """A polynomial over the rationals. Build one from `variables`, or with `polynomial`.
 
@@ -56,14 +66,26 @@ class Polynomial:
     can be false through that rounding alone.
     """
 
-    __slots__ = ("decimal", "terms")
-    terms: Terms
-    decimal: str
+    decimal = ""
+    _pending: _Pending | None = None
 
     def __init__(self, terms: Terms, decimal: str = "") -> None:
-        nonzero = {monomial: c for monomial, c in terms.items() if c}
-        object.__setattr__(self, "terms", MappingProxyType(nonzero))
-        object.__setattr__(self, "decimal", decimal)
+        nonzero = copy(terms) if all(terms.values()) else {m: c for m, c in terms.items() if c}
+        _set(self, "terms", MappingProxyType(nonzero))
+        if decimal:
+            _set(self, "decimal", decimal)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The nonzero coefficients. Only a sum that was put off gets as far as this code."""
+        link, tables = self._pending, []
+        while link:
+            tables.append(link.terms)
+            link = link.earlier
+        if tables:  # or else another thread has just been here
+            _set(self, "terms", Polynomial(terms.add(*reversed(tables))).terms)
+            _set(self, "_pending", None)
+        return self.terms
 
     @staticmethod
     def of(value: object) -> Polynomial:
@@ -116,15 +138,24 @@ class Polynomial:
 
     @_binary
     def __add__(self, other: Polynomial) -> Polynomial:
-        return total((self, other))
+        # Python's `sum` and `+=` would take quadratic time if each partial sum were written out.
+        decimal, last = self.decimal or other.decimal, self._pending
+        if last is None or last.room <= 0:
+            if len(self.terms) < LONG_SUM:
+                return Polynomial(terms.add(self.terms, other.terms), decimal)
+            last = _Pending(self.terms, None, len(self.terms))
+        result = object.__new__(Polynomial)
+        _set(result, "_pending", _Pending(other.terms, last, last.room - len(other.terms) - 1))
+        _set(result, "decimal", decimal)
+        return result
 
     @_binary
     def __sub__(self, other: Polynomial) -> Polynomial:
-        return total((self, -other))
+        return self + -other
 
     @_binary
     def __rsub__(self, other: Polynomial) -> Polynomial:
-        return total((other, -self))
+        return other + -self
 
     @_binary
     def __mul__(self, other: Polynomial) -> Polynomial:
@@ -138,11 +169,10 @@ class Polynomial:
     def __rtruediv__(self, other: Polynomial) -> Polynomial:
         return other * self**-1
 
-    @_binary
-    def __pow__(self, other: Polynomial) -> Polynomial:
-        if other.degree or other.constant.q != 1:
-            raise InputError(f"an exponent must be a whole number, not {printing.brief(other)}")
-        base, exponent = self.terms, int(other.constant.p)
+    def __pow__(self, other: object) -> Polynomial:
+        if not isinstance(other, OPERANDS):
+            return NotImplemented
+        base, exponent = self.terms, other if type(other) is int else _whole(Polynomial.of(other))
         if exponent < 0:
             if self.degree:
                 raise InputError(
@@ -180,11 +210,17 @@ class Polynomial:
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("polynomials are immutable")
 
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("polynomials are immutable")
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Polynomial, (dict(self.terms), self.decimal)
+        return Polynomial, (copy(self.terms), self.decimal)
 
     def __repr__(self) -> str:
         return printing.polynomial(self.terms)
+
+    def _outline(self, ends: int) -> str:
+        return printing.polynomial(self.terms, ends)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         from sosproof.algebra.array import apply
@@ -192,31 +228,36 @@ class Polynomial:
         return apply(ufunc, method, inputs, options)
 
 
+OPERANDS = (Polynomial, *NUMBER_TYPES)
+
+
+def _whole(exponent: Polynomial) -> int:
+    if exponent.degree or exponent.constant.q != 1:
+        raise InputError(f"an exponent must be a whole number, not {printing.brief(exponent)}")
+    return int(exponent.constant.p)
+
+
 def powers(monomial: Monomial) -> list[tuple[str, int]]:
     """Each variable of a monomial, with its exponent."""
-    return [(name, len(list(copies))) for name, copies in groupby(monomial)]
+    exponents: dict[str, int] = {}
+    for name in monomial:
+        exponents[name] = exponents.get(name, 0) + 1
+    return list(exponents.items())
 
 
 def collect(pairs: Iterable[tuple[Monomial, fmpq]], decimal: str = "") -> Polynomial:
     """Add up terms, whose monomials must be sorted."""
-    result: dict[Monomial, fmpq] = {}
-    for monomial, c in pairs:
-        known = result.get(monomial)
-        result[monomial] = c if known is None else known + c
-    return Polynomial(result, decimal)
+    return Polynomial(terms.include({}, pairs), decimal)
 
 
 def total(summands: Iterable[object]) -> Polynomial:
-    """Add in linear time; the built-in `sum` copies each partial sum."""
-    decimals = [""]
-
-    def pairs(summand: object) -> Iterable[tuple[Monomial, fmpq]]:
-        polynomial = Polynomial.of(summand)
-        decimals[0] = decimals[0] or polynomial.decimal
-        return polynomial.terms.items()
-
-    result = collect(chain.from_iterable(map(pairs, summands)))
-    return Polynomial(result.terms, decimals[0]) if decimals[0] else result
+    """Add polynomials and numbers. Unlike `sum`, it gives a polynomial even if there is none."""
+    result: dict[Monomial, fmpq] = {}
+    decimal = ""
+    for summand in map(Polynomial.of, summands):
+        terms.include(result, summand.terms.items())
+        decimal = decimal or summand.decimal
+    return Polynomial(result, decimal)
 
 
 def product(factors: Iterable[Polynomial]) -> Polynomial:

@@ -11,6 +11,8 @@ from sosproof.algebra.terms import Monomial, Terms
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 # A letter, then letters, digits and primes, then any subscripts such as [3] or [1,2].
 PLAIN_NAME = rf"[^\W\d{SUPERSCRIPTS}¼-¾⅐-⅞][^\W{SUPERSCRIPTS}]*'*(?:\[\s*\w+\s*(?:,\s*\w+\s*)*\])*"
+MAX_PLACES = 39
+DECIMAL_GRID = fmpz(10) ** MAX_PLACES
 
 
 @lru_cache(maxsize=1 << 16)
@@ -23,7 +25,9 @@ def natural(name: str) -> tuple[str | int, ...]:
 def number(value: fmpq) -> str:
     """A fraction, or the equal decimal if that is shorter."""
     ratio = str(value)
-    for places in range(1, min(len(ratio), 40)):
+    if value.q == 1 or DECIMAL_GRID % value.q:
+        return ratio
+    for places in range(1, min(len(ratio), MAX_PLACES + 1)):
         if (scaled := value * fmpz(10) ** places).q == 1:
             digits = str(abs(scaled)).zfill(places + 1)
             text = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
@@ -52,9 +56,12 @@ def ordered(terms: Terms) -> list[Monomial]:
     return sorted(terms, key=lambda m: (-len(m), sorted(map(natural, m))))
 
 
-def polynomial(terms: Terms) -> str:
-    pieces = []
-    for factors in ordered(terms):
+def polynomial(terms: Terms, ends: int | None = None) -> str:
+    """With `ends`, only so many terms from each end, for a caller that cuts out the middle."""
+    pieces, monomials = [], ordered(terms)
+    if ends is not None:
+        del monomials[ends:-ends]
+    for factors in monomials:
         size = abs(terms[factors])
         parts = [number(size)] * (size != 1 or not factors) + [monomial(factors)] * bool(factors)
         pieces += ["-" if terms[factors] < 0 else "+", "*".join(parts)]
@@ -63,7 +70,7 @@ def polynomial(terms: Terms) -> str:
     return pieces[0].strip("+") + " ".join(pieces[1:])
 
 
-def relation(terms: Terms, sign: str) -> str:
+def relation(terms: Terms, sign: str, ends: int | None = None) -> str:
     """Write `terms sign 0` as people would: positive terms on each side, variables on the left."""
     left = {m: c for m, c in terms.items() if m and c > 0}
     right = {m: -c for m, c in terms.items() if m and c < 0}
@@ -74,10 +81,11 @@ def relation(terms: Terms, sign: str) -> str:
         left[()] = constant
     elif constant:
         right[()] = -constant
-    return f"{polynomial(left)} {sign} {polynomial(right)}"
+    return f"{polynomial(left, ends)} {sign} {polynomial(right, ends)}"
 
 
 def brief(thing: object, width: int = 120) -> str:
     """The text of something that may be huge, cut to fit a message."""
-    text = str(thing)
+    outline = getattr(thing, "_outline", None)
+    text = outline(width // 4 + 1) if outline else str(thing)  # a term takes 4 characters or more
     return text if len(text) <= width else f"{text[: width - 25]} ... {text[-20:]}"

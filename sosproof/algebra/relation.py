@@ -82,6 +82,9 @@ class Relation:
     def __repr__(self) -> str:
         return printing.relation(self.polynomial.terms, self.sign)
 
+    def _outline(self, ends: int) -> str:
+        return printing.relation(self.polynomial.terms, self.sign, ends)
+
 
 @dataclass(frozen=True, repr=False)
 class MatrixInequality:

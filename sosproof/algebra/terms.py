@@ -4,11 +4,12 @@ flint ends the process, uncatchably, when it runs out of memory, so the limits c
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache, reduce
 from itertools import chain, repeat
 from math import comb, prod
 from numbers import Integral
+from types import MappingProxyType
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
@@ -26,6 +27,8 @@ MAX_PAIRS = 100_000_000  # the time of one product
 
 # flint's exponent vectors are dense, so it pays only for long products in few variables.
 FLINT_PAIRS, FLINT_VARIABLES = 400, 64
+
+ONE = fmpq(1)
 
 
 def degree(terms: Terms) -> int:
@@ -55,7 +58,33 @@ def checked_degree(value: object) -> int:
     return int(value)
 
 
+def copy(terms: Terms) -> dict[Monomial, fmpq]:
+    # `dict` would look up each key of a read-only view.
+    return terms.copy() if type(terms) is MappingProxyType else dict(terms)
+
+
+def include(
+    result: dict[Monomial, fmpq], pairs: Iterable[tuple[Monomial, fmpq]]
+) -> dict[Monomial, fmpq]:
+    """Add terms to a table, in place."""
+    for monomial, c in pairs:
+        known = result.get(monomial)
+        result[monomial] = c if known is None else known + c
+    return result
+
+
+def add(first: Terms, *others: Terms) -> dict[Monomial, fmpq]:
+    result = copy(first)
+    for other in others:
+        include(result, other.items())
+    return result
+
+
 def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
+    if len(left) == 1 == len(right):  # as when a formula is built factor by factor
+        ((first, a),), ((second, b),) = left.items(), right.items()
+        if len(first) + len(second) <= MAX_DEGREE:
+            return {tuple(sorted(first + second)): a * b}
     for constant, other in ((left, right), (right, left)):
         if len(constant) == 1 and (scale := constant.get(())) is not None:
             if len(other) > FLINT_PAIRS and scale.height_bits() > FLINT_PAIRS:
@@ -81,6 +110,10 @@ def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
 
 
 def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
+    if len(base) == 1 and exponent:  # a power of a variable, most often
+        ((monomial, c),) = base.items()
+        if c == ONE and 0 < len(monomial) * exponent <= MAX_DEGREE:
+            return {tuple(sorted(monomial * exponent)): c}
     top = degree(base) * exponent
     require_room(0, top, (_bits(base) + (len(base) - 1).bit_length()) * exponent)
     if exponent == 0:
@@ -110,9 +143,7 @@ def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq
     result: dict[Monomial, fmpq] = {}
     for replaced, rest in cofactors.items():
         factors = [raised(name, exponent) for name, exponent in Counter(replaced).items()]
-        for monomial, c in reduce(multiply, [*factors, rest]).items():
-            known = result.get(monomial)
-            result[monomial] = c if known is None else known + c
+        include(result, reduce(multiply, [*factors, rest]).items())
     return result
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from sosproof.errors import TooLarge
 from sosproof.files import PathLike, read_text, write_text
+from sosproof.garbage import uncollected
 from sosproof.kernel import reading, writing
 from sosproof.kernel.evidence import Counterexample, ExactPseudoexpectation
 from sosproof.kernel.rules import Theorem, derive
@@ -34,6 +35,7 @@ class Certificate:
         """`proof`, `counterexample` or `pseudoexpectation`."""
         return writing.kind(self.content)
 
+    @uncollected()
     def check(self) -> dict[str, Theorem]:
         """Run the kernel. Evidence against a claim is checked too, but gives no theorems."""
         if not isinstance(self.content, Mapping):
@@ -42,10 +44,12 @@ class Certificate:
         proved = derive(list(self.content.values()), self.parameters)
         return {name: proved[step] for name, step in self.content.items()}
 
+    @uncollected()
     def to_json(self) -> str:
         return writing.write(self.content, self.parameters, self.subject)
 
     @staticmethod
+    @uncollected()
     def from_json(text: str) -> Certificate:
         return Certificate(*reading.read(text))
 

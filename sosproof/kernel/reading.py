@@ -38,6 +38,7 @@ from sosproof.kernel.writing import FORMAT, VERSION, Content
 
 MAX_DIGITS = MAX_BITS // 3
 RATIONAL = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
+SHORT_INTEGER = re.compile(r"-?[0-9]{1,600}")
 JSON_NAMES = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
 
 T = TypeVar("T")
@@ -147,7 +148,7 @@ class _Reader:
                 gram = Gram(
                     _each(self.polynomial, basis),
                     _number(scale),
-                    _each(lambda row: _each(_integer, row), factor),
+                    _each(_integers, factor),
                     tuple((_a(int, i), _a(int, j), _number(x)) for i, j, x in _rows(rest, 3)),
                 )
                 return Product(gram, _each(self.earlier, premises))
@@ -183,15 +184,18 @@ class _Reader:
         return collect((self.monomial(m), _number(c)) for c, m in _rows(value, 2))
 
     def monomial(self, value: object) -> Monomial:
-        powers = tuple((name, _a(int, e)) for name, e in _a(dict, value).items())
-        if powers not in self.monomials:
-            if any(e < 1 for _, e in powers):
+        exponents = _a(dict, value)
+        for exponent in exponents.values():
+            if _a(int, exponent) < 1:
                 raise InputError("an exponent is below 1")
-            require_room(1, degree := sum(e for _, e in powers))
+        if (powers := tuple(exponents.items())) not in self.monomials:
+            require_room(1, degree := sum(exponents.values()))
             self.words += degree
             if self.words > MAX_WORDS:
                 raise TooLarge(f"its monomials are past the limit of {MAX_WORDS:,} factors in all")
-            self.monomials[powers] = sum(((checked_name(x),) * e for x, e in sorted(powers)), ())
+            self.monomials[powers] = tuple(
+                x for x, e in sorted(powers) for x in [checked_name(x)] * e
+            )
         return self.monomials[powers]
 
 
@@ -217,8 +221,9 @@ def _each(read: Callable[[Any], T], values: object) -> tuple[T, ...]:
 
 def _rows(values: object, width: int) -> list[list[Any]]:
     rows: list[list[Any]] = _a(list, values)
-    if any(len(_a(list, row)) != width for row in rows):
-        raise InputError(f"expected lists of {width} items")
+    for row in rows:
+        if len(_a(list, row)) != width:
+            raise InputError(f"expected lists of {width} items")
     return rows
 
 
@@ -230,10 +235,14 @@ def _number(value: object) -> fmpq:
     return fmpq(text)
 
 
-def _integer(value: object) -> int:
-    if (number := _number(value)).q != 1:
+def _integers(value: object) -> tuple[int, ...]:
+    row = _a(list, value)
+    if set(map(type, row)) == {str} and all(map(SHORT_INTEGER.fullmatch, row)):
+        return tuple(map(int, row))  # the bulk of a large file
+    numbers = _each(_number, row)
+    if any(number.q != 1 for number in numbers):
         raise InputError("a Gram factor must hold whole numbers")
-    return int(number.p)
+    return tuple(int(number.p) for number in numbers)
 
 
 def _distinct(pairs: list[tuple[str, T]]) -> dict[str, T]:

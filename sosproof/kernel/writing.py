@@ -111,9 +111,16 @@ def _sigma(sigma: SumOfSquares) -> Json:
         "type": "gram",
         "basis": list(map(_polynomial, sigma.basis)),
         "scale": str(sigma.scale),
-        "factor": [[str(fmpz(x)) for x in row] for row in sigma.factor],
+        "factor": list(map(_integers, sigma.factor)),
         "remainder": [[i, j, str(value)] for i, j, value in sigma.remainder],
     }
+
+
+def _integers(row: tuple[int, ...]) -> list[str]:
+    try:
+        return list(map(str, row))
+    except ValueError:  # Python will not print thousands of digits
+        return [str(fmpz(x)) for x in row]
 
 
 def _relation(relation: Hypothesis) -> Json:
@@ -127,4 +134,5 @@ def _polynomial(p: Polynomial) -> list[Any]:
 
 
 def _terms(terms: Terms) -> list[Any]:
-    return [[str(terms[m]), dict(powers(m))] for m in sorted(terms, key=lambda m: (-len(m), m))]
+    order = sorted(sorted(terms), key=len, reverse=True)
+    return [[str(terms[m]), dict(powers(m))] for m in order]

@@ -11,6 +11,7 @@ from sosproof.algebra import Hypothesis, MatrixInequality, Polynomial, Relation
 from sosproof.algebra.numbers import NUMBER_TYPES
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, TooLarge
+from sosproof.garbage import uncollected
 from sosproof.syntax.text import parse_polynomial, parse_relations
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Reader:
 
         return SympyReader(self.assumptions)
 
+    @uncollected()
     def polynomial(self, source: object) -> Polynomial:
         if isinstance(source, str):
             return parse_polynomial(source)
@@ -55,6 +57,7 @@ class Reader:
             raise InputError(f"expected a polynomial, not {brief(repr(source))}")
         return Polynomial.of(source)
 
+    @uncollected()
     def relations(self, source: object) -> list[Hypothesis]:
         """Flatten one relation, or any nesting of lists, arrays and systems of them."""
         try:

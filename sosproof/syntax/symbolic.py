@@ -80,9 +80,9 @@ class SympyReader:
             if node.shape != (1, 1):
                 raise InputError(f"expected a polynomial, not a matrix of shape {node.shape}")
             node = node[0, 0]
-        if node not in self.converted:
-            self.converted[node] = self._convert(node)
-        return self.converted[node]
+        if (known := self.converted.get(node)) is None:
+            known = self.converted[node] = self._convert(node)
+        return known
 
     def _convert(self, node: Any) -> Polynomial:
         if node.is_Add:
@@ -94,7 +94,7 @@ class SympyReader:
         if node.is_Float:
             wide = node._prec > DOUBLE_PRECISION
             return Polynomial.of(decimal(str(node)) if wide else float(node))
-        if node.is_Pow and (node.exp.is_Integer or node.exp.is_Float) and not node.exp % 1:
+        if node.is_Pow and (node.exp.is_Integer or (node.exp.is_Float and not node.exp % 1)):
             base = node.base
             if isinstance(base, sympy.Abs) and not node.exp % 2:  # as in v.norm()**2
                 base = base.args[0]
@@ -146,6 +146,8 @@ class SympyReader:
             raise InputError(
                 f"two different SymPy symbols are named {name}; check their assumptions"
             )
+        if node.is_Symbol and node.assumptions0 == {"commutative": True}:
+            return variable(name)  # each question below would make SymPy deduce
         if node.is_real is False or not node.is_commutative:
             raise InputError(f"{name} is declared not to be a real number")
         if (node.is_rational or node.is_irrational) and not node.is_zero:

@@ -19,6 +19,7 @@ MAX_NESTING = 1_000
 
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
 FUNCTIONS = frozenset({"sin", "cos", "tan", "exp", "log", "ln", "sqrt", "abs", "min", "max"})
+RAISED = tuple(SUPERSCRIPTS)
 ORDINARY_DIGITS = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
 NAME = re.compile(rf"{PLAIN_NAME}|`[^`]+`")
 HINTS = {
@@ -106,7 +107,8 @@ class _Parser(Tokens):
     def plain_names(self) -> frozenset[str]:
         """The names that occur somewhere with no bracket after them."""
         tokens = {token for token, after in pairwise(self.items) if after != "("}
-        return frozenset(filter(NAME.fullmatch, tokens))
+        leading = (monomial for monomial, _ in self.leading)
+        return frozenset(filter(NAME.fullmatch, tokens)).union(*leading)
 
     @cached_property
     def factors(self) -> dict[str, Factor]:
@@ -157,7 +159,8 @@ class _Parser(Tokens):
         return rows
 
     def polynomial(self) -> Polynomial:
-        stack = [_Sum(self.at)]  # not recursion: a Horner form nests once per degree
+        # Not recursion: a Horner form nests once per degree.
+        stack = [_Sum(self.at, [] if self.at else list(self.leading))]
         while True:
             factor = self.operand(stack)
             while True:
@@ -229,9 +232,10 @@ class _Parser(Tokens):
             if not _is_number(self.peek()):
                 self.fail("an exponent must be a whole number")
             exponent = self.atom(self.peek())
+            assert isinstance(exponent, fmpq)
             self.at += 1
-            factor = self.power(factor, sign * _number(exponent), start + 2)
-        elif token[-1:] and token[-1] in SUPERSCRIPTS:
+            factor = self.power(factor, sign * exponent, start + 2)
+        elif token.endswith(RAISED):
             self.at += 1
             factor = self.power(factor, fmpq(token.translate(ORDINARY_DIGITS)), start + 1)
         try:
@@ -241,7 +245,7 @@ class _Parser(Tokens):
         return True
 
     def power(self, base: Factor, exponent: fmpq | Polynomial, at: int) -> Factor:
-        if self.peek() == "^" or self.peek()[-1:] in tuple(SUPERSCRIPTS):
+        if self.peek() == "^" or self.peek().endswith(RAISED):
             self.fail("a tower of powers is ambiguous; write (a^b)^c or a^(b^c)")
         if isinstance(base, tuple) and isinstance(exponent, fmpq) and exponent in (2, 3, 4):
             return base * int(exponent.p)
@@ -292,11 +296,7 @@ class _Parser(Tokens):
 
 
 def _is_number(token: str) -> bool:
-    return token.lstrip(".")[:1] in tuple("0123456789")
-
-
-def _number(factor: Factor) -> fmpq:
-    return _polynomial(factor).constant
+    return "0" <= token.lstrip(".")[:1] <= "9"
 
 
 def _polynomial(factor: Factor) -> Polynomial:

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from sosproof.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
 from sosproof.errors import InputError, TooLarge
+from sosproof.syntax.expanded import leading_terms
 
 MAX_CHARACTERS = 5_000_000
 
@@ -32,14 +33,23 @@ TOKEN = re.compile(
 END = ""
 
 
+def tokens(text: str, start: int = 0) -> list[str]:
+    found = TOKEN.findall(text, start)
+    return list(map(SYMBOLS.get, found, found))
+
+
 class Tokens:
-    """A cursor over the tokens of a text. Places are found again only when there is an error."""
+    """A cursor over the tokens that follow a text's leading plain terms.
+
+    Places are found again only when there is an error.
+    """
 
     def __init__(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise TooLarge(f"a formula is past the limit of {MAX_CHARACTERS:,} characters")
         self.text = text
-        self.items = [SYMBOLS.get(token, token) for token in TOKEN.findall(text)] + [END, END]
+        self.leading, self.start = leading_terms(text)
+        self.items = [*tokens(text, self.start), END, END]
         self.at = 0
 
     def peek(self, ahead: int = 0) -> str:
@@ -56,7 +66,8 @@ class Tokens:
     def fail(
         self, cause: str, at: int | None = None, kind: type[InputError] = InputError
     ) -> NoReturn:
-        match = next(islice(TOKEN.finditer(self.text), self.at if at is None else at, None), None)
+        matches = TOKEN.finditer(self.text, self.start)
+        match = next(islice(matches, self.at if at is None else at, None), None)
         place = match.start() if match else len(self.text.rstrip())
         start = max(0, place - 50)
         before = "..." * (start > 0) + self.text[start:place]
