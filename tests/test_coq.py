@@ -28,13 +28,19 @@ def coqc(program, tmp_path):
 
 @pytest.fixture
 def accepts(coqc):
-    def check(certificate, more=""):
-        text = to_coq(certificate)
-        titles = re.findall(r"^Theorem (\S+)", text, re.MULTILINE)
-        assert len(titles) == len(certificate.content)
+    def check(*certificates, more=""):
+        text, titles = "", []
+        for i, certificate in enumerate(certificates):
+            part = to_coq(certificate)
+            found = re.findall(r"^Theorem (\S+)", part, re.MULTILINE)
+            assert len(found) == len(certificate.content)
+            text += f"Module File{i}.\n{part}{more}\nEnd File{i}.\n"
+            titles += [f"File{i}.{title}" for title in found]
         # One question for them all, because each answer takes a walk through the library.
         everything = "".join(f"let _ := @{title} in " for title in titles)
-        result = coqc(f"{text}{more}\nDefinition all' := {everything}0.\nPrint Assumptions all'.")
+        result = coqc(
+            f"{text}Definition everything := {everything}0.\nPrint Assumptions everything."
+        )
         assert result.returncode == 0, result.stderr
         axioms = re.findall(r"^(?:\w+\.)*(\w+)(?: :|$)", result.stdout, re.MULTILINE)
         assert axioms
@@ -44,15 +50,22 @@ def accepts(coqc):
     return check
 
 
-@pytest.mark.parametrize("path", PROOFS, ids=lambda path: path.stem)
-def test_the_library(accepts, path):
-    assert not SEARCHES.search(accepts(sos.load(path)))
+def test_the_library(accepts):
+    assert not SEARCHES.search(accepts(*map(sos.load, PROOFS)))
+
+
+def test_a_further_axiom_would_be_seen(accepts, monkeypatch):
+    honest = to_coq(Certificate({"claim": STEPS["assumption"]}))
+    dishonest = re.sub(r"(Lemma step0.*?)Proof.*?Qed", r"\1Admitted", honest, flags=re.DOTALL)
+    monkeypatch.setitem(globals(), "to_coq", lambda _: dishonest)
+    with pytest.raises(AssertionError, match="step0"):
+        accepts(Certificate({"claim": STEPS["assumption"]}))
 
 
 def test_every_kind_of_step_says_what_it_should(accepts):
     accepts(
         EVERY_KIND,
-        """
+        more="""
         Definition b : forall x y, 1 / 2 * x = y -> x ^ 2 = 4 * y ^ 2 := equation.
         Definition c : forall x y, 0 >= x ^ 2 + 1 -> 1 / 3 * y = 0 := ex_falso_2.
         Definition d : forall x y,
@@ -108,9 +121,9 @@ def test_names_stay_names(accepts):
     odd = list(dict.fromkeys(odd))
     p = sos.total(sos.variables(odd))
     total = Identity(p >= 0, (squares((1, 1), by=[Assume(p > 0)]),))
-    assert "(* w_3_2 is w" in accepts(Certificate({"claim": total}))
     titles = dict.fromkeys([*odd, "x", "two\nlines"], Assume(sos.relation("x >= 0")))
-    accepts(Certificate(titles | {f"last {name}": step for name, step in STEPS.items()}))
+    titles |= {f"last {name}": step for name, step in STEPS.items()}
+    assert "(* w_3_2 is w" in accepts(Certificate({"claim": total}), Certificate(titles))
 
 
 def test_only_checked_proofs_are_written(tmp_path):

@@ -14,7 +14,6 @@ from sosproof.formats import refute_smtlib
 from sosproof.formats.smt import theory
 from sosproof.syntax import smtlib
 from sosproof.syntax.smtlib import parse_script
-from sosproof.verification.subjects.smtlib import check_evidence
 
 HEAD = (
     "(declare-fun x () Real) (declare-const y Real) (declare-const p Bool) (declare-const q Bool)\n"
@@ -44,7 +43,7 @@ def decide(tmp_path):
         if result.status == "proved":
             assert sos.verify(saved, data=script).subject == {"kind": "smtlib", "script": "unsat"}
             return "unsat"
-        assert check_evidence({}, sos.load(saved).content, script) == {"script": "sat"}
+        assert sos.verify(saved, data=script).kind == "counterexample"
         assert oracle(text, result.counterexample) == "sat"
         return "sat"
 
@@ -152,7 +151,7 @@ def test_a_small_conflict_ends_a_billion_cases(decide, monkeypatch):
         "(assert (or (> x 2) (< x (- 2)))) (assert (or (< (* x x) 1) (< (+ (* x x) (* y y)) 3)))"
     )
     assert decide(text) == "unsat"
-    assert len(calls) < 150
+    assert len(calls) < 50
 
 
 def test_an_open_case_is_no_answer_and_hides_no_model(decide):
@@ -255,7 +254,6 @@ def test_evidence_holds_for_its_own_script_only(tmp_path):
             sos.verify(certificate, data=script)
 
 
-@pytest.mark.xfail(reason="verify has no --data")
 def test_the_command(command, tmp_path):
     (tmp_path / "a.smt2").write_text(HEAD + "(assert (or (< (* x x) 0) (and p (not p))))")
     (tmp_path / "b.SMT2").write_text(HEAD + "(assert (and p (= (* 2 x) 1)))")

@@ -30,8 +30,8 @@ Proof. apply Rgt_ge. Qed.
 Lemma weigh n {a} : a >= 0 -> whole n * a >= 0.
 Proof. apply mul_ge, weak, whole_gt. Qed.
 
-Lemma square n a : whole n * a ^ 2 >= 0.
-Proof. apply weigh, Rle_ge, pow2_ge_0. Qed.
+Lemma square a : a ^ 2 >= 0.
+Proof. apply Rle_ge, pow2_ge_0. Qed.
 
 Lemma multiple a {b} : b = 0 -> a * b >= 0.
 Proof. intros ->. apply Req_ge, Rmult_0_r. Qed.

@@ -6,6 +6,7 @@ Then identities have whole coefficients, which `ring` compares by computation.
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
+from operator import mul
 
 from flint import fmpq, fmpz
 
@@ -32,7 +33,7 @@ from sosproof.kernel.squares import explicit
 
 SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 
-# A positive weight, and the proof of a summand's sign, with {} for the weight made whole.
+# A positive weight, and a proof that what it multiplies is nonnegative.
 Summand = tuple[fmpq, str]
 
 
@@ -151,56 +152,55 @@ class _Proof:
         return f"(both_ways {above}\n  {below})"
 
     def inequality(self, step: Identity, q: str, terms: Sequence[Term], sign: Sign) -> str:
-        unit = step.conclusion.polynomial.content * self.content(step.multiplier)
-        strict: list[Summand] = []
-        groups: list[tuple[list[Summand], Sequence[Step]]] = []
-        for term in terms:
-            if not isinstance(term, Product):
-                groups.append((list(self.summands(term)), ()))
-                continue
-            scale = reduce(fmpq.__mul__, map(self.content, term.premises), fmpq(1))
-            squares = [(w * scale * p.content**2, p) for w, p in explicit(term.sigma) if w and p]
-            if sign is Sign.POSITIVE and not strict and self.may_be_strict(term):
-                for i in [i for i, (_, p) in enumerate(squares) if not p.degree][:1]:
-                    factors = ["(whole_gt {})", *map(self.use, term.premises)]
-                    strict.append((squares.pop(i)[0], _tree("mul_gt", factors)))
-            summands = [(w, f"(square {{}} {self.primitive(p)})") for w, p in squares]
-            groups.append((summands, term.premises))
-        weights = [w / unit for summands in (strict, *(s for s, _ in groups)) for w, _ in summands]
-        denominator = reduce(fmpz.lcm, (w.q for w in weights), fmpz(1))
-
-        def written(summands: list[Summand]) -> list[str]:
-            return [proof.format(w / unit * denominator) for w, proof in summands]
-
-        products = [
-            _tree("mul_ge", [_tree("add_ge", written(summands)), *map(self.weakly, premises)])
-            for summands, premises in groups
-            if summands
-        ]
-        total = _tree("add_ge", products or ["zero_ge"])
+        strict, terms = self.strict_part(terms) if sign is Sign.POSITIVE else (None, terms)
+        summands = [summand for term in terms for summand in self.summands(term)]
+        weight, total = _sum(summands or [(fmpq(1), "zero_ge")])
         if strict:
-            total = _tree("add_gt", [*written(strict), total])
-        multiplier = [f"(whole_gt {denominator})", *map(self.use, filter(None, [step.multiplier]))]
-        return f"(conclude_{SUFFIX[sign]} {q}\n    {_tree('mul_gt', multiplier)}\n    {total} _)"
+            unit = weight.gcd(strict[0])
+            parts = _scaled(strict[0] / unit, strict[1]), _weighed(weight / unit, total)
+            weight, total = unit, _tree("add_gt", parts)
+        ratio = weight / (step.conclusion.polynomial.content * self.content(step.multiplier))
+        total = (_scaled if strict else _weighed)(fmpq(ratio.p), total)
+        multiplier = f"(whole_gt {_positive(ratio.q)})"
+        if step.multiplier:
+            multiplier = _scaled(fmpq(ratio.q), self.use(step.multiplier))
+        return f"(conclude_{SUFFIX[sign]} {q}\n    {multiplier}\n    {total} _)"
 
-    def may_be_strict(self, term: Product) -> bool:
-        return isinstance(term.sigma, Squares) and all(
-            self.file.proved[premise].conclusion.sign is Sign.POSITIVE for premise in term.premises
+    def strict_part(self, terms: Sequence[Term]) -> tuple[Summand, list[Term]]:
+        """A constant square whose premises are all strict, and the terms without it."""
+        k, term, squares, i = next(
+            (k, term, term.sigma.squares, i)
+            for k, term in enumerate(terms)
+            if isinstance(term, Product) and isinstance(term.sigma, Squares)
+            if all(self.sign(premise) is Sign.POSITIVE for premise in term.premises)
+            for i, (w, p) in enumerate(term.sigma.squares)
+            if w and p and not p.degree
         )
+        weight = squares[i][0] * squares[i][1].constant ** 2 * self.content(*term.premises)
+        proof = _tree("mul_gt", list(map(self.use, term.premises)) or ["(whole_gt 1)"])
+        rest = Product(Squares(squares[:i] + squares[i + 1 :]), term.premises)
+        return (weight, proof), [*terms[:k], rest, *terms[k + 1 :]]
 
     def summands(self, term: Term) -> Iterator[Summand]:
-        assert not isinstance(term, Product)
+        if isinstance(term, Product):
+            squares = [(w, p) for w, p in explicit(term.sigma) if w and p]
+            if squares:
+                weight, sigma = _sum(
+                    [(w * p.content**2, f"(square {self.primitive(p)})") for w, p in squares]
+                )
+                factors = [sigma, *map(self.weakly, term.premises)]
+                yield weight * self.content(*term.premises), _tree("mul_ge", factors)
+            return
         known, scale = self.use(term.premise), self.content(term.premise)
         if isinstance(term, Multiple):
-            is_equation = self.file.proved[term.premise].conclusion.sign is Sign.ZERO
-            proof = f"({'multiple' if is_equation else 'ex_falso'} {self.primitive(term.factor)}"
-            yield scale * term.factor.content, f"(weigh {{}} {proof} {known}))"
+            rule = "multiple" if self.sign(term.premise) is Sign.ZERO else "ex_falso"
+            yield scale * term.factor.content, f"({rule} {self.primitive(term.factor)} {known})"
             return
         for weight, u in term.vectors:
             if weight:
                 size = _gcd(u)
                 entries = " ".join(self.text(p / size) for p in u)
-                yield weight * scale * size**2, f"(weigh {{}} ({known} {entries}))"
+                yield weight * scale * size**2, f"({known} {entries})"
 
     def instance(self, step: Instance) -> str:
         values = step.substitution
@@ -241,7 +241,7 @@ class _Proof:
         return self.applied(step, list(map(self.name, variables)), labels)
 
     def weakly(self, step: Step) -> str:
-        match self.file.proved[step].conclusion.sign:
+        match self.sign(step):
             case Sign.POSITIVE:
                 return f"(weak {self.use(step)})"
             case Sign.ZERO:
@@ -274,8 +274,13 @@ class _Proof:
             return f"{self.primitive(hypothesis.polynomial)} {hypothesis.sign} 0"
         return notation.statement(type(hypothesis)(_divided(hypothesis)), self.names)
 
-    def content(self, step: Step | None) -> fmpq:
-        return _content(self.file.proved[step].conclusion) if step else fmpq(1)
+    def sign(self, step: Step) -> Sign:
+        return self.file.proved[step].conclusion.sign
+
+    def content(self, *steps: Step | None) -> fmpq:
+        """Of the product of their conclusions."""
+        contents = (_content(self.file.proved[step].conclusion) for step in steps if step)
+        return reduce(mul, contents, fmpq(1))
 
     def primitive(self, p: Polynomial) -> str:
         return self.text(p / p.content)
@@ -301,7 +306,30 @@ def _divided(h: Hypothesis, unit: fmpq | None = None) -> tuple[tuple[Polynomial,
 
 
 def _rescale(sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
-    return f"(rescale_{SUFFIX[sign]} {wanted} {ratio.q} {ratio.p} {proof} _)"
+    return f"(rescale_{SUFFIX[sign]} {wanted} {_positive(ratio.q)} {_positive(ratio.p)} {proof} _)"
+
+
+def _positive(n: fmpz) -> str:
+    """Coq takes quadratic time over a long decimal."""
+    return str(n) if n < 10**20 else hex(int(n))
+
+
+def _weighed(n: fmpq, proof: str) -> str:
+    return proof if n == 1 else f"(weigh {_positive(n.p)} {proof})"
+
+
+def _scaled(n: fmpq, strict: str) -> str:
+    return strict if n == 1 else f"(mul_gt (whole_gt {_positive(n.p)}) {strict})"
+
+
+def _sum(summands: Sequence[Summand]) -> Summand:
+    """By halves, each with its common factor taken out, which keeps the numbers short."""
+    if len(summands) == 1:
+        return summands[0]
+    half = len(summands) // 2
+    (a, first), (b, second) = _sum(summands[:half]), _sum(summands[half:])
+    unit = a.gcd(b)
+    return unit, _tree("add_ge", [_weighed(a / unit, first), _weighed(b / unit, second)])
 
 
 def _function(parameters: Sequence[str], body: str) -> str:
@@ -309,7 +337,7 @@ def _function(parameters: Sequence[str], body: str) -> str:
 
 
 def _tree(lemma: str, proofs: Sequence[str]) -> str:
-    """Balanced, because Coq infers the type of every partial sum."""
+    """Balanced, because Coq infers the type of every partial result."""
     if len(proofs) == 1:
         return proofs[0]
     half = len(proofs) // 2
