@@ -14,15 +14,17 @@ from sosproof.errors import (
     SolverError,
     TooLarge,
 )
-from sosproof.kernel import Certificate, Theorem, load
+from sosproof.kernel import Certificate, Theorem
 from sosproof.prover import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
 from sosproof.syntax import polynomial, psd, relation, to_sympy
 from sosproof.verification import verify, verify_all
+from sosproof.verification.library import bundled, load
 
 if TYPE_CHECKING:
-    from sosproof import constraints
+    from sosproof import anticoncentration, constraints, lemmas
     from sosproof.algebra.array import Array, matrix, vector
     from sosproof.formats import export, refute_smtlib, to_coq, to_smtlib
+    from sosproof.programs import Solution, claim, derivative, find, template
     from sosproof.pseudo import Pseudoexpectation
     from sosproof.systems import Relaxation, System, frobenius
 
@@ -31,9 +33,10 @@ __version__ = "0.1.0"
 __all__ = [
     "Array", "Cause", "Certificate", "Error", "Infeasible", "InputError", "InvalidCertificate",
     "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime", "Polynomial",
-    "Pseudoexpectation", "Relation", "Relaxation", "Result", "SolverError", "Status", "System",
-    "Theorem", "TooLarge", "constraints", "export", "frobenius", "load", "matrix", "maximize",
-    "minimize", "polynomial", "prove", "psd", "refute", "refute_smtlib", "relation", "to_coq",
+    "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution", "SolverError", "Status",
+    "System", "Theorem", "TooLarge", "anticoncentration", "bundled", "claim", "constraints",
+    "derivative", "export", "find", "frobenius", "lemmas", "load", "matrix", "maximize", "minimize",
+    "polynomial", "prove", "psd", "refute", "refute_smtlib", "relation", "template", "to_coq",
     "to_smtlib", "to_sympy", "total", "variables", "vector", "verify", "verify_all",
 ]  # fmt: skip
 
@@ -41,6 +44,7 @@ __all__ = [
 _LAZY = {
     "algebra.array": ("Array", "matrix", "vector"),
     "formats": ("export", "refute_smtlib", "to_coq", "to_smtlib"),
+    "programs": ("Solution", "claim", "derivative", "find", "template"),
     "pseudo": ("Pseudoexpectation",),
     "systems": ("Relaxation", "System", "frobenius"),
 }

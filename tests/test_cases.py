@@ -1,21 +1,11 @@
+import random
+
 import cases
 import pytest
 
 import sosproof as sos
 
-CASES = cases.load("problems")
-# True, but out of the prover's reach. A wrong answer would still fail.
-OPEN = {
-    "schur-cubic",
-    "strict-product-above-one",
-    "motzkin",
-    "horn-matrix-copositive",
-    "schmuedgen-sextic",
-    "delzell-bad-point",
-    "stengle-cubed-interval",
-    "ratio-with-unattained-bound",
-    "motzkin-unconstrained",
-}
+CASES = cases.load("problems") + cases.load("more_problems")
 
 
 def name(case):
@@ -25,12 +15,25 @@ def name(case):
 @pytest.mark.parametrize("case", CASES, ids=name)
 def test_default_settings(case):
     answer = cases.attempt(case)
-    assert cases.verdict(case, answer) == ("unknown" if case["name"] in OPEN else "right")
+    assert cases.verdict(case, answer) == "right", answer.reason
     if answer.certificate:
         claim = case.get("claim", "0 >= 1")
         if case["kind"] == "minimize":
             claim = f"{case['objective']} >= {answer.lower_bound}"
         sos.verify(sos.Certificate.from_json(answer.certificate.to_json()), claim, case["given"])
+    for point in case.get("minimizers", []):
+        assert pytest.approx(point, abs=1e-4) in answer.minimizers
+    if "minimizers" in case:
+        assert len(answer.minimizers) == len(case["minimizers"])
+    if "value" in case and "irrational" not in case["tags"] and "unattained" not in case["tags"]:
+        assert float(answer.lower_bound) == case["value"]
+
+
+@pytest.mark.parametrize("case", CASES, ids=name)
+def test_renamed_permuted_and_rescaled(case):
+    case = cases.disguised(case, random.Random(case["name"]))
+    answer = cases.attempt(case)
+    assert cases.verdict(case, answer) == "right", answer.reason
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if "degree" in case], ids=name)

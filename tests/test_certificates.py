@@ -3,11 +3,11 @@
 import json
 import random
 
+import by_hand
 import oracle
-import proofs
 import pytest
+from by_hand import x, y
 from conftest import ROOT
-from proofs import x, y
 
 import sosproof as sos
 
@@ -43,7 +43,7 @@ def mutate(fields, rng):
         node[key] = json.loads(json.dumps(rng.choice(choices)))
 
 
-@pytest.mark.parametrize("proof", proofs.PROOFS)
+@pytest.mark.parametrize("proof", by_hand.PROOFS)
 def test_no_changed_file_proves_something_false(proof):
     rng, verdicts = random.Random(proof.__name__), {}
     rejected = 0
@@ -65,7 +65,7 @@ def test_no_changed_file_proves_something_false(proof):
 
 
 def test_claim_and_given_must_match():
-    fields = saved(proofs.by_cases)
+    fields = saved(by_hand.by_cases)
     assert verify(fields, claim="3y >= 0", given=["-y <= x <= y", "z = 1"]).conclusion == (y >= 0)
     assert verify(fields, given=[y >= x, 2 * y >= -2 * x])
     for expected, complaint in [
@@ -82,7 +82,9 @@ def test_claim_and_given_must_match():
 
 
 def test_several_theorems():
-    certificate = sos.Certificate({"first": proofs.strict_product(), "second": proofs.gram_form()})
+    certificate = sos.Certificate(
+        {"first": by_hand.strict_product(), "second": by_hand.gram_form()}
+    )
     certificate = sos.Certificate.from_json(certificate.to_json())
     assert list(sos.verify_all(certificate)) == ["first", "second"]
     assert sos.verify(certificate).conclusion == (x * y > 0)
@@ -126,14 +128,14 @@ def test_evidence_is_never_a_proof(kind, tmp_path):
     ids=lambda value: value[:30],
 )
 def test_bad_files_get_clear_errors(old, new, complaint):
-    text = sos.Certificate({"claim": proofs.boolean_is_nonnegative()}).to_json()
+    text = sos.Certificate({"claim": by_hand.boolean_is_nonnegative()}).to_json()
     assert old in text
     with pytest.raises(sos.Error, match=complaint):
         sos.verify(sos.Certificate.from_json(text.replace(old, new)))
 
 
 def test_every_truncation_is_refused():
-    text = sos.Certificate({"claim": proofs.by_cases()}).to_json().rstrip()
+    text = sos.Certificate({"claim": by_hand.by_cases()}).to_json().rstrip()
     for end in range(len(text)):
         with pytest.raises(sos.MalformedCertificate, match="cut short"):
             sos.Certificate.from_json(text[:end])
@@ -149,7 +151,7 @@ def test_a_small_file_cannot_ask_for_huge_work():
 
 def test_reading_files(tmp_path):
     path = tmp_path / "proof.json"
-    text = sos.Certificate({"claim": proofs.strict_product()}).to_json()
+    text = sos.Certificate({"claim": by_hand.strict_product()}).to_json()
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert sos.verify(path).conclusion == (x * y > 0)
     path.write_bytes(text.encode("utf-16"))
@@ -171,13 +173,13 @@ def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     path.write_text("the old proof")
     monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(sos.InputError, match="No space"):
-        sos.Certificate({"claim": proofs.strict_product()}).save(path)
+        sos.Certificate({"claim": by_hand.strict_product()}).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["the old proof"]
 
 
 def test_huge_numbers_survive_a_file():
     big = sos.polynomial(7**20_000)
-    step = proofs.identity(big**2 * x**2 >= 0, proofs.squares(big * x))
+    step = by_hand.identity(big**2 * x**2 >= 0, by_hand.squares(big * x))
     assert verify(saved(lambda: step), claim="x^2 >= 0").degree == 2
 
 

@@ -2,7 +2,7 @@ import json
 import re
 from fractions import Fraction
 
-import proofs
+import by_hand
 import pytest
 
 import sosproof as sos
@@ -100,8 +100,8 @@ def test_bad_input(command, tmp_path, arguments, cause):
         lambda: sos.prove("x^4 + y^4 + z^4 >= 3*x*y*z - 1").certificate,
         lambda: sos.prove("x*y <= 1/4", ["x + y = 1", "x >= 0"]).certificate,
         lambda: sos.minimize("x^3*y - x/3", ["x^2 + y^2 <= 5"]).certificate,
-        lambda: sos.Certificate({"claim": proofs.gram_form()}),
-        lambda: sos.Certificate({"claim": proofs.with_a_multiplier()}),
+        lambda: sos.Certificate({"claim": by_hand.gram_form()}),
+        lambda: sos.Certificate({"claim": by_hand.with_a_multiplier()}),
     ],
 )
 def test_a_printed_proof_is_a_true_identity(certificate):

@@ -3,10 +3,10 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import proofs
+import by_hand
 import pytest
+from by_hand import FALSE, ONE, identity, psi, squares, theorem, w, x, y, z
 from flint import fmpq
-from proofs import FALSE, ONE, identity, psi, squares, theorem, w, x, y, z
 
 import sosproof as sos
 from sosproof.algebra import rational
@@ -29,21 +29,21 @@ MATRIX = sos.relation("[[x, 1], [1, y]] >> 0")
 @pytest.mark.parametrize(
     ("proof", "hypotheses", "conclusion", "degree", "putinar"),
     [
-        (proofs.boolean_is_nonnegative, [w * w == w], w >= 0, 2, True),
-        (proofs.with_a_multiplier, [(1 + x**2) * y >= 0], y >= 0, 3, False),
-        (proofs.strict_product, [x > 0, y > 0], x * y > 0, 2, False),
-        (proofs.equation_from_both_sides, [x >= y, x <= y], x == y, 1, True),
-        (proofs.matrix_refutation, [MATRIX, x + y <= 1], FALSE, 1, True),
-        (proofs.gram_form, [], 5 * x**2 / 4 + 2 * y**2 >= 0, 2, True),
+        (by_hand.boolean_is_nonnegative, [w * w == w], w >= 0, 2, True),
+        (by_hand.with_a_multiplier, [(1 + x**2) * y >= 0], y >= 0, 3, False),
+        (by_hand.strict_product, [x > 0, y > 0], x * y > 0, 2, False),
+        (by_hand.equation_from_both_sides, [x >= y, x <= y], x == y, 1, True),
+        (by_hand.matrix_refutation, [MATRIX, x + y <= 1], FALSE, 1, True),
+        (by_hand.gram_form, [], 5 * x**2 / 4 + 2 * y**2 >= 0, 2, True),
         (
-            proofs.instance_with_a_discharge,
+            by_hand.instance_with_a_discharge,
             [w * w == w, x >= 1],
             w * (x + y) ** 2 + x >= 1,
             4,
             True,
         ),
-        (proofs.by_cases, [y >= x, y >= -x], y >= 0, 1, False),
-        (proofs.from_a_contradiction, [MATRIX, x + y <= 1], z > 7, 3, True),
+        (by_hand.by_cases, [y >= x, y >= -x], y >= 0, 1, False),
+        (by_hand.from_a_contradiction, [MATRIX, x + y <= 1], z > 7, 3, True),
     ],
 )
 def test_each_rule(proof, hypotheses, conclusion, degree, putinar):
@@ -64,7 +64,7 @@ def gram(scale=1, factor=(), remainder=()):
 
 
 NONNEGATIVE, POSITIVE = Assume(x >= 0), Assume(x > 0)
-RIGHT, LEFT = (branch for _, branch in proofs.by_cases().branches)
+RIGHT, LEFT = (branch for _, branch in by_hand.by_cases().branches)
 
 FORGERIES = {
     "a wrong coefficient": (identity(x**2 >= 3 * x * y - y**2, squares(x - y)), "residual -x\\*y"),
@@ -169,7 +169,7 @@ def test_a_cycle_in_memory_is_rejected():
 
 
 def test_an_instance_loses_no_hypothesis():
-    lemma = proofs.instance_with_a_discharge().lemma
+    lemma = by_hand.instance_with_a_discharge().lemma
     assert theorem(Instance(lemma, {"x": -ONE, "y": x})).hypotheses == {-ONE >= 0, x >= 0}
     assert theorem(Instance(lemma, {"x": y}, (Assume(y >= 0),))).hypotheses == {y >= 0}
     assert theorem(Instance(Assume(MATRIX), {"x": y, "y": x})).hypotheses == {
@@ -185,7 +185,7 @@ def test_a_case_removes_only_its_own_assumption():
 
 
 def test_degree_is_that_of_the_flattened_proof():
-    nonnegative = proofs.boolean_is_nonnegative()
+    nonnegative = by_hand.boolean_is_nonnegative()
     assert theorem(identity(w * z**2 >= 0, squares(z, by=[nonnegative]))).degree == 4
     assert theorem(Instance(nonnegative, {"w": x * y * z})).degree == 6
     # w is a square modulo its equation, so this is no product of two inequalities.
@@ -270,7 +270,7 @@ def test_pseudoexpectations():
 
 
 def test_checking_loads_no_numerical_library(tmp_path):
-    sos.Certificate({"claim": proofs.gram_form()}).save(tmp_path / "proof.json")
+    sos.Certificate({"claim": by_hand.gram_form()}).save(tmp_path / "proof.json")
     script = (
         "import sys, sosproof; sosproof.verify('proof.json', claim='5x^2 + 8y^2 >= 0');"
         "print(*{'numpy', 'scipy', 'sympy', 'clarabel', 'scs'} & set(sys.modules))"

@@ -106,7 +106,7 @@ def fitted(
                 fmpq(),
                 units[x] * _power_of_two(max(1, typical, abs(float(v)) / float(units[x]))),
             )
-    for x, (low, high) in _box(relations).items():
+    for x, (low, high) in box_of(relations).items():
         if np.isfinite(high - low) and high > low:
             radius = _power_of_two((high - low) / 2)
             axes[x] = _near((low + high) / 2, radius / 8), radius
@@ -150,7 +150,7 @@ def _balance(polynomials: list[Polynomial], names: list[str]) -> np.ndarray:
     return np.asarray(lsqr(system, -centred(logs), damp=1e-3)[0])
 
 
-def _box(relations: Sequence[Hypothesis]) -> dict[str, Interval]:
+def box_of(relations: Sequence[Hypothesis]) -> dict[str, Interval]:
     """Bounds that follow from one relation at a time, if it is linear or an upright ellipsoid."""
     box: dict[str, Interval] = {}
 

@@ -15,8 +15,8 @@ from sosproof.algebra.numbers import decimal
 from sosproof.compiler import Frame, Program, build, symmetry
 from sosproof.compiler.pruning import prune
 from sosproof.compiler.rank import pivots
-from sosproof.compiler.scaling import _box, balanced, fitted, two_valued
-from sosproof.kernel import Assume, Cases, Identity, Step, Term
+from sosproof.compiler.scaling import balanced, box_of, fitted, two_valued
+from sosproof.kernel import Assume, Identity, Step
 from sosproof.programs.linear import dependencies
 from sosproof.programs.problem import MARK, Claim, split
 from sosproof.programs.samples import Samples, sample, suits
@@ -25,7 +25,7 @@ from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Proof
 from sosproof.prover.proving import search
-from sosproof.prover.terms import squares, times
+from sosproof.prover.terms import times
 from sosproof.prover.univariate import decide
 from sosproof.rounding import GramSearch, Rounder, Target
 from sosproof.sdp import Floats, Integers, triangle
@@ -176,21 +176,15 @@ class Part:
         if terms is None:
             return None
         terms = deductions.inlined(terms, attempt.facts)
-        return self._divided(relation, terms, norm) if self.power else Identity(relation, terms)
-
-    def _divided(
-        self, relation: Relation, terms: tuple[Term, ...], norm: Polynomial
-    ) -> Step | None:
-        """The claim, from terms that add up to it times the multiplier."""
-        positive = Fact.assumed(norm > 0)
-        if norm.constant:
-            term = squares((1, p) for p in self.axes)
-            positive = Fact(norm > 0, Identity(norm > 0, (term,)))
-        step = Identity(relation, terms, deductions.multiplied([positive] * self.power).step)
-        if norm.constant:
-            return step
-        origin = proved(relation, [*self.claim.given, norm <= 0], None)
-        return origin and Cases(norm, ((">", step), ("<=", origin)))
+        if not self.power:
+            return Identity(relation, terms)
+        return deductions.divided(
+            relation,
+            terms,
+            self.axes,
+            self.power,
+            lambda g: proved(relation, [*self.claim.given, g], None),
+        )
 
 
 def proved(relation: Relation, given: Sequence[Hypothesis], degree: int | None) -> Step | None:
@@ -234,7 +228,7 @@ def _multiplier(
     if not level or claim.relation.sign is Sign.ZERO:
         return [], 0
     # Where a variable is bounded, a higher degree does the multiplier's work better.
-    bounded = {x for x, (low, high) in _box(claim.given).items() if high - low < np.inf}
+    bounded = {x for x, (low, high) in box_of(claim.given).items() if high - low < np.inf}
     axes = schedule.multiplier(support, facts, frame)
     axes = [p for p in axes if p.variables.isdisjoint(bounded | claim.vector)]
     if not any(p.degree for p in axes):

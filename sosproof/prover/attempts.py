@@ -80,6 +80,13 @@ class Attempt:
                 yield replace(form, by_terms=True)
             if form.cliques:
                 yield form
+                # Joining each clique to its neighbours is a step short of the dense form.
+                around = [
+                    frozenset().union(*form._own_layout.cover.around(frozenset([x])))
+                    for x in form._own_layout.caps
+                ]
+                if (wider := replace(self, cliques=chordal_cliques(around))).cost < self.cost / 3:
+                    yield wider
 
     def layout(self, frame: Frame, framed: Polynomial) -> Layout:
         """`framed` is q in the frame's variables. Scaling alone does not change the layout."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement, islice
 
@@ -76,6 +76,28 @@ def inlined(terms: Sequence[Term], facts: Sequence[Fact]) -> tuple[Term, ...]:
         else term
         for term in terms
     )
+
+
+def divided(
+    claim: Relation,
+    terms: tuple[Term, ...],
+    axes: Sequence[Polynomial],
+    power: int,
+    under: Callable[[Relation], Step | None],
+) -> Step | None:
+    """The claim, from terms that add up to it times a power of m = Σp² over the axes.
+
+    If m can vanish, `under` must prove the claim from m <= 0.
+    """
+    m = total(p * p for p in axes)
+    positive = Fact(
+        m > 0, Identity(m > 0, (squares((1, p) for p in axes),)) if m.constant else Assume(m > 0)
+    )
+    step = Identity(claim, terms, (multiplied([positive] * power) if power > 1 else positive).step)
+    if m.constant:
+        return step
+    origin = under(m <= 0)
+    return origin and Cases(m, ((">", step), ("<=", origin)))
 
 
 def from_absurdity(claim: Relation, absurd: Step) -> Identity:

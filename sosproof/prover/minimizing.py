@@ -72,7 +72,7 @@ class _MinimumSearch:
             return
         if self.degree is None and (exact := records.simple_value()) is not None:
             self.prove(exact, EXACT_EFFORT)
-        if not records.flat:
+        if not records.flat and self.degree is None:
             yield from records.news()
             self.find_all_minimizers()
         yield from records.news()
@@ -88,6 +88,8 @@ class _MinimumSearch:
         return Task(partial(self.relax, attempt), attempt.cost, reluctance, always)
 
     def relax(self, attempt: Attempt) -> bool:
+        if self.records.lower is not None and attempt.cost > self.effort:
+            return True  # it would only be a better bound, and there is no time for it
         self.reached = max(self.reached, attempt.degree)
         try:
             tighten(self.records, attempt, exact=self.degree is None)

@@ -12,7 +12,7 @@ from sosproof.kernel import Identity
 from sosproof.prover.attempts import LEAST_COST, Attempt
 from sosproof.prover.deductions import inlined
 from sosproof.prover.local.evaluation import Stack
-from sosproof.prover.records import CLOSED, Records
+from sosproof.prover.records import ACCEPTABLE, CLOSED, Records
 from sosproof.prover.shortening import shortened
 from sosproof.prover.strategy import QUICK
 from sosproof.prover.terms import ONE
@@ -33,7 +33,8 @@ def tighten(records: Records, attempt: Attempt, exact: bool) -> None:
         records.explore(16)
     for frame in records.frames():
         estimate = _Relaxation(records, attempt, exact).run(frame)
-        if estimate is None or records.gap(min(estimate, records.lowest)) < CLOSED:
+        enough = CLOSED if attempt.cost < QUICK else ACCEPTABLE
+        if estimate is None or records.gap(min(estimate, records.lowest)) < enough:
             return
 
 

@@ -17,7 +17,6 @@ from sosproof.prover.agenda import Agenda, Task
 from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import ZERO, Fact
 from sosproof.prover.shortening import shortened
-from sosproof.prover.terms import squares
 from sosproof.prover.terrain import Terrain
 from sosproof.rounding import GramSearch
 
@@ -169,17 +168,14 @@ class Strategy:
         """Prove mᵏ·q, for m = 1 + Σx². A form takes m = Σx², and the case m <= 0 by itself."""
         axes = schedule.multiplier(self.q, self.facts, self.terrain.frame)
         m = total(p * p for p in axes)
-        positive = Fact.assumed(m > 0)
-        if m.constant:
-            positive = Fact(m > 0, Identity(m > 0, (squares((1, p) for p in axes),)))
 
         def finish(power: int, terms: tuple[Term, ...], attempt: Attempt) -> Step | None:
-            factor = deductions.multiplied([positive] * power) if power > 1 else positive
-            step = Identity(self.claim, deductions.inlined(terms, attempt.facts), factor.step)
-            if m.constant:
-                return step
-            origin = self.under(m <= 0).run(1 + 10 * attempt.cost)
-            return origin and Cases(m, ((">", step), ("<=", origin)))
+            def at_the_origin(assumption: Relation) -> Step | None:
+                return self.under(assumption).run(1 + 10 * attempt.cost)
+
+            return deductions.divided(
+                self.claim, deductions.inlined(terms, attempt.facts), axes, power, at_the_origin
+            )
 
         for power in range(1, 5) if axes else ():
             q = m**power * self.q

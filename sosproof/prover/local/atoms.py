@@ -32,10 +32,12 @@ class Moments:
             (monomial,) = program.reduce(Polynomial({monomial: fmpq(1)})).terms
         return float(self.values[program.table[monomial]]) if monomial in program.table else 0.0
 
+    def mean(self) -> Floats:
+        return np.array([self((x,)) for x in self.names]).reshape(-1, 1)
+
     def samples(self, rng: np.random.Generator, count: int) -> Floats:
         """The mean, and then Gaussian points with the same first two moments, as columns."""
-        names, n = self.names, len(self.names)
-        mean = np.array([self((x,)) for x in names]).reshape(n, 1)
+        names, n, mean = self.names, len(self.names), self.mean()
         if not 0 < n <= MAX_VARIABLES or not count:
             return mean
         second = np.array([[self((min(a, b), max(a, b))) for b in names] for a in names])
@@ -47,6 +49,16 @@ class Moments:
         )
 
     def atoms(self) -> Floats | None:
+        """The points of the distribution that has these moments, as columns, if there is one."""
+        mean = self.mean()
+        squares = np.array([self((x, x)) for x in self.names])
+        held = all((x, x) in self.program.table or x in self.program.rules for x in self.names)
+        if (
+            held
+            and (np.abs(squares - mean[:, 0] ** 2) < 1e-5 * (1 + squares)).all()
+            and self.program.degree > 1
+        ):
+            return mean
         return (
             _atoms(self.names, cache(self), self.program.degree)
             if 0 < len(self.names) < MAX_SIDE

@@ -1,0 +1,121 @@
+"""Each stronger rule by itself, short proofs, and refinement."""
+
+import re
+from fractions import Fraction
+from math import isqrt
+
+import pytest
+
+import sosproof as sos
+from sosproof.kernel import Cases, in_order
+from sosproof.prover import schedule
+from sosproof.prover.deductions import Fact
+from sosproof.prover.strategy import Strategy
+from sosproof.prover.terrain import Terrain
+
+x, y, z = sos.variables("x y z")
+CYCLE = sos.vector("s", 5)
+
+
+@pytest.mark.parametrize(
+    ("claim", "twin", "given"),
+    [
+        ("x*y >= 0", "x*y > 0", "x >= 0, y >= 0"),
+        ("y >= 0", "y > 0", "(1 + x^2)*y >= 0"),
+        ("y >= 0", "x >= 0", "x^2*y >= 0, x != 0"),
+        (
+            "x^2*y^2*(x^2 + y^2 - 3*z^2) + z^6 >= 0",
+            "x^2*y^2*(x^2 + y^2 - 3.001*z^2) + z^6 >= 0",
+            [],
+        ),
+        ("x = y", "x = 0", "(x - y)^4 <= 0"),
+        ("x + y > 0", "x > 0", "x >= 0, y >= 0, x^2 + y^2 > 0"),
+    ],
+)
+def test_claims_beyond_putinar(claim, twin, given):
+    result = sos.prove(claim, given)
+    assert not sos.verify(result.certificate, claim, given).putinar
+    assert not result.vacuous
+    assert sos.prove(twin, given).status == "disproved"
+    assert sos.prove(claim, given, degree=6).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("claim", "given"),
+    [
+        ("x + y >= 0", ["x*y = 0", "x + 2*y >= 0"]),  # by the factors of the equation
+        ("x^2*(x - y)*(x - z) + y^2*(y - x)*(y - z) + z^2*(z - x)*(z - y) >= 0", []),
+    ],
+)
+def test_case_splits_alone(claim, given):
+    claim, given = sos.relation(claim), list(sos.System(given))
+    facts, terrain = list(map(Fact.assumed, given)), Terrain(claim, claim.polynomial, given)
+    polynomials = next(schedule.splits(claim.polynomial, facts, terrain.frame))
+    step = next(Strategy(claim, facts, terrain).by_cases(polynomials)).run()
+    assert isinstance(step, Cases)
+    assert sos.verify(sos.Certificate({"claim": step}), claim, given)
+
+
+@pytest.mark.parametrize("digits", [12, 18, 25])
+def test_margins_beyond_double_precision(digits):
+    root = Fraction(isqrt(5 * 10 ** (2 * digits)), 10**digits)  # just under √5
+    assert sos.prove(x + 2 * y <= root + Fraction(1, 10**digits), x**2 + y**2 <= 1)
+    assert sos.prove(x + 2 * y <= root, x**2 + y**2 <= 1).status == "disproved"
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "degree"),
+    [
+        (sum(1 - CYCLE[i] * CYCLE[i - 1] for i in range(5)) / 2 <= 4, CYCLE**2 == 1, 2),
+        (0 * x >= 1, [CYCLE**2 == CYCLE, CYCLE.sum() == 2.5], 4),
+        (x * y >= 0, [x >= 0, y >= 0], 3),
+        (x * y <= 10**7, [x >= 1000, x <= 2000, y >= 0, y <= 3], 2),
+    ],
+)
+def test_saved_pseudoexpectations_verify(claim, given, degree, tmp_path):
+    sos.prove(claim, given, degree=degree).pseudoexpectation.save(tmp_path / "no.json")
+    checked = sos.verify(tmp_path / "no.json")
+    assert (checked.kind, checked.degree, checked.claim) == ("pseudoexpectation", degree, claim)
+    assert set(checked.hypotheses) == set(sos.System(given))
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "x^4 + y^4 + z^4 >= 3*x*y*z - 1",
+        "(a^2 + b^2 + c^2)*(x^2 + y^2 + z^2) >= (a*x + b*y + c*z)^2",
+    ],
+)
+def test_short_proofs(claim):
+    text = str(sos.prove(claim))
+    assert len(text.splitlines()) <= 10
+    assert not re.search(r"\d{4}", text)
+
+
+def test_unused_hypotheses_are_dropped():
+    needed = [x + y >= 1]
+    result = sos.prove(x**2 + y**2 >= 0.4, [z >= 0, x <= 5, *needed, y**2 <= 9, x * z == 1])
+    assert result.theorem.hypotheses == set(needed)
+
+
+def test_a_proof_by_cases_tells_suppositions_from_hypotheses():
+    text = str(sos.prove("y >= 0", "x > 0, x*y >= 0").certificate)
+    assert sorted(re.findall(r"given  (.*)", text)) == ["x > 0", "x*y >= 0"]
+    assert "suppose  y < 0" in text
+
+
+def test_flat_moments_give_every_minimizer():
+    m = sos.minimize((x**2 - 2) ** 2 + (x * y - 1) ** 2)
+    assert (m.lower_bound, m.flat) == (0, True)
+    assert sorted(p["y"] for p in m.minimizers) == pytest.approx([-(0.5**0.5), 0.5**0.5])
+    circle = sos.minimize((x**2 + y**2 - 1) ** 2)
+    assert (circle.lower_bound, circle.flat) == (0, False)
+
+
+def test_a_claim_in_one_variable_needs_no_solver():
+    chebyshev = [x**0, x]
+    for _ in range(59):
+        chebyshev.append(2 * x * chebyshev[-1] - chebyshev[-2])
+    result = sos.prove(chebyshev[60] <= 1, [x >= -1, x <= 1])
+    assert not any(isinstance(step, Cases) for step in in_order([result.theorem.step]))
+    assert sos.prove(chebyshev[60] < 1, [x > -1, x < 1]).status == "disproved"
