@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from fractions import Fraction as F
+from math import prod
 
 import numpy as np
 import pytest
@@ -15,8 +16,7 @@ from scipy.optimize import linprog
 from textbook import PROGRAMS
 
 import sosproof as sos
-from sosproof import worker
-from sosproof.programs import claim, derivative, find, template
+from sosproof import claim, derivative, find, template, worker
 from sosproof.programs.findings import Found
 
 x, y, a, b, c = sos.variables("x y a b c")
@@ -192,6 +192,7 @@ def test_contradictory_hypotheses_are_reported():
         ("x^2 >= 4", "x <= c", "maximize", -2),
         ("x*(10^4*x^3 - x) <= 0", "x^2 <= c", "maximize", F(1, 10**4)),
         ("x*(x^3 - 10^4*x) <= 0", "x^2 <= c", "maximize", 10**4),
+        ("x <= 9, 3 <= c <= 5", "x <= c", "maximize", 5),
         ("x^2 + 9 >= c^2", (), "maximize", 3),
     ],
 )
@@ -205,6 +206,38 @@ def test_chebyshev_in_monomials(n):
     p = template("p", x, n - 1)
     r = find([x**n - p <= c, p - x**n <= c], "-1 <= x <= 1", unknowns=[p, c], minimize=c)
     assert 1 <= r.objective * 2 ** (n - 1) < 1 + 1e-5
+
+
+def test_a_zero_that_an_equation_forces_at_high_degree():
+    p = template("p", x, 24)
+    claims = [p <= 1, p >= -1, p.substitute({"x": 1}) == 1]
+    r = find(claims, x**2 <= 1, unknowns=p, maximize=derivative(p, x).substitute({"x": 1}))
+    assert 1 - 1e-5 < r.objective / 24**2 <= 1  # the Markov brothers' inequality
+
+
+@pytest.mark.parametrize("degree", [10, 20])
+def test_a_tail_bound_from_gaussian_moments(degree):
+    p = template("p", x, degree)
+    mean = sum(prod(range(1, k, 2)) * p.coefficients[k] for k in range(0, degree + 1, 2))
+    r = find([p >= 0, claim(p >= 1, x >= 1)], unknowns=p, minimize=mean)
+    # The worst law with these moments is the Gauss-Radau rule with a node at 1.
+    n = degree // 2
+    steps = np.sqrt(np.arange(1, n + 1))
+    jacobi = np.diag(steps, 1) + np.diag(steps, -1)
+    jacobi[n, n] = 1 + n * np.linalg.inv(jacobi[:n, :n] - np.eye(n))[-1, -1]
+    nodes, vectors = np.linalg.eigh(jacobi)
+    assert float(r.objective) == pytest.approx((vectors[0, nodes > 0.999] ** 2).sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize(("dimension", "degree", "kissing"), [(8, 6, 240), (24, 10, 196_560)])
+def test_delsarte_bounds(dimension, degree, kissing):
+    G = [x**0, x]
+    for k in range(1, degree):
+        G.append(((2 * k + dimension - 2) * x * G[-1] - k * G[-2]) / (k + dimension - 2))
+    f = template("f", G[1:])
+    claims = [claim(1 + f <= 0, "-1 <= x <= 1/2"), [u >= 0 for u in f.coefficients]]
+    r = find(claims, unknowns=f, minimize=1 + f.substitute({"x": 1}))
+    assert kissing <= r.objective < kissing * (1 + 1e-5)
 
 
 @settings(max_examples=15)
@@ -303,6 +336,7 @@ def test_too_large():
     v = sos.vector("v", 40)
     r = find((v**10).sum() + v.sum() >= c, unknowns=c, maximize=c)
     assert (r.status, r.cause) == ("unknown", "too-large")
+    assert find("x^2 + 10^400 >= c", unknowns=c, maximize=c).cause == "too-large"
 
 
 def test_the_caller_loads_no_numpy():

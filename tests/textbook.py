@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_continuous_are, solve_continuous_lyapunov
 
 import sosproof as sos
-from sosproof.programs import claim, derivative, template
+from sosproof import claim, derivative, template
 
 x, y, z, w, a, b, c, t = sos.variables("x y z w a b c t")
 PROGRAMS = {}

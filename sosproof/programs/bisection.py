@@ -11,10 +11,16 @@ RUNGS = [*(-m for m in reversed(MAGNITUDES)), fmpq(), *MAGNITUDES]
 PRECISION, WORTHWHILE = fmpq(1, 10**7), fmpq(1, 10**4)
 
 
-def bisect(holds: Callable[[fmpq], bool], first: fmpq, best: fmpq | None) -> float | None:
-    """From the rung `first`. None if no cost holds, or none well below the `best` so far."""
+def bisect(
+    holds: Callable[[fmpq], bool], first: fmpq, ends: list[fmpq], best: fmpq | None
+) -> float | None:
+    """From the rung `first`, or else from the `ends` that constraints set.
+
+    None if no cost holds, or none well below the `best` so far.
+    """
     if best is None:
         starts = [*(r for r in RUNGS if r >= first), *(r for r in reversed(RUNGS) if r < first)]
+        starts[1:1] = sorted(ends, reverse=True)
     else:
         starts = [best - max(WORTHWHILE * abs(best), LEAST)]
     if (high := next(filter(holds, starts), None)) is None:

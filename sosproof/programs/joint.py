@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 from scipy import sparse
-from scipy.linalg import qr
 from scipy.sparse.linalg import splu
 
 from sosproof.algebra import Polynomial
@@ -24,6 +23,7 @@ from sosproof.programs.problem import unknown
 from sosproof.rounding import faces
 from sosproof.rounding.search import FACE_CELLS
 from sosproof.sdp import SDP, Floats, Status, pack, solve, unpack
+from sosproof.sdp.solvers import is_small
 
 TOLERANCE = 1e-11
 WHITENINGS, WELL_CONDITIONED = 8, 1e5
@@ -163,31 +163,21 @@ class Joint:
 def _solve(
     sides: tuple[int, ...], matrix: sparse.csr_array, known: Floats, columns: Floats, cost: Floats
 ) -> Iterate:
-    """Minimise cost @ point. The dual of an `SDP` has no free variables, so rows define them."""
-    count = columns.shape[1]
-    order = qr(columns.T, mode="r", pivoting=True)[1] if count else np.arange(len(known))
-    spent, rest = order[:count], np.sort(order[count:])
-    inverse = np.linalg.inv(columns[spent])
-    weights = columns[rest] @ inverse
-    weights[np.abs(weights) < 1e-14] = 0
-    sdp = SDP(
-        sides,
-        matrix[:, spent] @ (cost @ inverse),
-        sparse.csr_array(matrix[:, rest] - matrix[:, spent] @ sparse.csr_array(weights.T)),
-        known[rest] - weights @ known[spent],
-    )
-    moments = np.full(len(known), np.nan)
-    lost = Iterate(Status.STALLED, cost * np.nan, sdp.constant * np.nan, moments, np.nan)
+    """Minimise cost @ point. In the moments, each unknown is an equation."""
+    equations = sparse.csr_array(np.column_stack([-cost, columns.T]))
+    sdp = SDP(sides, np.zeros(matrix.shape[0]), matrix, known, equations=equations)
+    lost = Iterate(Status.STALLED, cost * np.nan, sdp.constant * np.nan, known * np.nan, np.nan)
     try:
         found = solve(sdp, tolerance=TOLERANCE)
+        if found.status is Status.STALLED and is_small(sdp):  # as Clarabel does on dense rows
+            found = solve(sdp, "interior", TOLERANCE)
     except SolverError:
         return lost
     swap = {Status.INFEASIBLE: Status.UNBOUNDED, Status.UNBOUNDED: Status.INFEASIBLE}
-    if found.status in swap:
-        return replace(lost, status=swap[found.status])
-    point = inverse @ ((found.dual * sdp.copies) @ matrix[:, spent] - known[spent])
-    moments[rest], moments[spent] = found.y, cost @ inverse - found.y @ weights
-    return Iterate(found.status, point, found.dual, moments, float(cost @ point))
+    if found.status in swap or not np.isfinite(found.dual).all():
+        return replace(lost, status=swap.get(found.status, Status.STALLED))
+    point = np.linalg.lstsq(columns, (found.dual * sdp.copies) @ matrix - known, 1e-14)[0]
+    return Iterate(found.status, point, found.dual, found.y, float(cost @ point))
 
 
 def _equilibrate(sizes: Floats) -> tuple[Floats, Floats]:

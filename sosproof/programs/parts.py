@@ -19,7 +19,7 @@ from sosproof.compiler.scaling import balanced, box_of, fitted, two_valued
 from sosproof.kernel import Assume, Identity, Step
 from sosproof.programs.linear import dependencies
 from sosproof.programs.problem import MARK, Claim, split
-from sosproof.programs.samples import Samples, sample, suits
+from sosproof.programs.samples import Samples, sample, suits, sum_of_squares, through_zeros
 from sosproof.prover import deductions, schedule
 from sosproof.prover.attempts import Attempt
 from sosproof.prover.deductions import Fact
@@ -37,6 +37,7 @@ class Guess:
 
     values: Mapping[str, fmpq] = field(default_factory=dict)
     centres: Mapping[int, Mapping[str, fmpq]] = field(default_factory=dict)
+    proved: bool = False  # whether the claims hold at the values
 
 
 @dataclass(frozen=True)
@@ -65,14 +66,17 @@ class Part:
 
     @staticmethod
     def of(claim: Claim, rules: Rules, shift: Mapping[str, Polynomial], place: int) -> Part:
-        q, sign = claim.relation.polynomial.substitute(shift), claim.relation.sign
+        def shifted(p: Polynomial) -> Polynomial:
+            return p.substitute(shift) if shift else p
+
+        q, sign = claim.relation.polynomial, claim.relation.sign
         equation, strict = sign is Sign.ZERO, sign is Sign.POSITIVE
         facts = [Fact.assumed(g) for g in claim.given if g.sign is Sign.ZERO or not equation]
         support, complete = _support(q), is_complete(claim)
         centre = None if rules.plain else rules.guess.centres.get(place, {})
-        frame, level = _frame(q, claim.given, centre), 0 if complete else rules.level
+        frame, level = _frame(shifted(q), claim.given, centre), 0 if complete else rules.level
         axes, power = _multiplier(claim, support, facts, frame, level)
-        q *= total(p * p for p in axes) ** power
+        q = q * total(p * p for p in axes) ** power if power else q
         if (degree := rules.degree) is None:
             degree = max(p.degree for p in (support, *(fact.relation for fact in facts)))
             degree += degree % 2 + 2 * level
@@ -80,9 +84,12 @@ class Part:
                 facts += deductions.products(facts, degree, strict)
         attempt, target = Attempt(_support(q), facts, degree, strict), frame.inward(q)
         program, size = _program(attempt, claim, frame, _support(target)), None
-        if not (rules.plain or equation) and suits(program, support):
-            size = total(p * p for p in split(frame.inward(claim.relation.polynomial)).values())
-        return Part(claim, rules, attempt, axes, power, program, program, target, size)
+        again = bool(shift) and not _bounded(claim)
+        if not (rules.plain or equation) and suits(program, support, again):
+            # A proved solution shows the claim's size. Until then, the template must.
+            known = [split(shifted(target))[""]] if rules.guess.proved else []
+            size = sum_of_squares(known if any(known) else split(target).values())
+        return Part(claim, rules, attempt, axes, power, program, program, shifted(target), size)
 
     @property
     def samples(self) -> Samples | None:
@@ -119,10 +126,8 @@ class Part:
 
     def centre(self, moments: Floats) -> dict[str, fmpq]:
         """Where moments, on the rows of `numbers`, lie if that is clearly not at the origin."""
-        frame, rows = (
-            self.program.frame,
-            (self.program.standard[k] for k in np.sort(self.pivots[1])),
-        )
+        frame = self.program.frame
+        rows = (self.program.standard[k] for k in np.sort(self.pivots[1]))
         y = {} if self.samples else dict(zip(rows, moments.tolist(), strict=True))
         centre = dict(frame.centre)
         for x in self.attempt.q.variables if y.get((), 0) > 0 else ():
@@ -134,10 +139,14 @@ class Part:
 
     def pruned(self) -> Part | None:
         """Without the squares that no values of the unknowns could use."""
+        if self.size is None:
+            whole, table = self.program, self.table
+        else:  # its coefficients may be out of the range of floats, but only their signs matter
+            whole = through_zeros(self.program, self.columns.values())
+            signs = ({m: c / abs(c) for m, c in p.terms.items()} for p in self.columns.values())
+            table = np.column_stack([whole.vector(Polynomial(terms)) for terms in signs])
         # A coefficient that the unknowns move has no sign and is not zero, just like NaN.
-        program = prune(
-            self.program, np.where(self.table[:, 1:].any(axis=1), np.nan, self.table[:, 0])
-        )
+        program = prune(whole, np.where(table[:, 1:].any(axis=1), np.nan, table[:, 0]))
         if program is None or (self.attempt.strict and not any(b.strict for b in program.blocks)):
             return None
         same = program.matrix.shape == self.program.matrix.shape
@@ -201,7 +210,7 @@ def is_complete(claim: Claim) -> bool:
     degree = max(p.degree for p in split(claim.relation.polynomial).values())
     heights = [g.degree for g in claim.given]
     if claim.relation.sign is Sign.ZERO:
-        return all(g.sign is not Sign.ZERO for g in claim.given)
+        return not claim.given
     if not all(isinstance(g, Relation) and g.sign is not Sign.ZERO for g in claim.given):
         return False
     lukacs = len(names - claim.vector) <= 1 and sum(heights) <= 2
@@ -215,8 +224,8 @@ def _frame(q: Polynomial, given: Sequence[Hypothesis], centre: Mapping[str, fmpq
     if centre is None or symmetry.is_graded(_support(q), given):
         return balanced(given, list(split(q).values()))
     move = {x: variable(x) + c for x, c in centre.items()}
-    given = [g.substitute(move) for g in given]
-    frame = fitted(given, balanced(given, list(split(q.substitute(move)).values())))
+    q, given = (q.substitute(move), [g.substitute(move) for g in given]) if move else (q, given)
+    frame = fitted(given, balanced(given, list(split(q).values())))
     moved = {x: c + frame.centre.get(x, 0) for x, c in centre.items()}
     return replace(frame, centre={**frame.centre, **moved})
 
@@ -228,12 +237,15 @@ def _multiplier(
     if not level or claim.relation.sign is Sign.ZERO:
         return [], 0
     # Where a variable is bounded, a higher degree does the multiplier's work better.
-    bounded = {x for x, (low, high) in box_of(claim.given).items() if high - low < np.inf}
     axes = schedule.multiplier(support, facts, frame)
-    axes = [p for p in axes if p.variables.isdisjoint(bounded | claim.vector)]
+    axes = [p for p in axes if p.variables.isdisjoint(_bounded(claim) | claim.vector)]
     if not any(p.degree for p in axes):
         return [], 0
     return axes, level // 2 if facts and axes[0].constant else level
+
+
+def _bounded(claim: Claim) -> set[str]:
+    return {x for x, (low, high) in box_of(claim.given).items() if high - low < np.inf}
 
 
 def _program(attempt: Attempt, claim: Claim, frame: Frame, support: Polynomial) -> Program:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -96,9 +97,14 @@ def split(q: Polynomial) -> dict[str, Polynomial]:
     """What each unknown multiplies in a polynomial that is affine in them, and "" the rest."""
     columns: dict[str, dict[Monomial, fmpq]] = {"": {}}
     for m, c in q.terms.items():
-        name = next((x for x in m if x.startswith(MARK)), "")
-        columns.setdefault(name, {})[tuple(x for x in m if x != name)] = c
+        held = _held(m)
+        columns.setdefault("".join(m[held]), {})[m[: held.start] + m[held.stop :]] = c
     return {name: Polynomial(terms) for name, terms in columns.items()}
+
+
+def _held(monomial: Monomial) -> slice:
+    """Where its unknowns are. It is sorted, so they stand together."""
+    return slice(bisect_left(monomial, MARK), bisect_left(monomial, chr(ord(MARK) + 1)))
 
 
 def _flatten(
@@ -152,9 +158,9 @@ def _bisected(claims: Sequence[Claim], cost: Polynomial) -> str | None:
     lone = next(iter(cost.variables)) if len(cost.variables) == 1 else None
     needed = False
     for place, c in enumerate(claims, 1):
-        factors = ([x for x in m if x.startswith(MARK)] for m in c.relation.polynomial.terms)
+        factors = (m[_held(m)] for m in c.relation.polynomial.terms)
         faults = [(f"claim {place} holds the product", m, 1) for m in factors if len(m) > 1]
-        faults += [(f"a hypothesis of claim {place} holds", [x], 0) for x in unknowns_in(c.given)]
+        faults += [(f"a hypothesis of claim {place} holds", (x,), 0) for x in unknowns_in(c.given)]
         for what, unknowns, allowed in faults:
             needed = True
             if sum(x != lone for x in unknowns) > allowed:

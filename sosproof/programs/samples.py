@@ -8,21 +8,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
-from math import inf, log
+from math import inf, log, prod
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_poly, ctx
-from scipy import sparse
+from flint import arb, arb_poly, ctx, fmpq_poly, fmpz_mat
+from scipy.sparse import csr_array
 
 from sosproof.algebra import Polynomial, Relation, Sign, variables_of
 from sosproof.compiler import Program
-from sosproof.prover.univariate.dense import dense
+from sosproof.compiler.rank import pivots
+from sosproof.prover.terms import ONE
+from sosproof.prover.univariate.dense import dense, sparse
 from sosproof.sdp import Floats, triangle
 
-LEAST_DEGREE = 13
+MODERATE_DEGREE, HIGH_DEGREE = 6, 13
 POINTS_PER_DEGREE, FAR = 10, 1e4
 
 
@@ -30,47 +32,86 @@ POINTS_PER_DEGREE, FAR = 10, 1e4
 class Samples:
     nodes: Floats
     weights: Floats  # as logarithms, for they may be far outside the range of floats
-    matrix: sparse.csr_array  # in place of the program's
+    matrix: csr_array  # in place of the program's
 
     def table(self, columns: Iterable[Polynomial]) -> Floats:
-        values = (_values(p, self.nodes) for p in columns)
+        values = (_values(dense(p), self.nodes) for p in columns)
         return np.column_stack([signs * np.exp(logs + self.weights) for signs, logs in values])
 
 
-def suits(program: Program, q: Polynomial) -> bool:
+def suits(program: Program, q: Polynomial, again: bool) -> bool:
+    """At a moderate degree only for looking `again`, since coefficients show exact faces."""
     scalar = all(isinstance(g, Relation) and g.sign is not Sign.ZERO for g in program.relations)
     names = variables_of([q, *program.relations])
-    return scalar and len(names) == 1 and q.degree >= LEAST_DEGREE
+    return scalar and len(names) == 1 and q.degree >= (MODERATE_DEGREE if again else HIGH_DEGREE)
+
+
+def through_zeros(program: Program, columns: Iterable[Polynomial]) -> Program:
+    """Where all the columns vanish in the domain, so must each term. The program on that face."""
+    given = _premises(program)
+    forced = fmpq_poly([1])
+    for f, power in reduce(fmpq_poly.gcd, map(dense, columns)).factor()[1]:
+        inside = [_values(g, _roots(f))[0] > 0 for g in given if g % f]
+        if np.logical_and.reduce([np.isfinite(_roots(f)), *inside]).any():
+            forced *= f**power
+    faces = []
+    for block, g in zip(program.blocks, given, strict=True):
+        lacking = forced // forced.gcd(g * dense(block.basis[0]) ** 2)
+        root = prod((f ** ((k + 1) // 2) for f, k in lacking.factor()[1]), start=lacking**0)
+        row, side = root.numer().coeffs()[:: _step(program)], len(block.basis)
+        room = max(0, side + 1 - len(row))
+        entries = [c for k in range(room) for c in [0] * k + row + [0] * (room - 1 - k)]
+        faces.append(fmpz_mat(room, side, entries))
+    return program if all(f.nrows() == f.ncols() for f in faces) else program.on_face(faces)
+
+
+def sum_of_squares(columns: Iterable[Polynomial]) -> Polynomial:
+    return sparse(sum((dense(p) ** 2 for p in columns), fmpq_poly()), "x")
 
 
 @lru_cache(maxsize=32)
 def sample(program: Program, size: Polynomial) -> Samples | None:
     """`size` is about the square of the claim. It says how to weigh an unbounded domain."""
-    exponents = [[z.degree for z in block.basis] for block in program.blocks]
-    rows = sorted(map(len, program.standard))
-    step = 1 + all(b - a == 2 for a, b in pairwise(rows))  # 2 if the claim is even
-    if not exponents or any(b - a != step for e in (rows, *exponents) for a, b in pairwise(e)):
+    step, given = _step(program), _premises(program)
+    degrees = [[z.degree for z in block.basis] for block in program.blocks]
+    if not degrees or any(b - a != step for own in degrees for a, b in pairwise(own)):
         return None
-    premises = [block.premise.rows[0][0] if block.premise else None for block in program.blocks]
-    grid = _grid([g for g in dict.fromkeys(premises) if g is not None], program.degree)
-    if len(grid) <= 2 * len(rows):
+    # A block reaches its first term times the powers of x^step, up to some degree.
+    firsts = [g * dense(b.basis[0]) ** 2 for g, b in zip(given, program.blocks, strict=True)]
+    common = reduce(fmpq_poly.gcd, firsts)
+    top = max(g.degree() + 2 * own[-1] for g, own in zip(given, degrees, strict=True))
+    count, grid = (top - common.degree()) // step + 1, _grid(given, program.degree)
+    if len(grid) <= 2 * count or count != len(pivots(program)[1]):
         return None
-    logs = np.log(np.abs(grid))
-    weights = -_values(size, grid)[1] / 2 if np.abs(grid).max() >= FAR else -rows[0] * logs
-    chosen = _newton(grid**step, weights + rows[0] * logs, len(rows))[0]
+    zeros = _values(common, grid)[1]
+    weights = -_values(dense(size), grid)[1] / 2 if np.abs(grid).max() >= FAR else -zeros
+    chosen = _newton(grid**step, weights + zeros, count)[0]
     blocks = []
-    for g, powers in zip(premises, exponents, strict=True):
-        root = (weights + (0 if g is None else _values(g, grid)[1])) / 2 + powers[0] * logs
-        basis = np.linalg.qr(_newton(grid**step, root, len(powers))[1][chosen])[0]
-        i, j = triangle(len(powers))
+    for first, side in zip(firsts, program.sides, strict=True):
+        root = (weights + _values(first, grid)[1]) / 2
+        basis = np.linalg.qr(_newton(grid**step, root, side)[1][chosen])[0]
+        i, j = triangle(side)
         blocks.append((basis[:, i] * basis[:, j]).T)
-    return Samples(grid[chosen], weights[chosen], sparse.csr_array(np.vstack(blocks)))
+    return Samples(grid[chosen], weights[chosen], csr_array(np.vstack(blocks)))
 
 
-def _grid(given: list[Polynomial], degree: int) -> Floats:
-    """Points where the hypotheses hold strictly, crowded towards their ends. None is zero."""
-    roots: list[Any] = [root for g in given for root in dense(g).numer().complex_roots()]
-    ends = sorted({float(z.real) for z, _ in roots if z.imag.is_zero()}) or [0.0]
+def _step(program: Program) -> int:
+    """2 if the program is even, and so split by parity."""
+    return 1 if any(len(m) % 2 for m in program.standard) else 2
+
+
+def _premises(program: Program) -> list[fmpq_poly]:
+    return [dense(block.times(ONE)) for block in program.blocks]
+
+
+def _roots(f: fmpq_poly) -> Floats:
+    roots: list[Any] = f.numer().complex_roots()
+    return np.array([float(z.real) for z, _ in roots if z.imag.is_zero()])
+
+
+def _grid(given: list[fmpq_poly], degree: int) -> Floats:
+    """Points where the hypotheses hold strictly, crowded towards their ends."""
+    ends = sorted({x for g in given for x in _roots(g).tolist()}) or [0.0]
     count = POINTS_PER_DEGREE * degree
     shares = np.sin(np.pi / 2 * (np.arange(count) + 0.5) / count) ** 2
     tail = np.sinh(shares * np.arcsinh(4 * FAR * max(1, *map(abs, ends))))
@@ -78,7 +119,7 @@ def _grid(given: list[Polynomial], degree: int) -> Floats:
     grid = np.concatenate([ends[0] - tail, *pieces, ends[-1] + tail])
     for g in given:
         grid = grid[_values(g, grid)[0] > 0]
-    return np.asarray(grid[grid != 0])
+    return grid
 
 
 def _newton(points: Floats, weights: Floats, count: int) -> tuple[list[int], Floats]:
@@ -93,10 +134,9 @@ def _newton(points: Floats, weights: Floats, count: int) -> tuple[list[int], Flo
     return chosen, np.transpose(columns)
 
 
-def _values(p: Polynomial, points: Floats) -> tuple[Floats, Floats]:
+def _values(f: fmpq_poly, points: Floats) -> tuple[Floats, Floats]:
     """Signs and logarithms, in enough precision for the terms to cancel."""
-    f = dense(p)
-    with ctx.workprec(200 + 4 * p.degree):
+    with ctx.workprec(200 + 4 * f.degree()):
         values = map(arb_poly(f), map(arb, points.tolist()))
         parts = [value.mid().man_exp() for value in values]
     mantissas = [(int(m), int(e)) for m, e in parts]

@@ -27,12 +27,17 @@ from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Terrain
 from sosproof.sdp import Status
 
-LEVELS, REFINEMENTS = 5, 4
-ATTAINED, CLOSED = 2e-7, 1e-5  # gaps, relative to the cost
-SMALL, HUGE = 1e-2, 1e8  # a cost, relative to the unit that the solver measures it in
+LEVELS, REFINEMENTS = 5, 7
+ATTAINED, CLOSED = 2e-7, 2e-5  # gaps, relative to the cost
+BLURRED, SMALL, HUGE = (
+    1e-6,
+    1e-2,
+    1e8,
+)  # a cost, relative to the unit that the solver measures it in
 # Once there are values, a higher level may have about one block of this side. The second holds
 # if the last level brought nothing.
 AFFORDABLE_SIDES = (45, 15)
+FEW = 3  # unknowns: with more, a tight point is not found without a face
 FAR = 1e4  # a solver's point that is on its way to infinity
 # Up to here, the face of the optimum is cheap to look for, and its cost is a readable number.
 EXACT_SIDE, EXACT_BITS = 20, 128
@@ -52,6 +57,8 @@ def search(problem: Problem, degree: int | None) -> Iterator[Finding]:
         yield from _Search(problem, degree).run()
     except TooLarge as error:
         yield GaveUp(Cause.TOO_LARGE, str(error))
+    except OverflowError:
+        yield GaveUp(Cause.TOO_LARGE, "the program holds numbers beyond the range of floats")
 
 
 class _Search:
@@ -62,6 +69,8 @@ class _Search:
         self.estimate = inf  # the least cost that the solver saw
         self.unit = 0.0  # of the cost, in the last solve
         self.feasible = False  # whether the solver saw any values
+        self.stalled = False  # whether it broke down on the last program
+        self.runaway = False  # whether it saw a cost that may as well be −∞
         self.reached = 0  # the degree of the last attempt
         self.idle = 0  # the levels in a row that brought nothing
 
@@ -76,7 +85,11 @@ class _Search:
                 break
         if self.best is None or self.estimate == -inf or not self.is_near(self.estimate):
             yield self.give_up(complete)
-        elif self.cost < -HUGE * self.unit < 0:
+        elif self.problem.cost and self.cost and abs(self.cost) < BLURRED * self.unit:
+            yield GaveUp(
+                Cause.NOT_FOUND, "the objective is too small for the solver to see it well"
+            )
+        elif self.runaway:
             yield GaveUp(Cause.NOT_FOUND, "they are so large that the objective may be unbounded")
 
     def at_level(self, rules: Rules) -> Iterator[Finding]:
@@ -100,8 +113,12 @@ class _Search:
         fresh = not (rules.guess.values or rules.plain) and family.cost.degree
         if fresh and self.best and self.is_near(joint.optimum.value):  # as at most levels
             return None
-        guess = None
-        for face in islice(interiors(joint), 2):
+        # Samples show no faces, so there a solved program needs no look at its margin.
+        solved = family.is_sampled and family.cost.degree and joint.optimum.status is Status.SOLVED
+        faces = [joint] if solved else islice(interiors(joint), 2)
+        stalled = not solved and joint.centre.status is Status.STALLED
+        guess, before = None, self.best
+        for face in faces:
             self.feasible = True
             if not face.family.cost.degree:
                 yield from self.offer(found := choose(face))
@@ -109,27 +126,41 @@ class _Search:
                     return None
                 guess = guess or face.guess(face.centre) or Guess()
                 continue
-            # A cost far below its unit has few true digits, unless a closer look finds no more.
             optimum, closer = face.optimum, not 0 < self.unit <= 10 * face.cost_unit
-            self.unit, finite = face.cost_unit, abs(optimum.point).max(initial=0) < FAR
-            blurred = closer and finite and abs(optimum.value) < SMALL * self.unit
-            yield from self.approach(optimum.value, self.candidates(face))
-            if optimum.status is Status.UNBOUNDED or (self.is_near(optimum.value) and not blurred):
+            self.unit, reach = face.cost_unit, abs(optimum.point).max(initial=0)
+            self.runaway |= optimum.value < -HUGE * self.unit
+            yield from self.approach(optimum.value, self.candidates(face), rules)
+            # A cost far below its unit has few true digits, unless a closer look finds no more.
+            blurred = closer and reach < FAR and abs(optimum.value) < SMALL * self.unit
+            gap = ATTAINED if reach > 1 / SMALL and not rules.guess.values else CLOSED
+            if optimum.value == -inf or (self.is_near(optimum.value, gap) and not blurred):
                 return None
             guess = guess or face.guess(optimum) or Guess()
-        return guess
+        if guess and self.best and self.best is not before:
+            return (
+                replace(guess, values=self.best.values, proved=True)
+                if family.is_univariate
+                else guess
+            )
+        self.stalled = stalled and guess is None
+        return Guess() if self.stalled else guess
 
     def candidates(self, joint: Joint) -> Iterator[Candidate]:
-        least, at = joint.optimum.value, joint.at_cost
-        yield from (Candidate(cost, at, True) for cost in _simple(least, self.unit))
+        least, at, sampled = joint.optimum.value, joint.at_cost, joint.family.is_sampled
+        if not sampled or len(joint.unknowns) <= FEW:
+            yield from (Candidate(cost, at, True) for cost in _simple(least, self.unit))
         small = max(joint.sides, default=0) <= EXACT_SIDE
         for face in islice(joint.faces(joint.optimum), 2) if small else ():
             cost = face.cost.constant
             simple = not face.cost.degree and cost.height_bits() <= EXACT_BITS
             if simple and abs(float(cost) - least) <= ATTAINED * max(abs(least), self.unit):
                 yield Candidate(cost, {cost: face}.get, True)
-        tight = joint.margin <= THIN
-        yield from (Candidate(cost, at, tight) for cost in _steps_back(least, self.unit))
+        # Samples lose digits as the degree grows, and a step within their noise is wasted.
+        skipped = min(2, self.reached // 50) if sampled else 0
+        for cost in islice(_steps_back(least, self.unit), skipped, None):
+            yield Candidate(cost, at, not sampled and joint.margin <= THIN)
+            if self.cost <= float(cost) or (sampled and joint.margin <= THIN):
+                return
 
     def by_bisection(self, rules: Rules) -> Generator[Finding, None, Guess | None]:
         (((unknown,), sign),) = self.problem.cost.terms.items()
@@ -142,14 +173,19 @@ class _Search:
             return at is not None and self.admits(at, rules) and Joint.whitened(at).margin > -THIN
 
         start = self.problem.cost.at(self.best.values) if self.best else None
-        if (least := bisect(holds, sign, start)) is None:
+        bounds = (c.relation.polynomial for c in self.problem.claims)
+        lines = (p for p in bounds if p.variables == {unknown} and p.degree == 1)
+        ends = [-sign * p.constant / p.terms[unknown,] for p in lines]
+        if (least := bisect(holds, sign, ends, start)) is None:
             return None
         self.feasible, self.unit = True, max(abs(least), float(LEAST))
         costs = chain(_simple(least, self.unit), _steps_back(least, self.unit))
-        yield from self.approach(least, (Candidate(cost, family, True) for cost in costs))
+        yield from self.approach(least, (Candidate(cost, family, True) for cost in costs), rules)
         return None if least == -inf or self.is_near(least) else Guess()
 
-    def approach(self, least: float, candidates: Iterable[Candidate]) -> Iterator[Finding]:
+    def approach(
+        self, least: float, candidates: Iterable[Candidate], rules: Rules
+    ) -> Iterator[Finding]:
         """Prove the best of the candidates that can be."""
         for cost, family, tight in candidates if isfinite(least) else ():
             if float(cost) < self.cost and (at := family(cost)):
@@ -158,7 +194,8 @@ class _Search:
                 break
         # An estimate that a proof beats is wrong, and one that a proof meets is likely right.
         doubted = least < self.cost and not self.is_near(self.estimate)
-        if doubted or self.is_near(least) or least == -inf:
+        believed = least < self.estimate or not rules.plain  # a plain look is the least accurate
+        if least == -inf or (believed and (doubted or self.is_near(least))):
             self.estimate = min(least, self.cost)
             yield Estimate(self.estimate)
 
@@ -211,6 +248,8 @@ class _Search:
                 "the solver saw values that nearly work, but found no rational ones with a proof. "
                 "They may be irrational, or exist only in the limit; give the claims some slack",
             )
+        if self.stalled:
+            return GaveUp(Cause.NOT_FOUND, "the solver stalled; rescaling the variables may help")
         if self.degree is None:
             reach = "" if complete else " at every degree tried"
             return GaveUp(Cause.NOT_FOUND, f"the program is infeasible{reach}: {UNCHECKED}")
