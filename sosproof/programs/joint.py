@@ -23,7 +23,6 @@ from sosproof.programs.problem import unknown
 from sosproof.rounding import faces
 from sosproof.rounding.search import FACE_CELLS
 from sosproof.sdp import SDP, Floats, Status, pack, solve, unpack
-from sosproof.sdp.solvers import is_small
 
 TOLERANCE = 1e-11
 WHITENINGS, WELL_CONDITIONED = 8, 1e5
@@ -169,7 +168,7 @@ def _solve(
     lost = Iterate(Status.STALLED, cost * np.nan, sdp.constant * np.nan, known * np.nan, np.nan)
     try:
         found = solve(sdp, tolerance=TOLERANCE)
-        if found.status is Status.STALLED and is_small(sdp):  # as Clarabel does on dense rows
+        if found.status is Status.STALLED and max(sides) <= 20:  # as Clarabel does on dense rows
             found = solve(sdp, "interior", TOLERANCE)
     except SolverError:
         return lost

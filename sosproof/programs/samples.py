@@ -54,15 +54,16 @@ def through_zeros(program: Program, columns: Iterable[Polynomial]) -> Program:
         inside = [_values(g, _roots(f))[0] > 0 for g in given if g % f]
         if np.logical_and.reduce([np.isfinite(_roots(f)), *inside]).any():
             forced *= f**power
-    faces = []
-    for block, g in zip(program.blocks, given, strict=True):
+    faces = {}
+    for b, (block, g) in enumerate(zip(program.blocks, given, strict=True)):
         lacking = forced // forced.gcd(g * dense(block.basis[0]) ** 2)
         root = prod((f ** ((k + 1) // 2) for f, k in lacking.factor()[1]), start=lacking**0)
         row, side = root.numer().coeffs()[:: _step(program)], len(block.basis)
         room = max(0, side + 1 - len(row))
         entries = [c for k in range(room) for c in [0] * k + row + [0] * (room - 1 - k)]
-        faces.append(fmpz_mat(room, side, entries))
-    return program if all(f.nrows() == f.ncols() for f in faces) else program.on_face(faces)
+        if room < side:
+            faces[b] = fmpz_mat(room, side, entries)
+    return program.on_face(faces) if faces else program
 
 
 def sum_of_squares(columns: Iterable[Polynomial]) -> Polynomial:
