@@ -12,6 +12,7 @@ from sosproof.errors import InputError
 from sosproof.files import read_text
 from sosproof.formats.exporting import FORMATS, format_of, to_text
 from sosproof.kernel.certificate import MAX_MEGABYTES
+from sosproof.verification.library import bundled
 
 
 @click.command(cls=Command)
@@ -48,7 +49,7 @@ def export(
     if format_of(source) == "smtlib":
         raise InputError(f"{source} is a script: refute it, and export the certificate")
     subject: object
-    if os.path.isfile(source) and read_text(source, MAX_MEGABYTES).lstrip().startswith("{"):
+    if _is_certificate(source):
         subject, hypotheses = load(source), read_problem("refute", [], given).given
     else:
         problem = read_problem(task, [source], given)
@@ -62,3 +63,9 @@ def export(
     if format_of(output) == "coq" and not output.stem.isidentifier():
         click.echo("note: coqc needs a file name of letters, digits and underscores", err=True)
     return Exit.YES
+
+
+def _is_certificate(source: str) -> bool:
+    if os.path.isfile(source):
+        return read_text(source, MAX_MEGABYTES).lstrip().startswith("{")
+    return source in bundled()
