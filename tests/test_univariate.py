@@ -97,6 +97,12 @@ def test_other_sets_take_cases(claim, hypotheses):
     assert outcome(claim, hypotheses, degree=20) is None
 
 
+def test_prove_takes_this_path():
+    f = noise(60, 8) ** 2 * (X**2 - 2) ** 2 + chebyshev(30) ** 2 * (X**2 - 2) ** 4
+    assert sos.prove(sparse(f, "x") >= 0).theorem.degree == 124
+    assert sos.prove(sparse(f, "x") >= TINY).status == "disproved"
+
+
 def test_only_the_needed_hypotheses_are_assumed():
     assert not outcome("x^2 - x + 1 >= 0", UNIT).hypotheses
     assert outcome("x^3 + 2 >= 0", [*UNIT, "y >= x"]).hypotheses == {sos.relation("x >= -1")}

@@ -171,7 +171,7 @@ def check(
     setting, spectrum = _setting(eta, law, rho, covariance, transform)
     if isinstance(I, Iterable) and not isinstance(I, str):
         f = fmpq_poly([number("a coefficient", entry) for entry in I])
-        require_room(0, f.degree())
+        require_room(0, len(f))
     elif len((p := read(I)).variables) <= 1:
         f = dense(p)
     else:

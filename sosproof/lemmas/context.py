@@ -19,11 +19,17 @@ from sosproof.syntax import Reader
 
 
 class Context(Facts):
+    """Unless it is `closed`, a divisor that is not known to be positive is assumed to be."""
+
     def __init__(
-        self, given: object = (), parameters: object = (), time_limit: float | None = 60
+        self,
+        given: object = (),
+        parameters: object = (),
+        time_limit: float | None = 60,
+        closed: bool = False,
     ) -> None:
         super().__init__()
-        self.time_limit = time_limit
+        self.time_limit, self.closed = time_limit, closed
         listed = [parameters] if isinstance(parameters, str | Polynomial) else parameters
         if not isinstance(listed, Iterable):
             raise InputError(f"expected a list of parameters, not {brief(repr(parameters))}")
@@ -78,12 +84,15 @@ class Context(Facts):
 
     def meet(self, things: Iterable[Hypothesis | Polynomial]) -> None:
         """Take in the defined symbols that occur in them."""
-        for name in variables_of(things):
+        for name in symbols.defined(things):
             if symbols.radicand(name) is not None:
                 self.define(name)
             elif name not in self.reciprocals and (p := symbols.denominator(name)) is not None:
                 self.meet([p])
-                if not p.variables <= self.parameters:
+                if not self.closed:
+                    self.declare(p)
+                    self.add(self.evident(p > 0) or (p > 0))
+                elif not p.variables <= self.parameters:
                     raise InputError(f"cannot divide by {brief(p)}: declare its parameters first")
                 self.define(name, self.positive(p))
 

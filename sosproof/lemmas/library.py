@@ -30,8 +30,7 @@ from sosproof.prover.univariate import decide
 def cauchy_schwarz(x: object, y: object = None) -> Theorem:
     """Fact 2.4: ⟨x, y⟩² <= ‖x‖²·‖y‖², by Lagrange's identity."""
     context = Context()
-    a, b = _vectors(context, x=x, y=x if y is None and _is_size(x) else y)
-    require_room(3 * comb(len(a), 2), 4)
+    a, b = _vectors(context, 2, x=x, y=x if y is None and _is_size(x) else y)
     minors = ((1, p * t - q * s) for (p, s), (q, t) in combinations(zip(a, b, strict=True), 2))
     return _proved(context, _dot(a, b) ** 2 <= _dot(a, a) * _dot(b, b), squares(minors))
 
@@ -104,7 +103,7 @@ def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) ->
     if _counted("q", q) < 2 or q & (q - 1):
         raise InputError(f"q must be 2, 4, 8 or a higher power of 2, not {q}")
     context = Context()
-    ws, xs = _vectors(context, w=w, x=w if x is None and _is_size(w) else x)
+    ws, xs = _vectors(context, 2, w=w, x=w if x is None and _is_size(w) else x)
     rows = [(p, value, _below(p, p)) for p, value in zip(ws, xs, strict=True)]
     size = total(ws)
     counted = Identity(size >= 0, tuple(times(1, sign) for _, _, sign in rows))
@@ -143,7 +142,7 @@ def am_gm(x: object, *, powers: bool = False) -> Theorem:
     With `powers`, Πxᵢ <= Σxᵢⁿ/n; for even n that holds everywhere.
     """
     context = Context()
-    (xs,) = _vectors(context, x=x)
+    (xs,) = _vectors(context, 3, x=x)
     n, whole = len(xs), product(xs)
     if powers and n % 2 == 0:
         halves = xs[: n // 2], xs[n // 2 :]
@@ -185,7 +184,7 @@ def boolean_bounds(w: object) -> tuple[Theorem, Theorem]:
 def boolean_product(w: object) -> Theorem:
     """From each wᵢ² = wᵢ, that their product is boolean too."""
     context = Context()
-    (ws,) = _vectors(context, w=w)
+    (ws,) = _vectors(context, 2, w=w)
     terms = (
         Multiple(product(ws[:k]) * product(ws[k + 1 :]) ** 2, Assume(p * p == p))
         for k, p in enumerate(ws)
@@ -270,15 +269,17 @@ def _counted(name: str, value: object) -> int:
     return int(value)
 
 
-def _vectors(context: Context, **sources: object) -> list[list[Polynomial]]:
+def _vectors(context: Context, growth: int = 1, **sources: object) -> list[list[Polynomial]]:
+    """Of one length n, for a lemma with at least n^growth terms."""
     if all(map(_is_size, sources.values())):
         sizes = {name: _counted("a size", size) for name, size in sources.items()}
-        require_room(max(sizes.values()), 1)
+        require_room(max(sizes.values()) ** growth, 1)
         sources = {name: [variable(f"{name}[{i}]") for i in range(n)] for name, n in sizes.items()}
     vectors = [vector_in(context, source) for source in sources.values()]
     if len({len(vector) for vector in vectors}) > 1 or not vectors[0]:
         lengths = " and ".join(str(len(vector)) for vector in vectors)
         raise InputError(f"expected vectors of one length, 1 or more, not of {lengths}")
+    require_room(len(vectors[0]) ** growth, 1)
     return vectors
 
 

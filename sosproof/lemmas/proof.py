@@ -34,7 +34,7 @@ class Proof:
     def __init__(
         self, given: object = (), parameters: object = (), time_limit: float | None = 60
     ) -> None:
-        self._context = Context(given, parameters, time_limit)
+        self._context = Context(given, parameters, time_limit, closed=True)
         self._steps = 0
 
     def have(

@@ -106,6 +106,8 @@ class _Flattener:
     def term(self, term: Term, resolve: Callable[[Step], Flat]) -> list[Term]:
         match term:
             case Product():
+                if len(term.premises) == 1 and explicit(term.sigma) == [(fmpq(1), ONE)]:
+                    return resolve(term.premises[0])[0]
                 start: list[Term] = [squares(explicit(term.sigma))]
                 return reduce(_product, (resolve(premise)[0] for premise in term.premises), start)
             case MatrixTerm():

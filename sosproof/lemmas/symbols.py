@@ -24,7 +24,8 @@ MAX_RADICAND_BITS = 100  # it has to be factored
 ROOT_NAME = re.compile(r"sqrt\(([1-9][0-9]*)\)")
 QUOTED = "`[^`]*`"
 ROOT = re.compile(rf"{QUOTED}|√\s*({NUMBER})|(?:√|(?<![^\W\d])sqrt)\s*\(([^()]*)\)")
-DIVISION = re.compile(rf"{QUOTED}|/\s*({PLAIN_NAME}|{QUOTED}|\((?:{QUOTED}|[^()`])*\))")
+GROUP = rf"\((?:{QUOTED}|[^()`])*\)"
+DIVISION = re.compile(rf"{QUOTED}|/\s*({PLAIN_NAME}|{QUOTED}|\((?:{GROUP}|{QUOTED}|[^()`])*\))")
 
 
 def _closed(operator: Callable[..., Any]) -> Callable[..., Any]:
@@ -109,6 +110,11 @@ def _inverse(name: str) -> Polynomial:
     if (square := radicand(name)) is not None:
         return variable(name) / square
     return denominator(name) or variable(f"1/{name}")
+
+
+def defined(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
+    """The defined symbols that occur in them."""
+    return sorted({x for thing in things for x in thing.variables if x.startswith(("1/", "sqrt("))})
 
 
 def radicand(name: str) -> fmpz | None:

@@ -21,7 +21,8 @@ from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked, relation_of
 from sosproof.prover import terms
 from sosproof.syntax import polynomial
-from sosproof.syntax.text import run_together
+from sosproof.syntax.text import FUNCTIONS, NAME, run_together
+from sosproof.syntax.tokens import TOKEN
 
 BRACKET = re.compile(r"`[^`]*`|[(){}]")
 
@@ -72,19 +73,14 @@ def identity(text: str, given: object = (), *, parameters: object = ()) -> Theor
     sides = re.split(r"(?<![<>!=])==?(?![<>=])", text) if isinstance(text, str) else []
     if len(sides) != 2:
         raise InputError("expected an identity with one '=', such as 'x^2 + 2x + 1 = (x + 1)^2'")
-    left = context.polynomial(sides[0])
-    right = symbols.spelled(sides[1], context.parameters)
-    polynomial(right)  # so that a slip of syntax is shown in the user's own text
+    left, right = _apart(sides, frozenset(variables_of(context.known)) | context.parameters)
+    claim, right = context.polynomial(left) >= 0, symbols.spelled(right, context.parameters)
+    polynomial(right)  # so that a slip of syntax is shown in the whole formula
     skeleton, groups = _bracketed(right)
-    # On paper xy is a product, and so it is here if x and y both occur.
-    names = frozenset(variables_of([left, *context.known]))
-    every = names.union(*(p.variables for p in (skeleton, *groups.values())))
-    apart = {x: polynomial(meant) for x in every if (meant := run_together(x, every - set(groups)))}
-    groups = {name: p.substitute(apart) for name, p in groups.items()}
     context.meet(groups.values())
-    for monomial, c in skeleton.substitute(apart).terms.items():
+    for monomial, c in skeleton.terms.items():
         written.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
-    return written.proof_of(left.substitute(apart) >= 0)
+    return written.proof_of(claim)
 
 
 @dataclass
@@ -178,6 +174,17 @@ def _roots(names: Iterable[str]) -> frozenset[str]:
 
 def _is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _apart(texts: list[str], known: frozenset[str]) -> list[str]:
+    """On paper xy is a product, and so it is here if x and y occur and no hypothesis has xy."""
+    names = known.union(filter(NAME.fullmatch, TOKEN.findall(" ".join(texts)))) - FUNCTIONS
+
+    def split(token: re.Match[str]) -> str:
+        is_new = token[0] in names and token[0] not in known
+        return (run_together(token[0], names) if is_new else "") or token[0]
+
+    return [TOKEN.sub(split, text) for text in texts]
 
 
 def _bracketed(text: str) -> tuple[Polynomial, dict[str, Polynomial]]:

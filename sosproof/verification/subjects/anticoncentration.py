@@ -21,7 +21,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     require_fields(subject, "law eta rho c coefficients" + " covariance low high" * is_mapped)
     eta, rho = (number(subject, name, positive=True) for name in ("eta", "rho"))
     f, c = fmpq_poly(numbers(subject["coefficients"])), number(subject, "c")
-    require_room(0, f.degree())
+    require_room(0, len(f))
     try:
         law = Law.of(subject["law"] if subject["law"][:1].isalpha() else numbers(subject["law"]))
         law.require(f.degree())
