@@ -185,8 +185,9 @@ def test_a_linear_map():
     [
         {"eta": "1/5"}, {"c": "2"}, {"c": "3"}, {"rho": "2"}, {"eta": "0"}, {"eta": "1/0"},
         {"eta": "0.25"}, {"law": "sphere:3"}, {"law": "1,2"}, {"law": "1"}, {"law": "cauchy"},
-        {"law": ""}, {"coefficients": "1"}, {"coefficients": ""}, {"tau": "0"}, {"covariance": "1"},
-        {"covariance": "2", "low": "1", "high": "1"}, {"covariance": "1,0;", "low": "1", "high": "1"},
+        {"law": ""}, {"coefficients": "1"}, {"coefficients": ""}, {"tau": "0"},
+        {"covariance": "1"}, {"covariance": "2", "low": "1", "high": "1"},
+        {"covariance": "1,0;", "low": "1", "high": "1"},
     ],
     ids=str,
 )  # fmt: skip

@@ -89,7 +89,7 @@ def test_a_root_in_the_claim_stays_as_a_defined_symbol():
     assert by_hand(sqrt(8) * x**2 >= 0, [(2 * sqrt(2), x)]).hypotheses == {sqrt(2) > 0}
     assert Proof().have("√2 < 1.42").degree == 0
     with pytest.raises(WrongStep):
-        Proof().have("√2 < 1.41")
+        Proof().have("√2 <= 1.41", degree=2)
 
 
 @pytest.mark.parametrize(

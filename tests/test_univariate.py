@@ -62,6 +62,7 @@ POSITIVE = {
     "random, degree 200": (noise(100, 4) ** 2 + noise(100, 5) ** 2, []),
     "Wilkinson": (prod(X - k for k in range(1, 31)) ** 2 + 1, []),
     "nearly double roots": ((X**2 - 2) ** 2 * (noise(20, 6) ** 2 + 1) + TINY**4, []),
+    "roots closer than floats can tell": (noise(20, 9) ** 2 + TINY**70, []),
     "a repeated complex root": ((X**2 - X + 1) ** 30, []),
     "the exponential's series": (fmpq_poly([fmpq(1, fmpz.fac_ui(k)) for k in range(81)]), []),
     "Chebyshev, lifted": (chebyshev(101) + 1 + TINY, UNIT),

@@ -14,7 +14,8 @@ from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq, fmpq_poly
 from sosproof.algebra.numbers import log2
 from sosproof.algebra.terms import require_room
 from sosproof.prover.univariate.dense import End, X, envelope
-from sosproof.prover.univariate.roots import Evaluator, Roots
+from sosproof.prover.univariate.newton import Evaluator
+from sosproof.prover.univariate.roots import Roots
 
 Factor = frozenset[str]  # which of u and v multiply a square
 Decomposition = dict[Factor, list[tuple[fmpq, fmpq_poly]]]
@@ -51,10 +52,10 @@ def decompose(f: fmpq_poly, low: End, high: End) -> Decomposition | None:
             lowered = Roots(g, roots)
             if not _meets(lowered, low, high):
                 break
-    for bits in _doubling(least + extra + n.bit_length(), f):
+    for bits in _doubling(least + extra + n.bit_length() + n // 8, f):
         halves = [
             (key, _rounded(p, sizes, bits, available[key]))
-            for key, p in _halves(lowered, low, high, bits + 2 * n + 64)
+            for key, p in _halves(lowered, low, high, bits + n * len(available) // 2 + 64)
         ]
         rest = f - sum((available[key] * p * p for key, p in halves), fmpq_poly())
         if (found := _absorb(rest, available)) is not None:

@@ -7,14 +7,13 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
+from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from sosproof.algebra.numbers import simplest
-from sosproof.algebra.terms import MAX_BITS
+from sosproof.prover.univariate.newton import Newton
 
 # From here on flint's own iteration costs more than importing NumPy for a faster one.
-SECULAR_DEGREE = 24
-NEWTON_STEPS = 30
+SECULAR_DEGREE, SECULAR_BITS = 24, 200
 
 
 class Roots:
@@ -28,11 +27,12 @@ class Roots:
         self.is_even = not any(rest.coeffs()[1::2])
         self.core = fmpq_poly(rest.coeffs()[::2]) if self.is_even else rest
         self.estimates: list[acb] | None = None
-        if self.core.degree() >= SECULAR_DEGREE:
+        is_long = self.core.numer().height_bits() > SECULAR_BITS
+        if self.core.degree() >= (3 if is_long else SECULAR_DEGREE):
             from sosproof.prover.univariate.secular import estimates
 
             start = near.estimates if near and near.is_even == self.is_even else None
-            self.estimates = estimates(self.core, Evaluator(self.core), start)
+            self.estimates = estimates(self.core, start)
 
     @staticmethod
     def of(f: fmpq_poly) -> Roots:
@@ -60,9 +60,11 @@ class Roots:
         """Each root to this many significant bits."""
         with ctx.workprec(bits):
             if self.estimates:
-                value, slope = Evaluator(self.core), Evaluator(self.core.derivative())
-                polished = [_newton(value, slope, z.mid(), bits) for z in self.estimates]
-                if len(found := [z for z in polished if z is not None]) == len(polished):
+                newton = Newton(self.core)
+                upper = (newton.root(z.mid(), bits) for z in self.estimates if z.imag >= 0)
+                found = [z for z in upper if z is not None]
+                found += [z.conjugate() for z in found if not z.imag.is_zero()]
+                if len(found) == len(self.estimates):
                     return self._unfolded(found)
             return self._unfolded([z.mid() for z in self._from_flint()])
 
@@ -85,35 +87,3 @@ def _distinct(coefficients: tuple[fmpq, ...]) -> Roots:
 def _span(ball: arb) -> tuple[fmpq, fmpq]:
     middle, radius = ball.mid().fmpq(), ball.rad().fmpq()
     return middle - radius, middle + radius
-
-
-class Evaluator:
-    """Evaluates at whatever precision the cancellation calls for."""
-
-    def __init__(self, f: fmpq_poly) -> None:
-        self.f, self.denominator, self.precision = arb_poly(f.numer().coeffs()), f.denom(), 128
-
-    def __call__(self, z: acb, bits: int) -> acb:
-        """f(z), to this many significant bits."""
-        while True:
-            with ctx.workprec(self.precision):
-                value: acb = self.f(z)
-                if value.rel_accuracy_bits() >= bits or self.precision > MAX_BITS:
-                    return (value / self.denominator).mid()
-            self.precision += self.precision // 2
-
-
-def _newton(value: Evaluator, slope: Evaluator, z: acb, bits: int) -> acb | None:
-    known = 64
-    for _ in range(NEWTON_STEPS):
-        with ctx.workprec(max(bits, z.bits()) + 32):
-            step = value(z, known) / slope(z, known)
-            if not step.is_finite():
-                return None
-            mantissa, exponent = (abs(step) / abs(z)).mid().man_exp()
-            z = (z - step).mid()
-        correct = -int(exponent) - mantissa.bit_length()
-        if not mantissa or correct >= bits:
-            return z
-        known = max(64, min(2 * correct, bits - correct))
-    return None

@@ -6,44 +6,47 @@ solve it in doubles by Aberth's iteration, move the nodes there, and repeat. Onl
 need high precision. The scheme is that of Bini and Robol's MPSolve.
 """
 
-from collections.abc import Callable
 from itertools import groupby, pairwise
-from typing import Any
 
 import numpy as np
 from flint import acb, arb, ctx, fmpq_poly
 from numpy.typing import NDArray
 
 from sosproof.prover.univariate.dense import envelope
+from sosproof.prover.univariate.newton import Newton
 
 ROUNDS, SWEEPS = 200, 60
+CLOSE = 1e-8  # two nodes' distance, relative to that of the third
 ISOLATED = 1e-9  # a correction, relative to the distance to the next node
 NODE_BITS = 1_200  # enough to hold any sum of doubles that can matter
 
 Complexes = NDArray[np.complex128]
+Indices = NDArray[np.intp]
 
 
-def estimates(
-    f: fmpq_poly, value: Callable[[acb, int], acb], start: list[acb] | None = None
-) -> list[acb] | None:
+def estimates(f: fmpq_poly, start: list[acb] | None = None) -> list[acb] | None:
     """A small ball around each root, real if the root is; or None if doubles do not suffice."""
     with np.errstate(all="ignore"), ctx.workprec(NODE_BITS):
         nodes = [acb(z) for z in _circles(f).tolist()]
         if start and len(start) == len(nodes):
             nodes = [z.mid() for z in start]
-        logs = np.empty(len(nodes), dtype=complex)
-        moving = np.arange(len(nodes))
-        lead = _log(acb(f.leading_coefficient()))
+        newton, lead = Newton(f), _log(acb(f.leading_coefficient()))
+        logs, moving = np.empty(len(nodes), dtype=complex), np.arange(len(nodes))
+        paired: dict[int, arb] = {}  # settled nodes, with the distance to their partners
         for _ in range(ROUNDS):
-            logs[moving] = [_log(value(nodes[j], 53)) - lead for j in moving]
             gaps = _gaps(nodes)
+            if _split_pairs(newton, nodes, gaps, moving, paired):
+                gaps = _gaps(nodes)
+            for j in set(moving.tolist()) - paired.keys():
+                logs[j] = _log(newton.value(nodes[j], 53)) - lead
             np.fill_diagonal(gaps, 1)
             corrections = logs - np.log(gaps).sum(axis=1)
             np.fill_diagonal(gaps, np.inf)
             room = np.minimum(np.abs(gaps).min(axis=1), [abs(complex(z)) for z in nodes])
+            corrections[list(paired)], room[list(paired)] = -np.inf, 1
             moving = np.flatnonzero(~(corrections.real < np.log(ISOLATED * room)))
             if not moving.size:
-                return list(map(_ball, nodes, room.tolist()))
+                return [_ball(z, paired.get(j, arb(room[j]))) for j, z in enumerate(nodes)]
             np.fill_diagonal(gaps, 0)
             shifts = _aberth(gaps, corrections, moving, room)
             if not np.isfinite(shifts).all():
@@ -53,9 +56,31 @@ def estimates(
     return None
 
 
-def _ball(z: acb, room: float) -> acb:
+def _split_pairs(
+    newton: Newton, nodes: list[acb], gaps: Complexes, moving: Indices, paired: dict[int, arb]
+) -> bool:
+    """Move each two nodes that close in on a nearly double root straight to its two roots."""
+    distances, changed = np.abs(gaps), False
+    np.fill_diagonal(distances, np.inf)
+    for j in moving.tolist():
+        i, third = np.argpartition(distances[j], 1)[:2].tolist()
+        room = min(distances[j, third], abs(complex(nodes[j])))
+        if {i, j} & paired.keys() or not distances[j, i] < CLOSE * room:
+            continue
+        found = newton.pair(((nodes[i] + nodes[j]) / 2).mid())
+        if found and abs(found[0] - nodes[j]) + abs(found[1]) < 100 * CLOSE * room:
+            centre, half = found
+            with ctx.workprec(centre.bits() + NODE_BITS + int(max(0, -2 * _log(half).real))):
+                nodes[i], nodes[j] = (centre + half).mid(), (centre - half).mid()
+            changed = True
+            if abs(half) < CLOSE * room:
+                paired[i] = paired[j] = 2 * abs(half)
+    return changed
+
+
+def _ball(z: acb, room: arb) -> acb:
     # A root this near the axis would have its conjugate for a neighbour, were it not real.
-    return acb(arb(z.real, room * 1e-4)) if abs(z.imag) < room / 4 else z
+    return acb(arb(z.real, room / 10**4)) if abs(z.imag) < room / 4 else z
 
 
 def _circles(f: fmpq_poly) -> Complexes:
@@ -83,7 +108,7 @@ def _gaps(nodes: list[acb]) -> Complexes:
 
 
 def _aberth(
-    gaps: Complexes, logs: Complexes, moving: NDArray[Any], room: NDArray[Any]
+    gaps: Complexes, logs: Complexes, moving: Indices, room: NDArray[np.float64]
 ) -> Complexes:
     """How far to move each node. `logs` holds the logarithms of the corrections."""
     scale = max(0.0, logs.real.max())
@@ -95,12 +120,12 @@ def _aberth(
     )
     for _ in range(SWEEPS):
         offsets = gaps[moving] + shifts[moving, None]
-        poles = 1 / offsets
-        residual = one + poles @ weights
-        unsettled = np.abs(residual) > 1e-13 * (one + np.abs(poles) @ np.abs(weights))
+        terms = weights / offsets
+        residual = one + terms.sum(axis=1)
+        unsettled = np.abs(residual) > 1e-13 * (one + np.abs(terms).sum(axis=1))
         others = offsets - shifts
         others[np.arange(len(moving)), moving] = np.inf
-        step = 1 / (poles.sum(axis=1) - (poles * poles) @ weights / residual - (1 / others).sum(1))
+        step = 1 / ((1 - terms / residual[:, None]) / offsets - 1 / others).sum(axis=1)
         unsettled &= np.isfinite(step)
         moving = moving[unsettled]
         if not moving.size:
