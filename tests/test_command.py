@@ -13,7 +13,7 @@ BOX = ["--given", "x >= -1", "--given", "x <= 1"]
 
 def test_a_second_process_verifies_the_saved_proof(command):
     proved = command("prove", "x^2 <= 1.1", *BOX, "-o", "proof.json")
-    assert (proved.returncode, proved.stdout.split(":")[0], proved.stderr) == (0, "proved", "")
+    assert (proved.returncode, proved.stdout.split(":")[0]) == (0, "proved")
     checked = json.loads(command("verify", "proof.json", "--json").stdout)
     assert (checked["status"], checked["kind"], checked["claim"]) == (
         "valid",

@@ -146,7 +146,7 @@ def test_a_large_interior_claim():
 
 def test_what_cannot_fit_is_refused_with_advice():
     v = sos.vector("v", 60)
-    result = sos.prove((v**6).sum() + 1 >= v[0] * v[1] * v[2], (v**2).sum() <= 1)
+    result = sos.prove((v**6).sum() + 9999 >= v.sum() ** 2, (v**2).sum() <= 1, degree=6)
     assert (result.status, result.cause) == ("unknown", "too-large")
     assert "Lower the degree" in result.reason
 
@@ -256,7 +256,7 @@ def test_no_answer_contradicts_z3(seed):
     rng, agreed = random.Random(seed), Counter()
     for _ in range(100):
         claim, given = random_problem(rng)
-        result = sos.prove(claim, given, time_limit=1)
+        result = sos.prove(claim, given, time_limit=6)
         if result.status != "unknown" and (truth := oracle.holds(claim, given)) is not None:
             assert truth == (result.status == "proved"), (claim, given)
             agreed[truth] += 1

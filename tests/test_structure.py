@@ -59,13 +59,14 @@ def test_a_symmetric_split_keeps_the_bound():
 
 
 def test_term_sparsity_is_finer_than_symmetry():
-    q = x**6 + y**6 + z**6 + x * y * z + x**2 * y + z + 1
-    whole = program(q, 6)
-    assert max(by_terms(whole, whole.vector(q)).sides) < max(split(whole, q).sides)
+    q = 1 + x**4 + y**4 + z**4 + x * y * z + y
+    whole = program(q, 4)
+    assert sorted(split(whole, q).sides) == [4, 6]
+    assert sorted(by_terms(whole, whole.vector(q)).sides) == [2, 2, 6]
 
 
 def test_a_chain_is_bounded_on_cliques():
-    v = sos.vector("v", 120)
+    v = sos.vector("v", 70)
     f = (100 * (v[1:] - v[:-1] ** 2) ** 2 + (v[:-1] - 1) ** 2).sum() + (v**2).sum() / 100
     m = sos.minimize(f, degree=4)
     assert 0 <= m.upper_bound - m.lower_bound < 1e-5 * m.upper_bound

@@ -161,12 +161,18 @@ class Records:
         """The minimum, if the lowest value seen looks like a rational number."""
         if not np.isfinite(self.lowest):
             return None
-        simple = all(x.q < 2**12 for x in self.scout.frame.framed(self.point).values())
-        if self.upper is not None and simple:
-            return self.upper
         error = 1e-7 * self.unit(self.lowest)
         guess = simplest(binary(self.lowest - error), binary(self.lowest + error))
-        return guess if int(guess.q) ** 2 * error < 1e-3 else None
+        plain = int(guess.q) ** 2 * error < 1e-3
+        if self.upper is None or any(
+            x.q >= 2**12 for x in self.scout.frame.framed(self.point).values()
+        ):
+            return guess if plain else None
+        # A simple point is the minimiser, unless it only approximates an irrational one.
+        upper = approximate(self.upper)
+        if self.is_near(upper, 1e-6) and not self.is_near(upper, 1e-14):
+            return guess if plain else None
+        return guess if plain and self.is_near(upper, 1e-6) and guess < self.upper else self.upper
 
     def zeros(self, value: fmpq) -> list[Point]:
         return self.scout.zeros(value)

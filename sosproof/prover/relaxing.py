@@ -21,6 +21,7 @@ from sosproof.rounding.search import FACTORED_SIDE, reduced
 from sosproof.sdp import Floats, Status
 
 EXACT_EFFORT = 1.0  # the most to spend on the very minimum, in estimated seconds
+CAREFUL = 0.1
 
 
 def tighten(records: Records, attempt: Attempt, exact: bool) -> None:
@@ -52,7 +53,13 @@ class _Relaxation:
         if program is None or program.standard[:1] != ((),):
             return None
         search = BoundSearch(program, records.f, attempt.steps, varying)
-        if max(program.sides) >= FACTORED_SIDE and self.under_the_best_points(search):
+        # Mixing takes two solves and gives nine digits; the other ways take one and give six.
+        careful = self.exact and attempt.cost < CAREFUL
+        if (
+            not careful
+            and max(program.sides) >= FACTORED_SIDE
+            and self.under_the_best_points(search)
+        ):
             self.very_minimum()
             return records.lowest
         value = (
@@ -62,7 +69,7 @@ class _Relaxation:
         )
         loss = approximate(binary(CLOSED / 4 * records.unit(value)) / search.objective.unit)
         estimate = None
-        for margin in (loss, 0):  # without a margin, only if the Gram matrices can have none
+        for margin in (0, loss) if careful else (loss, 0):
             try:
                 solution = search.solve(margin)
             except SolverError:
@@ -76,7 +83,7 @@ class _Relaxation:
             records.follow(program, np.append(1, solution.y), estimate)
             if records.is_near(estimate, 1e-3) and self.very_minimum():
                 break
-            if records.gap(estimate) >= CLOSED:
+            if records.gap(estimate) >= CLOSED or careful:
                 self.keep(
                     search.as_they_are(solution.dual, loss)
                     if margin
