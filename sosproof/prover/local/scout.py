@@ -45,8 +45,6 @@ class Scout:
     def starts(self, count: int) -> Floats:
         """The lowest of the nearly feasible samples, and fresh ones of the size of the best."""
         landscape = self.landscape
-        if len(landscape.problem.free) > NEWTON_VARIABLES:  # then descents go one by one
-            count = 1 + count // 16
         values, misses = landscape.measure(self.samples)
         best = self.samples[
             :, np.lexsort([values, np.maximum(misses, FEASIBLE)])[: (count + 3) // 4]
@@ -63,6 +61,8 @@ class Scout:
 
     def descend(self, starts: Floats, floor: float = -1e30, near: bool = False) -> Floats:
         """Where the descents end. The feasible ends join the minima."""
+        if len(self.landscape.problem.free) > NEWTON_VARIABLES:  # then descents go one by one
+            starts = starts[:, np.argsort(self.landscape.measure(starts)[0])[: 1 + starts.shape[1] // 24]]
         ends = self.landscape.descend(starts, floor=floor, near=near)
         values, misses = self.landscape.measure(ends)
         good = (
