@@ -91,6 +91,9 @@ def run_triples(case: Case) -> str:
     if not (form := weak_form(case)):
         return "unknown"
     goals, inequalities, equations = form
+    if case["kind"] == "refute":  # it gives up on a constant; any negative polynomial will do
+        xs = set().union(*(p.free_symbols for p in (*inequalities, *equations)))
+        goals = [-1 - sum(x**2 for x in xs or [sympy.Symbol("x")])]
     found = all(sum_of_squares(q, inequalities, equations) is not None for q in goals)
     return judged(case, found or None)
 

@@ -25,19 +25,21 @@ if TYPE_CHECKING:
     from sosproof.algebra.array import Array, matrix, vector
     from sosproof.formats import export, refute_smtlib, to_coq, to_smtlib
     from sosproof.programs import Solution, claim, derivative, find, template
+    from sosproof.prover.batch import Batch
     from sosproof.pseudo import Pseudoexpectation
     from sosproof.systems import Relaxation, System, frobenius
 
 __version__ = "0.1.0"
 
 __all__ = [
-    "Array", "Cause", "Certificate", "Error", "Infeasible", "InputError", "InvalidCertificate",
-    "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime", "Polynomial",
-    "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution", "SolverError", "Status",
-    "System", "Theorem", "TooLarge", "anticoncentration", "bundled", "claim", "constraints",
-    "derivative", "export", "find", "frobenius", "lemmas", "load", "matrix", "maximize", "minimize",
-    "polynomial", "prove", "psd", "refute", "refute_smtlib", "relation", "template", "to_coq",
-    "to_smtlib", "to_sympy", "total", "variables", "vector", "verify", "verify_all",
+    "Array", "Batch", "Cause", "Certificate", "Error", "Infeasible", "InputError",
+    "InvalidCertificate", "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime",
+    "Polynomial", "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution",
+    "SolverError", "Status", "System", "Theorem", "TooLarge", "anticoncentration", "bundled",
+    "claim", "constraints", "derivative", "export", "find", "frobenius", "lemmas", "load", "matrix",
+    "maximize", "minimize", "polynomial", "prove", "psd", "refute", "refute_smtlib", "relation",
+    "template", "to_coq", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify",
+    "verify_all",
 ]  # fmt: skip
 
 # Checking a proof needs none of these, nor NumPy, so they load on first use.
@@ -45,6 +47,7 @@ _LAZY = {
     "algebra.array": ("Array", "matrix", "vector"),
     "formats": ("export", "refute_smtlib", "to_coq", "to_smtlib"),
     "programs": ("Solution", "claim", "derivative", "find", "template"),
+    "prover.batch": ("Batch",),
     "pseudo": ("Pseudoexpectation",),
     "systems": ("Relaxation", "System", "frobenius"),
 }

@@ -20,7 +20,6 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from typing import IO, Any
 
@@ -30,21 +29,44 @@ from sosproof.garbage import uncollected
 # Our matrices are small enough that more threads only wait for each other.
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "RAYON")}
 START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.worker import serve; serve()"
+MAX_IDLE = 8  # each holds about 100 MB
 
 Message = tuple[str, Any]
 
 
 class Deadline:
-    """A time limit in seconds, counted from now. `None` is no limit."""
+    """A time limit in seconds, counted from now. `None` is no limit.
 
-    def __init__(self, seconds: float | None) -> None:
+    It also ends with the deadline that it is `within`.
+    """
+
+    def __init__(self, seconds: float | None, within: "Deadline | None" = None) -> None:
         if seconds is not None and not (isinstance(seconds, numbers.Real) and seconds >= 0):
             raise InputError(f"the time limit must be a number of seconds, not {seconds!r}")
         self.seconds = math.inf if seconds is None else float(seconds)
         self.end = time.monotonic() + self.seconds
+        self.within = within
 
     def left(self) -> float:
-        return self.end - time.monotonic()
+        return min(self.end - time.monotonic(), self.within.left() if self.within else math.inf)
+
+    def expire(self) -> None:
+        """Stop whatever waits on it, in any thread."""
+        self.end = -math.inf
+
+    def require(self) -> float:
+        """The seconds left, if there are any."""
+        if (left := self.left()) <= 0:
+            raise OutOfTime(f"out of time after {self.seconds:g} s")
+        return left
+
+    # Machines share only the calendar's clock.
+    def __getstate__(self) -> tuple[float, float]:
+        return self.seconds, time.time() + self.left()
+
+    def __setstate__(self, state: tuple[float, float]) -> None:
+        self.seconds, self.within = state[0], None
+        self.end = time.monotonic() + state[1] - time.time()
 
 
 def stream(
@@ -57,6 +79,10 @@ def stream(
 
     The job is named, not passed, so that this process need not import NumPy and the solvers.
     """
+    if _to_parent:  # a job's own job: this is the child already, under its parent's time limit
+        yield from _function(job)(*arguments)
+        return
+    deadline.require()
     worker = _hire()
     reusable = False
     try:
@@ -70,7 +96,7 @@ def stream(
         if message[0] == "error":
             raise message[1]
     finally:
-        if reusable:
+        if reusable and len(_idle) < MAX_IDLE:
             _idle.append(worker)
         else:
             worker.stop()
@@ -101,7 +127,8 @@ class _Worker:
             _write(self.jobs, (job, arguments))
 
     def receive(self, deadline: Deadline) -> Message:
-        while (left := deadline.left()) > 0:
+        while True:
+            left = deadline.require()
             with suppress(queue.Empty):  # short waits let Ctrl-C through on every platform
                 data = self.inbox.get(timeout=min(left, 0.2))
                 if not data:
@@ -109,7 +136,6 @@ class _Worker:
                 with uncollected():
                     message: Message = pickle.loads(data)
                 return message
-        raise OutOfTime(f"out of time after {deadline.seconds:g} s")
 
     def stop(self) -> None:
         self.process.kill()
@@ -164,12 +190,21 @@ def _listen(pipe: IO[bytes], at_end: Callable[[], object]) -> queue.SimpleQueue[
     return inbox
 
 
-@cache
 def _function(job: str) -> Any:
     module, name = job.split(":")
-    function = getattr(import_module(module), name)
-    gc.freeze()  # modules are there to stay, and SciPy's alone take 30 ms to look through
-    return function
+    return getattr(import_module(module), name)
+
+
+def _run(data: bytes, results: IO[bytes]) -> None:
+    with uncollected():
+        modules = len(sys.modules)
+        job, arguments = pickle.loads(data)
+        function = _function(job)
+        if len(sys.modules) > modules:
+            gc.freeze()  # they are there to stay, so no collection need look through them
+    for item in function(*arguments):
+        _write(results, ("item", item))
+    _write(results, ("done", None))
 
 
 def serve() -> None:
@@ -182,12 +217,7 @@ def serve() -> None:
     inbox = _listen(os.fdopen(os.dup(0), "rb"), lambda: os._exit(0))
     while data := inbox.get():
         try:
-            with uncollected():
-                job, arguments = pickle.loads(data)
-                function = _function(job)
-            for item in function(*arguments):
-                _write(results, ("item", item))
-            _write(results, ("done", None))
+            _run(data, results)
         except Error as error:
             _write(results, ("error", error))
         except MemoryError:
@@ -196,3 +226,4 @@ def serve() -> None:
             _write(
                 results, ("error", RuntimeError(f"the search failed:\n{traceback.format_exc()}"))
             )
+        gc.collect()

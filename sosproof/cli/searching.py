@@ -17,15 +17,27 @@ from sosproof.cli.options import (
 )
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
+from sosproof.kernel import Certificate
 from sosproof.prover.results import Answer, Optimum, Result, Status
 
 EXITS = {Status.PROVED: Exit.YES, Status.DISPROVED: Exit.NO, Status.UNKNOWN: Exit.UNKNOWN}
 
 
+degree_option = click.option(
+    "--degree", "-d", type=int, help="Ask only for a Putinar proof of this degree."
+)
+cases_option = click.option(
+    "--cases",
+    multiple=True,
+    metavar="TEXT",
+    help="A polynomial to split on the sign of. Repeatable.",
+)
+jobs_option = click.option(
+    "--jobs", "-j", "n_jobs", type=int, help="Searches to run at once.  [default: one per core]"
+)
+
+
 def search_command(function: Callable[..., Exit]) -> click.Command:
-    degree_option = click.option(
-        "--degree", "-d", type=int, help="Ask only for a Putinar proof of this degree."
-    )
     for option in (
         full_option,
         json_option,
@@ -47,23 +59,24 @@ def search(
     output: Path | None,
     as_json: bool,
     full: bool,
+    **splitting: Any,
 ) -> Exit:
     require_writable(output, *sources, *given)
     problem = read_problem(task, sources, given)
     goal = {"prove": [problem.claims], "refute": []}.get(task, [problem.objective])
     with progress() as listener:
         answer = getattr(sosproof, task)(
-            *goal, problem.given, degree, time_limit, progress=listener
+            *goal, problem.given, degree, time_limit, progress=listener, **splitting
         )
     return report(answer, output, as_json, full)
 
 
 def report(answer: Answer, output: Path | None, as_json: bool, full: bool) -> Exit:
-    certificate = answer.certificate or getattr(answer, "evidence", None)
+    certificate = certificate_of(answer)
     if output and certificate:
         certificate.save(output)
     if as_json:
-        print_json({**_fields(answer), "file": output if certificate else None})
+        print_json({**fields_of(answer), "file": output if certificate else None})
     else:
         click.echo(display.show(answer, full))
         if output:
@@ -75,7 +88,12 @@ def report(answer: Answer, output: Path | None, as_json: bool, full: bool) -> Ex
     return EXITS[answer.status]
 
 
-def _fields(answer: Answer) -> dict[str, Any]:
+def certificate_of(answer: Answer) -> Certificate | None:
+    """The proof, or else the evidence against the claim."""
+    return answer.certificate or getattr(answer, "evidence", None)
+
+
+def fields_of(answer: Answer) -> dict[str, Any]:
     names = ["status", "reason", "cause", "vacuous", "hypotheses", "unused"]
     if isinstance(answer, Result):
         names.append("counterexample")

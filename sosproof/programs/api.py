@@ -1,6 +1,5 @@
 """The call that users make. Whatever the worker finds is checked here before it is believed."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -10,15 +9,15 @@ from flint import fmpq
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, fraction, printing, rational
 from sosproof.algebra.terms import checked_degree
-from sosproof.errors import InputError, OutOfTime, SolverError
+from sosproof.errors import InputError
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
-from sosproof.programs.findings import Estimate, Finding, Found
+from sosproof.programs.findings import Estimate, Found
 from sosproof.programs.problem import MARK, Problem, read
 from sosproof.programs.templates import entrywise
-from sosproof.prover.api import Listener
 from sosproof.prover.findings import GaveUp
-from sosproof.prover.results import Answer, Cause, Status
+from sosproof.prover.questions import Listener, findings_of
+from sosproof.prover.results import Answer, Status
 from sosproof.syntax import polynomial, to_sympy
 
 SHOWN = 60
@@ -103,7 +102,7 @@ def find(
     scale = sign * _unit(problem.cost - offset)
     problem = replace(problem, cost=(problem.cost - offset) / scale)
     arguments = (problem, None if degree is None else checked_degree(degree))
-    findings = _findings(arguments, deadline, progress)
+    findings = findings_of("sosproof.programs.search:search", arguments, deadline, progress)
     last: dict[type, Any] = {type(finding): finding for finding in findings}
     found, stop, estimate = last.get(Found), last.get(GaveUp), last.get(Estimate)
     fields: dict[str, Any] = {"cause": stop and stop.cause}
@@ -138,17 +137,6 @@ def find(
 def _unit(cost: Polynomial) -> fmpq:
     """A lone unknown's coefficient, so that it is the unknown itself that comes out simple."""
     return cost.content if len(cost.terms) == 1 else fmpq(1)
-
-
-def _findings(
-    arguments: tuple[Problem, int | None], deadline: worker.Deadline, progress: Listener | None
-) -> Iterator[Finding]:
-    try:
-        yield from worker.stream("sosproof.programs.search:search", arguments, deadline, progress)
-    except OutOfTime as error:
-        yield GaveUp(Cause.OUT_OF_TIME, f"{error}. Raise the time limit")
-    except SolverError as error:
-        yield GaveUp(Cause.TOO_LARGE, str(error))
 
 
 def _checked(solved: Problem, found: Found) -> list[Theorem]:

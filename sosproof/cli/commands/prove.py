@@ -2,12 +2,14 @@ from typing import Any
 
 import click
 
-from sosproof.cli.searching import search, search_command
+from sosproof.cli.searching import cases_option, jobs_option, search, search_command
 from sosproof.cli.shell import Exit
 
 
 @search_command
 @click.argument("claim")
+@cases_option
+@jobs_option
 def prove(claim: str, **options: Any) -> Exit:
     """Prove CLAIM, a formula or a problem file, or find a counterexample."""
     return search("prove", [claim], **options)

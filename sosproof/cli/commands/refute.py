@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from sosproof.cli.searching import report, search, search_command
+from sosproof.cli.searching import cases_option, jobs_option, report, search, search_command
 from sosproof.cli.shell import Exit, progress, require_writable
 from sosproof.errors import InputError
 from sosproof.formats import refute_smtlib
@@ -11,6 +11,8 @@ from sosproof.formats.exporting import format_of
 
 @search_command
 @click.argument("relations", nargs=-1)
+@cases_option
+@jobs_option
 def refute(relations: tuple[str, ...], **options: Any) -> Exit:
     """Prove that RELATIONS have no real solution, or find one.
 
@@ -23,6 +25,8 @@ def refute(relations: tuple[str, ...], **options: Any) -> Exit:
         return search("refute", list(relations), **options)
     if sources[1:]:
         raise InputError("an SMT-LIB script is refuted alone; put the other relations in it")
+    if options["cases"]:
+        raise InputError("an SMT-LIB script takes no --cases; assert them in it with `or`")
     require_writable(options["output"], *sources)
     with progress() as listener:
         result = refute_smtlib(

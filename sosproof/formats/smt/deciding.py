@@ -17,7 +17,7 @@ from sosproof.formats.smt.theory import Theory, used
 from sosproof.formats.smt.trail import Trail
 from sosproof.kernel import Certificate, Counterexample, Step, in_order
 from sosproof.prover import Cause, Result, Status
-from sosproof.prover.api import Listener
+from sosproof.prover.questions import Listener
 from sosproof.syntax.formula import Rule, Valuation
 from sosproof.syntax.smtlib import MAX_MEGABYTES, Script, parse_script
 from sosproof.verification.subjects.smtlib import require_model, require_refutation

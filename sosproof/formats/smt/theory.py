@@ -10,7 +10,7 @@ from sosproof.algebra import CONTRADICTION, Hypothesis, rational
 from sosproof.errors import OutOfTime
 from sosproof.kernel import Assume
 from sosproof.prover import Cause, Result, Status, refute
-from sosproof.prover.api import MOST_SECONDS, Listener
+from sosproof.prover.questions import MOST_SECONDS, Listener
 from sosproof.prover.univariate import decide
 from sosproof.syntax.formula import Rule
 from sosproof.worker import Deadline

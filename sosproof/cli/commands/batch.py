@@ -1,0 +1,144 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from sosproof.algebra import rational
+from sosproof.algebra.printing import brief, number
+from sosproof.cli.options import given_option, json_option, time_limit_option
+from sosproof.cli.problems import PROBLEM_MEGABYTES, read_problem
+from sosproof.cli.searching import certificate_of, degree_option, fields_of, jobs_option
+from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
+from sosproof.errors import InputError
+from sosproof.files import read_text
+from sosproof.prover import Optimum, Status
+from sosproof.prover.batch import Batch, Name
+from sosproof.prover.results import Answer
+from sosproof.syntax.problem_file import Problem, parse_problem
+
+TASKS = ("prove", "refute", "minimize", "maximize")
+
+
+@click.command(cls=Command)
+@click.argument("sources", nargs=-1, required=True)
+@click.option("--task", type=click.Choice(TASKS), default="prove", show_default=True)
+@click.option("--lines", is_flag=True, help="Each line of a file is a problem of its own.")
+@given_option
+@degree_option
+@time_limit_option
+@jobs_option
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for the certificates. A later run resumes from it.",
+)
+@json_option
+def batch(
+    sources: tuple[str, ...],
+    task: str,
+    lines: bool,
+    given: tuple[str, ...],
+    degree: int | None,
+    time_limit: float,
+    n_jobs: int | None,
+    output: Path | None,
+    as_json: bool,
+) -> Exit:
+    """Solve many problems side by side. Each of SOURCES is a formula or a problem file."""
+    shared, problems = read_problem("refute", [], given).given, _problems(task, sources, lines)
+    todo = Batch(folder=output and output / ".records")
+    for name, problem in problems.items():
+        require_writable(output and output / f"{name}.json", *sources, *given)
+        goal = {"prove": [problem.claims], "refute": []}.get(task, [problem.objective])
+        getattr(todo, task)(*goal, [*problem.given, *shared], degree, name=name)
+    files: dict[Name, Path | None] = {}
+
+    def save(name: Name, answer: Answer) -> None:
+        path = None
+        if output and (certificate := certificate_of(answer)):
+            certificate.save(path := output / f"{name}.json")
+        files[name] = path  # last, so that a write cut short by Ctrl-C is made again
+
+    interrupted = False
+    with progress() as listener:
+
+        def finished(name: Name, answer: Answer) -> None:
+            save(name, answer)
+            listener(f"{todo.finished:,} of {len(todo):,} finished")
+
+        try:
+            todo.run(time_limit, n_jobs=n_jobs, progress=finished)
+        except KeyboardInterrupt:
+            interrupted = True
+    results = todo.results
+    for unsaved in results.keys() - files.keys():
+        save(unsaved, results[unsaved])
+    counts = Counter(answer.status for answer in results.values())
+    if as_json:
+        rows = [{"name": n, **fields_of(a), "file": files[n]} for n, a in results.items()]
+        print_json({"results": rows, "pending": todo.pending})
+    else:
+        for key, answer in results.items():
+            click.echo(f"{key}: {answer.status}: {_summary(answer)}")
+        totals = [f"{counts[status]:,} {status}" for status in Status if counts[status]]
+        click.echo(", ".join(totals + [f"{len(todo.pending):,} not finished"] * interrupted))
+    if interrupted:
+        advice = "run the same command to go on" if output else "with -o, a batch can be resumed"
+        click.echo(f"interrupted: {advice}", err=True)
+        return Exit.INTERRUPTED
+    return (
+        Exit.NO
+        if counts[Status.DISPROVED]
+        else Exit.UNKNOWN
+        if counts[Status.UNKNOWN]
+        else Exit.YES
+    )
+
+
+def _problems(task: str, sources: tuple[str, ...], lines: bool) -> dict[str, Problem]:
+    """By names that are distinct and safe for files and terminals."""
+    problems: dict[str, Problem] = {}
+    taken: set[str] = set()  # in lower case, as some file systems see them
+    for place, source in enumerate(sources, 1):
+        stem = re.sub(r"[^\w.-]", "_", Path(source).stem)[:100] if is_file(source) else str(place)
+        for suffix, problem in _read(task, source, lines):
+            name = stem + suffix
+            while name.casefold() in taken:
+                name += f"_{place}"
+            taken.add(name.casefold())
+            problems[name] = problem
+    if not problems:
+        raise InputError("there is no problem in the input")
+    return problems
+
+
+def _read(task: str, source: str, lines: bool) -> Iterator[tuple[str, Problem]]:
+    from_file = source == "-" or is_file(source)
+    if not (lines and from_file):
+        try:
+            yield "", read_problem(task, [source], [])
+        except InputError as error:
+            hint = "\nIf each line is a problem of its own, add --lines" * from_file
+            raise type(error)(f"{error}{hint}") from None
+        return
+    text = read_text("/dev/stdin" if source == "-" else source, PROBLEM_MEGABYTES)
+    for row, line in enumerate(text.splitlines(), 1):
+        if line.partition("#")[0].strip():
+            try:
+                yield f"-{row}", parse_problem(line, task)
+            except InputError as error:
+                cause = str(error).removeprefix("line 1: ")
+                if cause == str(error):  # it is about the whole line, which may be a title
+                    cause = f"expected one problem to {task}; a comment starts with #"
+                raise type(error)(f"{source}: line {row}: {cause}") from None
+
+
+def _summary(answer: Answer) -> str:
+    if isinstance(answer, Optimum):
+        words = "maximum <=" if answer.maximum else "minimum >="
+        if (bound := answer.upper_bound if answer.maximum else answer.lower_bound) is not None:
+            return f"{words} {brief(number(rational(bound)))}; {answer.reason}"
+    return answer.reason

@@ -1,0 +1,93 @@
+"""A folder of what finished searches found, so that a batch can be resumed.
+
+A record holds findings, not answers: it is trusted no more than the search was.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from flint import fmpq
+
+from sosproof.algebra.polynomial import checked_name
+from sosproof.errors import Error, InputError
+from sosproof.files import PathLike, read_text, write_text
+from sosproof.kernel import Certificate, ExactPseudoexpectation
+from sosproof.kernel.certificate import MAX_MEGABYTES
+from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Proof
+from sosproof.prover.questions import Question
+from sosproof.prover.results import Answer, Cause
+
+T = TypeVar("T")
+
+DAMAGE = (
+    Error,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
+
+
+class Ledger:
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).absolute()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot use the folder {folder}: {error.strerror}") from None
+
+    def keep(self, question: Question, seconds: float, findings: list[Finding]) -> None:
+        record = {"time_limit": str(seconds), "findings": list(map(_written, findings))}
+        write_text(self.path(question), json.dumps(record))
+
+    def recall(self, question: Question) -> tuple[Answer, float] | None:
+        """The answer, checked anew, and its time limit. None if the record is missing or bad."""
+        with suppress(*DAMAGE):
+            record = json.loads(read_text(self.path(question), 3 * MAX_MEGABYTES))
+            answer = question.answer(list(map(_read, record["findings"])))
+            return answer, float(record["time_limit"])
+        return None
+
+    def path(self, question: Question) -> Path:
+        """By content, so that problems may be renamed, reordered and edited between runs."""
+        return self.folder / f"{hashlib.sha256(repr(question).encode()).hexdigest()[:32]}.record"
+
+
+def _written(finding: Finding) -> dict[str, Any]:
+    match finding:
+        case Proof(certificate, refutation, bound):
+            refuted = refutation and refutation.to_json()
+            return {"proof": certificate.to_json(), "refutation": refuted, "bound": str(bound)}
+        case Point(values):
+            return {"point": {name: str(value) for name, value in values.items()}}
+        case Estimate(value, minimizers, flat):
+            return {"estimate": value, "minimizers": minimizers, "flat": bool(flat)}
+        case GaveUp(cause, reason, moments):
+            evidence = moments and Certificate(moments).to_json()
+            return {"cause": cause, "reason": reason, "moments": evidence}
+
+
+def _read(fields: dict[str, Any]) -> Finding:
+    if "proof" in fields:
+        refutation = fields["refutation"] and Certificate.from_json(fields["refutation"])
+        return Proof(Certificate.from_json(fields["proof"]), refutation, fmpq(fields["bound"]))
+    if "point" in fields:
+        return Point(_named(fields["point"], fmpq))
+    if "estimate" in fields:
+        value = None if fields["estimate"] is None else float(fields["estimate"])
+        minimizers = [_named(point, float) for point in fields["minimizers"]]
+        return Estimate(value, minimizers, fields["flat"] is True)
+    moments = fields["moments"] and Certificate.from_json(fields["moments"]).content
+    if not (isinstance(moments, ExactPseudoexpectation | None) and fields["reason"].isprintable()):
+        raise ValueError("a damaged record")
+    return GaveUp(Cause(fields["cause"]), fields["reason"], moments)
+
+
+def _named(values: dict[str, Any], number: Callable[[Any], T]) -> dict[str, T]:
+    return {checked_name(name): number(value) for name, value in values.items()}

@@ -1,0 +1,272 @@
+"""A problem once it has been read, as plain data.
+
+Its `search` may run anywhere. Its `answer` runs in the caller's process, and believes no finding
+until the kernel has checked it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from flint import fmpq
+
+from sosproof import worker
+from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, fraction, variables_of
+from sosproof.algebra.printing import brief, natural, number
+from sosproof.algebra.terms import checked_degree
+from sosproof.errors import InvalidCertificate, OutOfTime, SolverError
+from sosproof.kernel import Certificate, Counterexample, Step, Theorem
+from sosproof.kernel.squares import require
+from sosproof.prover.cases import Case, by_cases, read_splits
+from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Proof
+from sosproof.prover.results import Answer, Cause, Moments, Optimum, Result, Status
+from sosproof.syntax import Reader
+from sosproof.syntax.text import run_together
+from sosproof.worker import Deadline
+
+Listener = Callable[[str], object]
+
+# The search plans by estimates, which leave out retries, so it plans for a part of the limit.
+EFFORT_SHARE, MOST_SECONDS = 1 / 6, 3_600
+
+VACUOUS = "the hypotheses contradict each other"
+
+
+def findings_of(
+    job: str, arguments: tuple[Any, ...], deadline: Deadline, progress: Listener | None
+) -> Iterator[Any]:
+    """What a job in the worker yields, and then `GaveUp` if it ran out of time or memory."""
+    stages = [""]
+
+    def listen(stage: str) -> None:
+        stages.append(f" (at {stage})")
+        if progress:
+            progress(stage)
+
+    try:
+        yield from worker.stream(job, arguments, deadline, listen)
+    except OutOfTime as error:
+        yield GaveUp(Cause.OUT_OF_TIME, f"{error}{stages[-1]}. Raise the time limit")
+    except SolverError as error:
+        yield GaveUp(Cause.TOO_LARGE, f"{error}{stages[-1]}")
+
+
+@dataclass(frozen=True, eq=False)
+class Question(ABC):
+    given: tuple[Hypothesis, ...]
+    degree: int | None
+
+    @abstractmethod
+    def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]: ...
+
+    @abstractmethod
+    def answer(self, findings: Sequence[Finding]) -> Answer: ...
+
+    def stream(
+        self, module: str, goal: object, case: Case, deadline: Deadline, progress: Listener | None
+    ) -> Iterator[Finding]:
+        given = tuple(dict.fromkeys(self.given + case)) if case else self.given
+        effort = min(deadline.seconds, MOST_SECONDS) * EFFORT_SHARE
+        arguments = (goal, given, self.degree, effort)
+        return findings_of(f"sosproof.prover.{module}:search", arguments, deadline, progress)
+
+    def checked(self, certificate: Certificate, claim: Relation) -> Theorem:
+        (theorem,) = certificate.check().values()
+        require(theorem.conclusion == claim, "the search proved another claim")
+        require(theorem.hypotheses.issubset(self.given), "the search assumed more than was given")
+        return theorem
+
+    def fields(self, status: Status, reason: str) -> dict[str, Any]:
+        unused = tuple(g for g in self.given if self.degree is not None and g.degree > self.degree)
+        if unused and status is not Status.DISPROVED:
+            listed = brief(", ".join(map(brief, unused[:5])), 200) + ", ..." * (len(unused) > 5)
+            reason += f". Unused, being of degree above {self.degree}: {listed}"
+        return {"status": status, "reason": reason, "hypotheses": self.given, "unused": unused}
+
+
+@dataclass(frozen=True, eq=False)
+class Claims(Question):
+    """Do they all hold? There is one finding for each, up to the first counterexample."""
+
+    claims: tuple[Relation, ...]
+    splits: tuple[Polynomial, ...]
+
+    @staticmethod
+    def read(claim: object, given: object, degree: object, cases: object) -> "Claims":
+        reader = Reader()
+        splits = read_splits(reader, cases)
+        claims, hypotheses = reader.problem(claim, given)
+        return Claims(tuple(hypotheses), _degree(degree), tuple(claims), splits)
+
+    def search(
+        self, deadline: Deadline, progress: Listener | None = None, n_jobs: int | None = 1
+    ) -> list[Finding]:
+        findings: list[Finding] = []
+        for claim in self.claims:
+            solve = partial(self.in_case, claim, progress and _Here(progress))
+            findings.append(by_cases(solve, self.splits, n_jobs, deadline))
+            if isinstance(findings[-1], Point):
+                break
+        return findings
+
+    def in_case(
+        self, claim: Relation, progress: Listener | None, case: Case, deadline: Deadline
+    ) -> Finding:
+        *_, finding = self.stream("proving", claim, case, deadline, progress)
+        return finding
+
+    def answer(self, findings: Sequence[Finding]) -> Result:
+        steps: dict[str, Step] = {}
+        theorems: list[Theorem] = []
+        failure, vacuous, several = None, False, len(self.claims) > 1
+        for place, (claim, finding) in enumerate(zip(self.claims, findings, strict=False), 1):
+            if isinstance(finding, Point):
+                return self.disproved(claim, finding.values, variables_of(self.claims))
+            if isinstance(finding, GaveUp) and failure is None:
+                failure = self.unknown(claim, finding)
+            elif isinstance(finding, Proof):
+                theorems.append(self.checked(finding.certificate, claim))
+                steps[f"claim {place}" if several else "claim"] = theorems[-1].step
+                if finding.refutation:
+                    vacuous = bool(self.checked(finding.refutation, CONTRADICTION))
+        if failure is not None:
+            return failure
+        require(len(theorems) == len(self.claims), "the search left out a claim")
+        reason = _checked(theorems) + f"; but {VACUOUS}, so they prove any claim" * vacuous
+        return Result(
+            **self.fields(Status.PROVED, reason),
+            certificate=Certificate(steps),
+            theorem=theorems[0],
+            vacuous=vacuous,
+        )
+
+    def unknown(self, claim: Relation, stop: GaveUp) -> Result:
+        evidence = None
+        if moments := stop.moments:
+            require(
+                (moments.claim, moments.degree) == (claim, self.degree)
+                and set(moments.hypotheses).issuperset(self.given),
+                "the search's pseudoexpectation is about another problem",
+            )
+            (evidence := Moments(moments)).check()
+        reason = f"for {brief(claim)}: {stop.reason}" if self.claims[1:] else stop.reason
+        return Result(**self.fields(Status.UNKNOWN, reason), cause=stop.cause, evidence=evidence)
+
+    def disproved(self, claim: Relation, found: Mapping[str, fmpq], names: list[str]) -> Result:
+        point = dict.fromkeys(names, fmpq()) | dict(found)
+        evidence = Certificate(Counterexample(self.given, claim, point))
+        evidence.check()
+        where = brief(", ".join(f"{x} = {number(point[x])}" for x in _fractions(point)), 300)
+        what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
+        reason = f"{what} at {where}" if where else f"{what} everywhere"
+        decimals = (p.decimal for r in (claim, *self.given) for row in r.rows for p in row)
+        if decimal := next(filter(None, decimals), ""):
+            reason += (
+                f". Note that the float {decimal} was read as that exact decimal; if it stands "
+                "for another number, pass a Fraction or text"
+            )
+        every = frozenset(point)
+        for name in point if len(point) < 100 else ():
+            if meant := run_together(name, every):
+                reason += f". Note that {name} is one variable; the product is written {meant}"
+        return Result(
+            **self.fields(Status.DISPROVED, reason),
+            counterexample=_fractions(point),
+            evidence=evidence,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Objective(Question):
+    """How low does f go? For a maximum, `sign` is −1 and f is the negated objective."""
+
+    f: Polynomial
+    sign: int
+
+    @staticmethod
+    def read(sign: int, objective: object, given: object, degree: object) -> "Objective":
+        reader = Reader()
+        f = reader.polynomial(objective)
+        return Objective(
+            tuple(reader.hypotheses(given)), _degree(degree), f if sign > 0 else -f, sign
+        )
+
+    def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:
+        """The last finding of each kind, which is the best."""
+        findings = self.stream("minimizing", self.f, (), deadline, progress)
+        return list({type(finding): finding for finding in findings}.values())
+
+    def answer(self, findings: Sequence[Finding]) -> Optimum:
+        f, sign, last = self.f, self.sign, {type(finding): finding for finding in findings}
+        proof, point, estimate, stop = (last.get(kind) for kind in (Proof, Point, Estimate, GaveUp))
+
+        if isinstance(proof, Proof) and proof.refutation:
+            return Optimum(
+                **self.fields(Status.PROVED, f"there is no feasible point: {VACUOUS}"),
+                certificate=proof.refutation,
+                theorem=self.checked(proof.refutation, CONTRADICTION),
+                vacuous=True,
+                maximum=sign < 0,
+            )
+        fields: dict[str, Any] = {"maximum": sign < 0}
+        proved, attained = ("lower_bound", "upper_bound")[::sign]
+        if isinstance(point, Point):
+            require(
+                all(g.holds_at(point.values) for g in self.given), "the best point is infeasible"
+            )
+            fields |= {
+                attained: fraction(sign * f.at(point.values)),
+                "point": _fractions(point.values),
+            }
+        if isinstance(estimate, Estimate) and estimate.value is not None:
+            fields |= {
+                "value": sign * estimate.value + 0.0,
+                "minimizers": estimate.minimizers,
+                "flat": estimate.flat,
+            }
+        if not isinstance(proof, Proof):
+            if not isinstance(stop, GaveUp):
+                raise InvalidCertificate("the search gave neither a bound nor a reason")
+            return Optimum(**self.fields(Status.UNKNOWN, stop.reason), cause=stop.cause, **fields)
+        theorem = self.checked(proof.certificate, f >= proof.bound)
+        fields[proved] = fraction(sign * proof.bound)
+        reason = _checked([theorem])
+        if isinstance(stop, GaveUp):
+            reason += f"; the bound may not be tight: {stop.reason}"
+        return Optimum(
+            **self.fields(Status.PROVED, reason),
+            **fields,
+            cause=stop.cause if isinstance(stop, GaveUp) else None,
+            certificate=proof.certificate,
+            theorem=theorem,
+        )
+
+
+class _Here:
+    """A listener that hears only this process: a copy sent to another does nothing."""
+
+    def __init__(self, listener: Listener | None = None) -> None:
+        self.listener = listener
+
+    def __call__(self, stage: str) -> None:
+        if self.listener:
+            self.listener(stage)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Here, ()
+
+
+def _degree(degree: object) -> int | None:
+    return None if degree is None else checked_degree(degree)
+
+
+def _checked(theorems: list[Theorem]) -> str:
+    kind = "Putinar proof" if all(theorem.putinar for theorem in theorems) else "proof"
+    return f"the kernel checked a {kind} of degree {max(theorem.degree for theorem in theorems)}"
+
+
+def _fractions(point: Mapping[str, fmpq]) -> dict[str, Fraction]:
+    return {name: fraction(point[name]) for name in sorted(point, key=natural)}
