@@ -92,7 +92,10 @@ class Records:
             values = scout.landscape.measure(ends)[0]
             optimal = bool(len(scout.values)) and all(map(self._is_lowest, values))
             self.flat |= (
-                optimal and starts.shape == ends.shape and np.allclose(starts, ends, 0.05, 0.05) and self.is_near(estimate, 1e-5)
+                optimal
+                and starts.shape == ends.shape
+                and np.allclose(starts, ends, 0.05, 0.05)
+                and self.is_near(estimate, 1e-5)
             )
         for count in (0, 32):  # the mean alone is enough if there is one minimiser
             if not self.flat and (

@@ -144,7 +144,11 @@ class GramSearch:
             return None
         if program is self.program and bounded:
             self.moments = solution.y
-        hopeless = not bounded or 1 - solution.dual[-1] < CLEARLY_NEGATIVE / max(1, sum(program.sides) / 30) - 10 * tolerance
+        hopeless = (
+            not bounded
+            or 1 - solution.dual[-1]
+            < CLEARLY_NEGATIVE / max(1, sum(program.sides) / 30) - 10 * tolerance
+        )
         if not self.target.polynomial:  # which zero matrices always match
             hopeless = hopeless or np.abs(program.grams(solution.dual)).max() < 1e-5
         if hopeless and program is self.program and solution.status is not Status.STALLED:

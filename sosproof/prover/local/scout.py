@@ -62,7 +62,9 @@ class Scout:
     def descend(self, starts: Floats, floor: float = -1e30, near: bool = False) -> Floats:
         """Where the descents end. The feasible ends join the minima."""
         if len(self.landscape.problem.free) > NEWTON_VARIABLES:  # then descents go one by one
-            starts = starts[:, np.argsort(self.landscape.measure(starts)[0])[: 1 + starts.shape[1] // 24]]
+            starts = starts[
+                :, np.argsort(self.landscape.measure(starts)[0])[: 1 + starts.shape[1] // 24]
+            ]
         ends = self.landscape.descend(starts, floor=floor, near=near)
         values, misses = self.landscape.measure(ends)
         good = (
