@@ -1,0 +1,1 @@
+"""Spectral and combinatorial centres: their programs, exact bounds and certificates."""

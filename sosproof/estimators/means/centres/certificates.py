@@ -1,0 +1,140 @@
+"""Degree-2 proofs that a point is a spectral or a combinatorial centre."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from sosproof.algebra import Polynomial, rational
+from sosproof.algebra.data import exact_table, fingerprint
+from sosproof.algebra.numbers import binary, log2
+from sosproof.estimators.means.centres import cantelli, exact, statements
+from sosproof.estimators.means.centres.exact import Rationals
+from sosproof.estimators.means.centres.rounding import above, root_above
+from sosproof.estimators.means.heavy_tails.buckets import means_of
+from sosproof.kernel import Assume, Certificate, Gram, Identity, Multiple, Product, Squares, Term
+from sosproof.rounding.factoring import dyadic_factor
+from sosproof.sdp import Floats
+
+WEIGHT_STEPS = 2**16
+FACTOR_BITS = 52
+
+
+def certify_spectral(
+    X: Floats, location: Floats, weights: Floats, contamination: float, scale: float | None
+) -> Certificate:
+    """Prove that the weighted second moment about `location` is at most λI, for a λ just enough.
+
+    `contamination` and `scale` only word the assumption under which a distance follows.
+    """
+    rows, centre = statements.exact_rows(X), exact_table("the centre", location)[:, 0]
+    counts = np.rint(weights / weights.max() * WEIGHT_STEPS).astype(int)
+    whole = (counts // np.gcd.reduce(counts)).tolist()
+    _, moment = statements.moments_about(rows, centre, whole)
+    bound, terms = fmpq(), []
+    if size := max(map(abs, moment.entries())):
+        bound = above(size * binary(np.linalg.eigvalsh(exact.floats(moment / size))[-1] * 1.0001))
+        slack = statements.spectral_slack(moment, bound)
+        terms = [Product(_squares(statements.names("v", len(centre)), slack, bound))]
+    subject = {
+        "kind": "spectral-centre",
+        "data": fingerprint(rows),
+        "centre": _listed(centre),
+        "weights": _listed(whole),
+        "gamma": str(1 - fmpq(sum(whole), max(whole) * len(whole))),
+        "lambda": str(bound),
+        "contamination": str(rational(contamination)),
+        "scale": str(root_above(bound) if scale is None else above(rational(scale))),
+    }
+    return _checked(Identity(statements.spectral_claim(moment, bound), tuple(terms)), subject)
+
+
+def certify_combinatorial(
+    X: Floats, location: Floats, buckets: int, key: int, radius: float, assumed_radius: float
+) -> Certificate:
+    """Prove a bound on how many bucket means lie `radius` beyond `location` in any direction."""
+    rows, centre = statements.exact_rows(X), exact_table("the centre", location)[:, 0]
+    r = above(rational(radius))
+    forms = statements.forms_of(means_of(rows, buckets, key) - centre, r)
+    scaled, units = _unit_rows(forms)
+    solved = cantelli.solve(cantelli.Buckets.of(scaled[:, 1:], -scaled[:, 0]), 1e-5 * buckets)
+    proof, bound = _counting_proof(forms, scaled, units, solved.multipliers)
+    subject = {
+        "kind": "combinatorial-centre",
+        "data": fingerprint(rows),
+        "centre": _listed(centre),
+        "buckets": str(buckets),
+        "seed": str(key),
+        "radius": str(r),
+        "bound": str(bound),
+        "assumed_radius": str(above(rational(assumed_radius))),
+    }
+    return _checked(proof, subject)
+
+
+def certify_count(offsets: Floats, radius: float, multipliers: Floats) -> tuple[Certificate, fmpq]:
+    """Prove QP-CC <= U from a dual point of the reduced program, and return U too."""
+    forms = statements.forms_of(statements.exact_rows(offsets), rational(radius))
+    proof, bound = _counting_proof(forms, *_unit_rows(forms), multipliers)
+    return _checked(proof, None), bound
+
+
+def _unit_rows(forms: Rationals) -> tuple[Floats, Rationals]:
+    """Each form in floats of size about 1, and the power of 2 that made it so."""
+    units = np.array([fmpq(2) ** -round(log2(max(map(abs, row)))) for row in forms])
+    return (forms * units[:, None]).astype(float), units
+
+
+def _counting_proof(
+    forms: Rationals, scaled: Floats, units: Rationals, multipliers: Floats
+) -> tuple[Identity, fmpq]:
+    """U − Σb = xᵀQx + Σ(1 + at − b)² + Σ2a·bt − Σ(b² − b) − ρ(‖v‖² − 1), where x = (1, v)."""
+    a = exact.dyadic(multipliers / np.linalg.norm(scaled, axis=1)) * units
+    rows, counting = exact.dual_rows(forms, a), statements.Counting.of(forms)
+    bound, rho, Q = exact.upper_bound(exact.gram_of(rows))
+    x, one = [Polynomial.of(1), *counting.v], fmpq(1)
+    misses = tuple(
+        statements.linear([*row, -one], [*x, b]) for row, b in zip(rows, counting.b, strict=True)
+    )
+    terms: list[Term] = [
+        Product(_squares(x, Q, bound)),
+        # As one Gram matrix, these squares expand in one matrix product.
+        *(
+            Product(Gram(part, fmpq(), (), tuple((i, i, one) for i in range(len(part)))))
+            for part in _batches(misses, max(len(x), 20))
+        ),
+        *(
+            Product(Squares(((2 * weight, x[0]),)), (Assume(relation),))
+            for weight, relation in zip(a, counting.beyond, strict=True)
+            if weight
+        ),
+        *(Multiple(-x[0], Assume(relation)) for relation in counting.booleanity),
+        Multiple(Polynomial.of(-rho), Assume(counting.sphere)),
+    ]
+    return Identity(counting.at_most(bound), tuple(terms)), bound
+
+
+def _squares(basis: list[Polynomial], matrix: fmpq_mat, size: fmpq) -> Gram:
+    """A positive definite matrix, of norm at most `size`, as a factor and an exact remainder."""
+    near, side = exact.floats(matrix / size), len(basis)
+    gram = dyadic_factor(basis, near, binary(np.linalg.eigvalsh(near)[0] / 2), FACTOR_BITS)
+    factor = fmpz_mat([[*row, *[0] * (side - len(row))] for row in gram.factor])
+    rest = matrix - fmpq_mat(factor.transpose() * factor) * (gram.scale * size)
+    remainder = tuple((i, j, rest[i, j]) for j in range(side) for i in range(j + 1))
+    return replace(gram, scale=gram.scale * size, remainder=remainder)
+
+
+def _batches(items: tuple[Polynomial, ...], size: int) -> list[tuple[Polynomial, ...]]:
+    return [items[i * size : (i + 1) * size] for i in range(math.ceil(len(items) / size))]
+
+
+def _listed(numbers: Iterable[object]) -> str:
+    return ",".join(map(str, numbers))
+
+
+def _checked(proof: Identity, subject: dict[str, str] | None) -> Certificate:
+    certificate = Certificate({"centre": proof}, subject=subject)
+    certificate.check()
+    return certificate

@@ -1,0 +1,119 @@
+"""QP-CC, the most buckets that lie r beyond a point along one direction, and SDP-CC above it.
+
+Every function takes the offsets Zᵢ = Yᵢ − ν of the bucket means from the point.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from scipy.optimize import nnls
+
+from sosproof.algebra import fraction, rational, total
+from sosproof.errors import TooLarge
+from sosproof.estimators.means.centres import cantelli
+from sosproof.estimators.means.centres.certificates import certify_count
+from sosproof.estimators.means.centres.statements import Counting, exact_rows, forms_of, names
+from sosproof.estimators.means.frames import row_space
+from sosproof.estimators.means.inputs import positive, table
+from sosproof.kernel import Certificate
+from sosproof.sdp import Floats
+from sosproof.systems import System
+
+MAX_ENUMERATED = 24
+TOUCHING = 1e-9  # a bucket this close to its bound counts as reaching it
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxed:
+    """value <= SDP-CC <= upper in floating point, and QP-CC <= bound by the certificate."""
+
+    value: float
+    upper: float
+    bound: Fraction | None
+    certificate: Certificate | None
+
+
+def qp_cc_system(offsets: object, radius: float) -> System:
+    """The constraints of QP-CC in the variables b and v. Its objective is to maximise Σb."""
+    positive("radius", radius)
+    counting = Counting.of(forms_of(exact_rows(offsets), rational(radius)))
+    return System(booleanity=counting.booleanity, sphere=counting.sphere, beyond=counting.beyond)
+
+
+def qp_cc(offsets: object, radius: float) -> int:
+    """Solve QP-CC: by two signs on a line, by arcs in the plane, and by enumeration above."""
+    Z, r = table(offsets, "offsets"), positive("radius", radius)
+    if Z.shape[1] == 1:
+        return int(max((r <= Z).sum(), (r <= -Z).sum()))
+    buckets = cantelli.Buckets.of(Z, r)
+    lengths = np.linalg.norm(buckets.normals, axis=1)
+    reach = lengths >= buckets.radii * (1 - TOUCHING)
+    units = buckets.normals[reach] / lengths[reach, None]
+    cosines = np.minimum(buckets.radii[reach] / lengths[reach], 1)
+    if Z.shape[1] == 2:
+        return _most_overlapping_arcs(units, cosines)
+    if len(units) > MAX_ENUMERATED:
+        raise TooLarge(
+            f"above two columns QP-CC has a limit of {MAX_ENUMERATED} buckets outside the radius; "
+            "sdp_cc bounds it from above"
+        )
+    return _most_overlapping_caps(units, cosines)
+
+
+def sdp_cc(
+    offsets: object, radius: float, *, gap: float | None = None, certify: bool = False
+) -> Relaxed:
+    """Solve SDP-CC in reduced form, until its bounds are within `gap`.
+
+    That is by default 1e-6 for a few dozen buckets, and grows with their square to 0.002 for 2,000.
+    """
+    Z, r = table(offsets, "offsets"), positive("radius", radius)
+    gap = min(max(1e-6, 5e-10 * len(Z) ** 2), 0.01) if gap is None else positive("gap", gap)
+    buckets = cantelli.Buckets.of(Z, r)
+    solved = cantelli.solve(cantelli.Buckets(row_space(buckets.normals), buckets.radii), gap)
+    if not certify:
+        return Relaxed(solved.lower, solved.upper, None, None)
+    certificate, bound = certify_count(Z, r, solved.multipliers)
+    return Relaxed(solved.lower, solved.upper, fraction(bound), certificate)
+
+
+def sdp_cc_compiled(offsets: object, radius: float, *, time_limit: float | None = None) -> float:
+    """Solve SDP-CC as the degree-2 relaxation of `qp_cc_system`, with a block of side k + d + 1."""
+    Z = table(offsets, "offsets")
+    count = total(names("b", len(Z)))
+    return float(qp_cc_system(Z, radius).relax(2).solve(-count, time_limit=time_limit)(count))
+
+
+def _most_overlapping_arcs(units: Floats, cosines: Floats) -> int:
+    middles, halves = np.arctan2(units[:, 1], units[:, 0]), np.arccos(cosines) + TOUCHING
+    starts = (middles - halves) % math.tau
+    ends = np.sort(starts + 2 * halves)
+    starts.sort()
+    # The best angle starts an arc. An arc holds it on this turn of the circle, or on the next.
+    held = [
+        np.searchsorted(starts, angles, "right") - np.searchsorted(ends, angles)
+        for angles in (starts, starts + math.tau)
+    ]
+    return int((held[0] + held[1]).max(initial=0))
+
+
+def _most_overlapping_caps(units: Floats, cosines: Floats) -> int:
+    """Search the sets of buckets that one direction reaches. Their subsets are such sets too."""
+    columns, target = np.vstack([units.T, cosines]), np.eye(units.shape[1] + 1)[-1]
+
+    def reached(chosen: list[int]) -> bool:
+        # Least-distance programming: the residual is 1/√(1 + ‖v‖²) for the shortest v.
+        return bool(nnls(columns[:, chosen], target)[1] ** 2 >= 0.5 - TOUCHING)
+
+    def largest(chosen: list[int], others: list[int], best: int) -> int:
+        if len(chosen) + len(others) <= best:
+            return best
+        if not others or reached(chosen + others):
+            return len(chosen) + len(others)
+        more = [*chosen, others[0]]
+        best = largest(more, [i for i in others[1:] if reached([*more, i])], best)
+        return largest(chosen, others[1:], best)
+
+    return largest([], list(range(len(units))), 0)

@@ -1,0 +1,180 @@
+"""The estimators in scikit-learn's form. Each one's parameters are its function's keywords."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from sosproof.errors import InputError
+from sosproof.estimators import means
+from sosproof.estimators.means.privacy.public import private_rows
+
+
+class _Mean(BaseEstimator):  # type: ignore[misc]
+    """`fit` keeps each field of the function's result, under its name with an underscore."""
+
+    _function: ClassVar[str]
+    location_: Any
+
+    def __init_subclass__(cls, function: str = "") -> None:
+        super().__init_subclass__()
+        if function:
+            cls._function = function
+            dataclass(cls, eq=False, repr=False)  # its `__init__` only stores, as is required
+
+    def fit(self, X: object, y: object = None) -> Self:
+        function: Callable[..., Any] = getattr(means, self._function)
+        try:
+            with np.errstate(all="ignore"):  # its test for infinities adds up the whole table
+                rows = self._rows(X)
+        except ValueError as error:
+            raise InputError(str(error).partition(f"\n{type(self).__name__} does not")[0]) from None
+        for name, value in means.fields(function(rows, **self.get_params())).items():
+            setattr(self, f"{name}_", value)
+        return self
+
+    def _rows(self, X: object) -> object:
+        rows = validate_data(self, X, dtype=np.float64)
+        return X if np.ma.is_masked(X) else rows  # scikit-learn drops a mask without a word
+
+
+class _PrivateMean(_Mean):
+    """It keeps `location_`, and the number and names of the columns, which are public."""
+
+    def _rows(self, X: object) -> object:
+        rows = private_rows(X)
+        if np.ndim(np.asarray(X, object) if isinstance(X, list | tuple) else X) == 1:  # type: ignore[arg-type]
+            # scikit-learn's own message would print the data.
+            raise InputError("X must have rows and columns. Reshape your data with reshape(-1, 1)")
+        validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
+        return rows
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.non_deterministic = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Median(_Mean, function="median"):
+    """The median of each column."""
+
+
+class GeometricMedian(_Mean, function="geometric_median"):
+    """The point with the least sum of distances to the rows."""
+
+
+class TukeyMedian(_Mean, function="tukey_median"):
+    """A deepest point, with its `depth_`. Above two columns it is not `exact_`."""
+
+    random_state: Any = 0
+
+
+class FilteredMean(_Mean, function="filtered_mean"):
+    """The filter for Gaussian rows, of which up to the fraction `contamination` are bad.
+
+    `sigma` bounds the good rows' standard deviation in every direction. Without it, their
+    covariance may be anything. Fitted: `location_`, `weights_`, `support_`, `converged_`,
+    `model_`, and with `certify`, `certificate_`.
+    """
+
+    contamination: float = 0.1
+    sigma: float | None = None
+    certify: bool = False
+
+
+class BoundedCovarianceMean(_Mean, function="bounded_covariance_mean"):
+    """As `FilteredMean`, for good rows of any law that has a covariance."""
+
+    contamination: float = 0.1
+    sigma: float | None = None
+    certify: bool = False
+
+
+class RobustCovariance(_Mean, function="robust_covariance"):
+    """The `location_` and the `covariance_` of contaminated Gaussian rows, for n far above d²."""
+
+    contamination: float = 0.1
+    random_state: Any = 0
+
+
+class SumOfSquaresMean(_Mean, function="sos_mean"):
+    """Ẽ[μ] over the subsets of bounded covariance, for a few dozen rows. `weights_` is Ẽ[w]."""
+
+    contamination: float = 0.1
+    sigma: float | None = None
+    degree: int = 2
+    time_limit: float | None = None
+
+
+class MedianOfMeans(_Mean, function="median_of_means"):
+    """The `geometric`, `simple` or `coordinatewise` median of the means of random buckets."""
+
+    median: str = "geometric"
+    buckets: int | None = None
+    failure_probability: float = 0.01
+    contamination: float = 0.0
+    random_state: Any = 0
+
+
+class DescentMean(_Mean, function="descent_mean"):
+    """A certifiable combinatorial centre of the bucket means, found by descent on SDP-CC.
+
+    Fitted: `location_`, `radius_`, `n_buckets_`, and with `certify`, `certificate_`.
+    """
+
+    buckets: int | None = None
+    failure_probability: float = 0.01
+    contamination: float = 0.0
+    rounds: int = 20
+    start: Any = None
+    certify: bool = False
+    random_state: Any = 0
+
+
+class ClippedMean(_PrivateMean, function="clipped_mean"):
+    """An (epsilon, delta)-private mean: with Laplace noise if delta is 0, and else Gaussian.
+
+    The caller declares that the mean is within `radius` of `centre`, and that the standard
+    deviation is at most `sigma` in every direction. If not, only the accuracy suffers.
+    """
+
+    epsilon: float = 1.0
+    delta: float = 0.0
+    radius: float | None = None
+    sigma: float | None = None
+    centre: Any = 0.0
+    rounds: int | None = None
+    clip: float | None = None
+
+
+class CoverMean(_PrivateMean, function="cover_mean"):
+    """An epsilon-private mean of a few columns, from a grid. Declare as for `ClippedMean`."""
+
+    epsilon: float = 1.0
+    radius: float | None = None
+    sigma: float | None = None
+    centre: Any = 0.0
+    buckets: int | None = None
+
+
+class HKMMean(_PrivateMean, function="hkm_mean"):
+    """The epsilon-private descent of Hopkins, Kamath and Majid. Declare as for `ClippedMean`."""
+
+    epsilon: float = 1.0
+    radius: float | None = None
+    sigma: float | None = None
+    centre: Any = 0.0
+    buckets: int | None = None
+    rounds: int | None = None
+
+
+class PrivateMedian(_PrivateMean, function="private_median"):
+    """An epsilon-private median of each column, by inverse sensitivity."""
+
+    epsilon: float = 1.0
+    radius: float | None = None
+    centre: Any = 0.0
+    resolution: float | None = None

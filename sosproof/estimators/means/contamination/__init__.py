@@ -1,0 +1,1 @@
+"""Means that withstand an adversary who replaces a fraction of the rows."""

@@ -1,0 +1,216 @@
+"""Filters: while the rows spread too far along some direction, remove those at its end."""
+
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sosproof.errors import InputError, TooLarge
+from sosproof.estimators.means.centres.certificates import certify_spectral
+from sosproof.estimators.means.contamination.pursuit import gaussian_reach, unstable_rows
+from sosproof.estimators.means.frames import (
+    FAR,
+    Frame,
+    Mask,
+    moments,
+    row_space,
+    spreads,
+    squared_norms,
+)
+from sosproof.estimators.means.inputs import bad_fraction, positive, table
+from sosproof.kernel import Certificate
+from sosproof.sdp import Floats, Integers
+
+MAX_RANK = 5_000
+MAX_ROUNDS = 50
+
+
+class NotConverged(UserWarning):
+    """A filter used up its removals, so the data does not fit what was assumed of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """`weights` are in [0, 1], and `support` marks the rows that kept at least half of theirs.
+
+    `model` names the test that the weights passed, or failed if the filter has not `converged`.
+    """
+
+    location: Floats
+    weights: Floats
+    support: Mask
+    converged: bool
+    model: str
+    certificate: Certificate | None
+
+
+def filtered_mean(
+    X: object, *, contamination: float = 0.1, sigma: float | None = None, certify: bool = False
+) -> Filtered:
+    """The Gaussian filter, for good rows with covariance at most sigma²·I.
+
+    Without `sigma` the covariance may be anything, and only tails that no Gaussian has are cut.
+    If there are too many of those, the rows are not Gaussian, and the bounded-covariance filter
+    takes over.
+    """
+    sample = Sample(X, contamination, sigma)
+    if sample.sigma is not None:
+        return sample.result("gaussian", sample.filter_by_spectrum(), certify)
+    if sample.filter_by_stability():
+        return sample.result("gaussian", True, certify)
+    return sample.result("bounded covariance", sample.filter_softly(), certify)
+
+
+def bounded_covariance_mean(
+    X: object, *, contamination: float = 0.1, sigma: float | None = None, certify: bool = False
+) -> Filtered:
+    """The filter for good rows of any law with covariance at most sigma²·I.
+
+    Without `sigma`, the bound in each direction comes from the robust spread along it.
+    """
+    sample = Sample(X, contamination, sigma)
+    return sample.result("bounded covariance", sample.filter_softly(), certify)
+
+
+class Sample:
+    """Standardised rows and their weights. Each filter returns whether it converged."""
+
+    def __init__(self, X: object, contamination: object, sigma: object) -> None:
+        self.X, self.eta = table(X), bad_fraction(contamination)
+        self.sigma = None if sigma is None else positive("sigma", sigma)
+        self.n, self.d = map(int, self.X.shape)
+        if min(self.n, self.d) > MAX_RANK:
+            raise TooLarge(f"both the rows and the columns are past the limit of {MAX_RANK:,}")
+        self.frame = (
+            Frame.columnwise(self.X, self.eta)
+            if self.sigma is None
+            else Frame.isotropic(self.X, self.sigma)
+        )
+        self.standard = self.frame.inward(self.X)
+        self.Z = row_space(self.standard)
+        self.weights = np.ones(self.n)
+
+    def filter_by_spectrum(self) -> bool:
+        """Cut along the top eigenvector until the top eigenvalue is a clean sample's."""
+        allowance, batch = self.allowance(3), math.ceil(self.eta * self.n / 4)
+        variance, direction = self.top()
+        if variance > spectral_edge(self.n, self.d):
+            # Rows that scatter in all directions would each cost a batch of good ones. A good
+            # row's distance from any point varies no more than one Gaussian coordinate does.
+            typical = math.sqrt(np.median(squared_norms(self.Z)))
+            remote = self.beyond(typical + gaussian_reach(self.n))[:allowance]
+            if self.drop(remote):
+                variance, direction = self.top()
+        while variance > spectral_edge(self.n - self.removed, self.d):
+            kept = np.flatnonzero(self.weights)
+            order, count = _extremes((self.Z @ direction)[kept], 1 + self.d / len(kept))
+            count = max(count, batch // 8, 1) if count <= 5 * batch else batch
+            if not self.drop(kept[order][: min(count, allowance - self.removed)]):
+                return False
+            variance, direction = self.top()
+        return True
+
+    def filter_by_stability(self) -> bool:
+        allowance = self.allowance(1.5)
+        found = self.remote()
+        for _ in range(MAX_ROUNDS):
+            if self.removed + len(found) > allowance:
+                return False
+            self.drop(found)
+            if not len(found := unstable_rows(self.Z, self.weights, self.eta)):
+                return True
+        return False
+
+    def filter_softly(self) -> bool:
+        """Shrink weights in proportion to the squared projection on the top eigenvector.
+
+        While the variance is past its bound, the bad rows lose more weight than the good.
+        """
+        weights = self.weights = np.ones(self.n)
+        slack = 2 * (1 - self.eta) / (1 - 2 * self.eta) ** 2 * (1 + math.sqrt(self.d / self.n)) ** 2
+        least = self.n - max(2 * self.eta * self.n, self.allowance(3))
+        while True:
+            p = self.Z @ self.top()[1]
+            scale = 1 if self.sigma else spreads(p[:, None], self.eta)[1][0]
+            bound, start = slack * scale**2 + 1e-24, weights.sum()
+            # Any direction of high variance will do, so one eigenvector serves many steps.
+            while (
+                scores := (p - weights @ p / weights.sum()) ** 2
+            ) @ weights > bound * weights.sum():
+                shrunk = weights * (1 - scores / scores[weights > 0].max()).clip(0)
+                if shrunk.sum() < least:
+                    return False
+                weights[:] = shrunk
+            if weights.sum() == start:
+                return True
+
+    @property
+    def removed(self) -> int:
+        return self.n - int(np.count_nonzero(self.weights))
+
+    def allowance(self, multiple: float) -> int:
+        """How many rows may go: a multiple of the bad ones, but never more than half."""
+        return min(math.ceil(multiple * self.eta * self.n - 1e-9), self.n // 2)
+
+    def beyond(self, radius: float) -> Integers:
+        """The rows outside a ball about the median, the farthest first."""
+        squares = squared_norms(self.Z)
+        outside = np.flatnonzero(squares > radius**2)
+        return outside[np.argsort(-squares[outside])]
+
+    def remote(self) -> Integers:
+        """The rows too far out for a Gaussian with these columns' spreads, however correlated."""
+        return self.beyond(2 * math.sqrt(self.d) * gaussian_reach(self.n))
+
+    def drop(self, rows: Integers) -> int:
+        self.weights[rows] = 0
+        return len(rows)
+
+    def top(self) -> tuple[float, Floats]:
+        last = self.Z.shape[1] - 1
+        values, vectors = eigh(moments(self.Z, self.weights)[1], subset_by_index=(last, last))
+        return float(values[0]), vectors[:, 0]
+
+    def result(self, model: str, converged: bool, certify: bool) -> Filtered:
+        if not converged:
+            advice = "a larger contamination" + " or sigma, or with no sigma" * bool(self.sigma)
+            problem = (
+                f"the filter removed the weight of {self.n - self.weights.sum():,.0f} of "
+                f"{self.n:,} rows, and the rest still spread too far. Try it with {advice}"
+            )
+            if self.weights[self.beyond(FAR / 2)].any():
+                raise InputError(problem)  # the frame moved these rows, so their mean is lost
+            warnings.warn(problem, NotConverged, stacklevel=3)
+        location = self.frame.outward(self.weights @ self.standard / self.weights.sum())
+        certificate = None
+        if certify:
+            sigma = self.sigma and self.sigma * (1 + math.sqrt(self.d / self.n))
+            certificate = certify_spectral(self.X, location, self.weights, self.eta, sigma)
+        return Filtered(location, self.weights, self.weights >= 0.5, converged, model, certificate)
+
+
+def spectral_edge(m: int, d: int) -> float:
+    """The top eigenvalue of the covariance of m standard Gaussian rows stays under this.
+
+    It is the Marchenko-Pastur edge plus two Tracy-Widom units: about 1 false alarm in 100.
+    """
+    root_m, root_d = math.sqrt(m), math.sqrt(d)
+    return (1 + root_d / root_m) ** 2 + 2 * (root_m + root_d) * math.cbrt(
+        1 / root_m + 1 / root_d
+    ) / m
+
+
+def _extremes(p: Floats, variance: float) -> tuple[Integers, int]:
+    """The projections from the most extreme on, and how many must go to leave that variance.
+
+    Only the heavier side is cut, unless cutting both costs under half as many rows: opposite a
+    single cluster there are only good rows, and to trim those adds to the error.
+    """
+    p = p - np.median(p)
+    counts, cuts = np.arange(1, len(p) + 1), []
+    for order in (np.argsort(p if p @ abs(p) >= 0 else -p), np.argsort(abs(p))):
+        variances = np.cumsum(p[order] ** 2) / counts - (np.cumsum(p[order]) / counts) ** 2
+        cuts.append((order[::-1], len(p) - int(counts[variances <= variance].max(initial=0))))
+    return cuts[2 * cuts[1][1] < cuts[0][1]]

@@ -1,0 +1,1 @@
+"""Means with Gaussian error bars, for any law that has a covariance."""
