@@ -126,6 +126,7 @@ STEPS = {
     "overlapping cases": cases(">", "<=", ">="),
     "bare cases": Cases(x, ((">=", Assume(x >= 0)), ("<", Assume(x >= 0)))),
     "assumption": Assume(x / 2 > y),
+    "long numbers": Instance(gram(), {"z": z / 3**50 - 14 * 16**20 * y / 7**30}),
     "nothing": Identity(ZERO >= 0, ()),
 }
 EVERY_KIND = Certificate(STEPS)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation, printing
 from sosproof.algebra.polynomial import powers
@@ -19,6 +19,7 @@ KEYWORDS = """
 LIBRARY = "R Req_ge Rules"  # what the proofs use besides the prelude's lemmas
 GENERATED = re.compile(r"(step|hyp|vec)[0-9]+")
 RUN = 50  # Coq's parser recurses once for each summand of a flat sum
+LONG = 10**20  # it reads a decimal in quadratic time, so longer numbers are hexadecimal
 
 
 @cache
@@ -57,12 +58,18 @@ def comment(text: str) -> str:
     return f"(* {''.join(safe)} *)"
 
 
+def integer(n: fmpz) -> str:
+    return str(n) if n < LONG else hex(int(n))
+
+
 def number(value: fmpq) -> str:
-    return str(value).replace("/", " / ")
+    return integer(value.p) + f" / {integer(value.q)}" * (value.q != 1)
 
 
 def polynomial(p: Polynomial, names: Mapping[str, str]) -> str:
     """A variable that has no name is written as 0."""
+    if (denominator := p.content.q) >= LONG:  # or `field` would multiply all the denominators
+        return f"({polynomial(p * denominator, names)}) / {integer(denominator)}"
     pieces = []
     for monomial in printing.ordered(p.terms):
         c = p.terms[monomial]

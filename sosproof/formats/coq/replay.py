@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
 from operator import mul
 
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, compare, variables_of
 from sosproof.errors import InputError
 from sosproof.formats.coq import notation
+from sosproof.formats.coq.notation import integer
 from sosproof.formats.names import Names
 from sosproof.kernel import (
     Assume,
@@ -161,7 +162,7 @@ class _Proof:
             weight, total = unit, _tree("add_gt", parts)
         ratio = weight / (step.conclusion.polynomial.content * self.content(step.multiplier))
         total = (_scaled if strict else _weighed)(fmpq(ratio.p), total)
-        multiplier = f"(whole_gt {_positive(ratio.q)})"
+        multiplier = f"(whole_gt {integer(ratio.q)})"
         if step.multiplier:
             multiplier = _scaled(fmpq(ratio.q), self.use(step.multiplier))
         return f"(conclude_{SUFFIX[sign]} {q}\n    {multiplier}\n    {total} _)"
@@ -306,20 +307,15 @@ def _divided(h: Hypothesis, unit: fmpq | None = None) -> tuple[tuple[Polynomial,
 
 
 def _rescale(sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
-    return f"(rescale_{SUFFIX[sign]} {wanted} {_positive(ratio.q)} {_positive(ratio.p)} {proof} _)"
-
-
-def _positive(n: fmpz) -> str:
-    """Coq takes quadratic time over a long decimal."""
-    return str(n) if n < 10**20 else hex(int(n))
+    return f"(rescale_{SUFFIX[sign]} {wanted} {integer(ratio.q)} {integer(ratio.p)} {proof} _)"
 
 
 def _weighed(n: fmpq, proof: str) -> str:
-    return proof if n == 1 else f"(weigh {_positive(n.p)} {proof})"
+    return proof if n == 1 else f"(weigh {integer(n.p)} {proof})"
 
 
 def _scaled(n: fmpq, strict: str) -> str:
-    return strict if n == 1 else f"(mul_gt (whole_gt {_positive(n.p)}) {strict})"
+    return strict if n == 1 else f"(mul_gt (whole_gt {integer(n.p)}) {strict})"
 
 
 def _sum(summands: Sequence[Summand]) -> Summand:
