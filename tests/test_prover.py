@@ -40,6 +40,7 @@ def assert_disproved(result, claim, given):
         ("x*y = 2", "x = 1", ["x + y = 3", "x^2 + y^2 = 5"]),
         ("x + y > 0", "x + y > 0.001", ["x > 0", "y >= 0"]),
         ("x + y >= 2", "x + 2*y >= 2.9", ["[[x, 1], [1, y]] >> 0"]),
+        ("x + y >= 0", "x + y > 0", ["[[x]] >> 0", "y >= 0"]),
         ("x*y <= 6", "x*y <= 5", ["x^2 = 2*x", "y^2 = 4*y - 3"]),
         ("10^200*x^2 + y^2/10^200 >= 2*x*y", "10^200*x^2 + y^2/10^200 >= 3*x*y", []),
     ],
@@ -184,6 +185,22 @@ def test_unbounded_objectives(objective, given):
     m = sos.minimize(objective, given)
     assert (m.status, m.lower_bound, m.value, m.minimizers) == ("unknown", None, None, [])
     assert "unbounded" in m.reason
+
+
+@pytest.mark.parametrize(
+    ("objective", "given", "least"),
+    [("5", [], 5), ("x", "x > 0", 0), ("(x - 1e6)^2 + 1e12*(y - 1e-6)^2 + 3", [], 3)],
+)
+def test_degenerate_minima(objective, given, least):
+    assert sos.minimize(objective, given).lower_bound == least
+
+
+@pytest.mark.parametrize("scale", ["1e400", "1e-400"])
+def test_values_beyond_floating_point_give_no_wrong_bound(scale):
+    m = sos.minimize(f"{scale}*(x^2 - 2*x + y^2)")
+    assert (
+        "floating point" in m.reason if m.lower_bound is None else m.lower_bound <= -Fraction(scale)
+    )
 
 
 def test_minimizing_over_nothing():

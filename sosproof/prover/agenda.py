@@ -1,10 +1,13 @@
 """Runs the cheapest of several lines of attack first, within a budget."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count
 from typing import Generic, TypeVar
+
+from numpy.linalg import LinAlgError
 
 T = TypeVar("T")
 
@@ -47,7 +50,9 @@ class Agenda(Generic[T]):
                 postponed.append(entry)
                 continue
             self.spent += task.cost
-            result = task.run()
+            # Floating point may break down on one attempt, and not on the next.
+            with suppress(ArithmeticError, LinAlgError):
+                result = task.run()
             self._unread.append(tasks)
         for entry in postponed:
             heappush(self._heap, entry)

@@ -23,6 +23,7 @@ from sosproof.prover.strategy import Strategy
 from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Disproved, Terrain
 
+OUT_OF_RANGE = "the objective is beyond the range of floating point; rescale it"
 ROUNDS = (0.02, 0.1, 1.0)  # shares of the effort
 
 
@@ -30,7 +31,10 @@ def search(
     f: Polynomial, given: Sequence[Hypothesis], degree: int | None, effort: float = EFFORT
 ) -> Iterator[Finding]:
     """Yields better and better bounds and points, so that a time limit loses only the last."""
-    yield from _MinimumSearch(f, given, degree, effort).run()
+    try:
+        yield from _MinimumSearch(f, given, degree, effort).run()
+    except ArithmeticError:
+        yield GaveUp(Cause.NOT_FOUND, OUT_OF_RANGE)
 
 
 class _MinimumSearch:
@@ -147,6 +151,8 @@ class _MinimumSearch:
             return GaveUp(Cause.NOT_FOUND, f"no better bound was found {reach}")
         if self.records.is_unbounded():
             return GaveUp(Cause.NOT_FOUND, "the objective appears to be unbounded")
+        if np.isinf(self.records.lowest) and len(self.records.scout.values):
+            return GaveUp(Cause.NOT_FOUND, OUT_OF_RANGE)
         if self.refusal:
             return GaveUp(Cause.TOO_LARGE, str(self.refusal))
         if self.degree is not None and self.f.degree > self.degree:

@@ -122,9 +122,10 @@ class _Relaxation:
         if not self.exact or (value := records.simple_value()) is None:
             return False
         tight = replace(self.attempt, q=records.f - value, free=False)
-        if (terms := tight.search(records.base, records.zeros(value)).terms()) is None:
+        terms = tight.search(records.base, records.zeros(value)).terms() if tight.q else ()
+        if terms is None:
             return False
-        if tight.cost <= QUICK:
+        if terms and tight.cost <= QUICK:
             terms = shortened(tight, terms, records.base)
         self.keep(Bound(value, Identity(records.f >= value, terms)))
         return True

@@ -40,7 +40,7 @@ def with_products(
 
 def zero_sums(facts: Sequence[Fact], least: int) -> Iterator[Attempt]:
     """Nonnegative terms that add up to zero: the general Positivstellensatz."""
-    for degree in _degrees(max(1, least), facts):
+    for degree in _degrees(least, facts):
         yield Attempt(
             ZERO, [*facts, *products(facts, degree, True)], degree, rule=", by contradiction"
         )

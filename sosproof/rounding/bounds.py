@@ -94,7 +94,7 @@ class BoundSearch:
     def as_they_are(self, grams: Floats, loss: float) -> Bound | None:
         """From Gram matrices that have a margin."""
         level = self.estimate(grams)
-        bound = short_decimal(self.value(level - loss / 4), self.value(level))
+        bound = self._just_under(level, loss / 4)
         grams = grams + (level - self.level(bound)) * self._corner
         inside = self.rounder.projection.inside(grams, _less(self.cost, self.level(bound)))
         return None if inside is None else self._rounded(self.rounder, bound, inside)
@@ -128,9 +128,7 @@ class BoundSearch:
             deficit = max(-face.least_eigenvalue(outer), 0) + 1e-13 * np.abs(outer).max(initial=1)
             for factor in (2, 30, 1e3, 1e5) if np.isfinite(deficit) and best > weak else ():
                 loss = max(min(1, factor * deficit / margin) * (best - weak), 1e-11)
-                bound = short_decimal(
-                    self.value(best) - 2 * binary(loss) * target.unit, self.value(best - loss)
-                )
+                bound = self._just_under(best - loss, loss)
                 share = min(1, (best - self.level(bound)) / (best - weak))
                 if found := self._rounded(rounder, bound, outer + share * (inner - outer)):
                     return found
@@ -147,6 +145,10 @@ class BoundSearch:
         column = matrix[:, [0]].toarray().ravel()
         own = (column > 0) & (np.diff(matrix.indptr) == 1) & (self.program.identity > 0)
         return np.asarray(own / max(column @ own, 1e-300))
+
+    def _just_under(self, level: float, room: float) -> fmpq:
+        value = self.value(level)
+        return short_decimal(value - binary(room) * self.objective.unit, value)
 
     def _rounded(self, rounder: Rounder, bound: fmpq, grams: Floats) -> Bound | None:
         unit = self.objective.unit

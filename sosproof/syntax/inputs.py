@@ -61,9 +61,10 @@ class Reader:
     def relations(self, source: object) -> list[Hypothesis]:
         """Flatten one relation, or any nesting of lists, arrays and systems of them."""
         try:
-            return self._relations(source)
+            found = self._relations(source)
         except RecursionError:
             raise TooLarge("the relations are nested too deeply") from None
+        return [Relation(r.rows[0][0], r.sign) if len(r.rows) == 1 else r for r in found]
 
     def problem(self, claim: object, given: object) -> tuple[list[Relation], list[Hypothesis]]:
         """The claims, with G ⪰ 0 stated as vᵀGv >= 0 for a fresh v, and the hypotheses."""

@@ -45,14 +45,15 @@ class Stack:
     @cached_property
     def derivatives(self) -> Stack:
         """Those that are not zero. Each label gains the place of its variable."""
-        term, column = np.nonzero(self.monomials)
+        term, column = np.nonzero(np.diff(self.monomials, prepend=0))  # each variable's first place
         rows = self.monomials[term]
+        exponents = (rows == rows[np.arange(len(term)), column, None]).sum(axis=1)
         pairs, owners = distinct(
             np.column_stack([self.owners[term], rows[np.arange(len(term)), column] - 1])
         )
         rest = np.where(np.arange(rows.shape[1] - 1) < column[:, None], rows[:, :-1], rows[:, 1:])
         labels = np.column_stack([self.labels[pairs[:, 0]], pairs[:, 1]])
-        return Stack(labels, owners, rest, self.coefficients[term])
+        return Stack(labels, owners, rest, self.coefficients[term] * exponents)
 
     @cached_property
     def _compiled(self) -> tuple[Integers, Matrix, Integers, Matrix]:
