@@ -14,8 +14,8 @@ def candidates(law: Law, eta_squared: fmpq, degree: int) -> Iterator[fmpq_poly]:
     z, s, bound = variables("z s bound")
     # The squares of the law's orthonormal polynomials reach every even one, at the right size.
     basis = [p * p / norm for p, norm in law.orthogonal(degree // 2)]
-    I = template("a", [sparse(f, "z") for f in basis])
-    mean = template("a", [sparse(law.mean(f), "s") for f in basis])
-    conditions = [I >= 0, 1 - z**2 / eta_squared <= I, claim(s * mean <= bound, [s >= 0, s <= 1])]
-    if best := find(conditions, unknowns=[I, bound], minimize=bound, time_limit=None):
-        yield dense(Polynomial.of(best(I)))
+    f = template("a", [sparse(p, "z") for p in basis])
+    mean = template("a", [sparse(law.mean(p), "s") for p in basis])
+    conditions = [f >= 0, f >= 1 - z**2 / eta_squared, claim(s * mean <= bound, [s >= 0, s <= 1])]
+    if best := find(conditions, unknowns=[f, bound], minimize=bound, time_limit=None):
+        yield dense(Polynomial.of(best(f)))

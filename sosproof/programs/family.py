@@ -41,6 +41,10 @@ class Family:
         return Family(parts, values, problem.cost.substitute(shift)).where()
 
     @property
+    def degree(self) -> int:
+        return max(part.program.degree for part in self.parts)
+
+    @property
     def is_univariate(self) -> bool:
         return all(len(part.attempt.q.variables) <= 1 for part in self.parts)
 

@@ -134,9 +134,9 @@ class Joint:
         blocks = (unpack(packed, self.sides) for packed in (at.grams, self.matrix @ at.moments))
         yield from filter(None, map(self.family.on_face, faces.recognised(faces.kernels(*blocks))))
 
-    def guess(self, at: Iterate) -> Guess | None:
+    def guess(self, at: Iterate) -> Guess:
         if not np.isfinite([*at.point, *at.moments]).all():
-            return None
+            return Guess()
         point = self._named([fmpq(round(x * 1e9), 10**9) for x in at.point.tolist()])
         ends = np.cumsum([matrix.shape[1] for matrix in self.matrices])
         moments = zip(self.family.parts, np.split(at.moments, ends[:-1]), strict=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from sosproof.compiler import Frame, Program, build, symmetry
 from sosproof.compiler.pruning import prune
 from sosproof.compiler.rank import pivots
 from sosproof.compiler.scaling import balanced, box_of, fitted, two_valued
+from sosproof.errors import TooLarge
 from sosproof.kernel import Assume, Identity, Step
 from sosproof.programs.linear import dependencies
 from sosproof.programs.problem import MARK, Claim, split
@@ -29,6 +30,8 @@ from sosproof.prover.terms import times
 from sosproof.prover.univariate import decide
 from sosproof.rounding import GramSearch, Rounder, Target
 from sosproof.sdp import Floats, Integers, triangle
+
+SHRINKAGE = 8  # how much pruning and symmetry may take off a block's side
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,13 @@ class Rules:
 
     degree: int | None  # if it is set, Putinar proofs of that degree and nothing else
     level: int  # otherwise each level adds two degrees; products and multipliers start at 1
+    side: float  # the program may cost as much as one block of this side
     guess: Guess = Guess()
     plain: bool = False  # in monomials about the origin, where exact faces are easiest to see
+
+    def require_room(self, sides: Iterable[float]) -> None:
+        if sum(side**4 for side in sides) > self.side**4:
+            raise TooLarge("this level costs more than it is likely to bring")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +91,7 @@ class Part:
             if level or (complete and support.degree > 1):
                 facts += deductions.products(facts, degree, strict)
         attempt, target = Attempt(_support(q), facts, degree, strict), frame.inward(q)
+        rules.require_room(side / SHRINKAGE for side in attempt.size.sides)
         program, size = _program(attempt, claim, frame, _support(target)), None
         again = bool(shift) and not _bounded(claim)
         if not (rules.plain or equation) and suits(program, support, again):

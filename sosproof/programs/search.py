@@ -1,24 +1,23 @@
 """The search for the unknowns of a program. It runs in the worker."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
-from math import floor, inf, isfinite, log10
-from typing import NamedTuple
+from itertools import islice
+from math import inf, isfinite
 
 from flint import fmpq
 
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION
-from sosproof.algebra.numbers import binary
 from sosproof.errors import TooLarge
 from sosproof.kernel import Certificate
+from sosproof.programs import costs
 from sosproof.programs.bisection import LEAST, bisect
 from sosproof.programs.choosing import THIN, choose, interiors
+from sosproof.programs.costs import ATTAINED, SMALL, Candidate
 from sosproof.programs.family import Family
 from sosproof.programs.findings import Estimate, Finding, Found
 from sosproof.programs.joint import Joint
-from sosproof.programs.linear import near
 from sosproof.programs.parts import Guess, Rules, is_complete, proved
 from sosproof.programs.problem import Problem
 from sosproof.prover.findings import GaveUp
@@ -28,27 +27,17 @@ from sosproof.prover.terrain import Terrain
 from sosproof.sdp import Status
 
 LEVELS, REFINEMENTS = 5, 7
-ATTAINED, CLOSED = 2e-7, 2e-5  # gaps, relative to the cost
-BLURRED, SMALL, HUGE = (
-    1e-6,
-    1e-2,
-    1e8,
-)  # a cost, relative to the unit that the solver measures it in
-# Once there are values, a higher level may have about one block of this side. The second holds
-# if the last level brought nothing.
-AFFORDABLE_SIDES = (45, 15)
-FEW = 3  # unknowns: with more, a tight point is not found without a face
-FAR = 1e4  # a solver's point that is on its way to infinity
-# Up to here, the face of the optimum is cheap to look for, and its cost is a readable number.
-EXACT_SIDE, EXACT_BITS = 20, 128
+CLOSED = 2e-5  # a gap, relative to the cost
+BLURRED, HUGE = 1e-6, 1e8  # a cost, relative to the unit that the solver measures it in
+STRETCHED, FAR = 1e2, 1e4  # a solver's point that is badly scaled, or on its way to infinity
+# A higher level may cost about as much as one block of this side: while there are no values,
+# after a level that brought better ones, and after one that did not.
+AFFORDABLE_SIDES = (120, 45, 15)
 
 UNCHECKED = "so the solver says, but this was not checked exactly"
 
-
-class Candidate(NamedTuple):
-    cost: fmpq
-    family: Callable[[fmpq], Family | None]  # of the values that have that cost
-    tight: bool  # whether it is worth going on if they have no margin
+# It returns None once its level is settled, and otherwise where to look from next.
+Look = Generator[Finding, None, Guess | None]
 
 
 def search(problem: Problem, degree: int | None) -> Iterator[Finding]:
@@ -77,8 +66,13 @@ class _Search:
     def run(self) -> Iterator[Finding]:
         complete = all(map(is_complete, self.problem.claims))
         for level in range(1 if complete or self.degree is not None else LEVELS):
-            before = self.best
-            yield from self.at_level(Rules(self.degree, level))
+            before, side = self.best, AFFORDABLE_SIDES[1 + self.idle if self.best else 0]
+            try:
+                yield from self.at_level(Rules(self.degree, level, side if level else inf))
+            except TooLarge:
+                if not level:
+                    raise
+                break
             self.idle = self.idle + 1 if self.best and self.best is before else 0
             satisfied = self.best and not self.problem.cost
             if satisfied or self.idle == 2 or self.estimate == -inf:
@@ -86,91 +80,64 @@ class _Search:
         if self.best is None or self.estimate == -inf or not self.is_near(self.estimate):
             yield self.give_up(complete)
         elif self.problem.cost and self.cost and abs(self.cost) < BLURRED * self.unit:
-            yield GaveUp(
-                Cause.NOT_FOUND, "the objective is too small for the solver to see it well"
-            )
+            yield GaveUp(Cause.NOT_FOUND, "the objective is too small for the solver to see well")
         elif self.runaway:
             yield GaveUp(Cause.NOT_FOUND, "they are so large that the objective may be unbounded")
 
     def at_level(self, rules: Rules) -> Iterator[Finding]:
         """While the trouble may be numerical, look again from where the last look ended."""
-        attempt = self.by_bisection if self.problem.bisected else self.directly
+        look = self.by_bisection if self.problem.bisected else self.directly
         closer = rules
         for _ in range(REFINEMENTS):
-            if (guess := (yield from attempt(closer))) is None:
+            if (guess := (yield from look(closer))) is None:
                 return
             if not guess.values:
                 break
             closer = replace(rules, guess=guess)
-        yield from attempt(replace(rules, plain=True))
+        yield from look(replace(rules, plain=True))
 
-    def directly(self, rules: Rules) -> Generator[Finding, None, Guess | None]:
-        """None if this level is settled."""
-        family = Family.of(self.problem, rules, {})
-        if family is None or not self.admits(family, rules):
+    def directly(self, rules: Rules) -> Look:
+        if (joint := self.joint(rules, {})) is None:
             return None
-        joint = Joint.whitened(family)
-        fresh = not (rules.guess.values or rules.plain) and family.cost.degree
+        family, before, guess = joint.family, self.best, None
+        fresh = family.cost.degree and not (rules.guess.values or rules.plain)
         if fresh and self.best and self.is_near(joint.optimum.value):  # as at most levels
             return None
         # Samples show no faces, so there a solved program needs no look at its margin.
         solved = family.is_sampled and family.cost.degree and joint.optimum.status is Status.SOLVED
-        faces = [joint] if solved else islice(interiors(joint), 2)
-        stalled = not solved and joint.centre.status is Status.STALLED
-        guess, before = None, self.best
-        for face in faces:
+        for face in [joint] if solved else islice(interiors(joint), 2):
             self.feasible = True
-            if not face.family.cost.degree:
-                yield from self.offer(found := choose(face))
-                if found:
-                    return None
-                guess = guess or face.guess(face.centre) or Guess()
-                continue
-            optimum, closer = face.optimum, not 0 < self.unit <= 10 * face.cost_unit
-            self.unit, reach = face.cost_unit, abs(optimum.point).max(initial=0)
-            self.runaway |= optimum.value < -HUGE * self.unit
-            yield from self.approach(optimum.value, self.candidates(face), rules)
-            # A cost far below its unit has few true digits, unless a closer look finds no more.
-            blurred = closer and reach < FAR and abs(optimum.value) < SMALL * self.unit
-            gap = ATTAINED if reach > 1 / SMALL and not rules.guess.values else CLOSED
-            if optimum.value == -inf or (self.is_near(optimum.value, gap) and not blurred):
+            if (latest := (yield from self.on_face(face, rules))) is None:
                 return None
-            guess = guess or face.guess(optimum) or Guess()
-        if guess and self.best and self.best is not before:
-            return (
-                replace(guess, values=self.best.values, proved=True)
-                if family.is_univariate
-                else guess
-            )
-        self.stalled = stalled and guess is None
+            guess = guess or latest
+        self.stalled = guess is None and joint.centre.status is Status.STALLED
+        if guess and self.best and self.best is not before and family.is_univariate:
+            return replace(guess, values=self.best.values, proved=True)
         return Guess() if self.stalled else guess
 
-    def candidates(self, joint: Joint) -> Iterator[Candidate]:
-        least, at, sampled = joint.optimum.value, joint.at_cost, joint.family.is_sampled
-        if not sampled or len(joint.unknowns) <= FEW:
-            yield from (Candidate(cost, at, True) for cost in _simple(least, self.unit))
-        small = max(joint.sides, default=0) <= EXACT_SIDE
-        for face in islice(joint.faces(joint.optimum), 2) if small else ():
-            cost = face.cost.constant
-            simple = not face.cost.degree and cost.height_bits() <= EXACT_BITS
-            if simple and abs(float(cost) - least) <= ATTAINED * max(abs(least), self.unit):
-                yield Candidate(cost, {cost: face}.get, True)
-        # Samples lose digits as the degree grows, and a step within their noise is wasted.
-        skipped = min(2, self.reached // 50) if sampled else 0
-        for cost in islice(_steps_back(least, self.unit), skipped, None):
-            yield Candidate(cost, at, not sampled and joint.margin <= THIN)
-            if self.cost <= float(cost) or (sampled and joint.margin <= THIN):
-                return
+    def on_face(self, face: Joint, rules: Rules) -> Look:
+        if not face.family.cost.degree:
+            yield from self.offer(found := choose(face))
+            return None if found else face.guess(face.centre)
+        optimum, closer = face.optimum, not 0 < self.unit <= 10 * face.cost_unit
+        self.unit, reach = face.cost_unit, abs(optimum.point).max(initial=0)
+        self.runaway |= optimum.value < -HUGE * self.unit
+        yield from self.approach(optimum.value, costs.of_optimum(face), rules)
+        # A cost far below its unit has few true digits, unless a closer look finds no more.
+        blurred = closer and reach < FAR and abs(optimum.value) < SMALL * self.unit
+        gap = ATTAINED if reach > STRETCHED and not rules.guess.values else CLOSED
+        settled = optimum.value == -inf or (self.is_near(optimum.value, gap) and not blurred)
+        return None if settled else face.guess(optimum)
 
-    def by_bisection(self, rules: Rules) -> Generator[Finding, None, Guess | None]:
+    def by_bisection(self, rules: Rules) -> Look:
         (((unknown,), sign),) = self.problem.cost.terms.items()
 
         def family(cost: fmpq) -> Family | None:
             return Family.of(self.problem, rules, {unknown: sign * cost})
 
         def holds(cost: fmpq) -> bool:
-            at = family(cost)
-            return at is not None and self.admits(at, rules) and Joint.whitened(at).margin > -THIN
+            joint = self.joint(rules, {unknown: sign * cost})
+            return joint is not None and joint.margin > -THIN
 
         start = self.problem.cost.at(self.best.values) if self.best else None
         bounds = (c.relation.polynomial for c in self.problem.claims)
@@ -179,18 +146,28 @@ class _Search:
         if (least := bisect(holds, sign, ends, start)) is None:
             return None
         self.feasible, self.unit = True, max(abs(least), float(LEAST))
-        costs = chain(_simple(least, self.unit), _steps_back(least, self.unit))
-        yield from self.approach(least, (Candidate(cost, family, True) for cost in costs), rules)
+        yield from self.approach(least, costs.of_bisection(least, self.unit, family), rules)
         return None if least == -inf or self.is_near(least) else Guess()
+
+    def joint(self, rules: Rules, fixed: dict[str, fmpq]) -> Joint | None:
+        """None if the coefficients alone rule out any values."""
+        if (family := Family.of(self.problem, rules, fixed)) is None:
+            return None
+        sides = [side for part in family.parts for side in part.program.sides]
+        rules.require_room(sides)
+        self.reached = family.degree
+        blocks = f"{len(sides):,} blocks of side up to {max(sides, default=0):,}"
+        worker.tell(f"degree {family.degree}: {len(family.free):,} unknowns, {blocks}")
+        return Joint.whitened(family)
 
     def approach(
         self, least: float, candidates: Iterable[Candidate], rules: Rules
     ) -> Iterator[Finding]:
         """Prove the best of the candidates that can be."""
-        for cost, family, tight in candidates if isfinite(least) else ():
+        for cost, family, tight, step in candidates if isfinite(least) else ():
             if float(cost) < self.cost and (at := family(cost)):
                 yield from self.offer(choose(Joint.whitened(at), tight))
-            if self.is_near(least, ATTAINED) or self.cost < least:
+            if self.is_near(least, ATTAINED) or self.cost <= (float(cost) if step else least):
                 break
         # An estimate that a proof beats is wrong, and one that a proof meets is likely right.
         doubted = least < self.cost and not self.is_near(self.estimate)
@@ -219,20 +196,6 @@ class _Search:
         size = max(abs(self.cost), SMALL * self.unit)
         return self.best is not None and abs(self.cost - least) <= gap * size
 
-    def admits(self, family: Family, rules: Rules) -> bool:
-        """Whether a program is worth solving. If so, the caller hears of it."""
-        sides = [side for part in family.parts for side in part.program.sides]
-        if (
-            self.best
-            and rules.level
-            and sum(n**4 for n in sides) > AFFORDABLE_SIDES[self.idle] ** 4
-        ):
-            return False
-        self.reached = max(part.program.degree for part in family.parts)
-        blocks = f"{len(sides):,} blocks of side up to {max(sides, default=0):,}"
-        worker.tell(f"degree {self.reached}: {len(family.free):,} unknowns, {blocks}")
-        return True
-
     def give_up(self, complete: bool) -> GaveUp:
         if self.estimate == -inf:
             return GaveUp(
@@ -258,22 +221,3 @@ class _Search:
             f"the program is infeasible with proofs of degree {self.degree}: {UNCHECKED}. Try a "
             "higher degree, or leave it unset",
         )
-
-
-def _simple(least: float, unit: float) -> Iterator[fmpq]:
-    """What the optimum may be exactly. Any number is near some fraction, so it must be simple."""
-    size, seen = max(abs(least), unit), set()
-    for tolerance in (1e-9, 1e-7, 1e-5):
-        for scale in (fmpq(10) ** floor(log10(size)), fmpq(1)):
-            error = tolerance * size / float(scale)
-            value = near(least / float(scale), error)
-            if int(value.q) ** 2 * error < 0.02 and value * scale not in seen:
-                seen.add(value * scale)
-                yield value * scale
-
-
-def _steps_back(least: float, unit: float) -> Iterator[fmpq]:
-    """Short decimals, further and further above the optimum."""
-    first = floor(log10(max(abs(least), SMALL * unit))) - 7
-    for step in (fmpq(10) ** k for k in range(first, first + 10)):
-        yield (binary(least) / step + fmpq(1, 2)).ceil() * step
