@@ -19,6 +19,7 @@ TYPED = "2x⁴ + 2x³y − x²y² + 5y⁴ = ((2x² − 3y² + xy)/√2)² + ((y�
         TYPED.replace("/√2", "*√(1/2)"),
         TYPED.replace("/√2", "*√3/√6"),
         TYPED.replace("/√2", "*2/(2√2)"),
+        TYPED.replace("/√2", "*(1 + √2)/(2 + √2)"),
         "2*x**4 + 2*x**3*y - x**2*y**2 + 5*y**4 == (2x^2-3y^2+x*y)^2/2 + (1/2)*(y^2+3x*y)^2",
     ],
 )
@@ -51,6 +52,17 @@ def test_squares_and_a_gram_matrix():
         gram([x**2, y**2, x * y], [[2, 0, 1], [0, 5, 0], [1, 0, -1]])
     with pytest.raises(sos.InputError, match="symmetric"):
         gram([x, y], [[1, 1], [0, 1]])
+
+
+def test_a_gram_matrix_with_roots():
+    r, claim = sqrt(2), 2 * x**2 + 2 * sqrt(2) * x * y + sqrt(3) * y**2 >= 0
+    theorem = by_hand(claim, gram([x, y], [[2, r], [r, "√3"]]))
+    sos.verify(theorem.certificate, claim=claim, given=[r**2 == 2, sqrt(3) ** 2 == 3, sqrt(3) > 0])
+    assert theorem.putinar and theorem.degree == 2
+    with pytest.raises(WrongStep, match="not positive semidefinite"):
+        gram([x, y], [[r, 1], [1, 0.7071]])
+    with pytest.raises(sos.InputError, match="must hold numbers"):
+        gram([x], [[y]])
 
 
 @pytest.mark.parametrize("rank", [5, 12])

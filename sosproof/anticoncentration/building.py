@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -102,16 +102,10 @@ def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
         )
     from sosproof.anticoncentration.optimum import candidates
 
-    return _first_valid(setting, candidates(law, eta_squared, degree))
-
-
-def _first_valid(setting: Setting, candidates: Iterable[fmpq_poly]) -> Verdict:
-    for candidate in candidates:
-        f = _placed(setting, candidate)
-        c = rounded_up(setting.least_c(f), fmpq(1, 10**6))
-        if not (verdict := _judged(setting, f, c, "optimal")).failure:
-            return verdict
-    raise SolverError("the optimum was not accurate enough to be proved. Try a lower degree")
+    if (best := next(candidates(law, eta_squared, degree), None)) is None:
+        raise SolverError("the optimum was not accurate enough to be proved. Try a lower degree")
+    f = _placed(setting, best)
+    return _judged(setting, f, rounded_up(setting.least_c(f), fmpq(1, 10**6)), "optimal")
 
 
 def _judged(setting: Setting, f: fmpq_poly, c: fmpq | None, method: str) -> Verdict:

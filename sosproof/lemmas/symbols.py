@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from math import prod
 from typing import Any
 
-from flint import fmpq, fmpz
+from flint import arb, ctx, fmpq, fmpz
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation, product, variables_of
+from sosproof.algebra.division import divide
 from sosproof.algebra.numbers import NUMBER_TYPES
 from sosproof.algebra.polynomial import variable
 from sosproof.algebra.printing import PLAIN_NAME, brief
@@ -96,14 +98,48 @@ def sqrt(value: object) -> Parameter:
 
 def reciprocal(p: Polynomial) -> Polynomial:
     """1/p, in defined symbols. The proof that uses them must show that p is positive."""
-    if not p.degree:
-        return Polynomial.of(1) / p.constant
+    if p.variables == roots_in(p.variables):
+        return _rationalized(p)
     if len(p.terms) == 1:
         ((monomial, c),) = p.terms.items()
         return product(map(_inverse, monomial)) / c
     if any(denominator(name) is not None for name in p.variables):
         raise InputError(f"cannot divide by {brief(p)}: clear its inner fraction first")
     return variable(f"1/({p / p.content})".replace("`", "")) / p.content
+
+
+def roots_in(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for name in names if radicand(name) is not None)
+
+
+def simplified(p: Polynomial) -> Polynomial:
+    """With each square of a root replaced by its value."""
+    return divide(p, {x: (fmpq(), fmpq(radicand(x) or 0)) for x in roots_in(p.variables)})[0]
+
+
+def is_positive(p: Polynomial) -> bool:
+    """For a nonzero number with roots in it, simplified."""
+    with ctx.workprec(64):
+        while True:
+            value = sum(
+                (
+                    prod((arb(radicand(x)).sqrt() for x in m), start=arb(c))
+                    for m, c in p.terms.items()
+                ),
+                arb(),
+            )
+            if not value.contains(0):
+                return value > 0
+            ctx.prec *= 2
+
+
+def _rationalized(p: Polynomial) -> Polynomial:
+    """1/p for a number with roots in it: each conjugate clears one root from below."""
+    above, below = Polynomial.of(1), simplified(p)
+    for name in sorted(below.variables):
+        conjugate = below.substitute({name: -variable(name)})
+        above, below = simplified(above * conjugate), simplified(below * conjugate)
+    return above / below.constant
 
 
 def _inverse(name: str) -> Polynomial:

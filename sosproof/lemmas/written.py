@@ -6,11 +6,21 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
+from operator import mul
 from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Monomial, Polynomial, Relation, Sign, product, total, variables_of
+from sosproof.algebra import (
+    MatrixInequality,
+    Monomial,
+    Polynomial,
+    Relation,
+    Sign,
+    product,
+    total,
+    variables_of,
+)
 from sosproof.algebra.polynomial import powers, variable
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, InvalidCertificate
@@ -24,6 +34,7 @@ from sosproof.syntax import polynomial
 from sosproof.syntax.text import FUNCTIONS, NAME, run_together
 from sosproof.syntax.tokens import TOKEN
 
+INDEFINITE = "the Gram matrix is not positive semidefinite"
 BRACKET = re.compile(r"`[^`]*`|[(){}]")
 
 
@@ -52,14 +63,42 @@ def by_hand(
     return written.proof_of(wanted)
 
 
-def gram(basis: Iterable[object], matrix: object) -> list[tuple[fmpq, Polynomial]]:
-    """zᵀAz as a list of weighted squares, for `by_hand`."""
+def gram(basis: Iterable[object], matrix: Any) -> list[tuple[object, Polynomial]]:
+    """zᵀAz as a list of weighted squares, for `by_hand`. Its numbers may hold roots."""
     from sosproof.lemmas.semidefinite import sum_of_squares, symmetric
 
-    z = list(map(Context().polynomial, basis))
-    if (sigma := sum_of_squares(z, symmetric("the Gram matrix", matrix, len(z)))) is None:
-        raise WrongStep("the Gram matrix is not positive semidefinite")
-    return explicit(sigma)
+    context = Context()
+    z = list(map(context.polynomial, basis))
+    table = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+    if not _is_list(table) or not all(map(_is_list, table)):
+        raise InputError("the Gram matrix must be a list of rows")
+    rows = [[symbols.simplified(context.polynomial(x)) for x in row] for row in table]
+    if any(x.degree for row in rows for x in row):
+        return _with_roots(z, MatrixInequality(tuple(map(tuple, rows))))
+    exact = symmetric("the Gram matrix", [[x.constant for x in row] for row in rows], len(z))
+    if (sigma := sum_of_squares(z, exact)) is None:
+        raise WrongStep(INDEFINITE)
+    return list(explicit(sigma))
+
+
+def _with_roots(z: list[Polynomial], matrix: MatrixInequality) -> list[tuple[object, Polynomial]]:
+    """Complete the squares one by one, in the field of the roots."""
+    if matrix.variables != symbols.roots_in(matrix.variables) or len(matrix.rows) != len(z):
+        raise InputError(f"the Gram matrix must hold numbers, in {len(z)} rows")
+    rows, squares = list(map(list, matrix.rows)), list[tuple[object, Polynomial]]()
+    for k in range(len(z)):
+        row, pivot = rows[k], rows[k][k]
+        if not any(row):
+            continue
+        if not pivot or not symbols.is_positive(pivot):
+            raise WrongStep(INDEFINITE)
+        ratios = [symbols.simplified(x * symbols.reciprocal(pivot)) for x in row]
+        squares.append((pivot, total(map(mul, ratios, z))))
+        rows = [
+            [symbols.simplified(x - other[k] * r) for x, r in zip(other, ratios, strict=True)]
+            for other in rows
+        ]
+    return squares
 
 
 def identity(text: str, given: object = (), *, parameters: object = ()) -> Theorem:
@@ -120,13 +159,17 @@ class _Written:
         context.meet([factor])
         if theorem := context.evident(factor > 0) or context.evident(factor >= 0):
             return theorem
+        if factor.degree and factor.variables <= context.parameters:
+            return context.established(factor >= 0)
         raise WrongStep(f"the factor {brief(factor)} is no square, and is not given as nonnegative")
 
     def proof_of(self, claim: Relation) -> Theorem:
         context = self.context
         used = [t for _, _, premises in self.squares for t in premises]
         used += [t for _, t in self.multiples]
-        if not _roots(variables_of([claim, *(t.conclusion for t in used)])):
+        fixed = [claim, *(t.conclusion for t in used)]
+        fixed += [context.equations[name] for name in context.reciprocals]
+        if not symbols.roots_in(variables_of(fixed)):
             self.check(claim)
             self.rationalize()
         multiples, cited = self.check(claim)
@@ -157,19 +200,15 @@ class _Written:
             for roots, part in self.by_roots(p).items()
         ]
         self.multiples = [(self.by_roots(h).get((), h * 0), t) for h, t in self.multiples]
-        self.context.parameters -= _roots(self.context.parameters)
+        self.context.parameters -= symbols.roots_in(self.context.parameters)
 
     def by_roots(self, p: Polynomial) -> dict[Monomial, Polynomial]:
         parts: dict[Monomial, dict[Monomial, fmpq]] = {}
-        roots = _roots(p.variables)
-        for m, c in self.context.reduced(p, booleans=False)[0].terms.items():
+        roots = symbols.roots_in(p.variables)
+        for m, c in symbols.simplified(p).terms.items():
             key = tuple(x for x in m if x in roots)
             parts.setdefault(key, {})[tuple(x for x in m if x not in roots)] = c
         return {key: Polynomial(part) for key, part in parts.items()}
-
-
-def _roots(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(name for name in names if symbols.radicand(name) is not None)
 
 
 def _is_list(value: object) -> bool:

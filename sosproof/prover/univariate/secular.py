@@ -51,7 +51,7 @@ def estimates(f: fmpq_poly, start: list[acb] | None = None) -> list[acb] | None:
             shifts = _aberth(gaps, corrections, moving, room)
             if not np.isfinite(shifts).all():
                 return None
-            for j in moving:
+            for j in moving.tolist():
                 nodes[j] = (nodes[j] + acb(complex(shifts[j]))).mid()
     return None
 
