@@ -1,6 +1,6 @@
 """Print the tables of docs/anticoncentration.md and docs/lemmas.md as Markdown.
 
-python benchmarks/composed_proofs.py [SEED]
+python benchmarks/composed_proofs.py [SEED [lemmas] [indicators] [moments] [samples]]
 
 Each time covers the search and the kernel's check, with the worker already started.
 """
@@ -102,10 +102,16 @@ def library():
     return ((name, call, lambda theorem: theorem.degree) for name, call in cases.items())
 
 
+TABLES = {
+    "lemmas": ("Degree", library),
+    "indicators": ("Degree, c", indicators),
+    "moments": ("Bound, local search", moments),
+    "samples": ("τ", samples),
+}
+
 print(f"Seed: {SEED}")
 ac.certify_sample(rng.standard_normal((50, 2)), Fraction(1, 4))
-table("Lemmas", "Degree", library())
-table("Iη", "Degree, c", indicators())
-table("Moments of order 4", "Bound, local search", moments())
-table("Samples at η = 1/4", "τ", samples())
+for title in sys.argv[2:] or TABLES:
+    header, rows = TABLES[title]
+    table(title, header, rows())
 print(f"\nPeak memory: {peak_megabytes():,.0f} MB")

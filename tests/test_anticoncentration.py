@@ -15,7 +15,6 @@ from numpy.polynomial.hermite_e import hermegauss
 import sosproof as sos
 from sosproof import anticoncentration as ac
 from sosproof.anticoncentration.laws import Law
-from sosproof.verification.library import bundled, load
 
 (z,) = sos.variables("z")
 PAPER_C = 2 * math.sqrt(math.e)
@@ -81,6 +80,11 @@ def test_the_papers_construction_works_at_a_wider_spacing(eta):
     for node in (0, F(19, 20)):
         assert I(node) == pytest.approx(math.exp((1 - (node / eta) ** 2) / 2), rel=1e-8)
     assert ac.polynomial(eta, method="paper").c == I.c
+
+
+def test_the_papers_construction_takes_more_nodes_as_eta_shrinks():
+    assert ac.polynomial(F(1, 10), method="paper").degree > 20
+    assert ac.polynomial(F(1, 2), 18, method="paper").degree == 16
 
 
 @pytest.mark.parametrize("nodes", [5, 21, 81])
@@ -192,13 +196,13 @@ def test_a_linear_map():
     ids=str,
 )  # fmt: skip
 def test_a_changed_subject_is_invalid(change):
-    certificate = load("anticoncentration-1-4")
+    certificate = sos.load("anticoncentration-1-4")
     with pytest.raises(sos.InvalidCertificate):
         sos.verify(replace(certificate, subject={**certificate.subject, **change}))
 
 
 def test_changed_theorems_are_invalid():
-    certificate = load("anticoncentration-1-4")
+    certificate = sos.load("anticoncentration-1-4")
     steps = certificate.content
     assumed = sos.kernel.Assume(sos.verify_all(certificate)["dominates"].conclusion)
     for other in (
@@ -249,16 +253,16 @@ def test_time_limits():
 
 @pytest.mark.parametrize("n", [2, 4, 10, 20])
 def test_the_bundled_polynomials(n):
-    subject = sos.verify(load(f"anticoncentration-1-{n}")).subject
+    subject = sos.verify(sos.load(f"anticoncentration-1-{n}")).subject
     assert subject["eta"] == F(1, n) and subject["c"] <= PAPER_C and subject["c"] < n
 
 
 def test_a_file_comes_before_a_bundled_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "snapping" in bundled()
+    assert "snapping" in sos.bundled()
     with pytest.raises(sos.InputError, match="Did you mean snapping"):
-        load("snaping")
-    load("lemma-am-gm").save("snapping")
+        sos.load("snaping")
+    sos.load("lemma-am-gm").save("snapping")
     assert sos.verify("snapping").degree == 3
 
 

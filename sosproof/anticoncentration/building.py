@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +20,7 @@ from sosproof.prover.univariate.dense import X
 from sosproof.prover.univariate.extremes import rounded_up
 
 PAPER_C = fmpq(32_974_425, 10**7)  # just under 2√e
+DEFAULT_NODES = (11, 21, 41, 81, 161)
 MAX_OPTIMUM_DEGREE = 256
 SEARCHED_DEGREE = 64  # how far the default looks for an optimum when the closed form falls short
 
@@ -44,15 +45,22 @@ def build(
     setting: Setting, method: str, degree: int | None, spacing: fmpq | None
 ) -> Iterator[Verdict]:
     if method == "paper":
-        nodes = (20 if degree is None else degree) // 2 + 1
-        step = constructions.working_spacing(nodes) if spacing is None else spacing
-        f = constructions.interpolant(setting.eta**2 / setting.high, nodes, step)
-        verdict = _judged(setting, _placed(setting, f), None, method)
-        if not _is_small(setting, verdict.least_c):
-            verdict = _judged(setting, _placed(setting, f), _goal(setting), method)
-        yield verdict
+        yield _interpolated(
+            setting, DEFAULT_NODES if degree is None else [degree // 2 + 1], spacing
+        )
     else:
         yield _least(setting, method) if degree is None else _at_degree(setting, method, degree)
+
+
+def _interpolated(setting: Setting, counts: Sequence[int], spacing: fmpq | None) -> Verdict:
+    """At the first number of nodes that reaches the paper's c, or else rejected at the last."""
+    for nodes in counts if spacing is None else counts[:1]:
+        worker.tell(f"{nodes} nodes")
+        step = constructions.working_spacing(nodes) if spacing is None else spacing
+        f = _placed(setting, constructions.interpolant(setting.eta**2 / setting.high, nodes, step))
+        if _is_small(setting, setting.least_c(f)):
+            return _judged(setting, f, None, "paper")
+    return _judged(setting, f, _goal(setting), "paper")
 
 
 def _least(setting: Setting, method: str) -> Verdict:
@@ -71,7 +79,7 @@ def _least(setting: Setting, method: str) -> Verdict:
     goal = "c as small as 2√e with c·η < 1"
     for first, mean in constructions.least_means(setting.law):
         if first > MAX_DEGREE:
-            raise TooLarge(f"{goal} needs a degree past the limit of {MAX_DEGREE:,}")
+            raise TooLarge(f"{goal} needs a degree past the limit of {MAX_DEGREE:,}. Ask for one")
         if is_enough(mean * setting.high / (setting.low * setting.eta)):
             break
     else:

@@ -135,8 +135,10 @@ def polynomial(
         raise InputError("nodes and spacing belong to the method 'paper'")
     if nodes is not None:
         if degree is not None or not checked_degree(nodes):
-            raise InputError("give 1 or more nodes, or a degree, which is 2·(nodes − 1)")
+            raise InputError("give 1 or more nodes, or a degree, but not both")
         degree = 2 * (nodes - 1)
+    elif method == "paper" and degree is not None:
+        degree = checked_degree(degree) // 4 * 4  # so that 0 is a node
     setting, spectrum = _setting(eta, law, rho, covariance, transform)
     arguments = (
         setting,

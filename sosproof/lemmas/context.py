@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,8 +14,10 @@ from sosproof.kernel import Assume, Instance, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
 from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_order
-from sosproof.prover import prove
+from sosproof.prover import Result, prove
 from sosproof.syntax import Reader
+
+FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs little
 
 
 class Context(Facts):
@@ -120,6 +122,8 @@ class Context(Facts):
     def searched(self, claim: Relation, given: Sequence[Hypothesis], degree: int | None) -> Theorem:
         """By the prover, from some of the known relations."""
         result = prove(claim, given, degree, self.time_limit)
+        if degree is None and result.theorem and not (result.theorem.putinar or result.vacuous):
+            result = next(filter(None, self._putinar(claim, result.theorem)), result)
         if result.theorem is None:
             cause = f"cannot show {brief(claim)}: {result.reason}"
             raise WrongStep(cause, claim.polynomial, result.counterexample)
@@ -127,6 +131,14 @@ class Context(Facts):
             warnings.warn(f"{brief(claim)}: {result.reason}", stacklevel=2)
         used = [self.theorem(g) for g in given if g in result.theorem.hypotheses]
         return self.instance(result.theorem, {}, used)
+
+    def _putinar(self, claim: Relation, found: Theorem) -> Iterator[Result]:
+        """One case split would leave the whole derivation unable to bind a pseudoexpectation."""
+        given = in_order(found.hypotheses)
+        least = max(relation.degree for relation in (claim, *given))
+        if len(variables_of([claim, *given])) <= FEW_VARIABLES and least <= LOW_DEGREE:
+            for degree in range(least, least + 4):
+                yield prove(claim, given, degree, self.time_limit)
 
     def instance(
         self, lemma: Theorem, values: Mapping[str, Polynomial], proofs: Iterable[Theorem]
