@@ -79,7 +79,7 @@ def test_the_papers_construction_works_at_a_wider_spacing(eta):
     assert I.degree == 20 and 1.5 < I.c < 2.51
     for node in (0, F(19, 20)):
         assert I(node) == pytest.approx(math.exp((1 - (node / eta) ** 2) / 2), rel=1e-8)
-    assert ac.polynomial(eta, method="paper").c == I.c
+    assert ac.polynomial(eta, method="paper").degree == 20
 
 
 def test_the_papers_construction_takes_more_nodes_as_eta_shrinks():

@@ -46,5 +46,7 @@ def interpolant(eta_squared: fmpq, nodes: int, spacing: fmpq) -> fmpq_poly:
 
 
 def working_spacing(nodes: int) -> fmpq:
-    """About π/√n, the distance between the middle roots of the Hermite polynomial."""
-    return fmpq(round(100 * math.pi / math.sqrt(nodes)), 100)
+    """About 3.5/√n. At π/√n, the gap between the middle roots of Heₙ, the Lagrange polynomials
+    outgrow the Gaussian's tail from about 30 nodes on.
+    """
+    return fmpq(round(350 / math.sqrt(nodes)), 100)

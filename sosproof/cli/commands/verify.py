@@ -63,7 +63,8 @@ def verify(
 def _described(item: Theorem | Evidence) -> dict[str, Any]:
     fields: dict[str, Any] = {"kind": item.kind, "hypotheses": sorted(map(str, item.hypotheses))}
     if isinstance(item, Theorem):
-        return fields | {"claim": item.conclusion, "degree": item.degree, "putinar": item.putinar}
+        fields |= {"claim": item.conclusion, "degree": item.degree, "putinar": item.putinar}
+        return fields | {"parameters": sorted(item.parameters)}
     if isinstance(item, Counterexample):
         return fields | {"claim": item.claim, "counterexample": dict(item.point)}
     return fields | {"claim": item.claim, "degree": item.degree}
