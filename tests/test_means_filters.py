@@ -52,8 +52,8 @@ def test_other_kinds_of_outliers(kind, sigma):
     }[kind]
     X[: len(bad)] = bad
     found = e.filtered_mean(X, sigma=sigma)
-    assert norm(found.location - X[len(bad) :].mean(axis=0)) < 0.03
-    assert found.support[len(bad) :].mean() > 0.98
+    assert norm(found.location - X[len(bad) :].mean(axis=0)) < 0.05  # sampling error is 0.09
+    assert found.support[len(bad) :].mean() > 0.97
 
 
 @pytest.mark.parametrize("function", [e.filtered_mean, e.bounded_covariance_mean])

@@ -31,7 +31,9 @@ def table(X: object, name: str = "X") -> Floats:
 
 def shaped(values: Floats, name: str = "X") -> Floats:
     if values.ndim not in (1, 2):
-        raise InputError(f"{name} must have rows and columns, but its shape is {values.shape}")
+        raise InputError(
+            f"{name} must have rows and columns, and not be sparse, but its shape is {values.shape}"
+        )
     if not values.size:
         raise InputError(
             f"{name} is empty: it has 0 {'feature' if len(values) else 'sample'}(s) "
