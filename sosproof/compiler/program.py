@@ -153,7 +153,8 @@ class Program:
                 f"{monomial_text(missing.args[0])}"
             ) from None
         vector: Floats = dense @ self.normal_form
-        vector[np.abs(vector) <= NOISE * (np.abs(dense) @ abs(self.normal_form))] = 0
+        if self.pivots:
+            vector[np.abs(vector) <= NOISE * (np.abs(dense) @ abs(self.normal_form))] = 0
         return vector
 
     def pseudoexpectation(self, y: Floats) -> Pseudoexpectation:
@@ -234,10 +235,9 @@ class Program:
             parts.append(self.matrix[done : self.starts[b]])
             block, blocks[b], done = self.blocks[b], None, self.starts[b + 1]
             if rows := [_scaled(row) for row in face.tolist()]:
-                change = sparse.csr_array(np.array(rows, dtype=float))
-                i, j = triangle(len(rows))
-                both = sparse.kron(change, change, format="csr")[i * len(rows) + j]
-                parts.append(both @ self.matrix[self.starts[b] + places(self.sides[b]).ravel()])
+                parts.append(
+                    _congruent(self.matrix[self.starts[b] : done], np.array(rows, dtype=float))
+                )
                 basis = (
                     total(c * z for c, z in zip(r, block.basis, strict=True) if c) for r in rows
                 )
@@ -251,6 +251,21 @@ def denoised(matrix: sparse.csr_array) -> sparse.csr_array:
     matrix.data[np.abs(matrix.data) < 1e-14] = 0
     matrix.eliminate_zeros()
     return matrix
+
+
+def _congruent(entries: sparse.csr_array, change: Floats) -> sparse.csr_array:
+    """The packed T·F·Tᵀ for each column F of one block's entries."""
+    used = np.unique(entries.indices)
+    dense = np.zeros((entries.shape[0], len(used)))
+    dense[
+        np.repeat(np.arange(len(dense)), np.diff(entries.indptr)),
+        np.searchsorted(used, entries.indices),
+    ] = entries.data
+    moved = (change @ dense.T[:, places(change.shape[1])] @ change.T)[:, *triangle(len(change))].T
+    rows, columns = np.nonzero(moved)
+    return sparse.csr_array(
+        (moved[rows, columns], (rows, used[columns])), (len(moved), entries.shape[1])
+    )
 
 
 @cache

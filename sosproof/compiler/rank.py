@@ -30,28 +30,34 @@ def full_rank(program: Program, target: Floats) -> Program | None:
 
 def pivots(program: Program) -> tuple[Integers, Integers]:
     """As many Gram entries as coefficients, such that those entries can set those coefficients."""
-    matrix = program.matrix
+    matrix, count = program.matrix, program.matrix.shape[0]
+    row, column, value = (
+        np.repeat(np.arange(count), np.diff(matrix.indptr)),
+        matrix.indices,
+        matrix.data,
+    )
     entries: list[Integers] = []
     coefficients: list[Integers] = []
-    left = np.arange(matrix.shape[1])
-    while len(left):  # first, entries that reach only one coefficient that is still open
-        part = matrix[:, left]
-        single = np.flatnonzero(np.diff(part.indptr) == 1)
-        single = single[np.abs(part.data[part.indptr[single]]) > 1e-3]
-        if not len(single):
-            break
-        single = single[np.argsort(-program.identity[single], kind="stable")]
-        reached, first = np.unique(part.indices[part.indptr[single]], return_index=True)
-        entries.append(single[first])
-        coefficients.append(left[reached])
-        left = np.delete(left, reached)
-    part = matrix[:, left]
-    touching = np.flatnonzero(np.diff(part.indptr))
+    unset = np.ones(matrix.shape[1], dtype=bool)
+    # First, entries that reach only one coefficient that is still unset; diagonal ones if possible.
+    while len(
+        single := np.flatnonzero(
+            (np.bincount(row, minlength=count)[row] == 1) & (np.abs(value) > 1e-3)
+        )
+    ):
+        single = single[np.argsort(-program.identity[row[single]], kind="stable")]
+        reached, first = np.unique(column[single], return_index=True)
+        entries.append(row[single[first]])
+        coefficients.append(reached)
+        unset[reached] = False
+        row, column, value = (a[unset[column]] for a in (row, column, value))
+    (touching, row), (left, column) = (np.unique(a, return_inverse=True) for a in (row, column))
     if len(touching) * len(left) > MAX_DENSE_CELLS:
         raise TooLarge(
             f"degree {program.degree} ties {len(left):,} coefficients together; try an even degree"
         )
-    dense = part[touching].toarray()
+    dense = np.zeros((len(touching), len(left)))
+    dense[row, column] = value
     rows = independent_columns(dense.T)
     columns = independent_columns(dense[rows])
     if len(columns) < len(rows):  # the rank was a close call

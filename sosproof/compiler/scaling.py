@@ -79,7 +79,9 @@ def balanced(relations: Sequence[Hypothesis], goals: Sequence[Polynomial] = ()) 
     names = variables_of([*relations, *goals])
     polynomials = [*goals, *(p for r in relations for row in r.rows for p in row)]
     tens = _balance([p for p in polynomials if len(p.terms) > 1], names) / float_log2(10)
-    tens = np.rint(tens + 0.01) * (np.abs(tens).max(initial=0) > 0.8)  # ties must all go one way
+    # Round about the common fractional part, or scales that are nearly equal would fall apart.
+    phase = (np.angle(np.exp(2j * np.pi * tens).sum()) / (2 * np.pi) + 0.7) % 1 - 0.7
+    tens = np.rint(tens - phase) * (np.abs(tens).max(initial=0) > 0.8)
     axes = {x: (fmpq(), fmpq(10) ** int(t)) for x, t in zip(names, tens, strict=True)}
     return Frame.of(axes | two_valued(relations))
 

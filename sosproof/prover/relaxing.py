@@ -22,6 +22,7 @@ from sosproof.sdp import Floats, Status
 
 EXACT_EFFORT = 1.0  # the most to spend on the very minimum, in estimated seconds
 CAREFUL = 0.1
+TYPICAL_LEVEL = 1 / 400  # of a minimum, for each basis polynomial, when no point is known
 
 
 def tighten(records: Records, attempt: Attempt, exact: bool) -> None:
@@ -55,56 +56,59 @@ class _Relaxation:
         search = BoundSearch(program, records.f, attempt.steps, varying)
         # Mixing takes two solves and gives nine digits; the other ways take one and give six.
         careful = self.exact and attempt.cost < CAREFUL
-        if (
-            not careful
-            and max(program.sides) >= FACTORED_SIDE
-            and self.under_the_best_points(search)
-        ):
+        if not careful and self.under_the_best_points(search):
             self.very_minimum()
             return records.lowest
-        value = (
+        estimate = np.inf if attempt.cost <= QUICK else None
+        for mixing in (careful, not careful):
+            if (found := self.solved(search, mixing)) is not None:
+                estimate = found
+                # A margin lowers the estimate too, so near the best point that is the measure.
+                if records.gap(records.lowest if records.is_near(found, 1e-4) else found) < CLOSED:
+                    break
+        return estimate
+
+    def solved(self, search: BoundSearch, mixing: bool) -> float | None:
+        """Solve, follow the moments, and prove a bound. Returns the solver's estimate, if any."""
+        records, program = self.records, search.program
+        size = (
             records.lowest
             if records.is_plausible()
-            else approximate(search.value(sum(program.sides) / 400))
+            else approximate(search.value(sum(program.sides) * TYPICAL_LEVEL))
         )
-        loss = approximate(binary(CLOSED / 4 * records.unit(value)) / search.objective.unit)
-        estimate = None
-        for margin in (0, loss) if careful else (loss, 0):
-            try:
-                solution = search.solve(margin)
-            except SolverError:
-                continue
-            level = search.estimate(solution.dual)
-            if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) or not np.isfinite(level):
-                continue
-            if margin and solution.error > 1e-6:
-                continue
-            estimate = approximate(search.value(level))
-            records.follow(program, np.append(1, solution.y), estimate)
-            if records.is_near(estimate, 1e-3) and self.very_minimum():
-                break
-            if records.gap(estimate) >= CLOSED or careful:
-                self.keep(
-                    search.as_they_are(solution.dual, loss)
-                    if margin
-                    else search.by_mixing(solution.dual)
-                )
-            if records.gap(estimate) < CLOSED and not (
-                records.is_near(estimate, 1e-4) and records.gap() >= CLOSED
-            ):
-                break
-        return estimate if estimate is not None or attempt.cost > QUICK else np.inf
+        loss = approximate(binary(CLOSED / 10 * records.unit(size)) / search.objective.unit)
+        try:
+            solution = search.solve(0 if mixing else loss)
+        except SolverError:
+            return None
+        level = search.estimate(solution.dual)
+        failed = solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) or not np.isfinite(level)
+        if failed or (not mixing and solution.error > CLOSED):
+            return None
+        estimate = approximate(search.value(level))
+        records.follow(program, np.append(1, solution.y), estimate)
+        if (
+            not (records.is_near(estimate, 1e-3) and self.very_minimum())
+            and records.gap(estimate) > 1e-9
+        ):
+            self.keep(
+                search.by_mixing(solution.dual)
+                if mixing
+                else search.as_they_are(solution.dual, loss)
+            )
+        return estimate
 
     def under_the_best_points(self, search: BoundSearch) -> bool:
         """Suppose that local search found the minimum, and that the relaxation is tight."""
         records, program = self.records, search.program
-        if not (records.is_plausible() and len(records.scout.values)) or any(
+        suited = max(program.sides) >= FACTORED_SIDE and not any(
             b.is_matrix for b in program.blocks
-        ):
+        )
+        if not (suited and records.is_plausible() and len(records.scout.values)):
             return False
         tried = None
-        for _ in range(2):
-            if records.scout.landscape.discrete.all() or self.attempt.cost > EXACT_EFFORT:
+        for again in (False, True):
+            if again or records.scout.landscape.discrete.all() or self.attempt.cost > EXACT_EFFORT:
                 records.explore(96)  # a missed minimum, or a missed tie, would waste the descent
             value, points = records.lowest, records.best_points(program.frame)
             if tried == (tried := (value, count := len(next(iter(points.values()))))):
@@ -125,9 +129,7 @@ class _Relaxation:
         terms = tight.search(records.base, records.zeros(value)).terms() if tight.q else ()
         if terms is None:
             return False
-        if terms and tight.cost <= QUICK:
-            terms = shortened(tight, terms, records.base)
-        self.keep(Bound(value, Identity(records.f >= value, terms)))
+        self.keep(Bound(value, Identity(records.f >= value, shortened(tight, terms, records.base))))
         return True
 
     def keep(self, bound: Bound | None) -> None:

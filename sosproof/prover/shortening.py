@@ -13,17 +13,23 @@ from sosproof.prover.attempts import Attempt
 from sosproof.rounding import GramSearch
 from sosproof.sdp import SDP, Floats, pack, solve, unpack
 
-MAX_TRIES, MAX_TERMS = 12, 60
+MAX_TRIES, MAX_TERMS, MAX_SIDE = 12, 60, 21
 SHORT = 3  # squares
 
 Terms = tuple[Term, ...]
 
 
 def shortened(attempt: Attempt, terms: Terms, frame: Frame) -> Terms:
-    """The shortest of a few other proofs of the same attempt."""
-    attempt = _only(attempt, terms)
-    if len(attempt.q.terms) > MAX_TERMS and not attempt.facts:
+    """The shortest of a few other proofs of the same attempt, if it is small."""
+    sides = attempt.size.sides
+    if (
+        not attempt.q
+        or max(sides) > MAX_SIDE
+        or sum(sides) > 4 * MAX_SIDE
+        or len(attempt.q.terms) > MAX_TERMS
+    ):
         return terms
+    attempt = _only(attempt, terms)
     if _squares(terms) > SHORT or len(attempt.facts) > 1:
         terms = _sparser(attempt.search(frame), terms)
         attempt = _only(attempt, terms)

@@ -117,9 +117,7 @@ class Strategy:
             terrain.scout()
             search.zeros = [terrain.frame.framed(zero) for zero in self.zeros(attempt)]
         if (terms := self.solved(search, attempt)) is not None:
-            if attempt.cost <= QUICK and attempt.q:
-                terms = shortened(attempt, terms, terrain.frame)
-            return finish(terms, attempt)
+            return finish(shortened(attempt, terms, terrain.frame), attempt)
         if attempt.is_basic and search.program and search.moments is not None:
             terrain.follow(search.program, search.moments)
         terrain.scout()

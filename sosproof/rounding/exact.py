@@ -83,7 +83,9 @@ class Rounder:
         margin = program.least_eigenvalue(grams)
         # Explicit squares grow long with the side, so only a tight claim is worth a wide one.
         widest = TIGHT_SIDE if margin < 1e-10 and q.content > COARSE else READABLE_SIDE
-        small = max(program.sides, default=0) <= widest and len(grams) <= 1.2 * widest**2 + 100
+        small = max(program.sides, default=0) <= widest and len(grams) <= (
+            1.2 * widest**2 + 100 if q.content > COARSE else 80
+        )
         if small and not isinstance(program, Zoom):
             denominators = list(DENOMINATORS)
             steps = [

@@ -173,10 +173,11 @@ def reduced(program: Program, q: Polynomial, free_constant: bool = False) -> Pro
 
 
 def _independent(program: Program, q: Polynomial, free_constant: bool = False) -> Program | None:
-    pruned = prune(program, program.vector(q), free_constant)
-    if pruned and (face := faces.forced(pruned, pruned.vector(q), free_constant)):
+    if not (pruned := prune(program, program.vector(q), free_constant)):
+        return None
+    if face := faces.forced(pruned, target := pruned.vector(q), free_constant):
         return _independent(pruned.on_face(face), q, free_constant)
-    return pruned and full_rank(pruned, pruned.vector(q))
+    return full_rank(pruned, target)
 
 
 def _kernels(program: Program, solution: Solution) -> list[list[Floats]]:
