@@ -2,8 +2,10 @@
 
 import gc
 import pickle
+from math import prod
 
 import pytest
+import sympy
 from flint import fmpq, fmpq_mat
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.printing import brief
 from sosproof.kernel import Gram, Identity, Product
 from sosproof.syntax.expanded import leading_terms
+from sosproof.syntax.problem_file import parse_problem
 
 x, y, z = sos.variables("x y z")
 
@@ -137,3 +140,25 @@ def test_single_terms_keep_to_the_degree_limit():
     for build in (lambda: x**4096 * y, lambda: (x * y) ** 2049, lambda: x**10**10):
         with pytest.raises(sos.TooLarge):
             build()
+
+
+@given(st.lists(st.lists(st.integers(0, 7), min_size=1, max_size=4), min_size=2, max_size=6))
+def test_sympy_sums_of_plain_and_other_terms(terms):
+    def build(x, y, half):
+        factors = [x, y, x**2, y**3, half, -3, x + y, 0.25]
+        return sum(prod(factors[i] for i in term) for term in terms)
+
+    theirs = build(*sympy.symbols("x y"), sympy.Rational(1, 2))
+    assert sos.polynomial(theirs).same(0 * x + build(x, y, fmpq(1, 2)))
+
+
+def test_a_plain_sympy_term_keeps_to_the_degree_limit():
+    a, b = sympy.symbols("a b")
+    with pytest.raises(sos.TooLarge):
+        sos.polynomial(a**4096 * b + 1)
+
+
+def test_long_lines_of_a_problem_file_still_join():
+    long = " + ".join(f"{k}*x^{k}" for k in range(1, 30))
+    problem = parse_problem(f"prove: {long} +\n({long}\n) >= {long}\n- {long}\n", "prove")
+    assert problem.claims == [sos.relation(f"{long} + ({long}) >= {long} - {long}")]

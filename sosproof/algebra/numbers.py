@@ -26,13 +26,19 @@ def rational(value: object) -> fmpq:
         return value
     if isinstance(value, (int, fmpz)):
         return fmpq(value)
+    if isinstance(value, float):  # early, for tables: asking the abstract classes is slow
+        return _meant(float(value))
     if isinstance(value, numbers.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, Decimal) and value.is_finite():
         return decimal(str(value))
     if not isinstance(value, numbers.Real | Decimal):
         raise InputError(f"expected a real number, not {type(value).__name__}")
-    if not math.isfinite(double := float(value)):
+    return _meant(float(value))
+
+
+def _meant(double: float) -> fmpq:
+    if not math.isfinite(double):
         raise InputError(
             f"numbers must be finite, but one is {'NaN' if double != double else double}"
         )

@@ -70,10 +70,7 @@ class Polynomial:
     _pending: _Pending | None = None
 
     def __init__(self, terms: Terms, decimal: str = "") -> None:
-        nonzero = copy(terms) if all(terms.values()) else {m: c for m, c in terms.items() if c}
-        _set(self, "terms", MappingProxyType(nonzero))
-        if decimal:
-            _set(self, "decimal", decimal)
+        _adopt(copy(terms), decimal, self)
 
     @cached_property
     def terms(self) -> Terms:
@@ -83,7 +80,7 @@ class Polynomial:
             tables.append(link.terms)
             link = link.earlier
         if tables:  # or else another thread has just been here
-            _set(self, "terms", Polynomial(terms.add(*reversed(tables))).terms)
+            _adopt(terms.add(*reversed(tables)), "", self)
             _set(self, "_pending", None)
         return self.terms
 
@@ -93,7 +90,7 @@ class Polynomial:
         if isinstance(value, Polynomial):
             return value
         exact = rational(value)
-        return Polynomial({(): exact}, long_decimal(value, exact))
+        return _adopt({(): exact}, long_decimal(value, exact))
 
     @property
     def degree(self) -> int:
@@ -121,7 +118,7 @@ class Polynomial:
             return self
         decimals = (p.decimal for p in (self, *used.values()))
         expanded = terms.substitute(self.terms, {name: p.terms for name, p in used.items()})
-        return Polynomial(expanded, next(filter(None, decimals), ""))
+        return _adopt(expanded, next(filter(None, decimals), ""))
 
     def at(self, point: Mapping[str, fmpq]) -> fmpq:
         """The exact value at a point that gives every variable."""
@@ -142,11 +139,12 @@ class Polynomial:
         decimal, last = self.decimal or other.decimal, self._pending
         if last is None or last.room <= 0:
             if len(self.terms) < LONG_SUM:
-                return Polynomial(terms.add(self.terms, other.terms), decimal)
+                return _adopt(terms.add(self.terms, other.terms), decimal)
             last = _Pending(self.terms, None, len(self.terms))
         result = object.__new__(Polynomial)
         _set(result, "_pending", _Pending(other.terms, last, last.room - len(other.terms) - 1))
-        _set(result, "decimal", decimal)
+        if decimal:
+            _set(result, "decimal", decimal)
         return result
 
     @_binary
@@ -157,9 +155,14 @@ class Polynomial:
     def __rsub__(self, other: Polynomial) -> Polynomial:
         return other + -self
 
-    @_binary
-    def __mul__(self, other: Polynomial) -> Polynomial:
-        return Polynomial(terms.multiply(self.terms, other.terms), self.decimal or other.decimal)
+    def __mul__(self, other: object) -> Polynomial:
+        if isinstance(other, Polynomial):
+            return _adopt(terms.multiply(self.terms, other.terms), self.decimal or other.decimal)
+        if type(other) is int and len(self.terms) == 1:  # as when a formula is built term by term
+            if other == 1:
+                return self
+            return _adopt({m: c * other for m, c in self.terms.items()}, self.decimal)
+        return self * Polynomial.of(other) if isinstance(other, NUMBER_TYPES) else NotImplemented
 
     @_binary
     def __truediv__(self, other: Polynomial) -> Polynomial:
@@ -173,6 +176,8 @@ class Polynomial:
         if not isinstance(other, OPERANDS):
             return NotImplemented
         base, exponent = self.terms, other if type(other) is int else _whole(Polynomial.of(other))
+        if exponent == 1:
+            return self
         if exponent < 0:
             if self.degree:
                 raise InputError(
@@ -182,7 +187,7 @@ class Polynomial:
             if not base:
                 raise InputError("division by zero")
             base = {(): 1 / self.constant}
-        return Polynomial(terms.power(base, abs(exponent)), self.decimal)
+        return _adopt(terms.power(base, abs(exponent)), self.decimal)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -193,7 +198,7 @@ class Polynomial:
     __eq__ = _comparison("=")  # type: ignore[assignment]
 
     def __neg__(self) -> Polynomial:
-        return Polynomial({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
+        return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
 
     def __pos__(self) -> Polynomial:
         return self
@@ -214,7 +219,7 @@ class Polynomial:
         raise AttributeError("polynomials are immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Polynomial, (copy(self.terms), self.decimal)
+        return _adopt, (copy(self.terms), self.decimal)
 
     def __repr__(self) -> str:
         return printing.polynomial(self.terms)
@@ -229,6 +234,19 @@ class Polynomial:
 
 
 OPERANDS = (Polynomial, *NUMBER_TYPES)
+
+
+def _adopt(
+    table: dict[Monomial, fmpq], decimal: str = "", blank: Polynomial | None = None
+) -> Polynomial:
+    """A polynomial that keeps the table, which nothing else may hold, and so spares a copy."""
+    result = object.__new__(Polynomial) if blank is None else blank
+    if not all(table.values()):
+        table = {monomial: c for monomial, c in table.items() if c}
+    _set(result, "terms", MappingProxyType(table))
+    if decimal:
+        _set(result, "decimal", decimal)
+    return result
 
 
 def _whole(exponent: Polynomial) -> int:
@@ -247,7 +265,7 @@ def powers(monomial: Monomial) -> list[tuple[str, int]]:
 
 def collect(pairs: Iterable[tuple[Monomial, fmpq]], decimal: str = "") -> Polynomial:
     """Add up terms, whose monomials must be sorted."""
-    return Polynomial(terms.include({}, pairs), decimal)
+    return _adopt(terms.include({}, pairs), decimal)
 
 
 def total(summands: Iterable[object]) -> Polynomial:
@@ -257,7 +275,7 @@ def total(summands: Iterable[object]) -> Polynomial:
     for summand in map(Polynomial.of, summands):
         terms.include(result, summand.terms.items())
         decimal = decimal or summand.decimal
-    return Polynomial(result, decimal)
+    return _adopt(result, decimal)
 
 
 def product(factors: Iterable[Polynomial]) -> Polynomial:

@@ -89,7 +89,7 @@ def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
         if len(constant) == 1 and (scale := constant.get(())) is not None:
             if len(other) > FLINT_PAIRS and scale.height_bits() > FLINT_PAIRS:
                 require_room(len(other), 0, _bits(other) + scale.height_bits())
-            return dict(other) if scale == 1 else {m: c * scale for m, c in other.items()}
+            return copy(other) if scale == 1 else {m: c * scale for m, c in other.items()}
     pairs, top = len(left) * len(right), degree(left) + degree(right)
     require_room(0, top)
     if pairs > FLINT_PAIRS:
@@ -125,7 +125,7 @@ def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
     require_room(count, top, (_bits(base) + len(base).bit_length()) * exponent)
     if exponent > 2 and len(order) <= FLINT_VARIABLES:
         return _from_flint(_to_flint(base, order) ** exponent, order)
-    result = dict(base)
+    result = copy(base)
     for _ in range(exponent - 1):
         result = multiply(result, base)
     return result

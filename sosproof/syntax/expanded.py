@@ -10,6 +10,7 @@ from flint import fmpq
 
 from sosproof.algebra import Monomial
 from sosproof.algebra.numbers import decimal
+from sosproof.algebra.terms import ONE
 
 TERM = re.compile(r"\s*+([-+]?)([\w\s.*/^\[\],]{1,150}+)(?=[-+])", re.ASCII)
 NAME = r"[A-Za-z]\w*(?:\[\d+(?:,\d+)*\])?"
@@ -17,7 +18,6 @@ FACTOR = re.compile(
     rf"\s*(?:(\d+(?:\.\d+)?)|/\s*([1-9]\d*)|({NAME})(?:\^([1-9]|1\d))?)\s*", re.ASCII
 )
 RESERVED = frozenset({"and", "or", "nan", "inf", "infinity"})
-ONE = fmpq(1)
 
 
 def leading_terms(text: str) -> tuple[list[tuple[Monomial, fmpq]], int]:

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from sosproof.algebra import Hypothesis, Polynomial
 from sosproof.errors import InputError
 from sosproof.syntax.text import parse_polynomial, parse_relations
-from sosproof.syntax.tokens import SYMBOLS, TOKEN
+from sosproof.syntax.tokens import tokens_of
 
 HEADINGS = {
     "prove": r"prove that|show that|prove|show|claim|goal|then",
@@ -27,6 +27,8 @@ HEADING = re.compile(
 )
 ARITHMETIC = re.compile(r"[+*^/²³]|(?:^|\s|\b\w)[-−]")
 WORDS = re.compile(r"[A-Za-z]{3}[\s:]+\w")
+# Statements are told apart by their ends, relations and brackets, so long arithmetic is skipped.
+LONG_RUN = re.compile(r"({0}{{16}}){0}*({0}{{16}})".format(r"[\w*^+./ -]"))
 RELATIONS = frozenset({">=", ">", "=", "<=", "<", "!=", ">>", "<<"})
 OPERATORS = RELATIONS | {"+", "-", "*", "/", "^"}
 
@@ -95,7 +97,7 @@ def _statements(text: str) -> Iterator[_Statement]:
         line = raw.partition("#")[0].strip()
         if heading := HEADING.match(line):
             role, line = heading.lastgroup or "", line[heading.end() :].strip()
-        tokens = [SYMBOLS.get(token, token) for token in TOKEN.findall(line)]
+        tokens = tokens_of(LONG_RUN.sub(r"\1 \2", line))
         if current and (heading or (tokens and not (depth > 0 or _continues(current, tokens)))):
             yield current
             current, depth = None, 0

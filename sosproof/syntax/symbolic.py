@@ -12,8 +12,10 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from sosproof.algebra import (
     Hypothesis,
     MatrixInequality,
+    Monomial,
     Polynomial,
     Relation,
+    collect,
     compare,
     product,
     total,
@@ -22,7 +24,7 @@ from sosproof.algebra import (
 from sosproof.algebra.numbers import decimal
 from sosproof.algebra.polynomial import powers
 from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import MAX_TERMS
+from sosproof.algebra.terms import MAX_DEGREE, MAX_TERMS, ONE, require_room
 from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import (
     Certificate,
@@ -58,6 +60,8 @@ class SympyReader:
         self.assumptions = assumptions
         self.symbols: dict[str, Any] = {}
         self.converted: dict[Any, Polynomial] = {}
+        # Factors of one term, by identity, since SymPy hashes slowly. Holding each keeps its id.
+        self.plain: dict[int, tuple[Monomial, fmpq, Any]] = {}
 
     def relations(self, statement: Any) -> list[Hypothesis]:
         if isinstance(statement, sympy.And):
@@ -86,7 +90,7 @@ class SympyReader:
 
     def _convert(self, node: Any) -> Polynomial:
         if node.is_Add:
-            return total(map(self.polynomial, node.args))
+            return self._sum(node.args)
         if node.is_Mul:
             return product(map(self.polynomial, node.args))
         if node.is_Rational:
@@ -121,6 +125,32 @@ class SympyReader:
             f"{brief(node)} is not a polynomial with rational coefficients. Square a norm or an "
             "absolute value; name a root r, given r**2 = ... and r >= 0"
         )
+
+    def _sum(self, summands: Iterable[Any]) -> Polynomial:
+        """Plain terms, the bulk of a long sum, never become polynomials of their own."""
+        plain, rest = [], []
+        for summand in summands:
+            names: list[str] = []
+            coefficient = ONE
+            for factor in summand.args if summand.is_Mul else (summand,):
+                if (term := self.plain.get(id(factor)) or self._plain(factor)) is None:
+                    rest.append(self.polynomial(summand))
+                    break
+                names += term[0]
+                coefficient *= term[1]
+            else:
+                if len(names) > MAX_DEGREE:
+                    require_room(1, len(names))
+                plain.append((tuple(sorted(names)), coefficient))
+        return total([collect(plain), *rest]) if rest else collect(plain)
+
+    def _plain(self, factor: Any) -> tuple[Monomial, fmpq, Any] | None:
+        if factor.is_Integer:
+            return (), fmpq(factor.p), factor
+        if factor.is_Matrix or len((p := self.polynomial(factor)).terms) != 1 or p.decimal:
+            return None
+        ((monomial, c),) = p.terms.items()
+        return self.plain.setdefault(id(factor), (monomial, c, factor))
 
     def _unroll(self, node: Any) -> Polynomial:
         *inner, (index, low, high) = node.limits

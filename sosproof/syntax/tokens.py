@@ -33,7 +33,7 @@ TOKEN = re.compile(
 END = ""
 
 
-def tokens(text: str, start: int = 0) -> list[str]:
+def tokens_of(text: str, start: int = 0) -> list[str]:
     found = TOKEN.findall(text, start)
     return list(map(SYMBOLS.get, found, found))
 
@@ -49,7 +49,7 @@ class Tokens:
             raise TooLarge(f"a formula is past the limit of {MAX_CHARACTERS:,} characters")
         self.text = text
         self.leading, self.start = leading_terms(text)
-        self.items = [*tokens(text, self.start), END, END]
+        self.items = [*tokens_of(text, self.start), END, END]
         self.at = 0
 
     def peek(self, ahead: int = 0) -> str:
