@@ -149,7 +149,7 @@ def test_sympy_sums_of_plain_and_other_terms(terms):
         return sum(prod(factors[i] for i in term) for term in terms)
 
     theirs = build(*sympy.symbols("x y"), sympy.Rational(1, 2))
-    assert sos.polynomial(theirs).same(0 * x + build(x, y, fmpq(1, 2)))
+    assert sos.polynomial(theirs).same(0 * x + build(x, y, x**0 / 2))
 
 
 def test_a_plain_sympy_term_keeps_to_the_degree_limit():
