@@ -17,7 +17,7 @@ ATTAINED = 2e-7  # a gap, relative to the cost, that is the solver's own
 SMALL = 1e-2  # a cost, relative to its unit, below which gaps stop being relative
 FEW = 3  # unknowns: with more, a tight point is not found without a face
 # Up to here, the face of the optimum is cheap to look for, and its cost is a readable number.
-EXACT_SIDE, EXACT_BITS = 20, 128
+EXACT_SIDE, EXACT_UNKNOWNS, EXACT_BITS = 20, 50, 128
 
 AtCost = Callable[[fmpq], Family | None]
 
@@ -34,7 +34,7 @@ def of_optimum(joint: Joint) -> Iterator[Candidate]:
     least, unit, sampled = joint.optimum.value, joint.cost_unit, joint.family.is_sampled
     if not sampled or len(joint.unknowns) <= FEW:
         yield from (Candidate(cost, joint.at_cost, True) for cost in _simple(least, unit))
-    small = max(joint.sides, default=0) <= EXACT_SIDE
+    small = max(joint.sides, default=0) <= EXACT_SIDE and len(joint.unknowns) <= EXACT_UNKNOWNS
     for face in islice(joint.faces(joint.optimum), 2) if small else ():
         cost = face.cost.constant
         simple = not face.cost.degree and cost.height_bits() <= EXACT_BITS

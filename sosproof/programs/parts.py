@@ -120,7 +120,7 @@ class Part:
     @cached_property
     def table(self) -> Floats:
         """The coefficients of each of the `columns`."""
-        return np.column_stack([self.program.vector(p) for p in self.columns.values()])
+        return _coefficients(self.program, list(self.columns.values()))
 
     def numbers(self, place: Mapping[str, int]) -> tuple[sparse.csr_array, Floats]:
         """The program's matrix, and the `columns` in their places, on independent rows."""
@@ -153,7 +153,7 @@ class Part:
         else:  # its coefficients may be out of the range of floats, but only their signs matter
             whole = through_zeros(self.program, self.columns.values())
             signs = ({m: c / abs(c) for m, c in p.terms.items()} for p in self.columns.values())
-            table = np.column_stack([whole.vector(Polynomial(terms)) for terms in signs])
+            table = _coefficients(whole, list(map(Polynomial, signs)))
         # A coefficient that the unknowns move has no sign and is not zero, just like NaN.
         program = prune(whole, np.where(table[:, 1:].any(axis=1), np.nan, table[:, 0]))
         if program is None or (self.attempt.strict and not any(b.strict for b in program.blocks)):
@@ -269,6 +269,17 @@ def _program(attempt: Attempt, claim: Claim, frame: Frame, support: Polynomial) 
         counts = ([sum(x in claim.vector for x in m) for m in basis] for basis in bases)
         program = program.with_rows([np.flatnonzero(np.equal(n, 1)) for n in counts])
     return symmetry.split(program, support)
+
+
+def _coefficients(program: Program, columns: Sequence[Polynomial]) -> Floats:
+    if program.rules or program.multiples:
+        return np.column_stack([program.vector(p) for p in columns])
+    # With no equations to reduce by, thousands of columns are read off at once.
+    row = {m: i for i, m in enumerate(program.standard)}
+    table = np.zeros((len(row) + 1, len(columns)))  # the last row takes what was pruned
+    for j, p in enumerate(columns):
+        table[[row.get(m, -1) for m in p.terms], j] = list(map(float, p.terms.values()))
+    return table[:-1]
 
 
 def _support(q: Polynomial) -> Polynomial:

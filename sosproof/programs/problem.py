@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, variables_of
+from sosproof.algebra import (
+    Hypothesis,
+    MatrixInequality,
+    Monomial,
+    Polynomial,
+    Relation,
+    variables_of,
+)
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, TooLarge
 from sosproof.programs.templates import MAX_UNKNOWNS, names
@@ -66,7 +73,7 @@ def read(claims: object, given: object, unknowns: object, objective: object) -> 
         raise InputError("there is no claim")
     cost = reader.polynomial(objective)
     every = variables_of([cost, *(r for relation, own in pairs for r in (relation, *own))])
-    marked = {x: unknown(MARK + x) for x in _unknowns(unknowns, every)}
+    marked = {x: MARK + x for x in _unknowns(unknowns, every)}
     if cost.degree > 1 or not cost.variables <= marked.keys():
         raise InputError(
             f"the objective must be linear in the unknowns and hold nothing else, but it is "
@@ -77,12 +84,12 @@ def read(claims: object, given: object, unknowns: object, objective: object) -> 
     constraints = [g for g in hypotheses if g.variables and g.variables <= marked.keys()]
     taken, result = set(every) - marked.keys(), []
     for relation, own in [*pairs, *((g, []) for g in constraints)]:
-        relation = relation.substitute(marked)
+        relation = _renamed(relation, marked)
         stated = relation if isinstance(relation, Relation) else relation.as_claim(taken)
-        known = [g.substitute(marked) for g in dict.fromkeys([*own, *reader.assumptions])]
+        known = [_renamed(g, marked) for g in dict.fromkeys([*own, *reader.assumptions])]
         result.append(Claim(stated, _linked(stated, known), stated.variables - relation.variables))
-    cost = cost.substitute(marked)
-    return Problem(tuple(result), tuple(MARK + x for x in marked), cost, _bisected(result, cost))
+    cost = _rename(cost, marked)
+    return Problem(tuple(result), tuple(marked.values()), cost, _bisected(result, cost))
 
 
 def unknown(marked: str) -> Polynomial:
@@ -100,6 +107,20 @@ def split(q: Polynomial) -> dict[str, Polynomial]:
         held = _held(m)
         columns.setdefault("".join(m[held]), {})[m[: held.start] + m[held.stop :]] = c
     return {name: Polynomial(terms) for name, terms in columns.items()}
+
+
+def _rename(p: Polynomial, new: Mapping[str, str]) -> Polynomial:
+    """Many times quicker than a substitution."""
+    return Polynomial({tuple(sorted(map(new.get, m, m))): c for m, c in p.terms.items()})
+
+
+def _renamed(relation: Hypothesis, new: Mapping[str, str]) -> Hypothesis:
+    rows = tuple(tuple(_rename(p, new) for p in row) for row in relation.rows)
+    return (
+        Relation(rows[0][0], relation.sign)
+        if isinstance(relation, Relation)
+        else MatrixInequality(rows)
+    )
 
 
 def _held(monomial: Monomial) -> slice:
