@@ -336,7 +336,8 @@ def test_too_large():
     v = sos.vector("v", 40)
     r = find((v**10).sum() + v.sum() >= c, unknowns=c, maximize=c)
     assert (r.status, r.cause) == ("unknown", "too-large")
-    assert find("x^2 + 10^400 >= c", unknowns=c, maximize=c).cause == "too-large"
+    for number in ("10^400", "1/10^400"):
+        assert find(f"x^2 + {number} >= c", unknowns=c, maximize=c).cause == "too-large"
 
 
 def test_the_caller_loads_no_numpy():

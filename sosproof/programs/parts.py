@@ -120,6 +120,8 @@ class Part:
     @cached_property
     def table(self) -> Floats:
         """The coefficients of each of the `columns`."""
+        if not all(map(float, self.target.terms.values())):
+            raise OverflowError  # or rather an underflow, which would pass for a zero
         return _coefficients(self.program, list(self.columns.values()))
 
     def numbers(self, place: Mapping[str, int]) -> tuple[sparse.csr_array, Floats]:
