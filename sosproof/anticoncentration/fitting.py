@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import floor
+from math import floor, sqrt
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
 
 from sosproof import worker
-from sosproof.algebra import Polynomial, total
+from sosproof.algebra import Monomial, Polynomial, total
 from sosproof.algebra.numbers import approximate, binary, log2
 from sosproof.algebra.polynomial import variable
 from sosproof.anticoncentration.conditions import Setting, vector
@@ -19,7 +19,7 @@ from sosproof.anticoncentration.relaxation import Claim, lifts, minimize
 from sosproof.anticoncentration.samples import Fit
 from sosproof.errors import SolverError
 from sosproof.kernel import Assume, Identity, Instance, Step, in_order
-from sosproof.prover.terms import squares, times
+from sosproof.prover.terms import ONE, ZERO, squares, times
 from sosproof.prover.univariate import decide
 from sosproof.prover.univariate.dense import X as T
 from sosproof.prover.univariate.dense import sparse
@@ -37,54 +37,57 @@ def sample(X: Table, eta: fmpq, degree: int) -> Iterator[Fit]:
     Going through G keeps the large program at the degree of I, where the direct one is 2 higher.
     """
     d, n, ball = X.shape[1], degree // 2, norm(X.shape[1])
-    # I is Σ uⱼ·z^2j/sizes[j], in which each power averages about 1.
-    lengths, sphere = (X * X).sum(axis=1), Law(d) if d > 1 else Law()
-    sizes = [
-        _power_of_two((lengths**j).sum() / (len(X) * d**j) * (sphere.moment(2 * j) if d > 1 else 1))
-        for j in range(n + 1)
-    ]
+    # The unknowns are I's coefficients in units of `sizes`, then G's, and last τ.
+    sizes = _sizes(X, n)
     means = [moment(X, 2 * j) / size for j, size in enumerate(sizes)]
-    t, one = norm(1), Polynomial.of(1)
+    t = norm(1)  # stands for z²/sizes[1], and in the last claim for s
     powers = {j: t**j * (sizes[1] ** j / size) for j, size in enumerate(sizes)}
     slope = min(sizes[1] / eta**2, fmpq(STEEPEST))
-    radial = {n + 1 + j: ball**j for j in range(n + 1)}
-    peak = {n + 1 + j: -(t ** (j + 1)) for j in range(n + 1)} | {2 * n + 2: one}
+    gap = {j: -mean for j, mean in enumerate(means)} | {n + 1 + j: ball**j for j in range(n + 1)}
+    peak = {n + 1 + j: -(t ** (j + 1)) for j in range(n + 1)} | {2 * n + 2: ONE}
 
-    def scale(monomial: tuple[str, ...]) -> float:
-        return float(approximate(powers[len(monomial)].content) ** 0.5)
+    def scale(monomial: Monomial) -> float:
+        return sqrt(approximate(powers[len(monomial)].content))
 
     claims = [
-        Claim(one * 0, {j: -mean for j, mean in enumerate(means)} | radial, d, range(n + 1), True),
-        Claim(one * 0, powers, 1, range(n + 1), scale=scale),
+        Claim(ZERO, gap, d, range(n + 1), ball=True),
+        Claim(ZERO, powers, 1, range(n + 1), scale=scale),
         Claim(slope * t - 1, powers, 1, range(n + 1), scale=scale),
-        Claim(one * 0, peak, 1, range(n + 2), True),
+        Claim(ZERO, peak, 1, range(n + 2), ball=True),
     ]
     worker.tell("solving")
     u, grams = minimize(2 * n + 3, claims)
     worker.tell("rounding")
     weights, f, conditions = _indicator(u[: n + 1].tolist(), sizes, eta)
     mean = total(weight * p for weight, p in zip(weights, means, strict=True))
-    inside = Assume(ball <= 1)
     for lift in lifts(grams):
         g = fmpq_poly([_short(x) + lift for x in u[n + 1 : -1].tolist()])
         above = sparse(g, "s").substitute({"s": ball}) - mean
-        if (terms := claims[0].terms(above, grams, float(lift), inside)) is not None:
+        if (terms := claims[0].terms(above, grams, float(lift), Assume(ball <= 1))) is not None:
             break
-    tau, s = rounded_up(upper_bound(T * g, fmpq(), fmpq(1)), SLACK), variable("s")
-    ends = [Assume(s >= 0), Assume(s <= 1)]
-    top = decide(sparse(T * g, "s") <= tau, ends)
-    assert terms is not None and isinstance(top, Identity)
-    lengthwise = _on_ball(top, ends, d)
-    spread = squares(((1, p) for p in vector("v", d)), Identity(above >= 0, terms))
-    bound = Identity(ball * mean <= tau, (times(1, lengthwise), spread))
-    yield Fit(sparse(f, "z"), tau, *conditions, bound)
+    assert terms is not None, "`lifts` raises an error when it runs out"
+    tau = rounded_up(upper_bound(T * g, fmpq(), fmpq(1)), SLACK)
+    # τ − ‖v‖²·mean = (τ − s·G(s)) + ‖v‖²·(G(s) − mean), at s = ‖v‖².
+    lengthwise = times(1, _on_ball(tau - T * g, d))
+    across = squares(((1, p) for p in vector("v", d)), Identity(above >= 0, terms))
+    yield Fit(sparse(f, "z"), tau, *conditions, Identity(ball * mean <= tau, (lengthwise, across)))
 
 
-def _on_ball(lemma: Step, ends: list[Assume], dimension: int) -> Step:
-    """A claim about s in [0, 1], at s = ‖v‖²."""
-    ball = norm(dimension)
-    positive = Identity(ball >= 0, (squares((1, p) for p in vector("v", dimension)),))
-    return Instance(lemma, {"s": ball}, (positive,) if ends[0] in in_order([lemma]) else ())
+def _sizes(X: Table, top: int) -> list[fmpq]:
+    """About the mean of ⟨Xᵢ, v⟩^2j, over the rows and the unit vectors v, for j up to `top`."""
+    d, lengths = X.shape[1], (X * X).sum(axis=1)
+    shares = (Law(d).moment(2 * j) / d**j for j in range(top + 1))
+    return [_power_of_two((lengths**j).sum() * share / len(X)) for j, share in enumerate(shares)]
+
+
+def _on_ball(f: fmpq_poly, dimension: int) -> Step:
+    """f(‖v‖²) >= 0 on the ball, for f >= 0 on [0, 1]."""
+    s, ball = variable("s"), norm(dimension)
+    low = Assume(s >= 0)
+    lemma = decide(sparse(f, "s") >= 0, [low, Assume(s <= 1)])
+    assert isinstance(lemma, Identity), "τ is above the maximum"
+    square = Identity(ball >= 0, (squares((1, p) for p in vector("v", dimension)),))
+    return Instance(lemma, {"s": ball}, (square,) if low in in_order([lemma]) else ())
 
 
 def _indicator(
@@ -104,7 +107,7 @@ def _indicator(
 def moments(Y: Table, order: int, hypercontractive: bool) -> Iterator[tuple[fmpq, Step]]:
     """The bound for centred data, and its proof."""
     if not any(Y.flat):
-        yield fmpq(), Identity(Polynomial({}) >= 0, ())
+        yield fmpq(), Identity(ZERO >= 0, ())
         return
     values: dict[str, Polynomial] = {}
     if hypercontractive:
@@ -121,7 +124,7 @@ def moments(Y: Table, order: int, hypercontractive: bool) -> Iterator[tuple[fmpq
         gap = unit * (bound / size) - form / size
         if (terms := claim.terms(gap, grams, float(bound / size) - least)) is not None:
             break
-    assert terms is not None
+    assert terms is not None, "`lifts` raises an error when it runs out"
     step: Step = Identity(form <= bound * unit, (times(size, Identity(gap >= 0, terms)),))
     yield bound, Instance(step, values) if values else step
 
@@ -135,12 +138,12 @@ def _whitened(Y: Table) -> tuple[Table, dict[str, Polynomial]]:
     kept = [next(j for j, x in enumerate(row) if x) for row in rows]
     variances = [[covariance[i, j] for j in kept] for i in kept]
     grains = [1 / _power_of_two(_root(row[i]) * GRID) for i, row in enumerate(variances)]
-    squares_ = ldl(vector("v", rank), variances)
-    assert squares_ is not None
+    completed = ldl(vector("v", rank), variances)
+    assert completed is not None, "a covariance is semidefinite"
     factor = fmpq_mat(
         [
             [p.terms.get((f"v[{j}]",), fmpq()) * _root(weight) for j in range(rank)]
-            for weight, p in squares_.squares
+            for weight, p in completed.squares
         ]
     )
     # The exact inverse has long entries, and a rounded one whitens just as well.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -19,13 +19,12 @@ from sosproof.anticoncentration.laws import Law, number
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
 from sosproof.kernel import Certificate, Step, Theorem
 from sosproof.prover import Cause, Result, Status
+from sosproof.prover.questions import Listener
 from sosproof.prover.univariate.dense import dense, sparse
 from sosproof.syntax import polynomial as read
 
 METHODS = ("optimal", "closed-form", "paper")
 BUILDING = "sosproof.anticoncentration.building"
-
-Listener = Callable[[str], object]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,16 +12,17 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof import worker
-from sosproof.algebra import Polynomial, fraction, rational, total
+from sosproof.algebra import Polynomial, Relation, fraction, rational, total
 from sosproof.algebra.data import exact_table, fingerprint
 from sosproof.algebra.polynomial import variable
 from sosproof.algebra.terms import checked_degree
 from sosproof.anticoncentration import forms
 from sosproof.anticoncentration.conditions import figure, require_statements, vector
-from sosproof.anticoncentration.indicator import Listener, positive
+from sosproof.anticoncentration.indicator import positive
 from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
 from sosproof.lemmas.semidefinite import scaled_floats
+from sosproof.prover.questions import Listener
 from sosproof.prover.terms import ONE, squares, times
 
 FITTING = "sosproof.anticoncentration.fitting"
@@ -111,8 +112,12 @@ def certify_sample(
         "tau": str(fit.tau),
         "data": fingerprint(table),
     }
-    certificate = Certificate({"claim": _composed(table, width, fit)}, subject=subject)
+    statement = forms.definition(table, width, fit.tau)
+    certificate = Certificate(
+        {"claim": _composed(statement[1], table, width, fit)}, subject=subject
+    )
     theorem = certificate.check()["claim"]
+    require_statements({"claim": theorem}, {"claim": statement})
     reason = (
         f"tau = {figure(fit.tau)} at eta = {figure(width)}, in a proof of degree {theorem.degree}"
     )
@@ -148,7 +153,7 @@ def certify_moments(
         entries = mean if isinstance(mean, Iterable) else [mean] * d
         centre = exact_table("the mean", entries, d, 1)[:, 0].tolist()
     Y = forms.centred(table, centre)
-    arguments = (Y, order, bool(hypercontractive))
+    arguments = (Y, order, hypercontractive := bool(hypercontractive))
     ((bound, step),) = worker.stream(f"{FITTING}:moments", arguments, deadline, progress)
     subject = {
         "kind": "moment-bound",
@@ -160,8 +165,8 @@ def certify_moments(
     }
     certificate = Certificate({"claim": step}, subject=subject)
     theorems = certificate.check()
-    require_statements(theorems, {"claim": forms.moment_bound(Y, order, bound, arguments[2])})
-    return MomentBound(fraction(bound), order, arguments[2], theorems["claim"], certificate)
+    require_statements(theorems, {"claim": forms.moment_bound(Y, order, bound, hypercontractive)})
+    return MomentBound(fraction(bound), order, hypercontractive, theorems["claim"], certificate)
 
 
 def _constant(eta: fmpq, dimension: int) -> Fit:
@@ -172,7 +177,7 @@ def _constant(eta: fmpq, dimension: int) -> Fit:
     return Fit(ONE, fmpq(1), Identity(ONE >= 0, (times(1),)), dominates, inside)
 
 
-def _composed(X: forms.Table, eta: fmpq, fit: Fit) -> Step:
+def _composed(claim: Relation, X: forms.Table, eta: fmpq, fit: Fit) -> Step:
     """One lemma in (w, z), used once for each row. No solver sees the booleans."""
     w, z, (n, d) = variable("w"), variable("z"), X.shape
     boolean, inside = Assume(w * w == w), Assume(forms.norm(d) <= 1)
@@ -198,7 +203,7 @@ def _composed(X: forms.Table, eta: fmpq, fit: Fit) -> Step:
     )
     # Multiplying by ‖v‖² loses (1 − ‖v‖²)·w·z², which is nonnegative.
     return Identity(
-        forms.definition(X, eta, fit.tau)[1],
+        claim,
         (
             squares(((1, p) for p in vector("v", d)), average),
             *(times(fmpq(1, n), inside, Instance(sign, row)) for row in rows),

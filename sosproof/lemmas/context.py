@@ -63,14 +63,16 @@ class Context(Facts):
         return relations
 
     def polynomial(self, source: object) -> Polynomial:
-        p = Reader().polynomial(self._spelled(source))
+        p = (reader := Reader()).polynomial(self._spelled(source))
+        self._adopt(reader)
         if isinstance(p, symbols.Parameter):
             self.declare(p)
         self.meet([p])
         return p
 
     def relations(self, source: object) -> list[Hypothesis]:
-        relations = Reader().relations(self._spelled(source))
+        relations = (reader := Reader()).relations(self._spelled(source))
+        self._adopt(reader)
         self.meet(relations)
         return relations
 
@@ -176,6 +178,11 @@ class Context(Facts):
                 self.positive(below := below.substitute(found))
                 found[name] = self.polynomial(symbols.reciprocal(below))
         return found
+
+    def _adopt(self, reader: Reader) -> None:
+        """The signs that SymPy symbols were declared with."""
+        for assumption in reader.assumptions:
+            self.add(assumption)
 
     def _linked(self, names: frozenset[str]) -> list[Hypothesis]:
         """The known relations that share a variable with these names, directly or not."""

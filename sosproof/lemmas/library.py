@@ -13,7 +13,7 @@ from numbers import Integral
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, Sign, fraction, product, total
+from sosproof.algebra import Polynomial, Relation, fraction, product, total
 from sosproof.algebra.polynomial import powers, variable
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import require_room
@@ -23,7 +23,7 @@ from sosproof.lemmas import symbols
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked
-from sosproof.prover.terms import ONE, squares, times
+from sosproof.prover.terms import ONE, ZERO, squares, times
 from sosproof.prover.univariate import decide
 
 
@@ -221,7 +221,7 @@ Signed = tuple[Polynomial, Step]  # a polynomial, and the proof that it is nonne
 
 def _am_gm_powers(xs: Sequence[Signed]) -> Step:
     """Πxᵢ <= Σxᵢⁿ/n, one entry at a time."""
-    step: Step = Identity(Relation(ONE * 0, Sign.NONNEGATIVE), ())
+    step: Step = Identity(ZERO >= 0, ())
     for k in range(2, len(xs) + 1):
         last, values = xs[k - 1], [p for p, _ in xs[:k]]
         share = fmpq(1, k * (k - 1))

@@ -7,7 +7,7 @@ from flint import fmpq
 from sosproof.algebra import Polynomial, Relation, Sign
 from sosproof.kernel import Identity, Multiple, Product, Squares, Step
 
-ONE = Polynomial.of(1)
+ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
 
 
 def squares(pairs: Iterable[tuple[fmpq | int, Polynomial]], *premises: Step) -> Product:

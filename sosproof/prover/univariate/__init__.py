@@ -6,8 +6,8 @@ from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Relation, Sign, compare, variables_of
 from sosproof.kernel import Assume, Cases, Step, derive
-from sosproof.prover.terms import ex_falso
-from sosproof.prover.univariate.cells import ZERO, Cells
+from sosproof.prover.terms import ZERO, ex_falso
+from sosproof.prover.univariate.cells import Cells
 from sosproof.prover.univariate.dense import dense
 from sosproof.prover.univariate.intervals import Fact, Interval
 

@@ -6,14 +6,13 @@ from math import prod
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign, compare
+from sosproof.algebra import CONTRADICTION, Relation, Sign, compare
 from sosproof.kernel import Assume, Cases, Identity, Multiple, Step, Term
-from sosproof.prover.terms import ONE, times
+from sosproof.prover.terms import ONE, ZERO, times
 from sosproof.prover.univariate.dense import X, dense, sparse
 from sosproof.prover.univariate.intervals import Fact, Interval
 from sosproof.prover.univariate.roots import Roots
 
-ZERO = Polynomial.of(0)
 ALLOWED = {Sign.NONNEGATIVE: {0, 1}, Sign.POSITIVE: {1}, Sign.ZERO: {0}}
 
 
