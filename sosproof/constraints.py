@@ -1,8 +1,8 @@
-"""The constraint families of robust regression (Raghavendra and Yau, arXiv:1905.04660).
+"""The constraint families of list decoding (Raghavendra and Yau, arXiv:1905.04660).
 
-w selects samples, l is the regression vector, and rᵢ = yᵢ − ⟨l, Xᵢ⟩. Averages are over the
-selected samples: they are written with Σwᵢ, which `cardinality` fixes. All bounds are on the
-sample, not on its law, so leave the slack that a sample of that size needs.
+w selects samples, mu is their mean, l is the regression vector, and rᵢ = yᵢ − ⟨l, Xᵢ⟩. Averages
+are over the selected samples: they are written with Σwᵢ, which `cardinality` fixes. All bounds
+are on the sample, not on its law, so leave the slack that a sample of that size needs.
 """
 
 from collections import Counter
@@ -24,7 +24,16 @@ from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError, TooLarge
 from sosproof.systems import Constraint, System
 
-__all__ = ["booleanity", "cardinality", "l2_minimization", "moments", "noise", "scaling"]
+__all__ = [
+    "booleanity",
+    "cardinality",
+    "covariance",
+    "l2_minimization",
+    "mean",
+    "moments",
+    "noise",
+    "scaling",
+]
 
 MAX_PRODUCTS = 20_000_000
 
@@ -67,15 +76,43 @@ def noise(w: object, l: object, X: object, y: object, sigma: object, g: object =
     )
 
 
-def l2_minimization(w: object, l: object, X: object, y: object) -> System:
+def l2_minimization(w: object, l: object, X: object, y: object, squared: bool = False) -> System:
     """Σ wᵢ rᵢ Xᵢ = 0: l is the least-squares fit of the selected samples.
 
-    These d equations have half the degree of the paper's single squared norm.
+    These d equations have half the degree of the paper's single norm, which `squared` gives.
     """
     w, l, X, y = _regression(w, l, X, y)
-    expand = partial(_normal_equations, X, y)
+    expand = partial(_normal_equations, X, y, squared)
     summary = "the fit is least squares on the selected samples"
-    return System(Constraint("l2_minimization", _degree(w) + _degree(l), expand, (w, l), summary))
+    degree = (_degree(w) + _degree(l)) * (2 if squared else 1)
+    return System(Constraint("l2_minimization", degree, expand, (w, l), summary))
+
+
+def mean(w: object, mu: object, X: object) -> System:
+    """Σ wᵢ(Xᵢ − mu) = 0: mu is the mean of the selected samples."""
+    w, mu, X = _samples(w, mu, X)
+    summary = "the centre is the mean of the selected samples"
+    return System(Constraint("mean", _degree(w) + _degree(mu), partial(_mean, X), (w, mu), summary))
+
+
+def covariance(w: object, mu: object, X: object, sigma: object, g: object = None) -> System:
+    """The selected (Xᵢ − mu)(Xᵢ − mu)ᵀ average at most sigma²·I.
+
+    With g, the ‖Xᵢ − mu‖⁴ average at most g/3 times a Gaussian's of that covariance.
+    """
+    w, mu, X = _samples(w, mu, X)
+    variance = _bound("sigma", sigma) ** 2
+    summary = f"the selected samples have variance at most {number(variance)} in every direction"
+    degree = _degree(w) + 2 * _degree(mu)
+    parts = [Constraint("covariance", degree, partial(_covariance, X, variance), (w, mu), summary)]
+    if g is not None:
+        bound = _bound("g", g) * variance**2 * len(mu) * (len(mu) + 2) / 3
+        summary = f"the selected distances to the fourth average at most {number(bound)}"
+        expand = partial(_fourth_moment, X, bound)
+        parts.append(
+            Constraint("fourth_moment", degree + 2 * _degree(mu), expand, (w, mu), summary)
+        )
+    return System(*parts)
 
 
 def moments(
@@ -126,8 +163,28 @@ def _noise(X: Any, y: Any, power: int, bound: fmpq, w: Array, l: Array) -> Any:
     return total(w_i * (bound - r**power) for w_i, r in zip(w, y - X @ l, strict=True)) >= 0
 
 
-def _normal_equations(X: Any, y: Any, w: Array, l: Array) -> Any:
-    return X.T @ (w * (y - X @ l)) == 0
+def _normal_equations(X: Any, y: Any, squared: bool, w: Array, l: Array) -> Any:
+    gradient = X.T @ (w * (y - X @ l))
+    return (gradient @ gradient if squared else gradient) == 0
+
+
+def _mean(X: Any, w: Array, mu: Array) -> Any:
+    return X.T @ w == w.sum() * mu
+
+
+def _covariance(X: Any, variance: fmpq, w: Array, mu: Array) -> Hypothesis:
+    # Summing over the samples first leaves products of three polynomials for each entry.
+    count, first = w.sum(), X.T @ w
+    room = np.empty((len(mu), len(mu)), dtype=object)
+    for a, b in combinations_with_replacement(range(len(mu)), 2):
+        spread = w @ (X[:, a] * X[:, b]) - first[a] * mu[b] - first[b] * mu[a]
+        room[a, b] = room[b, a] = count * (variance * (a == b) - mu[a] * mu[b]) - spread
+    return semidefinite(room)
+
+
+def _fourth_moment(X: Any, bound: fmpq, w: Array, mu: Array) -> Any:
+    squares = ((X - mu) ** 2).sum(axis=1)
+    return total(w_i * (bound - s * s) for w_i, s in zip(w, squares, strict=True)) >= 0
 
 
 def _spectral(X: Any, order: int, tolerance: fmpq, w: Array) -> Iterator[Hypothesis]:
@@ -171,9 +228,13 @@ def _gaussian(index: Index) -> int:
 
 
 def _regression(w: object, l: object, X: object, y: object) -> tuple[Array, Array, Any, Any]:
+    weights, model, table = _samples(w, l, X)
+    return weights, model, table, exact_table("y", y, len(weights), 1)[:, 0]
+
+
+def _samples(w: object, l: object, X: object) -> tuple[Array, Array, Any]:
     weights, model = (polynomials(polynomials(v).ravel()) for v in (w, l))
-    n = len(weights)
-    return weights, model, exact_table("X", X, n, len(model)), exact_table("y", y, n, 1)[:, 0]
+    return weights, model, exact_table("X", X, len(weights), len(model))
 
 
 def _bound(name: str, value: object) -> fmpq:

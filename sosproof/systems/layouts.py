@@ -1,18 +1,15 @@
 """Reads the degrees, groups and cliques that a user asks of a relaxation."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from sosproof.algebra import Hypothesis
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree
 from sosproof.compiler import Layout, layout
 from sosproof.errors import InputError
-from sosproof.syntax import polynomial
+from sosproof.pseudo.names import Names
 
 
 def chosen_layout(
@@ -26,7 +23,7 @@ def chosen_layout(
     """`relations` are those at hand, and `needed` is the degree of all the constraints."""
     if not isinstance(degree_in, Mapping | None):
         raise InputError('degree_in maps variables to a degree, such as {"l": 4}')
-    names = _Names(variables)
+    names = Names(variables)
     limits = [(names.of(key), checked_degree(limit)) for key, limit in (degree_in or {}).items()]
     grouped = frozenset().union(*(group for group, _ in limits))
     if len(grouped) < sum(len(group) for group, _ in limits):
@@ -56,21 +53,3 @@ def chosen_layout(
 
 def _even(degree: int) -> int:
     return max(2, degree + degree % 2)
-
-
-class _Names:
-    """Finds variables by their own names, or by the name of their vector or matrix."""
-
-    def __init__(self, variables: Iterable[str]) -> None:
-        self.meaning: dict[str, set[str]] = defaultdict(set)
-        for x in variables:
-            self.meaning[x].add(x)
-            self.meaning[x.partition("[")[0]].add(x)
-
-    def of(self, thing: object) -> frozenset[str]:
-        if isinstance(thing, np.ndarray | list | tuple | set | frozenset):
-            return frozenset().union(*map(self.of, thing))
-        wanted = [thing] if isinstance(thing, str) else polynomial(thing).variables
-        if not wanted or not all(x in self.meaning for x in wanted):
-            raise InputError(f"the system has no variable {brief(thing)}")
-        return frozenset().union(*map(self.meaning.__getitem__, wanted))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,9 @@ from sosproof.sdp import SDP, Solution, Status, modelling, sdpa
 from sosproof.syntax import Reader, polynomial
 from sosproof.systems.objectives import Frobenius, forms, with_squares
 
+if TYPE_CHECKING:
+    from sosproof.systems.system import System
+
 # How far from semidefinite a solution may be. `sdpa` prints four digits unless told otherwise.
 OWN_VIOLATION, FOREIGN_VIOLATION = 1e-5, 5e-3
 STALLED_ERROR = 1e-3  # how far from optimal a solver may stop
@@ -46,7 +49,8 @@ class Relaxation:
 
     relations: tuple[Hypothesis, ...]
     layout: Layout
-    unused: tuple[str, ...] = ()  # the names of constraints above the degree
+    unused: tuple[str, ...] = ()  # the names of constraints that do not fit
+    system: System | None = None
 
     def __post_init__(self) -> None:
         self.size.require_room()
@@ -63,10 +67,9 @@ class Relaxation:
         self, minimize: object = None, solver: str | None = None, time_limit: float | None = None
     ) -> Pseudoexpectation:
         """Solve with `interior`, `clarabel`, `scs`, or by default the one that suits the size."""
-        arguments = (replace(self), _objective(minimize), solver)
+        arguments = (replace(self, system=None), _objective(minimize), solver)
         (result,) = worker.stream(f"{__name__}:_solve", arguments, worker.Deadline(time_limit))
-        assert isinstance(result, Pseudoexpectation)
-        return result
+        return self._own(result)
 
     def to_cvxpy(self, minimize: object = None, prove: object = None) -> Any:
         return modelling.to_cvxpy(self._problem(minimize, prove))
@@ -85,7 +88,7 @@ class Relaxation:
         squares = len(solution.y) - len(problem.cost)
         if squares < 0 or len(solution.dual) not in (0, len(problem.constant) + 3 * squares):
             raise InputError("this solution is not of this relaxation")
-        return _pseudoexpectation(self._program, problem, solution, FOREIGN_VIOLATION)
+        return self._own(_pseudoexpectation(self._program, problem, solution, FOREIGN_VIOLATION))
 
     def certificate(
         self, solved: object, minimize: object = None, prove: object = None
@@ -184,7 +187,10 @@ class Relaxation:
                 f"the solver stalled with an error of {solution.error:.1g}; the objective may be "
                 "unbounded. Add bounds, or try another solver"
             )
-        return result
+        return self._own(result)
+
+    def _own(self, pE: Pseudoexpectation) -> Pseudoexpectation:
+        return replace(pE, cliques=self.layout.cliques, system=self.system)
 
     def _search(self, prove: object) -> tuple[Relation, GramSearch]:
         (claim, *more), _ = Reader().problem(prove, self.relations)

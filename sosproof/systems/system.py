@@ -9,17 +9,19 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, rational, variables_of
+from sosproof.algebra import Hypothesis, variables_of
 from sosproof.algebra.array import Array, polynomials
 from sosproof.algebra.printing import brief, natural
 from sosproof.compiler import Layout
 from sosproof.errors import InputError
+from sosproof.pseudo import Pseudoexpectation
+from sosproof.pseudo.names import exact_point
 from sosproof.syntax import Reader
 from sosproof.systems.layouts import chosen_layout
 from sosproof.systems.relaxation import Relaxation
+from sosproof.systems.report import Report, report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,16 +108,19 @@ class System:
         self, point: Mapping[Any, object] | None = None, /, **values: object
     ) -> list[str]:
         """The constraints that fail at a point, exactly: `violated_by(w=[0, 1], x=2)`."""
-        exact = {}
-        for name, value in {**(point or {}), **values}.items():
-            for index, x in np.ndenumerate(np.asarray(value, dtype=object)):
-                exact[f"{name}[{','.join(map(str, index))}]" if index else str(name)] = rational(x)
+        exact = exact_point({**(point or {}), **values})
         if missing := [x for x in self.variables if x not in exact]:
             raise InputError(f"the point gives no value for {brief(', '.join(missing))}")
         return [name for name, c in self.constraints.items() if not c.holds_at(exact)]
 
     def satisfied_by(self, point: Mapping[Any, object] | None = None, /, **values: object) -> bool:
         return not self.violated_by(point, **values)
+
+    def report(self, pE: Pseudoexpectation) -> Report:
+        """How well a pseudoexpectation satisfies each constraint."""
+        # A family above the degree is not expanded.
+        beyond = [c for c in self.constraints.values() if c.arguments and c.degree > pE.degree]
+        return report(pE, {name: () if c in beyond else c for name, c in self.constraints.items()})
 
     def relax(
         self,
@@ -146,7 +151,7 @@ class System:
             if c.degree > layout.degree or len(usable) < len(expanded):
                 unused.append(name)
         caps = Layout.dense(layout.degree, self.variables, relations).caps
-        relaxation = Relaxation(tuple(relations), replace(layout, caps=caps), tuple(unused))
+        relaxation = Relaxation(tuple(relations), replace(layout, caps=caps), tuple(unused), self)
         if unused:
             listed = ", ".join(f"{name} (degree {self[name].degree})" for name in unused)
             sparse = " with these cliques and groups" * bool(layout.cliques or layout.limits)
