@@ -23,6 +23,7 @@ class Cover:
                     self._holding[x].append(clique)
         kept = set(self.cliques)
         self.cliques = [clique for clique in given if clique in kept]
+        self._shared = {x for x, holding in self._holding.items() if len(holding) == len(kept)}
 
     def holds(self, names: Clique) -> bool:
         return any(names <= clique for clique in self._candidates(names))
@@ -38,7 +39,8 @@ class Cover:
         """
         if inside := self.around(relation.variables):
             return inside
-        terms = dict.fromkeys(frozenset(m) for row in relation.rows for p in row for m in p.terms)
+        monomials = (m for row in relation.rows for p in row for m in p.terms)
+        terms = dict.fromkeys(frozenset(m) - self._shared for m in monomials)
         first, *others = sorted(terms, key=lambda term: len(self._candidates(term)))
         found = self.around(first)
         for term in others:

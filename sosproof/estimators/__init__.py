@@ -10,6 +10,19 @@ from sosproof.estimators import means
 
 _MODULES = {
     "means": tuple(means.__all__),
+    "decoding.estimators": ("ListDecodableMean", "ListDecodableRegression"),
+    "decoding.programs": ("RobustMeanSDP", "RobustRegressionSDP"),
+    "decoding.rounding": (
+        "extract_list",
+        "list_decode_mean",
+        "list_decode_regression",
+        "mean_preprocessing",
+        "round_by_conditioning",
+        "round_tree",
+        "selection_probabilities",
+        "votes",
+    ),
+    "decoding.certify": ("IncompleteList", "certify_list"),
 }
 
 __all__ = sorted(name for names in _MODULES.values() for name in names)

@@ -151,7 +151,8 @@ class System:
             if c.degree > layout.degree or len(usable) < len(expanded):
                 unused.append(name)
         caps = Layout.dense(layout.degree, self.variables, relations).caps
-        relaxation = Relaxation(tuple(relations), replace(layout, caps=caps), tuple(unused), self)
+        layout = layout if caps == layout.caps else replace(layout, caps=caps)
+        relaxation = Relaxation(tuple(relations), layout, tuple(unused), self)
         if unused:
             listed = ", ".join(f"{name} (degree {self[name].degree})" for name in unused)
             sparse = " with these cliques and groups" * bool(layout.cliques or layout.limits)

@@ -1,0 +1,1 @@
+"""List decoding, after Raghavendra and Yau (arXiv:1905.04660)."""

@@ -1,0 +1,189 @@
+"""A proof that a list of regression models is complete."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import floor, log10
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from sosproof import worker
+from sosproof.algebra import fraction, rational
+from sosproof.algebra.data import exact_table, fingerprint
+from sosproof.errors import Error, InputError
+from sosproof.estimators.decoding import inputs
+from sosproof.estimators.decoding.boxes import Box, Splitter, Survivor
+from sosproof.estimators.decoding.refutation import Refutation
+from sosproof.estimators.decoding.statement import KIND, Statement
+from sosproof.estimators.decoding.trimming import least_squares
+from sosproof.kernel import Certificate
+from sosproof.sdp import Floats
+
+MAX_ADDED = 30
+# The default ε tries these multiples of how far one residual's width lets a model move.
+WIDENINGS = (0.5, 0.75, 1, 1.25, 1.5, 1.75)
+
+
+class IncompleteList(Error):
+    """The list could not be certified. `model` is in the way: it is far from the list, yet fits."""
+
+    def __init__(self, message: str, model: Floats | None = None) -> None:
+        super().__init__(message)
+        self.model = model
+
+
+@dataclass(frozen=True, eq=False)
+class CertifiedList:
+    """`certificate` has been checked. Its candidates are these, which were rounded."""
+
+    candidates: Floats
+    epsilon: Fraction
+    rho: Fraction
+    certificate: Certificate
+
+
+def certify_list(
+    X: object,
+    y: object,
+    candidates: Any,
+    beta: float,
+    sigma: float,
+    rho: float,
+    *,
+    kappa: float = 4,
+    epsilon: float | None = None,
+    intercept: bool = False,
+    extend: bool = False,
+    time_limit: float | None = 60,
+    progress: Callable[[str], object] | None = None,
+) -> CertifiedList:
+    """Prove that each ‖l‖ <= rho that fits ⌊βN⌋ samples to kappa·sigma is within ε of a candidate.
+
+    With `intercept`, the last entry of l is the constant term. By default ε is the least that
+    works, of a few tried. If the list is not complete, `extend` adds to it, and otherwise
+    `IncompleteList` says why. The cost is exponential in the number of features.
+    """
+    features, labels = inputs.labelled(X, y)
+    rows = np.hstack([exact_table("X", X), exact_table("y", y)])
+    d = features.shape[1] + intercept
+    listed = np.zeros((0, d)) if not np.size(candidates) else inputs.table("candidates", candidates)
+    if listed.shape[1] != d:
+        raise InputError(f"each candidate needs {d} entries, not {listed.shape[1]}")
+    for name, value in (("sigma", sigma), ("rho", rho), ("kappa", kappa)):
+        inputs.positive(name, value)
+    if epsilon is not None:
+        inputs.positive("epsilon", epsilon)
+    size, width = inputs.inlier_count(beta, len(labels)), rational(kappa) * rational(sigma)
+    wanted = fmpq() if epsilon is None else rational(epsilon)
+    statement = Statement(len(labels), d, size, width, rational(rho), wanted, ())
+    arguments = (statement, rows.tolist(), listed, bool(intercept), extend)
+    (found,) = worker.stream(
+        f"{__name__}:_search", arguments, worker.Deadline(time_limit), progress
+    )
+    assert isinstance(found, CertifiedList)
+    return found
+
+
+def _search(
+    statement: Statement, table: list[list[fmpq]], listed: Floats, intercept: bool, extend: bool
+) -> Iterator[CertifiedList]:
+    rows = [[*row[:-1], *[fmpq(1)] * intercept, row[-1]] for row in table]
+    values = np.array(rows, dtype=float)
+    worker.tell("splitting the ball into boxes")
+    statement, root = _Search(statement, values[:, :-1], values[:, -1]).complete(listed, extend)
+    worker.tell("writing and checking the proof")
+    subject: dict[str, Any] = {
+        "kind": KIND,
+        "samples": statement.samples,
+        "dimension": statement.dimension,
+        "size": statement.size,
+        "width": statement.width,
+        "rho": statement.rho,
+        "epsilon": statement.epsilon,
+        "candidates": ";".join(",".join(map(str, c)) for c in statement.candidates),
+        "intercept": "yes" if intercept else "no",
+        "data": fingerprint(table),
+    }
+    proof = Refutation(statement, rows).of(root)
+    certificate = Certificate({"complete": proof}, subject={k: str(v) for k, v in subject.items()})
+    certificate.check()
+    epsilon, rho = fraction(statement.epsilon), fraction(statement.rho)
+    yield CertifiedList(_floats(statement), epsilon, rho, certificate)
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    statement: Statement
+    X: Floats
+    y: Floats
+
+    def complete(self, listed: Floats, extend: bool) -> tuple[Statement, Box]:
+        """The statement with its ε and its list, and the boxes that prove it."""
+        epsilons = self.epsilons()
+        models = list(listed)
+        for _ in range(MAX_ADDED + 1):
+            for epsilon in epsilons:
+                step = fmpq(10) ** (floor(log10(epsilon)) - 3)
+                rounded = tuple(tuple(round(a / float(step)) * step for a in m) for m in models)
+                s = replace(self.statement, epsilon=epsilon, candidates=rounded)
+                width, rho, radius = map(float, (s.width, s.rho, s.epsilon))
+                try:
+                    return s, Splitter(
+                        self.X, self.y, s.size, width, rho, radius, _floats(s)
+                    ).split()
+                except Survivor as survivor:
+                    point = survivor.point
+            problem = self.diagnosis(s, point)
+            if not extend:
+                raise problem
+            models.append(problem.model)
+        raise IncompleteList(
+            f"more than {MAX_ADDED} models would have to be added to the list; raise epsilon or "
+            "beta, or lower kappa",
+            point,
+        )
+
+    def epsilons(self) -> list[fmpq]:
+        s = self.statement
+        if s.epsilon:
+            return [s.epsilon]
+        narrowest = np.linalg.svd(self.X, compute_uv=False)[-1] / len(self.X) ** 0.5
+        unit = float(s.width) / max(narrowest, float(s.width / s.rho))
+        return [rational(float(f"{unit * factor:.2g}")) for factor in WIDENINGS]
+
+    def diagnosis(self, s: Statement, point: Floats) -> IncompleteList:
+        """Whether a survivor is a model of its own, or only the rim of a listed one."""
+        model = point
+        for _ in range(10):
+            best = np.argsort(np.abs(self.y - self.X @ model))[: s.size]
+            model = least_squares(self.X[best], self.y[best])
+
+        def distance(m: Floats) -> float:
+            return float(np.linalg.norm(_floats(s) - m, axis=1).min(initial=np.inf))
+
+        def fitted(m: Floats) -> int:
+            return int((np.abs(self.y - self.X @ m) <= float(s.width)).sum())
+
+        epsilon = float(s.epsilon)
+        if distance(model) < epsilon:
+            return IncompleteList(
+                f"epsilon = {epsilon:g} is too small: {_shown(point)} is {distance(point):.3g} "
+                f"from the list and fits {fitted(point)} samples, but polishes to a listed model",
+                point,
+            )
+        if fitted(model) < s.size or np.linalg.norm(model - point) > epsilon:
+            model = point
+        message = f"the list misses a model: {_shown(model)} fits {fitted(model)} samples"
+        return IncompleteList(message, model)
+
+
+def _floats(statement: Statement) -> Floats:
+    return np.array(statement.candidates, dtype=float).reshape(-1, statement.dimension)
+
+
+def _shown(model: Floats) -> str:
+    return "(" + ", ".join(f"{a:.4g}" for a in model) + ")"

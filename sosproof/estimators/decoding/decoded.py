@@ -1,0 +1,143 @@
+"""What the two estimators' searches share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, floor, inf, sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sosproof.estimators.decoding import rounding
+from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
+from sosproof.estimators.decoding.trace import Rounded, Trace
+from sosproof.pseudo import Pseudoexpectation
+from sosproof.sdp import Floats, Integers
+
+Mask = NDArray[np.bool_]
+
+ROUNDINGS = ("votes", "conditioning", "tree", "contraction")
+MAX_STARTS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    beta: float
+    size: int  # M
+    sigma: float | None
+    slack: float | None
+    degree_in: int | None
+    rounding: str
+    polish: bool
+    max_samples: int | None
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """In the data's own units. Votes, weights and Ẽ are those of the first solve."""
+
+    candidates: Floats
+    inliers: Mask
+    raw: Floats
+    votes: Floats
+    weights: Floats
+    pE: Pseudoexpectation
+    trace: Trace
+    degree_in: int
+    sigma: float
+    rho: float = inf
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """One program on the samples `rows`, and its rounding."""
+
+    rows: Integers
+    program: DecodingSDP
+    pE: Pseudoexpectation
+    votes: Rounded
+    raw: Rounded
+
+    @staticmethod
+    def of(rows: Integers, program: DecodingSDP, settings: Settings) -> "Solved":
+        program.in_worker = True
+        pE = program.solve()
+        cast = rounding.votes(program, pE)
+        return Solved(rows, program, pE, cast, _raw_list(program, pE, cast, settings))
+
+    def starts(self, rng: np.random.Generator) -> Floats:
+        """The raw list, and the votes of the samples that may be selected."""
+        likely = np.flatnonzero(self.votes.weights > self.votes.weights.mean() / 100)
+        some = rng.permutation(likely)[:MAX_STARTS]
+        return np.vstack([self.raw.candidates, self.votes.candidates[some]])
+
+    def by_sample(self, count: int) -> tuple[Floats, Floats]:
+        """Each sample's vote and Ẽ[w]. One that was left out has Ẽ[x] and 0."""
+        cast, weights = np.tile(self.pE(self.program.x), (count, 1)), np.zeros(count)
+        cast[self.rows], weights[self.rows] = self.votes.candidates, self.pE(self.program.w)
+        return cast, weights.clip(0, 1)
+
+    def over(self, count: int, model: dict[str, object]) -> Pseudoexpectation:
+        """Ẽ over every sample's w, and over the model in the data's own units."""
+        w: dict[str, object] = {f"w[{i}]": 0 for i in range(count)}
+        w |= {f"w[{i}]": w_i for i, w_i in zip(self.rows, self.program.w, strict=True)}
+        return self.pE.image(w | model)
+
+
+def _raw_list(
+    program: DecodingSDP, pE: Pseudoexpectation, cast: Rounded, settings: Settings
+) -> Rounded:
+    is_mean = isinstance(program, RobustMeanSDP)
+    radius = program.rho / 4
+    if isinstance(program, RobustMeanSDP):
+        if settings.rounding == "votes":
+            return rounding.mean_preprocessing(program, pE)
+        if settings.rounding == "contraction":
+            return rounding.list_decode_mean(program, pE, random_state=settings.rng)
+    if settings.rounding == "contraction":
+        return rounding.list_decode_regression(program, pE)
+    # The paper's ρ/4 suits a ball, and the mean's program has none.
+    eta = (program.resolution / program.rho) ** 2 if is_mean else None
+    if settings.rounding == "conditioning":
+        cast = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.rng)
+    elif settings.rounding == "tree":
+        cast = rounding.round_tree(program, pE, eta=eta)
+    return rounding.extract_list(cast, program.resolution if is_mean else radius, program.beta / 4)
+
+
+def subsample(
+    rows: Integers, size: int, limit: int, rng: np.random.Generator
+) -> tuple[Integers, int]:
+    """At most `limit` of the rows, and how many of their `size` inliers are likely to be left."""
+    if len(rows) <= limit:
+        return rows, size
+    share = size / len(rows)
+    deviation = sqrt(limit * share * (1 - share) * (1 - limit / len(rows)))
+    kept = np.sort(rng.choice(rows, limit, replace=False))
+    return kept, max(1, floor(limit * share - 2.5 * deviation))
+
+
+def distinct(members: Sequence[Mask], beta: float) -> list[int]:
+    """Of candidates in order of merit, at most 2/β that are not copies of a better one.
+
+    If there are more, those that add the most new samples stay.
+    """
+    kept: list[int] = []
+    for k, mask in enumerate(members):
+        if all((mask & members[j]).sum() <= 0.75 * mask.sum() for j in kept):
+            kept.append(k)
+    chosen = kept[:1]
+    while len(chosen) < min(len(kept), longest_list(beta)):
+        fresh = ~np.any([members[j] for j in chosen], axis=0)
+        rest = [k for k in kept if k not in chosen]
+        chosen.append(rest[int(np.argmax([(members[k] & fresh).sum() for k in rest]))])
+    return sorted(chosen)
+
+
+def longest_list(beta: float) -> int:
+    return floor(2 / beta + 1e-9)
+
+
+def most_of(size: int) -> int:
+    """A candidate is judged on this many samples, since β is seldom known to the sample."""
+    return ceil(0.8 * size)

@@ -1,0 +1,91 @@
+"""Checks on the data and the parameters of list decoding."""
+
+from collections.abc import Collection
+from math import floor
+from typing import Any
+
+import numpy as np
+
+from sosproof.algebra import rational
+from sosproof.algebra.numbers import approximate
+from sosproof.algebra.printing import brief
+from sosproof.algebra.terms import checked_degree
+from sosproof.errors import InputError
+from sosproof.sdp import Floats
+
+LARGEST = 1e100  # so that squares and their sums are finite
+
+
+def table(name: str, data: Any, rows: int | None = None) -> Floats:
+    """Finite numbers in two dimensions. A flat list is one column."""
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError
+        values = np.array(data, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a dense table of real numbers") from None
+    values = values[:, None] if values.ndim == 1 else values
+    if values.ndim != 2 or not values.size:
+        raise InputError(f"{name} must be a table of numbers, but its shape is {values.shape}")
+    if rows not in (None, len(values)):
+        raise InputError(f"{name} has {len(values)} rows, but needs {rows}")
+    if len(bad := np.argwhere(~(np.abs(values) <= LARGEST))):
+        raise InputError(
+            f"row {bad[0, 0]} of {name} holds {values[tuple(bad[0])]}: "
+            f"no NaN, infinity or number past {LARGEST:g} is allowed"
+        )
+    return values
+
+
+def labelled(X: object, y: object) -> tuple[Floats, Floats]:
+    features = table("X", X)
+    labels = table("y", y, len(features))
+    if labels.shape[1] != 1:
+        raise InputError(f"y must be one column, not {labels.shape[1]}")
+    return features, labels[:, 0]
+
+
+def positive(name: str, value: object, or_zero: bool = False) -> float:
+    try:
+        number = approximate(rational(value))
+    except InputError:
+        raise InputError(f"{name} must be a number, not {brief(repr(value))}") from None
+    if not (0 < number <= LARGEST or (or_zero and number == 0)):
+        raise InputError(f"{name} must be positive{', or zero' * or_zero}, not {number:g}")
+    return number
+
+
+def inlier_count(beta: object, samples: int, least: int = 1) -> int:
+    """M = ⌊βN⌋."""
+    if (share := positive("beta", beta)) > 1:
+        raise InputError(f"beta is the share of inliers, at most 1, not {share:g}")
+    if (size := floor(share * samples + 1e-9)) < least:
+        raise InputError(
+            f"beta = {share:g} of {samples} samples is {size} inliers, but this needs {least}"
+        )
+    return size
+
+
+def even_degree(value: object) -> int:
+    if (degree := checked_degree(value)) < 2 or degree % 2:
+        raise InputError(f"degree_in must be even and at least 2, not {degree}")
+    return degree
+
+
+def choice(name: str, value: object, options: Collection[str]) -> str:
+    if str(value).lower() not in options:
+        raise InputError(f"{name} must be one of {', '.join(options)}, not {brief(repr(value))}")
+    return str(value).lower()
+
+
+def generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"random_state must be a seed or a generator, not {seed!r}") from None
+
+
+def count(name: str, value: object) -> int:
+    if (number := positive(name, value)) % 1:
+        raise InputError(f"{name} must be a whole number, not {number:g}")
+    return int(number)

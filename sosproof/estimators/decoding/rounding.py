@@ -1,0 +1,181 @@
+"""From a pseudoexpectation to a short list.
+
+Each function takes a program, and any pseudoexpectation over its variables; with none, it solves
+the program. Where conditioning would need moments that are not held, it solves again with the
+sample fixed, which is a substitute that the paper's theorems do not cover.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sosproof import worker
+from sosproof.errors import Infeasible, InputError, SolverError
+from sosproof.estimators.decoding import inputs
+from sosproof.estimators.decoding.conditioning import (
+    Node,
+    Tree,
+    described,
+    selection_probabilities,
+)
+from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
+from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
+from sosproof.pseudo import Pseudoexpectation
+
+__all__ = ["selection_probabilities"]
+
+NOISE = 1e-6  # in Ẽ[w]
+
+
+def votes(program: DecodingSDP, pE: Pseudoexpectation | None = None) -> Rounded:
+    """Each sample's Ẽ[x | wᵢ = 1], weighted by Ẽ[wᵢ] / M. One never selected votes for Ẽ[x]."""
+    how = How.SOLVED if pE is None else How.GIVEN
+    pE = program.solve() if pE is None else pE
+    joint, p = pE(np.outer(program.w, program.x)), pE(program.w).clip(0)
+    cast = np.where(p[:, None] > NOISE, joint / np.maximum(p, NOISE)[:, None], pE(program.x))
+    return Rounded(cast, p / p.sum(), Trace([described(program, pE, how)]))
+
+
+def extract_list(rounded: Rounded, radius: float, least: float) -> Rounded:
+    """ExtractList: the heaviest neighbourhoods, while they weigh at least `least`.
+
+    Each is the ball of `radius` around one candidate. It is listed as its weighted mean, and
+    then removed.
+    """
+    points, left = rounded.candidates, rounded.weights.astype(float)
+    tree = KDTree(points)
+    near = tree.query_ball_tree(tree, inputs.positive("radius", radius))
+    found, weights = [], []
+    while left.any():
+        ball = max(near, key=lambda indices: left[indices].sum())
+        if (weight := left[ball].sum()) < least:
+            break
+        found.append(left[ball] @ points[ball] / weight)
+        weights.append(weight)
+        left[ball] = 0
+    return Rounded(np.reshape(found, (-1, points.shape[1])), np.array(weights), rounded.trace)
+
+
+def round_by_conditioning(
+    program: DecodingSDP,
+    pE: Pseudoexpectation | None = None,
+    *,
+    eta: float | None = None,
+    runs: int | None = None,
+    solve_again: bool = True,
+    random_state: Any = 0,
+) -> Rounded:
+    """Algorithm 2, run 4/β times: condition on samples from S_v until the variance is ηρ².
+
+    By default η = β/8. Each run that meets no infeasible branch gives one candidate.
+    """
+    tree, rng = _tree(program, pE, eta, solve_again), inputs.generator(random_state)
+    runs = ceil(4 / program.beta if runs is None else inputs.positive("runs", runs))
+    ends = []
+    for _ in range(runs):
+        node: Node | None = tree.root
+        while node and (j := tree.choose(node, rng)) is not None:
+            node = tree.child(node, j, int(rng.random() < tree.chance(node, j, 1)))
+        ends += [node.round] if node else []
+    return replace(_leaves(tree, ends), weights=np.full(len(ends), 1 / runs))
+
+
+def round_tree(
+    program: DecodingSDP,
+    pE: Pseudoexpectation | None = None,
+    *,
+    eta: float | None = None,
+    solve_again: bool = True,
+    random_state: Any = None,
+) -> Rounded:
+    """Follow both values of each sample, and weigh the leaves by their probability.
+
+    By default this is Appendix A's deterministic tree. With a `random_state` it is RoundTree,
+    which draws from S_v. Branches less likely than β/16 are left out.
+    """
+    tree = _tree(program, pE, eta, solve_again)
+    rng = None if random_state is None else inputs.generator(random_state)
+    leaves, stack = [], [tree.root]
+    while stack:
+        node = stack.pop()
+        if (j := tree.choose(node, rng)) is None:
+            leaves.append(node.round)
+            continue
+        for b in (0, 1):
+            likely = node.round.probability * tree.chance(node, j, b) >= program.beta / 16
+            if likely and (child := tree.child(node, j, b)):
+                stack.append(child)
+    return _leaves(tree, leaves)
+
+
+def list_decode_regression(
+    program: DecodingSDP, pE: Pseudoexpectation | None = None, *, eta: float | None = None
+) -> Rounded:
+    """Algorithm 3: round, halve ρ around each candidate, and repeat until ρ is about σ/β^1.5."""
+    step = partial(_listed_leaves, eta=eta)
+    return _contract(program, step(program, pE), program.rho / 2, step)
+
+
+def mean_preprocessing(program: RobustMeanSDP, pE: Pseudoexpectation | None = None) -> Rounded:
+    """The list of the votes, which lie about as near their mean as the samples do."""
+    if not isinstance(program, RobustMeanSDP):
+        raise InputError("this rounding is for a RobustMeanSDP")
+    radius = program.sigma * (len(program.x) ** 0.5 + 1)
+    return extract_list(votes(program, pE), radius, program.beta / 4)
+
+
+def list_decode_mean(
+    program: RobustMeanSDP, pE: Pseudoexpectation | None = None, *, random_state: Any = 0
+) -> Rounded:
+    """ListDecodeMean: preprocess, and then contract with RoundTree until ρ is about σ/√β."""
+    rng = inputs.generator(random_state)
+    step = partial(_listed_leaves, eta=program.beta / 16, random_state=rng)
+    return _contract(program, mean_preprocessing(program, pE), 4 * program.resolution, step)
+
+
+def _tree(
+    program: DecodingSDP, pE: Pseudoexpectation | None, eta: float | None, solve_again: bool
+) -> Tree:
+    eta = program.beta / 8 if eta is None else inputs.positive("eta", eta)
+    return Tree(program, pE, eta * program.rho**2, solve_again)
+
+
+def _leaves(tree: Tree, leaves: list[Round]) -> Rounded:
+    means = np.reshape([leaf.mean for leaf in leaves], (-1, len(tree.program.x)))
+    return Rounded(means, np.array([leaf.probability for leaf in leaves]), Trace(tree.trace))
+
+
+def _listed_leaves(
+    program: DecodingSDP, pE: Pseudoexpectation | None = None, **options: Any
+) -> Rounded:
+    return extract_list(round_tree(program, pE, **options), program.rho / 4, program.beta / 4)
+
+
+def _contract(
+    program: DecodingSDP, listed: Rounded, rho: float, step: Callable[[DecodingSDP], Rounded]
+) -> Rounded:
+    trace = list(listed.trace)
+    while rho > program.resolution:
+        worker.tell(f"contracting {len(listed.weights)} candidates to a radius of {rho:.2g}")
+        points, weights = [listed.candidates[:0]], [listed.weights[:0]]
+        for centre, weight in zip(listed.candidates, listed.weights, strict=True):
+            try:
+                found = step(program.around(centre, rho))
+            except SolverError as error:
+                infeasible = isinstance(error, Infeasible)
+                trace.append(Round(How.INFEASIBLE if infeasible else How.FAILED, rho, mean=centre))
+                found = Rounded(centre[None], np.ones(1))  # only an infeasible branch is pruned
+                if infeasible:
+                    continue
+            points.append(found.candidates)
+            weights.append(found.weights * weight)
+            trace += found.trace
+        # Neighbourhoods overlap, so one model is often found from several centres.
+        listed = extract_list(Rounded(np.vstack(points), np.concatenate(weights)), rho / 8, 0)
+        rho /= 2
+    return replace(listed, trace=Trace(trace))

@@ -1,0 +1,59 @@
+"""What a rounding found, and how."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from sosproof.sdp import Floats
+
+Path = tuple[tuple[int, int], ...]  # each sample that was conditioned on, and its value of w
+
+
+class How(StrEnum):
+    GIVEN = "given"
+    SOLVED = "solved"
+    CONDITIONED = "conditioned"
+    SOLVED_AGAIN = "solved again"  # conditioning would have needed moments that Ẽ does not hold
+    INFEASIBLE = "infeasible"
+    FAILED = "solver failed"
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One pseudoexpectation that a rounding met. What it did not hold is None."""
+
+    how: How
+    rho: float
+    path: Path = ()
+    probability: float = 1.0
+    mean: Floats | None = None
+    covariance: Floats | None = None
+    weights: Floats | None = None  # Ẽ[w]
+
+    @property
+    def variance(self) -> float:
+        """The largest in any direction."""
+        return np.nan if self.covariance is None else np.linalg.eigvalsh(self.covariance)[-1]
+
+
+class Trace(tuple[Round, ...]):
+    """The rounds in order. It prints as a table."""
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{r.rho:8.3g}  {r.probability:11.3f}  {r.variance:9.2e}  {r.how:13}  "
+            + " ".join(f"w[{j}]={b}" for j, b in r.path)
+            for r in self
+        ]
+        head = f"{'rho':>8}  probability   variance  {'how':13}  given"
+        return "\n".join(line.rstrip() for line in (head, *lines))
+
+
+@dataclass(frozen=True, eq=False)
+class Rounded:
+    """One candidate in each row, with the probability that it stands for."""
+
+    candidates: Floats
+    weights: Floats
+    trace: Trace = Trace()  # noqa: RUF009 (it is a tuple)

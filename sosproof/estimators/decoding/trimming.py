@@ -1,0 +1,99 @@
+"""Polishing for regression: local search for a fit to M of the samples. No SDP is involved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosproof.estimators.decoding.decoded import Mask, distinct, most_of
+from sosproof.sdp import Floats
+
+BAND = 3.5  # an inlier's residual, in deviations
+SOFT_STEPS, HARD_STEPS = 40, 6
+MAX_SEARCHED = 3_000  # samples, while all the starts are still alive
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    model: Floats
+    inliers: Mask
+    noise: float  # the deviation of the M best residuals
+    lenient: float  # that of most of them
+    deviation: float  # that of all its inliers
+
+
+def polished(
+    X: Floats, y: Floats, starts: Floats, size: int, sigma: float, rng: np.random.Generator
+) -> list[Fit]:
+    """The local optima near the starts, best first. X should be whitened."""
+    rows = rng.permutation(len(y))[: max(MAX_SEARCHED, 50 * X.shape[1] * len(y) // size)]
+    few = max(X.shape[1] + 1, most_of(size * len(rows) // len(y)))
+    models, losses = _descend(X[rows], y[rows], starts, few, size * len(rows) // len(y))
+    best = models[np.argsort(losses)]
+    chosen = np.abs(y[rows] - best @ X[rows].T)
+    edge = _smallest(chosen, few)
+    members = chosen <= np.clip(BAND * sigma, edge, 3 * edge)
+    # More are refined than will be listed, since refining merges some and fails others.
+    fits = [refit(X, y, best[k], size, sigma) for k in distinct(list(members), size / len(y) / 4)]
+    return sorted(fits, key=lambda fit: fit.noise)
+
+
+def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float) -> Fit:
+    """Least squares on all the samples that a model explains, however many more than M."""
+    tiny = 1e-9 * float(np.median(np.abs(X) @ np.abs(model))) + 1e-300
+    errors = np.abs(y - X @ model)
+    inliers = errors <= _smallest(errors, most_of(size))
+    ceiling = min(sigma, 10 * _deviation(errors[inliers]))
+    for _ in range(30):
+        model = least_squares(X[inliers], y[inliers])
+        errors = np.abs(y - X @ model)
+        freedom = max(1 - X.shape[1] / inliers.sum(), 0.1)
+        deviation = max(min(1.1 * _deviation(errors[inliers]) / freedom, ceiling), tiny)
+        before, inliers = inliers, errors <= max(BAND * deviation, _smallest(errors, most_of(size)))
+        if (before == inliers).all():
+            break
+    ordered = np.sort(errors)
+    noise, lenient = (_deviation(ordered[:n]) for n in (size, most_of(size)))
+    return Fit(model, inliers, noise, lenient, max(_deviation(errors[inliers]), tiny))
+
+
+def least_squares(X: Floats, y: Floats) -> Floats:
+    return np.asarray(np.linalg.lstsq(X, y)[0], dtype=float)
+
+
+def elemental_starts(X: Floats, y: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Models through random samples, as many of them as there are unknowns."""
+    rows = rng.integers(len(y), size=(count, X.shape[1]))
+    return np.asarray((np.linalg.pinv(X[rows]) @ y[rows, None])[..., 0])
+
+
+def _descend(X: Floats, y: Floats, models: Floats, few: int, size: int) -> tuple[Floats, Floats]:
+    """Reweighted least squares from all the starts at once.
+
+    Gaussian weights, as wide as the M best residuals, pass over the local optima where plain
+    trimming stops. Trimming then finishes.
+    """
+    d = X.shape[1]
+    # A sample far out would decide each fit that it is in.
+    norms = np.linalg.norm(X, axis=1)
+    damping = np.minimum(1, 3 * d**0.5 / np.maximum(norms, 1e-300)) ** 2
+    squares = (X[:, :, None] * X[:, None]).reshape(len(X), -1)
+    for step in range(SOFT_STEPS + HARD_STEPS):
+        errors = np.abs(y - models @ X.T)
+        if step < SOFT_STEPS:
+            width = 0.7 * _smallest(errors, max(size, few)) + 1e-300
+            weights = np.exp(-0.5 * (np.minimum(errors, 30 * width) / width) ** 2) * damping
+        else:
+            weights = (errors <= _smallest(errors, few)) * damping
+        normal = (weights @ squares).reshape(-1, d, d)
+        normal += (1e-12 * np.trace(normal, axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(d)
+        models = np.linalg.solve(normal, ((weights * y) @ X)[..., None])[..., 0]
+    return models, np.sort(np.abs(y - models @ X.T), axis=1)[:, : max(size, few)].sum(axis=1)
+
+
+def _smallest(errors: Floats, k: int) -> Floats:
+    """The k-th smallest of each row."""
+    return np.partition(errors, k - 1)[..., k - 1 : k]
+
+
+def _deviation(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors**2)))
