@@ -76,7 +76,8 @@ class Tree:
         probability = node.round.probability * self.chance(node, j, b)
         given = node.pE.condition(w[j] if b else 1 - w[j]) if node.pE.degree >= 4 else None
         if given is not None:
-            narrow = np.linalg.eigvalsh(given.cov(x))[-1] <= self.enough
+            # A sparse Ẽ ties x to a sample that is selected, but to nothing if it is not.
+            narrow = b and np.linalg.eigvalsh(given.cov(x))[-1] <= self.enough
             if narrow or not self.solve_again or given.holds(np.outer(w, x)):
                 return self._add(given, How.CONDITIONED, path, probability)
         # Left to itself, the solver would undo most of what the condition taught about x.

@@ -97,7 +97,7 @@ def _raw_list(
     if settings.rounding == "contraction":
         return rounding.list_decode_regression(program, pE)
     # The paper's ρ/4 suits a ball, and the mean's program has none.
-    eta = (program.resolution / program.rho) ** 2 if is_mean else None
+    eta = program.beta * (program.resolution / program.rho) ** 2 if is_mean else None
     if settings.rounding == "conditioning":
         cast = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.rng)
     elif settings.rounding == "tree":
@@ -124,7 +124,7 @@ def distinct(members: Sequence[Mask], beta: float) -> list[int]:
     """
     kept: list[int] = []
     for k, mask in enumerate(members):
-        if all((mask & members[j]).sum() <= 0.75 * mask.sum() for j in kept):
+        if all((mask & members[j]).sum() <= 0.6 * (mask | members[j]).sum() for j in kept):
             kept.append(k)
     chosen = kept[:1]
     while len(chosen) < min(len(kept), longest_list(beta)):

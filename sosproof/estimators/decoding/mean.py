@@ -19,6 +19,7 @@ from sosproof.estimators.decoding.decoded import (
     Settings,
     Solved,
     distinct,
+    longest_list,
     most_of,
     subsample,
 )
@@ -69,8 +70,12 @@ class _Search:
             )
             raise self.explained(f"the relaxation {reason}, so it seems that there are no")
 
-        centres = raw = np.vstack([g.lift(g.solved.raw.candidates) for g in groups])
-        distances = cdist(raw, X)
+        raw = np.vstack([g.lift(g.solved.raw.candidates) for g in groups])
+        heaviest = np.argsort(
+            np.concatenate([-g.solved.raw.weights * len(g.solved.rows) for g in groups])
+        )
+        centres = raw[heaviest[: longest_list(settings.beta)]]
+        distances = cdist(centres, X)
         inliers = distances <= np.partition(distances, self.size - 1)[:, self.size - 1 : self.size]
         if settings.polish:
             worker.tell("polishing")

@@ -1,6 +1,7 @@
 """The search behind `ListDecodableRegression`. It runs in the worker."""
 
 from collections.abc import Iterator
+from itertools import chain
 from math import comb, inf
 
 import numpy as np
@@ -16,6 +17,7 @@ from sosproof.estimators.decoding.decoded import (
     Decoded,
     Settings,
     Solved,
+    longest_list,
     subsample,
 )
 from sosproof.estimators.decoding.mixtures import shared_out
@@ -27,7 +29,7 @@ from sosproof.sdp import Floats, Integers
 
 MAX_FEATURES = 30
 BUDGET = 300_000  # samples × (moments of l)²: a few seconds
-FINEST = 2e-3  # the least σ/ρ that the solver is given
+FINEST = 2e-3  # the least σ/(ρ‖Xᵢ‖) that the solver is given
 RUNG, MAX_RUNGS = 8, 5
 
 
@@ -49,7 +51,9 @@ class _Search:
         self.limit = settings.max_samples or max(1_200, int(20 * d / settings.beta))
         affordable = (D for D in (6, 4) if min(len(y), self.limit) * comb(d + D, d) ** 2 <= BUDGET)
         self.degree = settings.degree_in or next(affordable, 2)
-        self.sigma = self.unaided(inf)[0].deviation if settings.sigma is None else settings.sigma
+        self.sigma = (
+            self.unaided(self.size, inf)[0].deviation if settings.sigma is None else settings.sigma
+        )
         self.sigma = max(self.sigma, 1e-9 * float(np.median(np.abs(data.y))), 1e-100)
         self.drift = self.sigma * (d**0.5 + 3) / self.size**0.5  # of least squares from the truth
         self.slope_change = data.change[: self.features]
@@ -73,7 +77,7 @@ class _Search:
                 radii.append(r)
                 if self.settings.polish:
                     worker.tell("polishing")
-                    fits += self.polished(solved[-1].starts(self.settings.rng) * r, self.sigma)
+                    fits += self.polished(self.starts(solved[-1]) * r, self.size, self.sigma)
             if solved and (not self.settings.polish or any(map(self.fits, fits))):
                 break
         else:
@@ -84,7 +88,8 @@ class _Search:
             good, beta = list(filter(self.fits, fits)), self.settings.beta
             models, inliers = shared_out(data.X, data.y, good, self.size, self.sigma, beta)
         else:
-            models, inliers = raw, np.abs(data.y - raw @ data.X.T) <= BAND * self.sigma
+            models = raw[: longest_list(self.settings.beta)]
+            inliers = np.abs(data.y - models @ data.X.T) <= BAND * self.sigma
         first, r = solved[0], radii[0]
         votes, weights = first.by_sample(len(data.y))
         names = [*map(str, vector("l", self.features)), "intercept"]
@@ -124,17 +129,20 @@ class _Search:
     def solve(self, radius: float) -> Solved:
         """In the variables u / radius."""
         data, settings = self.data, self.settings
-        sigma = max(self.sigma / radius, FINEST)
-        reach = np.linalg.norm(data.X, axis=1) + 2 * BAND * sigma * self.slack(self.size)
+        sigma, norms = self.sigma / radius, np.linalg.norm(data.X, axis=1)
+        reach = norms + 2 * BAND * sigma * self.slack(self.size)
         rows: Integers = np.flatnonzero(np.abs(data.y) / radius <= reach)
         if len(rows) < self.size:
             raise Infeasible("fewer than M samples are within reach")
         rows, size = subsample(rows, self.size, self.limit, settings.rng)
         worker.tell(f"solving for {len(rows):,} samples at degree {self.degree}")
         # Shrinking a sample shrinks its residual, so the truth stays feasible.
-        shrink = clipped(data.X[rows])
+        longest = sigma / FINEST
+        shrink = np.minimum(clipped(data.X[rows]), longest / np.maximum(norms[rows], longest))
+        unit = max(sigma, (shrink * norms[rows]).mean() / self.d**0.5)
+        shrink /= unit
         X, y = data.X[rows] * shrink[:, None], data.y[rows] * shrink / radius
-        noise = sigma * self.slack(size)
+        noise = sigma * self.slack(size) / unit
         program = RobustRegressionSDP(X, y, size / len(rows), noise, 1, degree_in=self.degree)
         slopes = self.slope_change * (radius / self.longest)
         if (values := np.linalg.svd(slopes, compute_uv=False))[0] > 1:
@@ -143,19 +151,22 @@ class _Search:
             program = program.replace(**{name: c.scaling(slopes @ program.l, 1)})
         return Solved.of(rows, program, settings)
 
+    def starts(self, solved: Solved) -> Floats:
+        """A weak relaxation's votes huddle near its mean, so draw from its Gaussian too."""
+        drawn = solved.pE.sample(solved.program.x, MAX_STARTS // 4, self.settings.rng)
+        return np.vstack([solved.starts(self.settings.rng), drawn])
+
     def slack(self, size: int) -> float:
         """By how much the deviation of a Gaussian sample exceeds σ, once in a thousand."""
         return self.settings.slack or float(chdtri(size, 1e-3) / size) ** 0.5
 
-    def polished(self, starts: Floats, sigma: float) -> list[Fit]:
-        return trimming.polished(
-            self.data.X, self.data.y, starts, self.size, sigma, self.settings.rng
-        )
+    def polished(self, starts: Floats, size: int, sigma: float) -> list[Fit]:
+        return trimming.polished(self.data.X, self.data.y, starts, size, sigma, self.settings.rng)
 
-    def unaided(self, sigma: float) -> list[Fit]:
+    def unaided(self, size: int, sigma: float) -> list[Fit]:
         """What polishing finds with no SDP. It only estimates σ, or explains a failure."""
         starts = trimming.elemental_starts(self.data.X, self.data.y, MAX_STARTS, self.settings.rng)
-        return self.polished(starts, sigma)
+        return self.polished(starts, size, sigma)
 
     def length(self, fit: Fit) -> float:
         return float(np.linalg.norm(self.slope_change @ fit.model))
@@ -167,19 +178,22 @@ class _Search:
         return self.is_quiet(fit) and self.length(fit) <= self.longest
 
     def explained(self, fits: list[Fit], failure: SolverError | None) -> SolverError:
-        fits = sorted([*fits, *self.unaided(self.sigma)], key=lambda fit: fit.noise)
+        fits = sorted([*fits, *self.unaided(self.size, self.sigma)], key=lambda fit: fit.noise)
         quiet, best = list(filter(self.is_quiet, fits)), fits[0]
         if any(map(self.fits, quiet)):
             cause = "A local search finds one that nearly does: lower beta, or raise sigma or rho"
         elif quiet:
             cause = f"rho is too small: a model of norm {min(map(self.length, quiet)):.3g} fits"
         else:
-            residuals = np.abs(self.data.y - np.array([fit.model for fit in fits]) @ self.data.X.T)
-            share = (residuals <= BAND * self.sigma).mean(axis=1).max()
-            cause = (
-                f"sigma is too small or beta too large: the best model found needs sigma = "
-                f"{best.noise:.3g} for this beta, or beta = {share:.2g} for this sigma"
+            fewer = (
+                self.unaided(self.size // k, self.sigma) for k in (2, 4) if self.size > k * self.d
             )
+            models = np.array([fit.model for fit in chain(fits, *fewer)])
+            most = (np.abs(self.data.y - models @ self.data.X.T) <= BAND * self.sigma).sum(1).max()
+            cause = (
+                "sigma is too small or beta too large: the best model found needs "
+                f"sigma = {best.noise:.3g} for this beta"
+            ) + f", or beta = {most / len(self.data.y):.2g} for this sigma" * int(most > 3 * self.d)
         if failure is None:
             verdict = "the relaxation is feasible, but rounding it gave no model that fits"
         else:

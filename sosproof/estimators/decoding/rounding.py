@@ -176,6 +176,6 @@ def _contract(
             weights.append(found.weights * weight)
             trace += found.trace
         # Neighbourhoods overlap, so one model is often found from several centres.
-        listed = extract_list(Rounded(np.vstack(points), np.concatenate(weights)), rho / 8, 0)
+        listed = extract_list(Rounded(np.vstack(points), np.concatenate(weights)), rho / 4, 0)
         rho /= 2
     return replace(listed, trace=Trace(trace))
