@@ -170,6 +170,7 @@ class Relaxation:
                 raise Infeasible(INCONSISTENT)
             plain = _minimizing(program, ZERO, equations)
             problem = _minimizing(program, goal, equations)
+            solver = solver or "interior"  # Clarabel often stalls on these, even when small
         else:
             program, plain, problem = self._program, self._problem(None), self._problem(goal)
             # A solver can take a slow descent to minus infinity for a minimum.

@@ -12,6 +12,7 @@ import numpy as np
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign
 from sosproof.algebra.division import square_rule
 from sosproof.compiler.cliques import Cover
+from sosproof.compiler.scaling import Frame, balanced, fitted
 from sosproof.errors import TooLarge
 from sosproof.pseudo import Pseudoexpectation
 from sosproof.pseudo.moments import expect, monomials
@@ -53,18 +54,19 @@ class Report(Mapping[str, float | None]):
 
 
 def report(pE: Pseudoexpectation, constraints: Mapping[str, Iterable[Hypothesis]]) -> Report:
-    tester = _Tester(pE)
+    relations = [r for part in constraints.values() for r in part]
+    tester = _Tester(pE, fitted(relations, balanced(relations)))
     violations = {SQUARES: tester.violation(Polynomial.of(1) >= 0)}
-    for name, relations in constraints.items():
-        values = list(map(tester.violation, relations))
+    for name, part in constraints.items():
+        values = list(map(tester.violation, part))
         held = [value for value in values if value is not None]
         violations[name + "_" * (name == SQUARES)] = max(held, default=None)
     return Report(violations)
 
 
 class _Tester:
-    def __init__(self, pE: Pseudoexpectation) -> None:
-        self.pE = pE
+    def __init__(self, pE: Pseudoexpectation, frame: Frame) -> None:
+        self.pE, self.frame = pE, frame
         self.cover = Cover(pE.cliques or [pE.variables])
         self.typical = cache(self._typical)
 
@@ -120,4 +122,7 @@ class _Tester:
     def _typical(self, x: str) -> float:
         if x in self.pE.rules:
             return 1.0
-        return abs(float(self.pE.moments.get((x, x), 1))) ** 0.5 or 1.0
+        # A variable that is pinned at 0 has no size but the one that the constraints suggest.
+        return max(
+            abs(float(self.pE.moments.get((x, x), 0))) ** 0.5, float(self.frame.scale.get(x, 1))
+        )

@@ -51,15 +51,16 @@ class Tree:
             return None
         if not (self.solve_again or node.pE.degree >= 4):
             return None
-        if rng is None:
-            gains = (node.pE.cov(w, x) ** 2).sum(axis=1) * _undecided(r.weights)
-            gains /= np.maximum(r.weights * (1 - r.weights), DECIDED / 2)
-            return int(gains.argmax()) if gains.max() > 1e-6 * r.variance else None
         assert r.covariance is not None
-        shares = selection_probabilities(
-            self.program, node.pE, np.linalg.eigh(r.covariance)[1][:, -1]
-        )
-        return int(rng.choice(len(w), p=shares)) if shares.any() else None
+        top = np.linalg.eigh(r.covariance)[1][:, -1]
+        if not (shares := selection_probabilities(self.program, node.pE, top)).any():
+            return None
+        if rng is not None:
+            return int(rng.choice(len(w), p=shares))
+        gains = (node.pE.cov(w, x) ** 2).sum(axis=1) * _undecided(r.weights)
+        gains /= np.maximum(r.weights * (1 - r.weights), DECIDED / 2)
+        # A sparse Ẽ can fake a large gain at a sample that says nothing about x.
+        return int(np.argmax(gains * shares if node.pE.cliques else gains))
 
     def chance(self, node: Node, j: int, b: int) -> float:
         return float(node.pE(self.program.w[j] if b else 1 - self.program.w[j]))
