@@ -21,7 +21,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from sosproof.errors import Error, InputError, OutOfTime, SolverError
 from sosproof.garbage import uncollected
@@ -32,6 +32,7 @@ START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.worker import ser
 MAX_IDLE = 8  # each holds about 100 MB
 
 Message = tuple[str, Any]
+T = TypeVar("T")
 
 
 class Deadline:
@@ -87,14 +88,17 @@ def stream(
     reusable = False
     try:
         worker.send(job, arguments)
-        while (message := worker.receive(deadline))[0] in ("item", "progress"):
-            if message[0] == "item":
-                yield message[1]
-            elif progress:
-                progress(message[1])
-        reusable = True
-        if message[0] == "error":
-            raise message[1]
+        while not reusable:
+            kind, content = worker.receive(deadline)
+            reusable = kind in ("done", "error")
+            if kind == "item":
+                yield content
+            elif kind == "progress" and progress:
+                progress(content)
+            elif kind == "call":
+                worker.send("reply", content(deadline))
+            elif kind == "error":
+                raise content
     finally:
         if reusable and len(_idle) < MAX_IDLE:
             _idle.append(worker)
@@ -106,6 +110,15 @@ def tell(stage: str) -> None:
     """From a job: say where it has got to."""
     for pipe in _to_parent:
         _write(pipe, ("progress", stage))
+
+
+def in_caller(function: Callable[[Deadline], T]) -> T:
+    """From a job: call a picklable function in the user's process, with the job's deadline."""
+    if not _to_parent:
+        return function(Deadline(None))
+    _write(_to_parent[0], ("call", function))
+    reply: T = pickle.loads(_from_parent[0].get())[1]
+    return reply
 
 
 class _Worker:
@@ -122,9 +135,9 @@ class _Worker:
         self.jobs = self.process.stdin
         self.inbox = _listen(self.process.stdout, lambda: None)
 
-    def send(self, job: str, arguments: tuple[Any, ...]) -> None:
+    def send(self, name: str, content: object) -> None:
         with suppress(OSError):  # `receive` reports a child that died
-            _write(self.jobs, (job, arguments))
+            _write(self.jobs, (name, content))
 
     def receive(self, deadline: Deadline) -> Message:
         while True:
@@ -146,6 +159,7 @@ class _Worker:
 
 _idle: list[_Worker] = []
 _to_parent: list[IO[bytes]] = []  # empty, except in a child
+_from_parent: list[queue.SimpleQueue[bytes]] = []
 
 
 def _hire() -> _Worker:
@@ -215,6 +229,7 @@ def serve() -> None:
     _to_parent.append(results)
     os.dup2(2, 1)  # solvers print
     inbox = _listen(os.fdopen(os.dup(0), "rb"), lambda: os._exit(0))
+    _from_parent.append(inbox)
     while data := inbox.get():
         try:
             _run(data, results)

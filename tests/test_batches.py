@@ -1,11 +1,13 @@
 """Batches and case splits, on threads, on processes and on a local Dask cluster."""
 
 import json
+import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -16,7 +18,7 @@ import pytest
 import sosproof as sos
 from sosproof import worker
 from sosproof.kernel import Cases
-from sosproof.parallel import side_by_side
+from sosproof.parallel import side_by_side, starmap
 from sosproof.prover.questions import Claims, Objective, findings_of
 
 CLAIMS = {"true": "x^2 + y^2 >= 2*x*y", "false": "x^2 + y^2 >= 3*x*y", "tight": "x^4 + 3 >= 4*x"}
@@ -79,6 +81,7 @@ def test_on_a_dask_cluster():
         check_mixed(mixed().run())
         lock = threading.Lock()  # a listener need not be picklable
         assert sos.prove(*ABSOLUTE, cases=["x"], progress=lambda _: lock.locked())
+        assert in_job(pow, [(2, 3), (3, 2)]) == [8, 9]
         searchers = client.run(lambda: len(sys.modules["sosproof.worker"]._idle))
     assert sum(searchers.values()) >= 1  # the searches ran there
 
@@ -89,6 +92,24 @@ def test_tasks_run_at_the_same_time():
         lambda task, _: barrier.wait() * 0 + task, [5, 6], 2, worker.Deadline(None)
     )
     assert dict(found) == {0: 5, 1: 6}
+
+
+def in_job(function, calls, seconds=None):
+    arguments = (starmap, (function, calls))
+    (results,) = worker.stream("sosproof.parallel:_call", arguments, worker.Deadline(seconds))
+    return results
+
+
+def test_a_job_spreads_its_solves_only_if_the_user_allows():
+    (alone,) = set(in_job(os.getpid, [(), ()]))
+    with joblib.parallel_config(n_jobs=2):
+        assert alone not in in_job(os.getpid, [(), ()])
+        assert in_job(pow, [(2, k) for k in range(5)]) == [1, 2, 4, 8, 16]
+        assert starmap(divmod, [(7, 2), (9, 4)]) == [(3, 1), (2, 1)]
+        with pytest.raises(sos.InputError, match="expected a relation"):
+            in_job(sos.relation, [("x >= 0",), ("x",)])
+        with pytest.raises(sos.OutOfTime):
+            in_job(time.sleep, [(3_600,), (3_600,)], seconds=1)
 
 
 def test_an_interrupt_keeps_what_finished_and_stops_the_rest(tmp_path, monkeypatch):
