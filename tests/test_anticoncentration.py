@@ -46,7 +46,7 @@ def test_the_closed_form_is_hermite():
     hermite = sympy.hermite_prob(7, t)
     expected = sympy.expand((sympy.cancel(hermite / t) / hermite.diff(t).subs(t, 0)) ** 2)
     assert ac.polynomial(F(1, 4), 14, method="closed-form").polynomial == sos.polynomial(expected)
-    assert ac.polynomial(F(1, 2), 24, method="closed-form")(0) == 1
+    assert ac.polynomial(F(1, 2), 24, method="closed-form")([0, 0]) == [1, 1]
     with pytest.raises(ac.Rejected, match="condition 1"):  # m = 7 is past 3/(2η²)
         ac.polynomial(F(1, 2), 28, method="closed-form")
 
@@ -166,6 +166,23 @@ def test_any_radius():
     assert sos.verify(theorem.certificate, claim=claim, given=v @ v <= 4).putinar
 
 
+@pytest.mark.parametrize("covariance", [[[1, 0], [0, 2]], [[3, 0], [0, 3]]])
+@pytest.mark.parametrize("degree", [0, 4])
+def test_condition_2_under_a_diagonal_map(covariance, degree):
+    I, v = ac.polynomial(F(1, 4), degree, covariance=covariance), sos.vector("v", 2)
+    s = v @ covariance @ v
+    mean = sum(a * m for a, m in zip(I.coefficients[::2], [1, s, 3 * s**2], strict=False))
+    sos.verify(I.expectation(v).certificate, claim=(v @ v) * mean <= I.c / 4, given=v @ v <= 1)
+    with pytest.raises(sos.InputError, match="needs 2"):
+        I.expectation(v[:1])
+
+
+def test_what_check_cannot_read():
+    for I in (np.poly1d([1, 0, 2]), np.polynomial.HermiteE([1, 0, 2]), "x*y", ["x"]):
+        with pytest.raises(sos.InputError):
+            ac.check(I, F(1, 4))
+
+
 def test_a_linear_map():
     A, eta = np.array([[2, 1], [0, 2]]), F(1, 4)
     I = ac.polynomial(eta, transform=A)
@@ -180,7 +197,7 @@ def test_a_linear_map():
     )
     claim = (v @ v) * mean <= small.c * eta
     assert sos.verify(small.expectation(v).certificate, claim=claim, given=v @ v <= 1).putinar
-    assert ac.check(small.polynomial, eta, small.c, transform=A)
+    assert ac.check(small, eta, small.c, transform=A)
     assert ac.check(small.polynomial, eta, small.c, transform=2 * A).condition == "expectation"
 
 

@@ -72,7 +72,7 @@ def test_gaussian_moment(t):
 def test_holder(n, q, weighted):
     w, x = sos.vector("w", n), sos.vector("x", n)
     claim = (w @ x) ** q <= w.sum() ** (q - 1) * (w @ x**q if weighted else (x**q).sum())
-    theorem = proves(lemmas.holder(n, q=q, weighted=weighted), claim, w**2 == w)
+    theorem = proves(lemmas.holder(n, q=np.int64(q), weighted=weighted), claim, w**2 == w)
     assert theorem.putinar and theorem.degree <= 2 * q + 4
 
 

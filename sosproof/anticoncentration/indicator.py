@@ -11,6 +11,7 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from sosproof import lemmas, worker
 from sosproof.algebra import Polynomial, fraction, rational, total
+from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree, require_room
 from sosproof.anticoncentration.building import Verdict
@@ -18,6 +19,8 @@ from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure, r
 from sosproof.anticoncentration.laws import Law, number
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
 from sosproof.kernel import Certificate, Step, Theorem
+from sosproof.lemmas.composition import vector_in
+from sosproof.lemmas.context import Context
 from sosproof.prover import Cause, Result, Status
 from sosproof.prover.questions import Listener
 from sosproof.prover.univariate.dense import dense, sparse
@@ -29,7 +32,7 @@ BUILDING = "sosproof.anticoncentration.building"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Indicator:
-    """A proved Iη. Call it on a number or a polynomial.
+    """A proved Iη. Call it on a number or a polynomial, or on a list of them.
 
     `theorems` has the three conditions, as `nonnegative`, `dominates` and `expectation`.
     """
@@ -56,21 +59,21 @@ class Indicator:
         return fraction(self._setting.eta)
 
     def __call__(self, z: object) -> Any:
+        if isinstance(z, Iterable) and not isinstance(z, str):
+            return list(map(self, z))
         value = self.polynomial.substitute({"z": (argument := read(z))})
         return value if argument.degree else fraction(value.constant)
 
     def expectation(self, v: object) -> Theorem:
         """Condition 2 in a vector v: from ‖v‖² <= ρ², that ‖v‖²·E I(⟨X, v⟩) <= cηρ²."""
-        setting = self._setting
-        entries = list(map(read, v)) if isinstance(v, Iterable) else [read(v)]
-        norm = total(p * p for p in entries)
-        proof, square = lemmas.Proof(norm <= setting.rho**2), lemmas.square(entries)
-        ball, lemma = proof.have(norm <= setting.rho**2), self.theorems["expectation"]
+        setting, entries = self._setting, vector_in(Context(), v)
+        norm, lemma = total(p * p for p in entries), self.theorems["expectation"]
+        square, ball = lemmas.square(entries), lemmas.assume(norm <= setting.rho**2)
         if not setting.covariance:
             return lemmas.instantiate(lemma, s=norm, using=[square, ball])
-        low, high = (self.theorems[name].instantiate(v=entries) for name in ("low", "high"))
-        s = low.conclusion.rows[0][0] + setting.low * norm
-        signs = [low + square * setting.low, high + ball * setting.high]
+        bounds = lemmas.spectral_bounds(setting.covariance, entries)
+        s, low = quadratic_form(entries, fmpq_mat(setting.covariance)), bounds.lower
+        signs = [low + square * setting.low, bounds.upper + ball * setting.high]
         mean = sparse(setting.law.mean(dense(self.polynomial)), "s")
         gain = lemmas.nonnegative(mean, low=0)
         gain = lemmas.instantiate(gain, s=s, using=signs) if mean.degree else gain
@@ -170,7 +173,11 @@ def check(
     """
     deadline = worker.Deadline(time_limit)
     setting, spectrum = _setting(eta, law, rho, covariance, transform)
-    if isinstance(I, Iterable) and not isinstance(I, str):
+    if hasattr(I, "coef"):  # NumPy's classes differ in the order and the basis of these
+        raise InputError("pass a NumPy polynomial as its coefficients of 1, z, z², ...")
+    if isinstance(I, Indicator):
+        f = dense(I.polynomial)
+    elif isinstance(I, Iterable) and not isinstance(I, str):
         f = fmpq_poly([number("a coefficient", entry) for entry in I])
         require_room(0, len(f))
     elif len((p := read(I)).variables) <= 1:

@@ -58,7 +58,8 @@ def triangle(x: object, y: object = None, psi: object = 1) -> Theorem:
 def power_triangle(a: object, b: object, k: int) -> Theorem:
     """(a + b)^2k <= 2^(2k−1)·(a^2k + b^2k)."""
     context = Context()
-    p, q, n = context.polynomial(a), context.polynomial(b), 2 * _counted("k", k)
+    p, q, k = context.polynomial(a), context.polynomial(b), _counted("k", k)
+    n = 2 * k
     claim = (p + q) ** n <= 2 ** (n - 1) * (p**n + q**n)
     # Write a and b by their sum and difference: the odd terms cancel.
     even = ((comb(n, 2 * j), (p + q) ** (k - j) * (p - q) ** j) for j in range(1, k + 1))
@@ -72,7 +73,8 @@ def gaussian_moment(u: object, t: int, *, sharp: bool = False) -> Theorem:
     """
     context = Context()
     (entries,) = _vectors(context, u=u)
-    n, names = 2 * _counted("t", t), [variable(str(i)) for i in range(len(entries))]
+    t = _counted("t", t)
+    n, names = 2 * t, [variable(str(i)) for i in range(len(entries))]
     # Only even powers of the coordinates have a mean, and those are the squares of these.
     halves = [
         (powers(m), count, product(entries[int(i)] ** k for i, k in powers(m)))
@@ -100,7 +102,7 @@ def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) ->
 
     Unless `weighted`, the last sum is Σxᵢ^q.
     """
-    if _counted("q", q) < 2 or q & (q - 1):
+    if (q := _counted("q", q)) < 2 or q & (q - 1):
         raise InputError(f"q must be 2, 4, 8 or a higher power of 2, not {q}")
     context = Context()
     ws, xs = _vectors(context, 2, w=w, x=w if x is None and _is_size(w) else x)

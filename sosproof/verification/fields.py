@@ -41,5 +41,8 @@ def same_table(subject: Subject, data: object) -> Any:
     from sosproof.algebra.data import exact_table, fingerprint
 
     table = exact_table("the data", data)
-    require(fingerprint(table) == subject["data"], "it is about other data")
+    require(
+        fingerprint(table) == subject["data"],
+        "it is about other data: the values, rows and columns must be the same, in the same order",
+    )
     return table
