@@ -23,6 +23,8 @@ from sosproof.verification.library import bundled, load
 if TYPE_CHECKING:
     from sosproof import anticoncentration, constraints, lemmas
     from sosproof.algebra.array import Array, matrix, vector
+    from sosproof.display.explorer import to_html
+    from sosproof.display.latex import to_latex
     from sosproof.formats import export, refute_smtlib, to_coq, to_smtlib
     from sosproof.programs import Solution, claim, derivative, find, template
     from sosproof.prover.batch import Batch
@@ -38,13 +40,15 @@ __all__ = [
     "SolverError", "Status", "System", "Theorem", "TooLarge", "anticoncentration", "bundled",
     "claim", "constraints", "derivative", "export", "find", "frobenius", "lemmas", "load", "matrix",
     "maximize", "minimize", "polynomial", "prove", "psd", "refute", "refute_smtlib", "relation",
-    "template", "to_coq", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify",
-    "verify_all",
+    "template", "to_coq", "to_html", "to_latex", "to_smtlib", "to_sympy", "total", "variables",
+    "vector", "verify", "verify_all",
 ]  # fmt: skip
 
 # Checking a proof needs none of these, nor NumPy, so they load on first use.
 _LAZY = {
     "algebra.array": ("Array", "matrix", "vector"),
+    "display.explorer": ("to_html",),
+    "display.latex": ("to_latex",),
     "formats": ("export", "refute_smtlib", "to_coq", "to_smtlib"),
     "programs": ("Solution", "claim", "derivative", "find", "template"),
     "prover.batch": ("Batch",),

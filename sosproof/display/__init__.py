@@ -1,4 +1,4 @@
-"""Results and proofs, written for people."""
+"""Results and proofs, written for people. A terminal needs only the text, so only that loads."""
 
 from sosproof.display.text import show
 

@@ -1,14 +1,41 @@
+from pathlib import Path
+
 import click
 
 from sosproof import display, load
-from sosproof.cli.options import full_option
-from sosproof.cli.shell import Command, Exit
+from sosproof.cli.options import full_option, output_option
+from sosproof.cli.shell import Command, Exit, require_writable
+from sosproof.display.explorer import to_html
+from sosproof.display.latex import to_latex
+from sosproof.errors import InputError
+from sosproof.files import write_text
 
 
 @click.command(cls=Command)
 @click.argument("file")
+@click.option("--html", is_flag=True, help="As a web page that works offline.")
+@click.option("--latex", is_flag=True, help="As a LaTeX document, with nothing cut.")
+@output_option
 @full_option
-def show(file: str, full: bool) -> Exit:
-    """Check the certificate in FILE, and print its squares and multipliers."""
-    click.echo(display.show(load(file), full))
+def show(file: str, html: bool, latex: bool, output: Path | None, full: bool) -> Exit:
+    """Check the certificate in FILE, or a bundled one by name, and print its steps.
+
+    An output named .html or .tex needs no other option.
+    """
+    if html and latex:
+        raise InputError("give --html or --latex, not both")
+    require_writable(output, file)
+    suffix = ".html" if html else ".tex" if latex else output.suffix.lower() if output else ""
+    certificate = load(file)
+    if suffix in (".html", ".htm"):
+        text = to_html(certificate, full)
+    elif suffix == ".tex":
+        text = to_latex(certificate)
+    else:
+        text = display.show(certificate, full) + "\n"
+    if output is None:
+        click.echo(text, nl=False)
+    else:
+        write_text(output, text)
+        click.echo(f"wrote {output}")
     return Exit.YES

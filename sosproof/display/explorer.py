@@ -1,0 +1,145 @@
+"""The proof explorer: the statement, the DAG, and steps that unfold. It loads nothing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from html import escape
+
+from sosproof.algebra import Hypothesis
+from sosproof.display import graph
+from sosproof.display.markup import Html, element, fold, styled, table
+from sosproof.display.walk import (
+    FEW,
+    VACUOUS,
+    WHOLE,
+    Detail,
+    Sentence,
+    Walk,
+    claim_of,
+    commas,
+    examined,
+    is_vacuous,
+    some,
+)  # fmt: skip
+from sosproof.kernel import Assume, Evidence, Theorem
+
+PAGE = Detail(width=1_000, lines=2_000, squares=5_000)
+HEADLINE = 160  # characters in a formula that shows before anything is unfolded
+# Steps unfold with no script. This one only follows a label to its step.
+FOLLOW = (
+    "const label = event.target.closest('[data-goto]')?.dataset.goto;"
+    "const step = this.querySelector(`[data-step='${label}']`);"
+    "if (step) { step.open = true; step.firstChild.focus() }"
+)
+DOCUMENT = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<body style="max-width: 60em; margin: 2em auto; padding: 0 1em">
+{body}
+</body>
+</html>
+"""
+
+
+def to_html(thing: object, full: bool = False) -> str:
+    """A certificate, or that of a theorem or a result, checked and written as one web page.
+
+    Very long formulas and proofs are cut short, unless `full`.
+    """
+    explorer = Explorer(WHOLE if full else PAGE)
+    checked = examined(thing, explorer.detail)
+    title = f"A checked {'proof' if isinstance(checked, Walk) else checked.kind}"
+    page = DOCUMENT.format(title=title, body=styled(element("h2", title) + explorer.view(checked)))
+    # In ASCII it survives a pipe in any encoding.
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+class Explorer(Html):
+    def __init__(self, detail: Detail) -> None:
+        super().__init__()
+        self.detail = detail
+        self.headline = detail if detail is WHOLE else replace(detail, width=HEADLINE)
+
+    def view(self, checked: Walk | Evidence, folded: bool = False) -> str:
+        """If `folded`, only the statements show at first."""
+        if not isinstance(checked, Walk):
+            moments = self.listed(self.detail.moments(checked))
+            return self.sequent(checked) + fold("its moments", moments, not folded) * bool(moments)
+        named = list(checked.theorems.items())
+        if not named:
+            return element("p", "It holds no theorem.")
+        most = self.detail.lines // 2
+        statements = "".join(self.sequent(theorem, name) for name, theorem in named[:most])
+        statements += "".join(map(self.paragraph, some([], len(named), most)))
+        count = len(checked.steps)
+        steps = f'<div onclick="{FOLLOW}">{"".join(self._steps(checked))}</div>'
+        return statements + fold(
+            f"the proof, in {count:,} step{'s' * (count > 1)}", steps, not folded
+        )
+
+    def sequent(self, checked: Theorem | Evidence, name: str = "claim") -> str:
+        detail, notes = self.headline, [self.detail.verdict(checked)]
+        if isinstance(checked, Theorem):
+            sign, kind = f"⊢<sub>{checked.degree}</sub>", "sequent"
+            notes += [["which is not a Putinar proof"]] * (not checked.putinar)
+            notes += [["with parameters ", detail.parameters(checked)]] * bool(checked.parameters)
+            notes += [[f"but {VACUOUS}"]] * is_vacuous(checked)
+        else:
+            sign, kind = f"⊬<sub>{getattr(checked, 'degree', '')}</sub>", "sequent against"
+        given = self.listed(detail.hypotheses(checked.hypotheses, FEW))
+        claim = self.sentence([detail.formula(claim_of(checked))])
+        line = given + element("span", element("span", sign, "turnstile") + claim, "whole")
+        title = f"{self.verbatim(name)}: " * (name != "claim")
+        remark = element("p", title + self.sentence(commas(notes)), "quiet")
+        return element("div", element("p", line) + remark, kind)
+
+    def listed(self, sentences: list[Sentence]) -> str:
+        """With commas. Each stays on one line if it can."""
+        items = [[*sentence, ","] for sentence in sentences[:-1]] + sentences[-1:]
+        return "".join(element("span", self.sentence(item), "whole") for item in items)
+
+    def paragraph(self, sentence: Sentence) -> str:
+        return element("p", self.sentence(sentence))
+
+    def _steps(self, walk: Walk) -> Iterator[str]:
+        if len(walk.shown) > 1:
+            yield element("div", graph.svg(walk), "graph")
+        assumed = {s.hypothesis: s for s in reversed(walk.steps) if isinstance(s, Assume)}
+        for step in walk:
+            if isinstance(step, str):
+                yield element("p", escape(step), "quiet")
+                continue
+            label, name, theorem = walk.label(step), walk.name(step), walk.proved[step]
+            role = element("span", f"{label} {walk.role(step)}", "role quiet")
+            headline, statement = self.headline.formula(theorem.conclusion), walk.statement(step)
+            summary = f"{role} {self.sentence([headline])}"
+            summary += f" &ensp;{self.verbatim(name)}" * bool(name)
+            rows = (
+                (lead, self.sentence(body), element("span", self.sentence(note), "quiet"))
+                for lead, body, note in walk.reason(step)
+            )
+            uses = [assumed.get(h, h) for h in theorem.hypotheses]
+            facts = self.sentence([*self.detail.verdict(theorem), *self._uses(walk, uses)])
+            body = table(rows, kind="rows") + element("p", facts, "quiet")
+            if isinstance(step, Assume):
+                body = element("p", f"a hypothesis of degree {theorem.degree}", "quiet")
+            if statement != headline:
+                body = self.paragraph([statement]) + body
+            yield (
+                f'<details data-step="{label}"{" open" * (len(walk.shown) == 1)}>'
+                f"{element('summary', summary)}{element('div', body)}</details>"
+            )
+
+    def _uses(self, walk: Walk, uses: list[Assume | Hypothesis]) -> Sentence:
+        """A lemma's hypothesis that was substituted, and never discharged, has no step."""
+        steps = sorted((s for s in uses if isinstance(s, Assume)), key=walk.numbers.__getitem__)
+        others = self.headline.hypotheses((h for h in uses if not isinstance(h, Assume)), FEW // 2)
+        if len(steps) > FEW // 2:
+            return [", from the hypotheses ", *commas([walk.labels(steps), *others])]
+        spelled = commas(
+            [*([walk.label(s), " ", self.headline.formula(s.hypothesis)] for s in steps), *others]
+        )
+        return [", from ", *(spelled or ["no hypothesis"])]

@@ -1,0 +1,152 @@
+"""LaTeX that needs only amsmath and amssymb. Formulas are inline, so TeX breaks the long ones."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator
+from types import MappingProxyType
+
+from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
+from sosproof.display.walk import (
+    VACUOUS,
+    WHOLE,
+    Formula,
+    Sentence,
+    Walk,
+    claim_of,
+    examined,
+    is_vacuous,
+)  # fmt: skip
+from sosproof.kernel import Evidence, Theorem
+
+PREAMBLE = r"""\documentclass{article}
+\usepackage{amsmath,amssymb}
+\setcounter{MaxMatrixCols}{20}
+\begin{document}
+"""
+LAST_RESORT = r"\penalty1000 "  # a break inside a number, a name or a product
+LONG_PRODUCT = 60  # characters of source
+PARAGRAPH = 2_000  # tokens. TeX holds a whole paragraph in its fixed memory
+LETTERS = {letter: f"\\{name}" for name, letter in GREEK.items()}
+ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
+
+
+def to_latex(thing: object, document: bool = True) -> str:
+    """A certificate, or that of a theorem or a result, checked and written out whole.
+
+    With `document=False` there is no preamble, for pasting into a paper.
+    """
+    checked, writer = examined(thing, WHOLE), _Latex()
+    lines = writer.proof(checked) if isinstance(checked, Walk) else writer.evidence(checked)
+    wrapper = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
+    body = "\n".join([r"\begin{flushleft}", *map(wrapper.fill, lines), r"\end{flushleft}", ""])
+    return f"{PREAMBLE}{body}\\end{{document}}\n" if document else body
+
+
+class _Latex(Typesetter):
+    symbols = MappingProxyType(
+        {
+            "+": " + ", "-": " - ", "negative": "-", "*": " ", ".": r"\cdot ", "=": " = ",
+            ">=": r" \ge ", "<=": r" \le ", ">": " > ", "<": " < ", ":=": " := ",
+            ">>": r" \succeq ", ",": r",\allowbreak ", "], [": r"],\allowbreak [",
+        }
+    )  # fmt: skip
+    grid = MappingProxyType(
+        {"[[": r"\begin{pmatrix} ", ",": " & ", "], [": r" \\ ", "]]": r" \end{pmatrix}"}
+    )
+
+    def proof(self, walk: Walk) -> Iterator[str]:
+        for name, theorem in walk.theorems.items():
+            title = f" {self.verbatim(name)}" * (name != "claim")
+            yield rf"\textbf{{Theorem}}{title} ({self.sentence(WHOLE.verdict(theorem))})."
+            yield self.sequent(theorem, rf"\vdash_{{{theorem.degree}}}")
+            if theorem.parameters:
+                yield f"Parameters, of no degree: {self.formula(WHOLE.parameters(theorem))}."
+            if is_vacuous(theorem):
+                yield f"Note that {VACUOUS}."
+            yield r"\par\medskip"
+        yield r"\textit{Proof.}"
+        yield from _items(self.steps(walk))
+
+    def steps(self, walk: Walk) -> Iterator[str]:
+        for step in walk.steps:
+            title = f" {self.verbatim(name)}" if (name := walk.name(step)) else ""
+            role, statement = walk.role(step).title(), self.formula(walk.statement(step))
+            yield rf"\item[{walk.label(step)}] \textit{{{role}}}{title}: {statement}"
+            rows = []
+            for lead, body, note in walk.reason(step):
+                label, word = (f"${lead}$", "") if lead in ("=", "+") else ("", lead)
+                remark = rf"\quad {self.sentence(note)}" * bool(note)
+                rows.append(rf"\item[{label}] {word} {self.sentence(body)}{remark}")
+            if rows:
+                yield from _items(rows)
+
+    def evidence(self, evidence: Evidence) -> Iterator[str]:
+        yield r"\textbf{Claim.} " + self.sequent(evidence, r"\Longrightarrow")
+        yield rf"\par\medskip Against it stands a {self.sentence(WHOLE.verdict(evidence))}."
+        if moments := WHOLE.moments(evidence):
+            yield from _items(rf"\item[] {self.sentence(moment)}" for moment in moments)
+
+    def sequent(self, checked: Theorem | Evidence, sign: str) -> str:
+        given = [self.sentence(h) for h in WHOLE.hypotheses(checked.hypotheses, WHOLE.lines)]
+        claim = self.formula(WHOLE.formula(claim_of(checked)))
+        left = r",\quad ".join(given) + rf"\quad ${sign}$\quad "
+        return rf"\par {left * bool(given or isinstance(checked, Theorem))}{claim}."
+
+    def sentence(self, sentence: Sentence) -> str:
+        """Its words are our own, so they need no escapes."""
+        return "".join(
+            self.formula(part) if isinstance(part, Formula) else part for part in sentence
+        )
+
+    def formula(self, formula: str) -> str:
+        parts, product, paragraph = [], 0, 0
+        for token in self.tokens(formula):
+            if token in (" + ", " - "):
+                product = 0
+                if paragraph > PARAGRAPH:
+                    token, paragraph = rf"$\par ${{}}{token}", 0
+            elif token == " " and product > LONG_PRODUCT:
+                token, product = LAST_RESORT, 0
+            parts.append(token)
+            product, paragraph = product + len(token), paragraph + 1 + len(token) // SHORT_NAME
+        return f"${''.join(parts)}$"
+
+    def scripted(self, stem: str, subscript: str, primes: int) -> str:
+        letters = LETTERS.get(stem, stem) if len(stem) == 1 else rf"\mathrm{{{stem}}}"
+        spelling = letters + f"_{{{subscript}}}" * bool(subscript) + "'" * primes
+        return spelling if len(stem) == 1 else rf"\mathinner{{{spelling}}}"
+
+    def verbatim(self, text: str) -> str:
+        pieces = (text[i : i + SHORT_NAME // 2] for i in range(0, len(text), SHORT_NAME // 2))
+        return r"\," + LAST_RESORT.join(
+            rf"\texttt{{{''.join(map(_character, p))}}}" for p in pieces
+        )
+
+    def number(self, text: str) -> str:
+        top, _, bottom = text.partition("/")
+        if len(text) > SHORT_NUMBER:
+            digits = re.sub(r"\d{10}(?=\d)", lambda run: run[0] + LAST_RESORT, text)
+            return f"({digits})" if bottom else digits
+        return rf"\frac{{{top}}}{{{bottom}}}" if bottom else text
+
+    def power(self, exponent: str) -> str:
+        return f"^{{{exponent}}}"
+
+
+def _items(lines: Iterable[str]) -> Iterator[str]:
+    yield r"\begin{itemize}\setlength{\itemsep}{0pt}"
+    yield from lines
+    yield r"\end{itemize}"
+
+
+def _character(c: str) -> str:
+    """The typewriter font has all of ASCII. What pdflatex has no sign for goes by its number."""
+    if c.isascii() and c.isprintable():
+        return c if c.isalnum() else "~" if c == " " else rf"{{\symbol{{{ord(c)}}}}}"
+    if c in LETTERS:
+        return f"${LETTERS[c]}$"
+    parts = unicodedata.normalize("NFD", c)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in ACCENTS:
+        return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    return rf"\textrm{{\tiny[U+{ord(c):04X}]}}"

@@ -1,0 +1,315 @@
+"""The one walk of a checked certificate, which text, HTML and LaTeX each write out.
+
+All that it says of a certificate comes from running the kernel.
+"""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, groupby, islice
+from typing import NamedTuple
+
+from flint import fmpq
+
+from sosproof.algebra import (
+    CONTRADICTION,
+    Hypothesis,
+    MatrixInequality,
+    Polynomial,
+    printing,
+    rational,
+)
+from sosproof.display.formulas import listed, shortened
+from sosproof.errors import InputError
+from sosproof.kernel import (
+    Assume,
+    Cases,
+    Certificate,
+    Counterexample,
+    Evidence,
+    Gram,
+    Identity,
+    Instance,
+    Multiple,
+    Product,
+    Step,
+    SumOfSquares,
+    Term,
+    Theorem,
+    derive,
+    in_order,
+)  # fmt: skip
+from sosproof.kernel.squares import explicit
+from sosproof.kernel.steps import premises
+from sosproof.prover.results import Answer, Optimum
+
+FEW = 8
+VACUOUS = "the proof refutes the hypotheses, so they prove any claim"
+
+
+class Formula(str):
+    """Mathematics, as text."""
+
+
+class Label(str):
+    """A step's number, in brackets."""
+
+
+Sentence = Sequence[str]  # of words, formulas and labels
+
+
+class Row(NamedTuple):
+    """One line of a step's reason. `lead` is "because", "=", "+", "..." or nothing."""
+
+    lead: str
+    body: Sentence
+    note: Sentence = ()
+
+
+@dataclass(frozen=True)
+class Detail:
+    """How much is written: characters in a formula, lines in a list, and squares in a sum."""
+
+    width: int = sys.maxsize
+    lines: int = sys.maxsize
+    squares: int = sys.maxsize
+
+    def formula(self, thing: object) -> Formula:
+        if isinstance(thing, Fraction | fmpq):
+            thing = printing.number(rational(thing))
+        return Formula(shortened(thing, self.width))
+
+    def values(self, values: Mapping[str, object], sign: str = "=") -> Sentence:
+        """As `x = 1, y = 2`, for as many as fit on a line."""
+        parts: list[str] = []
+        width = 0
+        for count, x in enumerate(sorted(values, key=printing.natural)):
+            if width > self.width:
+                return [*parts, f"and {len(values) - count:,} more"]
+            parts += [Formula(f"{printing.name(x)} {sign} {self.formula(values[x])}"), ", "]
+            width += len(parts[-2]) + 2
+        return parts[:-1]
+
+    def hypotheses(self, given: Iterable[Hypothesis], most: int) -> list[Sentence]:
+        written = sorted(map(self.formula, given), key=printing.natural)
+        return some(([formula] for formula in written), len(written), most)
+
+    def verdict(self, checked: Theorem | Evidence) -> Sentence:
+        if isinstance(checked, Theorem):
+            return ["Putinar " * checked.putinar + f"proof of degree {checked.degree}"]
+        if isinstance(checked, Counterexample):
+            point = self.values(checked.point) or ["any point"]
+            return ["counterexample (not a proof): the claim is false at ", *point]
+        meaning = f"the claim has no Putinar proof of degree {checked.degree}"
+        return [f"pseudoexpectation (not a proof): {meaning}"]
+
+    def parameters(self, theorem: Theorem) -> Formula:
+        names = tuple(map(printing.name, sorted(theorem.parameters, key=printing.natural)))
+        return Formula(listed(names, self.width)[1:-1])
+
+    def moments(self, evidence: Evidence) -> list[Sentence]:
+        if isinstance(evidence, Counterexample):
+            return []
+        moments = evidence.moments
+        lines = (
+            ["E[", Formula(printing.monomial(m)), "] = ", self.formula(moments[m])]
+            for m in printing.ordered(moments)[::-1]
+        )
+        return [*some(lines, len(moments), self.lines), ["and every other moment is 0"]]
+
+    def bounds(self, optimum: Optimum) -> Iterator[Sentence]:
+        word = "maximum " if optimum.maximum else "minimum "
+        bounds = [(">=", optimum.lower_bound), ("<=", optimum.upper_bound)]
+        (sign, proved), (other, attained) = bounds[::-1] if optimum.maximum else bounds
+        if proved is not None:
+            yield word, Formula(f"{sign} {self.formula(proved)}"), "  (proved)"
+        if attained is not None and optimum.point is not None:
+            bound, where = Formula(f"{other} {self.formula(attained)}"), self.values(optimum.point)
+            yield word, bound, "  (the value at ", *(where or ["any point"]), ")"
+        if optimum.value is not None:
+            yield [f"{word} ~ {optimum.value:.10g}  (a floating-point estimate)"]
+        for point in optimum.minimizers[: self.squares // 2]:
+            near = ", ".join(f"{printing.name(x)} = {v:.6g}" for x, v in point.items())
+            yield [f"  near {printing.brief(near, self.width)}"]
+
+
+WHOLE = Detail()
+
+
+class Walk:
+    """A proof's steps, numbered with the hypotheses first. Of a long one, both ends are `shown`."""
+
+    def __init__(
+        self,
+        roots: Mapping[str, Step],
+        parameters: frozenset[str],
+        detail: Detail,
+        known: Theorem | None,
+    ) -> None:
+        order = in_order(roots.values())
+        self.detail = detail
+        self.proved = derive(order, parameters, [known] if known else [])
+        self.theorems = {name: self.proved[step] for name, step in roots.items()}
+        self.names = {step: name for name, step in roots.items()}
+        stated = frozenset().union(*(theorem.hypotheses for theorem in self.theorems.values()))
+        self.given = {s for s in order if isinstance(s, Assume) and s.hypothesis in stated}
+        self.steps = sorted(order, key=lambda step: step not in self.given)
+        self.numbers = {step: number for number, step in enumerate(self.steps, 1)}
+        half = detail.lines // 2
+        ends = {*self.steps[:half], *self.steps[-half:], *islice(self.names, half)}
+        self.shown = [step for step in self.steps if step in ends]
+        derived = sum(not isinstance(step, Assume) for step in self.shown)
+        self._summands = min(detail.lines, max(FEW, 4 * detail.lines // max(derived, 1)))
+
+    def __iter__(self) -> Iterator[Step | str]:
+        """The steps that are shown, and a remark for each gap."""
+        last = 0
+        for step in self.shown:
+            if gap := self.numbers[step] - last - 1:
+                yield f"... {gap:,} steps are left out"
+            yield step
+            last = self.numbers[step]
+
+    def label(self, step: Step) -> Label:
+        return Label(f"({self.numbers[step]})")
+
+    def labels(self, steps: Iterable[Step]) -> Sentence:
+        """As `(1), (4) to (9)`."""
+        numbers = sorted({self.numbers[step] for step in steps})
+        items: list[Sentence] = []
+        for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+            run = [Label(f"({number})") for _, number in pairs]
+            items += [[run[0], " to ", run[-1]]] if len(run) > 3 else [[label] for label in run]
+        return commas(some(items, len(items), self.detail.lines))
+
+    def role(self, step: Step) -> str:
+        if step in self.given:
+            return "given"
+        return "claim" if step in self.names else "suppose" if isinstance(step, Assume) else "step"
+
+    def name(self, step: Step) -> str:
+        """That of the theorem which ends here, if the certificate has several."""
+        return self.names.get(step, "") if len(self.names) > 1 else ""
+
+    def statement(self, step: Step) -> Formula:
+        return self.detail.formula(self.proved[step].conclusion)
+
+    def reason(self, step: Step) -> Iterator[Row]:
+        match step:
+            case Instance():
+                values, by = self.detail.values(step.substitution, ":="), self._by(step.discharges)
+                changes = [" with ", *values] * bool(values) + [", ", *by] * bool(by)
+                yield Row("", ["is ", self.label(step.lemma), *changes])
+            case Cases():
+                for sign, branch in step.branches:
+                    case = Formula(f"{self.detail.formula(step.polynomial)} {sign} 0")
+                    yield Row("", ["by ", self.label(branch), " if ", case])
+            case Identity():
+                yield from self._identity(step.conclusion.polynomial, step.terms, step.multiplier)
+                if step.converse is not None:
+                    yield from self._identity(
+                        -step.conclusion.polynomial, step.converse, step.multiplier
+                    )
+
+    def _identity(self, q: Polynomial, terms: Sequence[Term], m: Step | None) -> Iterator[Row]:
+        if m is None:
+            yield Row("because", [self.detail.formula(q)])
+        else:
+            yield Row("because", _product(*self._factors([m]), self._factor(q)), self._by([m]))
+        summands = (row for term in terms for row in self._term(term))
+        rows = list(islice(summands, self._summands)) or [Row("+", [Formula("0")])]
+        yield from (rows[0]._replace(lead="="), *rows[1:])
+        if next(summands, None):
+            yield Row("...", [f"and {sum(map(self._count, terms)) - len(rows):,} more"])
+
+    def _count(self, term: Term) -> int:
+        """Of a term's rows, without writing them."""
+        if isinstance(term, Product):
+            return 1 if self._summary(term.sigma) else len(explicit(term.sigma))
+        return 1 if isinstance(term, Multiple) else len(term.vectors)
+
+    def _summary(self, sigma: SumOfSquares) -> str:
+        """What stands for a sum with too many squares to list."""
+        if isinstance(sigma, Gram):
+            count = len(sigma.factor) + len(sigma.remainder) + len(sigma.basis)
+            what = f"squares over {len(sigma.basis):,} basis polynomials"
+        else:
+            count, what = len(sigma.squares), f"{len(sigma.squares):,} squares"
+        return f"[a sum of {what}]" * (count > self.detail.squares)
+
+    def _term(self, term: Term) -> Iterator[Row]:
+        if isinstance(term, Product):
+            yield from self._squares(term)
+        elif isinstance(term, Multiple):
+            factors = self._factor(term.factor), *self._factors([term.premise])
+            yield Row("+", _product(*factors), self._by([term.premise]))
+        else:
+            matrix = MatrixInequality(self.proved[term.premise].conclusion.rows)
+            for weight, u in term.vectors:
+                at = " at the vector ", Formula(listed(u, self.detail.width))
+                body = self._weighted(weight, self._factor(matrix.form(u)))
+                yield Row("+", body, [*self._by([term.premise]), *at])
+
+    def _squares(self, term: Product) -> Iterator[Row]:
+        sigma, factors, by = term.sigma, self._factors(term.premises), self._by(term.premises)
+        if summary := self._summary(sigma):
+            yield Row("+", [summary, *_product("", *factors)], by)
+            return
+        for weight, p in explicit(sigma):
+            if p.degree:
+                yield Row("+", self._weighted(weight, f"{self._factor(p, True)}^2", *factors), by)
+            else:
+                yield Row("+", self._weighted(weight * p.constant**2, *factors), by)
+
+    def _weighted(self, weight: fmpq, *factors: str) -> Sentence:
+        return _product(*[self.detail.formula(weight)] * (weight != 1 or not factors), *factors)
+
+    def _by(self, steps: Sequence[Step]) -> Sentence:
+        return ["by ", *self.labels(steps)] if steps else []
+
+    def _factors(self, steps: Sequence[Step]) -> list[str]:
+        return [self._factor(self.proved[step].conclusion.rows[0][0]) for step in steps]
+
+    def _factor(self, p: Polynomial, squared: bool = False) -> str:
+        """In brackets, unless they change nothing."""
+        text = self.detail.formula(p)
+        compound = len(p.terms) > 1 or (squared and (p.degree > 1 or "*" in text))
+        return f"({text})" if compound or text[0] == "-" else text
+
+
+def examined(thing: object, detail: Detail) -> Walk | Evidence:
+    """Check a certificate, or that of a theorem or a result."""
+    known = thing if isinstance(thing, Theorem) else getattr(thing, "theorem", None)
+    held = getattr(thing, "certificate", None) or getattr(thing, "evidence", thing)
+    if not isinstance(held, Certificate):
+        cause = thing.reason if isinstance(thing, Answer) else f"this is a {type(thing).__name__}"
+        raise InputError(f"there is no certificate to show: {cause}")
+    if isinstance(held.content, Mapping):
+        return Walk(held.content, held.parameters, detail, known)
+    held.check()
+    return held.content
+
+
+def claim_of(checked: Theorem | Evidence) -> Hypothesis:
+    return checked.conclusion if isinstance(checked, Theorem) else checked.claim
+
+
+def is_vacuous(theorem: Theorem) -> bool:
+    return isinstance(theorem.step, Identity) and any(
+        isinstance(premise, Identity) and premise.conclusion == CONTRADICTION
+        for premise in premises(theorem.step)
+    )
+
+
+def some(sentences: Iterable[Sentence], count: int, most: int) -> list[Sentence]:
+    """The first of `count` sentences, and a remark for the rest."""
+    return [*islice(sentences, most), *[[f"... and {count - most:,} more"]] * (count > most)]
+
+
+def commas(sentences: Iterable[Sentence]) -> Sentence:
+    return list(chain.from_iterable([", ", *sentence] for sentence in sentences))[1:]
+
+
+def _product(*factors: str) -> Sentence:
+    return [Formula("*".join(factors))]
