@@ -12,11 +12,12 @@ from sosproof.algebra.polynomial import Polynomial, total, variable
 from sosproof.algebra.relation import MatrixInequality
 from sosproof.algebra.terms import MAX_TERMS
 from sosproof.errors import InputError, TooLarge
+from sosproof.shown import Shown
 
 COMPARISONS = (np.equal, np.greater, np.greater_equal, np.less, np.less_equal)
 
 
-class Array(np.ndarray[Any, np.dtype[Any]]):
+class Array(np.ndarray[Any, np.dtype[Any]], Shown):
     """An array of polynomials. `>=` and `==` relate entries; `A >> B` says that A − B ⪰ 0."""
 
     __array_priority__ = 20.0

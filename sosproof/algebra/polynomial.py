@@ -15,6 +15,7 @@ from sosproof.algebra import printing, terms
 from sosproof.algebra.numbers import NUMBER_TYPES, long_decimal, rational
 from sosproof.algebra.terms import Monomial, Terms, copy
 from sosproof.errors import InputError
+from sosproof.shown import Shown
 
 if TYPE_CHECKING:
     from sosproof.algebra.relation import Relation
@@ -59,7 +60,7 @@ class _Pending(NamedTuple):
     room: int  # for more terms, before the chain outgrows its start and is added up
 
 
-class Polynomial:
+class Polynomial(Shown):
     """A polynomial over the rationals. Build one from `variables`, or with `polynomial`.
 
     `decimal` remembers a float such as 0.30000000000000004 that went into it, because a claim

@@ -14,6 +14,7 @@ from sosproof.algebra import printing
 from sosproof.algebra.matrices import is_semidefinite
 from sosproof.algebra.polynomial import Polynomial, total, variable
 from sosproof.errors import InputError
+from sosproof.shown import Shown
 
 NO_TRUTH_VALUE = (
     "a relation has no truth value, so Python's `and`, `or`, `if` and chains such as "
@@ -28,7 +29,7 @@ class Sign(StrEnum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relation:
+class Relation(Shown):
     """`polynomial >= 0`, `polynomial > 0` or `polynomial = 0`."""
 
     polynomial: Polynomial
@@ -87,7 +88,7 @@ class Relation:
 
 
 @dataclass(frozen=True, repr=False)
-class MatrixInequality:
+class MatrixInequality(Shown):
     """A symmetric matrix of polynomials is positive semidefinite."""
 
     rows: tuple[tuple[Polynomial, ...], ...]

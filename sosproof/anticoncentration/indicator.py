@@ -24,6 +24,7 @@ from sosproof.lemmas.context import Context
 from sosproof.prover import Cause, Result, Status
 from sosproof.prover.questions import Listener
 from sosproof.prover.univariate.dense import dense, sparse
+from sosproof.shown import Shown
 from sosproof.syntax import polynomial as read
 
 METHODS = ("optimal", "closed-form", "paper")
@@ -31,7 +32,7 @@ BUILDING = "sosproof.anticoncentration.building"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Indicator:
+class Indicator(Shown):
     """A proved Iη. Call it on a number or a polynomial, or on a list of them.
 
     `theorems` has the three conditions, as `nonnegative`, `dominates` and `expectation`.

@@ -24,6 +24,7 @@ from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, S
 from sosproof.lemmas.semidefinite import scaled_floats
 from sosproof.prover.questions import Listener
 from sosproof.prover.terms import ONE, squares, times
+from sosproof.shown import Shown
 
 FITTING = "sosproof.anticoncentration.fitting"
 MAX_EXPANDED = 5_000_000  # terms of I(⟨Xᵢ, v⟩), over all samples
@@ -41,7 +42,7 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampleBound:
+class SampleBound(Shown):
     """Definition 8.2, in the variables w and v. `polynomial` is the Iη that its proof uses."""
 
     tau: Fraction
@@ -56,7 +57,7 @@ class SampleBound:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MomentBound:
+class MomentBound(Shown):
     """mean ⟨Xᵢ − μ, v⟩^order <= bound·‖v‖^order; if hypercontractive, vᵀΣv stands for ‖v‖²."""
 
     bound: Fraction

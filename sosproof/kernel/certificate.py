@@ -13,6 +13,7 @@ from sosproof.kernel import reading, writing
 from sosproof.kernel.evidence import Counterexample, ExactPseudoexpectation
 from sosproof.kernel.rules import Theorem, derive
 from sosproof.kernel.steps import Step, in_order
+from sosproof.shown import Shown
 
 MAX_MEGABYTES = 100
 
@@ -20,7 +21,7 @@ Evidence = Counterexample | ExactPseudoexpectation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Shown):
     """Plain data, trusted only once checked. Printing it checks it and shows the proof.
 
     `content` maps each theorem's name to its last step, or is evidence against a claim.

@@ -14,13 +14,14 @@ from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import MAX_DEGREE
 from sosproof.errors import TooLarge
 from sosproof.kernel.squares import require
+from sosproof.shown import Shown
 
 MAX_MOMENTS = 200_000
 MAX_MOMENT_SIDE = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Counterexample:
+class Counterexample(Shown):
     """A rational point where the hypotheses hold and the claim fails."""
 
     kind: ClassVar[str] = "counterexample"
@@ -38,7 +39,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True, eq=False)
-class ExactPseudoexpectation:
+class ExactPseudoexpectation(Shown):
     """Rational moments that satisfy the hypotheses up to `degree`, and violate the claim.
 
     So the claim has no Putinar proof of that degree. It may still be true. Moments that are not

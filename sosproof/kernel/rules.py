@@ -35,6 +35,7 @@ from sosproof.kernel.steps import (
     in_order,
     premises,
 )
+from sosproof.shown import Shown
 
 SIGNS = {">": {1}, ">=": {0, 1}, "=": {0}, "<=": {-1, 0}, "<": {-1}}
 
@@ -52,7 +53,7 @@ class Cost(NamedTuple):
     reach: int
 
 
-class Theorem(Composable):
+class Theorem(Composable, Shown):
     """`hypotheses ⊢ conclusion`, as checked by the kernel.
 
     `degree` and `putinar` describe the proof flattened onto its hypotheses. Only a Putinar proof

@@ -22,9 +22,10 @@ from sosproof.lemmas.steps import (
     relation_of,
     theorems_in,
 )
+from sosproof.shown import Shown
 
 
-class Proof:
+class Proof(Shown):
     """A derivation from `given`. Every theorem that it returns assumes nothing else, but for the
     hypotheses of its parameters and the definitions of its symbols.
 
@@ -144,7 +145,7 @@ def _link(symbol: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chain:
+class Chain(Shown):
     """a >= b >= c ..., with each link checked as it is added."""
 
     proof: Proof

@@ -14,12 +14,13 @@ from sosproof.kernel import Identity, Product, Theorem
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import checked
+from sosproof.shown import Shown
 
 SHORT_BITS = 14
 
 
 @dataclass(frozen=True)
-class SpectralBounds:
+class SpectralBounds(Shown):
     """`lower` is low·‖v‖² <= vᵀAv, and `upper` is vᵀAv <= high·‖v‖²."""
 
     low: Fraction

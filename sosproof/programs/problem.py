@@ -19,6 +19,7 @@ from sosproof.algebra import (
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, TooLarge
 from sosproof.programs.templates import MAX_UNKNOWNS, names
+from sosproof.shown import Shown
 from sosproof.syntax import Reader
 
 # Inside a problem every unknown's name starts with this, which no user's name can hold. So an
@@ -27,7 +28,7 @@ MARK = "`"
 
 
 @dataclass(frozen=True, eq=False)
-class Local:
+class Local(Shown):
     """What `claim` returns. It is read with the rest of a program, so that assumptions carry."""
 
     claims: object

@@ -12,12 +12,13 @@ from sosproof.prover.findings import Finding, GaveUp
 from sosproof.prover.ledger import Ledger
 from sosproof.prover.questions import Claims, Objective, Question
 from sosproof.prover.results import Answer, Cause
+from sosproof.shown import Shown
 from sosproof.worker import Deadline
 
 Name = int | str
 
 
-class Batch:
+class Batch(Shown):
     """Independent problems, solved side by side: `Batch(claims).run()`.
 
     `claims` is a list, or a mapping from names. The methods `prove`, `refute`, `minimize` and

@@ -10,6 +10,7 @@ from sosproof.algebra import Hypothesis, fraction, variables_of
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError
 from sosproof.kernel import Certificate, ExactPseudoexpectation, Theorem
+from sosproof.shown import Shown
 from sosproof.syntax import polynomial
 
 
@@ -45,7 +46,7 @@ class Moments(Certificate):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Answer:
+class Answer(Shown):
     status: Status
     reason: str
     cause: Cause | None = None

@@ -12,6 +12,7 @@ from sosproof.algebra.numbers import NUMBER_TYPES
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, TooLarge
 from sosproof.garbage import uncollected
+from sosproof.shown import Shown
 from sosproof.syntax.text import parse_polynomial, parse_relations
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ COLLAPSED = (
 
 
 @dataclass(frozen=True, eq=False)
-class Semidefinite:
+class Semidefinite(Shown):
     """What `psd` returns. It is read with the rest of a problem, so that assumptions carry."""
 
     matrix: Any

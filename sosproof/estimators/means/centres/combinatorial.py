@@ -19,6 +19,7 @@ from sosproof.estimators.means.frames import row_space
 from sosproof.estimators.means.inputs import positive, table
 from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 from sosproof.systems import System
 
 MAX_ENUMERATED = 24
@@ -26,7 +27,7 @@ TOUCHING = 1e-9  # a bucket this close to its bound counts as reaching it
 
 
 @dataclass(frozen=True, eq=False)
-class Relaxed:
+class Relaxed(Shown):
     """value <= SDP-CC <= upper in floating point, and QP-CC <= bound by the certificate."""
 
     value: float

@@ -12,12 +12,13 @@ from sosproof.estimators.means.frames import Frame, squared_norms
 from sosproof.estimators.means.inputs import point, positive, table
 from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 
 MAX_RESTARTS = 40
 
 
 @dataclass(frozen=True, eq=False)
-class SpectralRadius:
+class SpectralRadius(Shown):
     """lower <= √(least λ) <= upper. `weights` attain the upper bound, and `dual` shows the lower.
 
     `dual` is M ⪰ 0 of trace 1: no allowed weights bring Σwᵢ(Xᵢ − ν)ᵀM(Xᵢ − ν) under lower².

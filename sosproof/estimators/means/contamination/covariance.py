@@ -14,6 +14,7 @@ from sosproof.estimators.means.contamination.pursuit import whitener
 from sosproof.estimators.means.frames import Mask
 from sosproof.estimators.means.inputs import seed
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 
 MAX_COLUMNS = 200
 GUMBEL_99 = 3.14  # standard deviations from a Gumbel law's mean to its 99% quantile
@@ -21,7 +22,7 @@ SIMULATED_WORK = 1e7  # of rows·columns², over all the trials for one threshol
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian:
+class Gaussian(Shown):
     location: Floats
     covariance: Floats
     support: Mask

@@ -22,6 +22,7 @@ from sosproof.estimators.means.frames import (
 from sosproof.estimators.means.inputs import bad_fraction, positive, table
 from sosproof.kernel import Certificate
 from sosproof.sdp import Floats, Integers
+from sosproof.shown import Shown
 
 MAX_RANK = 5_000
 MAX_ROUNDS = 50
@@ -32,7 +33,7 @@ class NotConverged(UserWarning):
 
 
 @dataclass(frozen=True, eq=False)
-class Filtered:
+class Filtered(Shown):
     """`weights` are in [0, 1], and `support` marks the rows that kept at least half of theirs.
 
     `model` names the test that the weights passed, or failed if the filter has not `converged`.

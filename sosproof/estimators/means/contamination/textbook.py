@@ -17,6 +17,7 @@ from sosproof.estimators.means.contamination.filters import NotConverged, filter
 from sosproof.estimators.means.frames import HUGE, Frame, moments, row_space
 from sosproof.estimators.means.inputs import bad_fraction, positive, table, whole
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 from sosproof.systems import System
 
 MAX_ROWS = 100
@@ -24,7 +25,7 @@ GRID = 2**20  # standardised rows are rounded to this many parts of sigma, for s
 
 
 @dataclass(frozen=True, eq=False)
-class Selected:
+class Selected(Shown):
     """`location` is Ẽ[μ], and `weights` is Ẽ[w]."""
 
     location: Floats

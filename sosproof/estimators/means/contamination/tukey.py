@@ -12,13 +12,14 @@ from sosproof.estimators.means.contamination.plane import Cloud
 from sosproof.estimators.means.frames import Frame, medians, squared_norms
 from sosproof.estimators.means.inputs import seed, table
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 
 MAX_ROWS, MAX_COLUMNS = 100_000, 50
 DIRECTIONS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Deepest:
+class Deepest(Shown):
     """Unless `exact`, only sampled directions were tried, and `depth` may be too high."""
 
     location: Floats

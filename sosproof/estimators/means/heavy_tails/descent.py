@@ -15,6 +15,7 @@ from sosproof.estimators.means.heavy_tails.buckets import bucket_count, means_of
 from sosproof.estimators.means.inputs import point, seed, table, whole
 from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 
 LEVEL, STEP = 0.7, 0.5  # empirical. The level must lie between the bad fraction and the good
 PATIENCE = 3  # rounds with no smaller radius
@@ -23,7 +24,7 @@ LEAST_RADIUS = 1e-12  # in units of the frame
 
 
 @dataclass(frozen=True, eq=False)
-class Descended:
+class Descended(Shown):
     """In no direction do more than 70% of the bucket means lie `radius` beyond `location`."""
 
     location: Floats
