@@ -140,18 +140,18 @@ def test_an_infeasible_regression_is_explained(options, cause):
 @pytest.mark.parametrize(
     ("options", "features", "labels", "cause"),
     [
-        ({"beta": 0}, X, y, "beta must be positive"),
+        ({"beta": 0}, X, y, "beta must be a finite number above 0"),
         ({"beta": 50}, X, y, "at most 1"),
         ({"beta": 0.02}, X, y, "needs 3"),
-        ({"sigma": -1}, X, y, "sigma must be positive"),
-        ({"rho": "big"}, X, y, "rho must be a number"),
+        ({"sigma": -1}, X, y, "sigma must be a finite number"),
+        ({"rho": "big"}, X, y, "rho must be a finite number"),
         ({"degree_in": 3}, X, y, "even"),
         ({"degree_in": 40}, X, y, "too large"),
         ({"rounding": "best"}, X, y, "one of votes"),
         ({"random_state": "a"}, X, y, "seed"),
         ({}, X, y[1:], "59 rows"),
         ({}, X, X, "one column"),
-        ({}, X, np.r_[np.nan, y[1:]], "row 0 of y holds nan"),
+        ({}, X, np.r_[np.nan, y[1:]], r"y\[0, 0\] is NaN"),
         ({}, [["a", "b"]], [1], "real numbers"),
         ({}, 0 * X, y, "all zeros"),
         ({}, RNG.normal(size=(90, 31)), np.ones(90), "limit of 30"),
@@ -171,7 +171,7 @@ def test_mean_exposes_what_it_found():
     samples, centres = clusters(120, 30, 3)
     model = e.ListDecodableMean(1 / 3, 1).fit(samples)
     assert len(model.candidates_) == 3
-    assert misses(model.candidates_, centres) < 0.6  # each sample mean is itself off by 0.9
+    assert misses(model.candidates_, centres) < 0.3  # each sample mean is itself off by 0.9
     assert misses(model.raw_candidates_, centres) < 2
     assert (model.inliers_.sum(axis=1) >= 36).all()
     assert len(set(model.predict(samples[:40]))) == 1

@@ -19,9 +19,9 @@ _MODULES = {
         "mean_preprocessing",
         "round_by_conditioning",
         "round_tree",
-        "selection_probabilities",
         "votes",
     ),
+    "decoding.conditioning": ("selection_probabilities",),
     "decoding.certify": ("IncompleteList", "certify_list"),
 }
 

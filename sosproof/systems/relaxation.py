@@ -64,10 +64,16 @@ class Relaxation:
         return self.layout.size(self.relations)
 
     def solve(
-        self, minimize: object = None, solver: str | None = None, time_limit: float | None = None
+        self,
+        minimize: object = None,
+        solver: str | None = None,
+        time_limit: float | None = None,
+        accuracy: float = 1e-8,
     ) -> Pseudoexpectation:
         """Solve with `interior`, `clarabel`, `scs`, or by default the one that suits the size."""
-        arguments = (replace(self, system=None), _objective(minimize), solver)
+        if not (isinstance(accuracy, int | float) and 0 <= accuracy <= 0.01):
+            raise InputError(f"the accuracy must be a number from 0 to 0.01, not {accuracy!r}")
+        arguments = (replace(self, system=None), _objective(minimize), solver, accuracy)
         (result,) = worker.stream(f"{__name__}:_solve", arguments, worker.Deadline(time_limit))
         return self._own(result)
 
@@ -157,11 +163,9 @@ class Relaxation:
                 raise SolverError(UNBOUNDED)
         return _minimizing(program, goal)
 
-    def solve_here(
-        self, minimize: object = None, solver: str | None = None, tolerance: float = 1e-8
+    def _solved(
+        self, goal: Polynomial | Frobenius, solver: str | None, tolerance: float
     ) -> Pseudoexpectation:
-        """As `solve`, but in this process: for code that already runs in the worker."""
-        goal = _objective(minimize)
         if isinstance(goal, Polynomial):
             goal /= variation(goal, self._frame)[0].unit
         if any(r.sign is Sign.ZERO and self.layout.spans(r) for r in self.relations):
@@ -188,7 +192,7 @@ class Relaxation:
                 f"the solver stalled with an error of {solution.error:.1g}; the objective may be "
                 "unbounded. Add bounds, or try another solver"
             )
-        return self._own(result)
+        return result
 
     def _own(self, pE: Pseudoexpectation) -> Pseudoexpectation:
         return replace(pE, cliques=self.layout.cliques, system=self.system)
@@ -220,9 +224,9 @@ class Relaxation:
 
 
 def _solve(
-    relaxation: Relaxation, objective: Polynomial | Frobenius, solver: str | None
+    relaxation: Relaxation, objective: Polynomial | Frobenius, solver: str | None, accuracy: float
 ) -> Iterator[Pseudoexpectation]:
-    yield relaxation.solve_here(objective, solver)
+    yield relaxation._solved(objective, solver, accuracy)
 
 
 def _minimizing(

@@ -10,6 +10,7 @@ from sosproof.estimators.decoding.decoded import Mask, distinct, most_of
 from sosproof.sdp import Floats
 
 STEPS = 6
+APART = 6  # a rival this far takes about one inlier in a thousand
 MAX_SEARCHED = 3_000  # samples, while all the starts are still alive
 
 
@@ -47,10 +48,18 @@ def polished(X: Floats, starts: Floats, size: int, rng: np.random.Generator) -> 
     order = np.argsort((distances[first] * members).sum(axis=1) / members.sum(axis=1))
     # More are refined than will be listed, since refining merges some and fails others.
     chosen = order[distinct(list(members[order]), size / len(X) / 2)]
-    return sorted((recentred(X, starts[k], size) for k in chosen), key=lambda c: c.deviation)
+    found = [recentred(X, starts[k], size) for k in chosen]
+    # Once the rivals are known, their samples need not be guessed at.
+    centres = np.array([cluster.centre for cluster in found])
+    distances, apart = cdist(centres, X), cdist(centres, centres) > APART
+    for k, rivals in enumerate(apart & [cluster.deviation <= 1 for cluster in found]):
+        own = distances[k] <= distances[rivals].min(axis=0, initial=np.inf)
+        if rivals.any() and own.sum() >= most_of(size):
+            found[k] = recentred(X, centres[k], size, own)
+    return sorted(found, key=lambda cluster: cluster.deviation)
 
 
-def recentred(X: Floats, centre: Floats, size: int) -> Cluster:
+def recentred(X: Floats, centre: Floats, size: int, allowed: Mask | bool = True) -> Cluster:
     """The mean of all the samples that belong with a centre, however many more than M.
 
     In many dimensions distance alone tells little. So the samples nearby are projected again, on
@@ -58,7 +67,7 @@ def recentred(X: Floats, centre: Floats, size: int) -> Cluster:
     """
     d, least = X.shape[1], most_of(size)
     for _ in range(STEPS):
-        distances = np.linalg.norm(X - centre, axis=1)
+        distances = np.where(allowed, np.linalg.norm(X - centre, axis=1), np.inf)
         pool = np.flatnonzero(distances <= max(d**0.5 + 2.5, np.sort(distances)[least - 1]))
         values, vectors = components(X[pool])
         if k := int((values > noise_edge(len(pool), d)).sum()):

@@ -87,7 +87,9 @@ class Tree:
         except SolverError as error:
             how = How.INFEASIBLE if isinstance(error, Infeasible) else How.FAILED
             self.trace.append(Round(how, self.program.rho, path, probability))
-            return None
+            if how is How.INFEASIBLE or given is None:
+                return None
+            return self._add(given, How.CONDITIONED, path, probability)
         return self._add(solved, How.SOLVED_AGAIN, path, probability)
 
     def _add(self, pE: Pseudoexpectation, how: How, path: Path, probability: float) -> Node:

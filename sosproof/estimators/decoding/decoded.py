@@ -17,6 +17,7 @@ Mask = NDArray[np.bool_]
 
 ROUNDINGS = ("votes", "conditioning", "tree", "contraction")
 MAX_STARTS = 400
+ACCURACY = 1e-5  # votes settle long before this, and each further digit costs a step or two
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Solved:
 
     @staticmethod
     def of(rows: Integers, program: DecodingSDP, settings: Settings) -> "Solved":
-        program.in_worker = True
+        program.accuracy = ACCURACY
         pE = program.solve()
         cast = rounding.votes(program, pE)
         return Solved(rows, program, pE, cast, _raw_list(program, pE, cast, settings))
@@ -87,22 +88,21 @@ class Solved:
 def _raw_list(
     program: DecodingSDP, pE: Pseudoexpectation, cast: Rounded, settings: Settings
 ) -> Rounded:
-    is_mean = isinstance(program, RobustMeanSDP)
-    radius = program.rho / 4
+    eta, radius = None, program.rho / 4
     if isinstance(program, RobustMeanSDP):
         if settings.rounding == "votes":
             return rounding.mean_preprocessing(program, pE)
         if settings.rounding == "contraction":
             return rounding.list_decode_mean(program, pE, random_state=settings.rng)
+        # The paper's fractions of ρ suit a ball, and this program has none.
+        eta, radius = (program.sigma / program.rho) ** 2, program.resolution
     if settings.rounding == "contraction":
         return rounding.list_decode_regression(program, pE)
-    # The paper's ρ/4 suits a ball, and the mean's program has none.
-    eta = program.beta * (program.resolution / program.rho) ** 2 if is_mean else None
     if settings.rounding == "conditioning":
         cast = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.rng)
     elif settings.rounding == "tree":
         cast = rounding.round_tree(program, pE, eta=eta)
-    return rounding.extract_list(cast, program.resolution if is_mean else radius, program.beta / 4)
+    return rounding.extract_list(cast, radius, program.beta / 4)
 
 
 def subsample(

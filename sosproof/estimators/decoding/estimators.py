@@ -15,6 +15,7 @@ from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
+from sosproof.estimators.means.inputs import whole
 from sosproof.sdp import Floats, Integers
 
 Progress = Callable[[str], object] | None
@@ -31,7 +32,7 @@ class _ListDecoder(BaseEstimator):  # type: ignore[misc]
             degree_in=None if self.degree_in is None else inputs.even_degree(self.degree_in),
             rounding=inputs.choice("rounding", self.rounding, ROUNDINGS),
             polish=bool(self.polish),
-            max_samples=_optional(inputs.count, "max_samples", self.max_samples),
+            max_samples=_optional(whole, "max_samples", self.max_samples),
             rng=inputs.generator(self.random_state),
         )
 
@@ -212,7 +213,7 @@ class ListDecodableMean(_ListDecoder):
         """Raises `Infeasible`, with the likely cause, if no cluster is found."""
         samples = inputs.table("X", X)
         _optional(inputs.positive, "sigma", self.sigma)
-        k = _optional(inputs.count, "n_components", self.n_components)
+        k = _optional(whole, "n_components", self.n_components)
         found = self._decode("mean", X, (samples, self._settings(len(samples), 2), k), progress)
         self.candidates_, self.raw_candidates_, self.votes_ = (
             found.candidates,

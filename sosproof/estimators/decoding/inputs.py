@@ -6,34 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from sosproof.algebra import rational
-from sosproof.algebra.numbers import approximate
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError
+from sosproof.estimators.means import inputs
 from sosproof.sdp import Floats
 
 LARGEST = 1e100  # so that squares and their sums are finite
 
 
-def table(name: str, data: Any, rows: int | None = None) -> Floats:
-    """Finite numbers in two dimensions. A flat list is one column."""
-    try:
-        if np.iscomplexobj(data):
-            raise TypeError
-        values = np.array(data, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be a dense table of real numbers") from None
-    values = values[:, None] if values.ndim == 1 else values
-    if values.ndim != 2 or not values.size:
-        raise InputError(f"{name} must be a table of numbers, but its shape is {values.shape}")
+def table(name: str, data: object, rows: int | None = None) -> Floats:
+    values = inputs.table(data, name)
     if rows not in (None, len(values)):
         raise InputError(f"{name} has {len(values)} rows, but needs {rows}")
-    if len(bad := np.argwhere(~(np.abs(values) <= LARGEST))):
-        raise InputError(
-            f"row {bad[0, 0]} of {name} holds {values[tuple(bad[0])]}: "
-            f"no NaN, infinity or number past {LARGEST:g} is allowed"
-        )
+    if np.abs(values).max() > LARGEST:
+        raise InputError(f"{name} holds a number past the limit of {LARGEST:g}")
     return values
 
 
@@ -46,12 +33,9 @@ def labelled(X: object, y: object) -> tuple[Floats, Floats]:
 
 
 def positive(name: str, value: object, or_zero: bool = False) -> float:
-    try:
-        number = approximate(rational(value))
-    except InputError:
-        raise InputError(f"{name} must be a number, not {brief(repr(value))}") from None
-    if not (0 < number <= LARGEST or (or_zero and number == 0)):
-        raise InputError(f"{name} must be positive{', or zero' * or_zero}, not {number:g}")
+    number = inputs.positive(name, value, zero=or_zero)
+    if number > LARGEST or 0 < number < 1 / LARGEST:
+        raise InputError(f"{name} is past the limits of {1 / LARGEST:g} and {LARGEST:g}")
     return number
 
 
@@ -83,9 +67,3 @@ def generator(seed: Any) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"random_state must be a seed or a generator, not {seed!r}") from None
-
-
-def count(name: str, value: object) -> int:
-    if (number := positive(name, value)) % 1:
-        raise InputError(f"{name} must be a whole number, not {number:g}")
-    return int(number)

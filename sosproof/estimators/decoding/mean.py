@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from sosproof import worker
 from sosproof.algebra.array import vector
-from sosproof.errors import Infeasible, SolverError
+from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import centring
 from sosproof.estimators.decoding.centring import Cluster, components, noise_edge
 from sosproof.estimators.decoding.decoded import (
@@ -28,6 +28,7 @@ from sosproof.estimators.decoding.trace import Trace
 from sosproof.sdp import Floats, Integers
 
 MOST_MOMENTS = 36  # of mu, when the number of components is ours to choose
+MAX_SOLVED = 10_000  # all their distances are held at once
 LOOSEST = 1.5  # a listed cluster's deviation, in units of σ
 
 
@@ -58,6 +59,11 @@ class _Search:
     def run(self) -> Decoded:
         X, settings = self.X, self.settings
         limit = settings.max_samples or max(500, ceil(50 / settings.beta))
+        if min(limit, len(X)) > MAX_SOLVED:
+            raise TooLarge(
+                f"an SDP on {min(limit, len(X)):,} samples is past the limit of {MAX_SOLVED:,}; "
+                "raise beta, or lower max_samples"
+            )
         groups, failure = [], None
         for rows, size in _groups(X, *subsample(np.arange(len(X)), self.size, limit, settings.rng)):
             try:

@@ -17,9 +17,6 @@ from sosproof.pseudo import Pseudoexpectation
 from sosproof.sdp import Floats
 from sosproof.systems import Relaxation, System, frobenius
 
-# Votes settle long before this, and each further digit costs a step or two.
-QUICK_TOLERANCE = 1e-5
-
 
 class DecodingSDP(ABC):
     """Minimise Σ Ẽ[wᵢ]² over a relaxation of `system`, whose unknown model is the vector `x`.
@@ -36,7 +33,7 @@ class DecodingSDP(ABC):
     resolution: float  # the error below which the paper's analysis stops
     degree: int | None
     degree_in: int
-    in_worker = False  # whether the caller can already be stopped
+    accuracy = 1e-8  # asked of the solver
 
     @abstractmethod
     def pulls(self, mean: Floats) -> Floats:
@@ -77,10 +74,7 @@ class DecodingSDP(ABC):
             z, upper = (self.x - mean) / unit, np.triu_indices(len(mean))
             misses = [*z, *(np.outer(z, z) - cov / unit**2)[upper]]
             entries += [len(self.w) ** 0.5 * miss for miss in misses]
-        relaxation = program.relax()
-        if self.in_worker:
-            return relaxation.solve_here(frobenius(entries), solver, QUICK_TOLERANCE)
-        return relaxation.solve(frobenius(entries), solver, time_limit)
+        return program.relax().solve(frobenius(entries), solver, time_limit, self.accuracy)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}: {self.system}"

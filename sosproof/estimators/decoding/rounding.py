@@ -21,13 +21,10 @@ from sosproof.estimators.decoding.conditioning import (
     Node,
     Tree,
     described,
-    selection_probabilities,
 )
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
 from sosproof.pseudo import Pseudoexpectation
-
-__all__ = ["selection_probabilities"]
 
 NOISE = 1e-6  # in Ẽ[w]
 

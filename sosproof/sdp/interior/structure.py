@@ -26,13 +26,15 @@ def lifted(sdp: SDP) -> SDP:
     rows = np.flatnonzero(np.repeat(wide, sizes) & (np.diff(sdp.matrix.indptr) > 0))
     if not len(rows):
         return sdp
-    # Equal rows have equal products with a random vector, and unequal ones do not.
+    # Rows that are equal up to sign show it in their products with a random vector.
     marks = sdp.matrix[rows] @ np.random.default_rng(0).normal(size=count)
-    _, first, form = np.unique(marks, return_index=True, return_inverse=True)
+    _, first, form = np.unique(np.abs(marks), return_index=True, return_inverse=True)
     if 3 * len(first) > count:
         return sdp
     narrow = sparse.diags_array(np.repeat(~wide, sizes).astype(float)) @ sdp.matrix
-    copies = sparse.csr_array((np.ones(len(rows)), (rows, form)), (sizes.sum(), len(first)))
+    copies = sparse.csr_array(
+        (np.sign(marks * marks[first][form]), (rows, form)), (sizes.sum(), len(first))
+    )
     forms = sparse.hstack([sparse.csr_array((len(first), 1)), sdp.matrix[rows[first]]])
     return SDP(
         sdp.sides,
