@@ -12,7 +12,7 @@ def read_text(path: PathLike, megabytes: int) -> str:
     """Read a UTF-8 file, refusing one of more than `megabytes`."""
     limit = megabytes * 10**6
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise TooLarge(f"{path} is larger than the limit of {megabytes} MB")

@@ -355,6 +355,7 @@ def check_pseudoexpectation(hypotheses, claim, d, moments):
         return [m for k in range(top + 1) for m in combinations_with_replacement(names, k)]
 
     (q,) = entries(claim)
+    need(all(len(m) <= d and set(m) <= set(names) for m in moments), "a stray moment")
     need(moments.get(()) == 1 and degree([q]) <= d, "not normalised, or of too low a degree")
     need(expect(q) != 0 if claim[0] == "=" else expect(q) < 0, "it satisfies the claim")
     for sign, g in [scalar(">=", constant(1)), *hypotheses]:

@@ -260,6 +260,8 @@ def test_pseudoexpectations():
         (triangle_moments(fmpq(-1, 3)), "satisfies the claim"),
         (replace(good, degree=4), "square negative"),
         (replace(good, degree=1), "above"),
+        (replace(good, degree=-5), "negative"),
+        (replace(good, moments={**good.moments, ("w", "w"): fmpq(-7)}), "another variable"),
         (replace(good, moments={m: 2 * c for m, c in good.moments.items()}), "is not 1"),
         (replace(good, hypotheses=(x == 0,)), "violates"),  # only on the multiple x·x
         (replace(good, hypotheses=(x**2 >= 2,)), "violates"),

@@ -119,3 +119,49 @@ def test_a_claim_in_one_variable_needs_no_solver():
     result = sos.prove(chebyshev[60] <= 1, [x >= -1, x <= 1])
     assert not any(isinstance(step, Cases) for step in in_order([result.theorem.step]))
     assert sos.prove(chebyshev[60] < 1, [x > -1, x < 1]).status == "disproved"
+
+
+@pytest.mark.parametrize(
+    ("objective", "given", "least", "count"),
+    [
+        ("x + y", "x*y >= 1, y >= 0", 2, 1),
+        ("x", "x >= 1234567.891", Fraction("1234567.891"), 1),
+        ("x^2 + 1e-12", [], Fraction(1, 10**12), 1),
+        ("x^2 + y^2", "1237*x + 311*y = 1009", Fraction(1009**2, 1237**2 + 311**2), 1),
+        ("(x - 1)^2*(x - 1.001)^2", [], 0, 2),
+        ("(x - 1000)^2*(x - 1001)^2 + y^2", [], 0, 2),
+        (
+            "-a^2 - b^2 - c^2 - d^2 - e^2",
+            "a^2 <= 1, b^2 <= 1, c^2 <= 1, d^2 <= 1, e^2 <= 1",
+            -5,
+            32,
+        ),
+        ("x", "y^2 = x^3", 0, 1),
+        ("x^2*(x - 1)^2", "x > 0", 0, 1),
+    ],
+)
+def test_exact_minima_and_their_points(objective, given, least, count):
+    m = sos.minimize(objective, given)
+    assert (m.lower_bound, len(m.minimizers)) == (least, count)
+
+
+@pytest.mark.parametrize(
+    ("objective", "given"), [("(x*y - 1)^2 + x^2", []), ("x", "x*y = 1, y > 0"), ("x", "x > 0")]
+)
+def test_an_infimum_that_is_not_attained(objective, given):
+    m = sos.minimize(objective, given)
+    assert -1e-4 < m.lower_bound <= 0
+    assert (m.value, m.minimizers) == (pytest.approx(0, abs=1e-4), [])
+
+
+def test_answers_survive_a_shift():
+    u, v = x - 10, y + 7
+    assert sos.prove(u**4 * v**2 + u**2 * v**4 + 1 >= 3 * u**2 * v**2)
+    flat = sos.prove((7 * x - 22) ** 2 + (3 * y - 5 * x) ** 8 > 0)
+    assert flat.counterexample == {"x": Fraction(22, 7), "y": Fraction(110, 21)}
+
+
+def test_a_bound_on_a_variety_with_few_rational_points():
+    box = [f"1 <= {v} <= 5" for v in "abcd"]  # Hock and Schittkowski's problem 71
+    m = sos.minimize("a*d*(a + b + c) + c", ["a*b*c*d >= 25", "a^2 + b^2 + c^2 + d^2 = 40", *box])
+    assert 17.0139 < m.lower_bound < 17.0140173

@@ -201,6 +201,9 @@ class Polynomial(Shown):
     def __neg__(self) -> Polynomial:
         return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
 
+    def __abs__(self) -> NoReturn:
+        raise InputError("an absolute value is no polynomial; write its square, or two relations")
+
     def __pos__(self) -> Polynomial:
         return self
 

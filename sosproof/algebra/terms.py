@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache, reduce
 from itertools import chain, repeat
 from math import comb, prod
-from numbers import Integral
+from numbers import Integral, Number
 from types import MappingProxyType
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
@@ -53,7 +53,8 @@ def require_room(count: int, top: int, bits: int = 0) -> None:
 def checked_degree(value: object) -> int:
     """A degree that a user asked for."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"the degree must be a whole number, 0 or more, not {value!r}")
+        hint = "" if isinstance(value, Number) else ". Several relations go in one list"
+        raise InputError(f"the degree must be a whole number, 0 or more, not {value!r}{hint}")
     require_room(0, int(value))
     return int(value)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import comb, prod
 from math import log2 as float_log2
@@ -13,9 +13,20 @@ from flint import fmpq
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, collect, variables_of
+from sosproof.algebra import (
+    Hypothesis,
+    Monomial,
+    Polynomial,
+    Relation,
+    Sign,
+    collect,
+    variable,
+    variables_of,
+)
 from sosproof.algebra.division import Rule, square_rules
 from sosproof.algebra.numbers import binary, log2, simplest
+
+MAX_SHIFTED_TERMS, MAX_SHIFTED_DEGREE = 300, 12
 
 Interval = tuple[float, float]
 
@@ -59,6 +70,10 @@ class Frame:
     def framed(self, point: Mapping[str, fmpq]) -> dict[str, fmpq]:
         return {x: (v - self.centre.get(x, 0)) / self.scale.get(x, 1) for x, v in point.items()}
 
+    def axis(self, name: str) -> Polynomial:
+        """u, as a polynomial in x."""
+        return self.outward(variable(name))
+
     def coordinate(self, name: str, u: fmpq) -> fmpq:
         return self.centre.get(name, 0) + self.scale.get(name, 1) * u
 
@@ -86,6 +101,41 @@ def balanced(relations: Sequence[Hypothesis], goals: Sequence[Polynomial] = ()) 
     return Frame.of(axes | two_valued(relations))
 
 
+def natural(
+    relations: Sequence[Hypothesis], goals: Sequence[Polynomial], free_constant: bool = False
+) -> Frame:
+    """As `balanced`, but first undo a shift of the variables, if that leaves far fewer terms."""
+    polynomials = [*goals, *(p for r in relations for row in r.rows for p in row)]
+    count = sum(len(p.terms) for p in polynomials)
+    centre = _depressing(polynomials, square_rules(relations)) if count <= MAX_SHIFTED_TERMS else {}
+    if not centre or 4 * _variable_terms(
+        _shift(p, centre) for p in polynomials
+    ) > 3 * _variable_terms(polynomials):
+        return balanced(relations, goals)
+    values = {x: variable(x) + c for x, c in centre.items()}
+    moved = [p.substitute(values) for p in goals]
+    frame = balanced(
+        [r.substitute(values) for r in relations], [p - p.constant * free_constant for p in moved]
+    )
+    return Frame(frame.scale, {**frame.centre, **centre})
+
+
+def _variable_terms(polynomials: Iterable[Polynomial]) -> int:
+    return sum(bool(m) for p in polynomials for m in p.terms)
+
+
+def _depressing(polynomials: Sequence[Polynomial], fixed: Container[str]) -> dict[str, fmpq]:
+    """For each variable, the shift that removes the term just under its highest."""
+    centre: dict[str, fmpq] = {}
+    for p in polynomials:
+        for x in sorted(p.variables - centre.keys()):
+            top = max(p.terms, key=lambda m: (m.count(x), len(m), m))
+            if 1 < (power := top.count(x)) <= MAX_SHIFTED_DEGREE and x not in fixed:
+                i = top.index(x)
+                centre[x] = -p.terms.get(top[:i] + top[i + 1 :], fmpq()) / (power * p.terms[top])
+    return {x: c for x, c in centre.items() if c}
+
+
 def fitted(
     relations: Sequence[Hypothesis],
     base: Frame,
@@ -96,18 +146,22 @@ def fitted(
 
     If `centred`, that point becomes the origin.
     """
-    axes = {x: (fmpq(), scale) for x, scale in base.scale.items()}
+    axes = {
+        x: (base.centre.get(x, fmpq()), base.scale.get(x, fmpq(1)))
+        for x in (*base.scale, *base.centre)
+    }
     discrete = square_rules(relations)
     free = {x: v for x, v in (point or {}).items() if x not in discrete}
     units = {x: base.scale.get(x, fmpq(1)) for x in free}
     if free and not centred:
+        sizes = {
+            x: abs(float(v) - float(base.centre.get(x, 0))) / float(units[x])
+            for x, v in free.items()
+        }
         # A lone small coordinate is luck, and no reason to squeeze its axis.
-        typical = float(np.median([abs(float(v)) / float(units[x]) for x, v in free.items()]))
-        for x, v in free.items():
-            axes[x] = (
-                fmpq(),
-                units[x] * _power_of_two(max(1, typical, abs(float(v)) / float(units[x]))),
-            )
+        typical = max(1, float(np.median(list(sizes.values()))))
+        for x, size in sizes.items():
+            axes[x] = base.centre.get(x, fmpq()), units[x] * _power_of_two(max(typical, size))
     for x, (low, high) in box_of(relations).items():
         if np.isfinite(high - low) and high > low:
             radius = _power_of_two((high - low) / 2)

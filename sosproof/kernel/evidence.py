@@ -59,8 +59,11 @@ class ExactPseudoexpectation(Shown):
 
     def check(self) -> None:
         names = sorted(variables_of([self.claim, *self.hypotheses]))
+        require(self.degree >= 0, "the degree is negative")
         if self.degree > MAX_DEGREE or comb(len(names) + self.degree, len(names)) > MAX_MOMENTS:
             raise TooLarge(f"a pseudoexpectation is past the limit of {MAX_MOMENTS:,} moments")
+        held = set(monomials_up_to(names, self.degree))
+        require(held >= self.moments.keys(), "a moment is above the degree, or in another variable")
         require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
         require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
         value = self.expect(self.claim.polynomial)

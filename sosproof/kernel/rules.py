@@ -101,7 +101,8 @@ class Theorem(Composable, Shown):
 
     def __repr__(self) -> str:
         given = brief(", ".join(sorted(map(brief, self.hypotheses))), 400)
-        return f"{given} ⊢ {brief(self.conclusion, 400)}".lstrip()
+        fixed = f", for fixed {brief(', '.join(sorted(self.parameters)))}" * bool(self.parameters)
+        return f"{given} ⊢ {brief(self.conclusion, 400)}{fixed}".lstrip()
 
 
 def derive(

@@ -24,6 +24,7 @@ from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Disproved, Terrain
 
 OUT_OF_RANGE = "the objective is beyond the range of floating point; rescale it"
+SEARCH_ROUNDS, MAX_MINIMIZERS = 8, 100
 ROUNDS = (0.02, 0.1, 1.0)  # shares of the effort
 
 
@@ -75,6 +76,12 @@ class _MinimumSearch:
             yield self.give_up()
             return
         if self.degree is None and (exact := records.simple_value()) is not None:
+            self.prove(exact, EXACT_EFFORT)
+        if (
+            self.degree is None
+            and records.lower != records.upper
+            and (exact := records.sharpen()) is not None
+        ):
             self.prove(exact, EXACT_EFFORT)
         if not records.flat and self.degree is None:
             yield from records.news()
@@ -134,8 +141,13 @@ class _MinimumSearch:
             attempt = Attempt(self.f, self.facts, degree, free=True)
             if self.records.flat or not self.records.solve_for_atoms(attempt):
                 break
-        if not self.records.flat and len(self.records.scout.minima) < 30:
+        for _ in range(
+            SEARCH_ROUNDS if not self.records.flat and len(self.records.scout.minima) < 30 else 0
+        ):
+            known = len(self.records.minimizers())
             self.records.explore(64)
+            if not known < len(self.records.minimizers()) < MAX_MINIMIZERS:
+                break
 
     def refutation(self, budget: float) -> Step | None:
         terrain = Terrain(CONTRADICTION, -ONE, self.given, quiet=True)

@@ -236,6 +236,8 @@ class Objective(Question):
         reason = _checked([theorem])
         if isinstance(stop, GaveUp):
             reason += f"; the bound may not be tight: {stop.reason}"
+        elif not fields.get("minimizers"):
+            reason += "; no point was found to attain the bound, which may only be approached"
         return Optimum(
             **self.fields(Status.PROVED, reason),
             **fields,

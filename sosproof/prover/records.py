@@ -9,7 +9,7 @@ from sosproof.algebra import Hypothesis, Polynomial, variables_of
 from sosproof.algebra.numbers import approximate, binary, simplest
 from sosproof.compiler import Frame, Layout, Program, build
 from sosproof.compiler.rank import full_rank
-from sosproof.compiler.scaling import balanced, fitted, magnitude
+from sosproof.compiler.scaling import fitted, natural
 from sosproof.errors import SolverError
 from sosproof.kernel import Certificate, Step
 from sosproof.prover import findings
@@ -28,9 +28,9 @@ ATOMS_SIDE = 36
 class Records:
     def __init__(self, f: Polynomial, given: Sequence[Hypothesis]) -> None:
         self.f, self.given = f, given
-        self.base = balanced(given, [f - f.constant])
+        self.base = natural(given, [f - f.constant], free_constant=True)
         self.scout = Scout(f, given, fitted(given, self.base))
-        self.small = max(1e-300, float(min(magnitude([self.base.inward(f - f.constant)]), fmpq(1))))
+        self.small = max(1e-300, float(min(variation(f, self.base)[0].unit, fmpq(1))))
         self.lower: fmpq | None = None
         self.upper: fmpq | None = None
         self.point: Point = {}
@@ -39,6 +39,7 @@ class Records:
         self.flat = False  # the moments showed every minimiser
         self.explored = False
         self._seen = np.inf
+        self._listed: tuple[object, list[dict[str, float]]] = None, []
         self._news: list[findings.Finding] = []
 
     def news(self) -> Iterator[findings.Finding]:
@@ -59,7 +60,11 @@ class Records:
     def prove(self, value: fmpq, step: Step) -> None:
         if self.lower is None or value > self.lower:
             self.lower = value
-            self.lowest = max(self.lowest, approximate(value))  # it may have been infeasible
+            self.scout.know(value)
+            if self.lowest < approximate(value):  # so that point was not quite feasible
+                self._seen = self.lowest = np.inf
+                self._update()
+                self.lowest = max(self.lowest, approximate(value))
             self._news.append(findings.Proof(Certificate({"claim": step}), bound=value))
 
     def explore(self, count: int) -> None:
@@ -73,6 +78,14 @@ class Records:
         if best := self.scout.best_sample():
             self._offer(*best)
             self.lowest = min(self.lowest, approximate(best[0]))
+
+    def sharpen(self) -> fmpq | None:
+        """The minimum, if it is a fraction too long for floating point to recognise."""
+        if not (len(self.scout.values) and (found := self.scout.rational_minimum())):
+            return None
+        if found[1] is not None:
+            self._offer(found[0], found[1])
+        return found[0]
 
     def start_from(self, point: Point) -> None:
         self.scout.descend(self.scout.landscape.column(point), near=True)
@@ -158,7 +171,11 @@ class Records:
         return bool(np.isfinite(self.lowest)) and not self.is_unbounded()
 
     def is_unbounded(self) -> bool:
-        return self.lower is None and bool(len(self.scout.values)) and self.scout.is_falling()
+        falling = self.lower is None and bool(len(self.scout.values)) and self.scout.is_falling()
+        # An exact point must bear it out, unless equations leave none to be found.
+        return falling and (
+            self.upper is None or approximate(self.upper / self.scout.landscape.unit) < -1e5
+        )
 
     def simple_value(self) -> fmpq | None:
         """The minimum, if the lowest value seen looks like a rational number."""
@@ -175,17 +192,27 @@ class Records:
         upper = approximate(self.upper)
         if self.is_near(upper, 1e-6) and not self.is_near(upper, 1e-14):
             return guess if plain else None
-        return guess if plain and self.is_near(upper, 1e-6) and guess < self.upper else self.upper
+        return self.upper
 
     def zeros(self, value: fmpq) -> list[Point]:
-        return self.scout.zeros(value)
+        return self.scout.zeros(value) + [self.point] * (self.upper == value)
 
     def minimizers(self) -> list[dict[str, float]]:
         """The distinct points that come near the proved bound."""
         if self.gap() > 1e-3:
             return []
-        points = zip(self.scout.values, self.scout.minima.T, strict=True)
-        return [self.scout.landscape.named(x) for v, x in points if self._is_lowest(v)]
+        scout = self.scout
+        if (key := (len(scout.values), self.lowest, self.flat)) != self._listed[0]:
+            points = scout.minima[:, np.array(list(map(self._is_lowest, scout.values)), dtype=bool)]
+            points = (
+                points[:, scout.landscape.is_strictly_inside(points)]
+                if self.flat
+                else scout.settled(points)
+            )
+            self._listed = key, list(map(scout.landscape.named, points.T))
+        if not self._listed[1] and self.upper is not None and self.upper == self.lower:
+            return [{x: approximate(value) for x, value in self.point.items()}]
+        return self._listed[1]
 
     def unit(self, value: float) -> float:
         return max(abs(value), self.small)

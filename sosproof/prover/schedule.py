@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from sosproof.algebra import Polynomial, Sign, variable, variables_of
+from sosproof.algebra import Polynomial, Sign, variables_of
 from sosproof.algebra.division import square_rules
 from sosproof.algebra.factoring import factors
 from sosproof.algebra.printing import natural
@@ -50,8 +50,8 @@ def multiplier(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> list[Polyn
     """The p whose Σp² is the usual multiplier: the variables, and 1 unless all is homogeneous."""
     relations = [fact.relation for fact in facts]
     names = sorted(q.variables - square_rules(relations).keys(), key=natural)
-    axes = [variable(x) / frame.scale.get(x, 1) for x in names]
-    return axes if is_graded(q, relations) or not axes else [ZERO + 1, *axes]
+    axes = [frame.axis(x) for x in names]
+    return axes if (is_graded(q, relations) and not frame.centre) or not axes else [ZERO + 1, *axes]
 
 
 def splits(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> Iterator[list[Polynomial]]:
@@ -59,11 +59,7 @@ def splits(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> Iterator[list[
     scalars = [fact.polynomial for fact in facts if len(fact.relation.rows) == 1]
     known = {(p == 0).normalized() for p in scalars}
     discrete = square_rules(fact.relation for fact in facts)
-    axes = [
-        variable(x) / frame.scale.get(x, 1)
-        for x in variables_of([q, *scalars])
-        if x not in discrete
-    ]
+    axes = [frame.axis(x) for x in variables_of([q, *scalars]) if x not in discrete]
     parts = [f for found in map(factors, (*scalars, q)) if len(found) > 1 for f in found]
     for group in (parts, axes, [a - b for a, b in combinations(axes[: MAX_SPLITS + 1], 2)]):
         fresh = {key: p for p in group if (key := (p == 0).normalized()) not in known}

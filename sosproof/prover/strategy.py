@@ -196,6 +196,7 @@ class Strategy:
             if not deductions.is_positive(terms, facts):
                 if level < MAX_DEPTH and not learned:
                     learned.extend(deductions.vanishing(terms, facts))
+                    self.terrain.within([fact.relation for fact in learned])
                     self.refute([*facts, *learned], self.q.degree, level + 1)
                 return None
             absurd = Identity(ZERO > 0, terms)

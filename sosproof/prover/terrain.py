@@ -6,7 +6,7 @@ from flint import fmpq
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation
 from sosproof.compiler import Frame, Program
-from sosproof.compiler.scaling import balanced, fitted
+from sosproof.compiler.scaling import fitted, natural
 from sosproof.prover.local.atoms import Moments
 from sosproof.prover.local.points import Point
 from sosproof.prover.local.scout import Scout
@@ -30,7 +30,7 @@ class Terrain:
         self, claim: Relation, q: Polynomial, given: Sequence[Hypothesis], quiet: bool = False
     ) -> None:
         self.claim, self.q, self.given = claim, q, given
-        self.frame = balanced(given, [q])
+        self.frame = natural(given, [q])
         self.first = Scout(q, given, self.frame)
         self.scouted = quiet
         self.zeros: list[Point] = []
@@ -50,6 +50,12 @@ class Terrain:
             scout = self.first
             points = Moments(program, moments, scout.landscape.names).samples(scout.rng, 4)
             self._report(scout.counterexample(self.claim, scout.taken(points, program.frame)))
+
+    def within(self, equations: Sequence[Hypothesis]) -> None:
+        """Every counterexample satisfies these, which may pin down what descents cannot."""
+        if len(self.first.values) and self.q.degree:
+            scout = Scout(self.q, [*self.given, *equations], self.frame)
+            self._report(scout.counterexample(self.claim, self.first.minima[:, :4]))
 
     def comb(self) -> None:
         """A long local search, and then a close look at its lowest points."""

@@ -1,6 +1,7 @@
 """The parser for formulas. It builds polynomials directly, and evaluates nothing."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -20,6 +21,11 @@ MAX_NESTING = 1_000
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
 FUNCTIONS = frozenset({"sin", "cos", "tan", "exp", "log", "ln", "sqrt", "abs", "min", "max"})
 RAISED = tuple(SUPERSCRIPTS)
+WORD = re.compile("[A-Za-z]{2,}")
+GREEK = {
+    "lambda",
+    *(unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)),
+}
 ORDINARY_DIGITS = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
 NAME = re.compile(rf"{PLAIN_NAME}|`[^`]+`")
 HINTS = {
@@ -208,6 +214,12 @@ class _Parser(Tokens):
             self.unexpected("a number, a variable or '('")
         if token.lower() in ("nan", "inf", "infinity"):
             self.fail(f"numbers must be finite, and {token} is not")
+        if (
+            (e := re.search("[eE](?=[-+])", token))
+            and _is_number(token)
+            and e[0] in self.plain_names
+        ):
+            self.fail(f"{token} is ambiguous beside the variable {e[0]}; use '*', or a power of 10")
         if self.peek(1) == "(" and not _is_number(token):
             if token.lower() in FUNCTIONS:
                 self.fail(f"{token}(...) is not a polynomial")
@@ -271,6 +283,12 @@ class _Parser(Tokens):
             self.fail("a/b c is ambiguous; write (a/b)*c or a/(b*c)")
         if _is_number(self.peek(-1)) and (meant := run_together(token, self.plain_names)):
             self.fail(f"{token} is ambiguous; write {meant}, or *{token} for a single variable")
+        for at in (self.at - 1, self.at) if token != "(" else ():
+            word = self.items[at]
+            prose = WORD.fullmatch(word) and word.lower() not in GREEK
+            if prose and (at < self.at or re.search(rf"\s{word}\b", self.text)):
+                hint = "Hypotheses go in `given`; if it is a variable, write its '*'"
+                self.fail(f"'{word}' is no part of a formula. {hint}", at)
         return True
 
     def end_term(self, level: _Sum) -> None:

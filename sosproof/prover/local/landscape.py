@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from sosproof.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, divide, square_rules
@@ -16,7 +17,7 @@ from sosproof.prover.local.descent import Problem, descend
 from sosproof.prover.local.evaluation import Stack
 from sosproof.sdp import Floats
 
-FEASIBLE = 1e-8
+FEASIBLE, FAR = 1e-8, 1e5
 
 
 class Landscape:
@@ -40,7 +41,11 @@ class Landscape:
 
         goal, self.unit = scaled([[objective]])
         equations = [p for r in relations if r.sign is Sign.ZERO for p in scaled(r.rows)[0] if p]
-        others = sorted((r.rows for r in relations if r.sign is not Sign.ZERO), key=len)
+        inequalities = sorted(
+            (r for r in relations if r.sign is not Sign.ZERO), key=lambda r: len(r.rows)
+        )
+        others = [r.rows for r in inequalities]
+        self.strict = np.array([r.sign is Sign.POSITIVE for r in inequalities], dtype=bool)
         stack = Stack.of(
             [*goal, *equations, *(p for rows in others for p in scaled(rows)[0])], alphabet
         )
@@ -53,6 +58,16 @@ class Landscape:
         """Each point's value, in `unit`s, and by how much it misses the constraints."""
         values = self.problem.stack(points)
         return values[0], self.problem.violation(values)
+
+    def has_escaped(self, points: Floats) -> NDArray[np.bool_]:
+        """Far out, a tiny miss is no rounding error: xy >= 1 and y >= −1e-20 let x be −1e20."""
+        size = np.abs(points).max(axis=0, initial=0)
+        miss = -self.problem.slacks(self.problem.stack(points)).min(axis=0, initial=0)
+        return np.asarray((size > FAR) & (miss * size**2 > 1e-6))
+
+    def is_strictly_inside(self, points: Floats) -> NDArray[np.bool_]:
+        slacks = self.problem.slacks(self.problem.stack(points))
+        return np.asarray((slacks[self.strict] > 1e-7).all(axis=0))
 
     def is_robust(self, point: Floats) -> bool:
         """Feasible, and not by a rounding error: with room, and where the equations are regular."""

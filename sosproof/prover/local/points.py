@@ -1,6 +1,7 @@
 """Rational points near a floating-point one, on the equations exactly."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice, product
 
 from flint import fmpq, fmpq_poly
@@ -65,12 +66,17 @@ def rational_points(
 def _onto(equations: list[Polynomial], guess: Point) -> Point | None:
     """Solve for some coordinates, and keep the others as guessed."""
     solved: list[tuple[str, Polynomial]] = []
+    chord = True
     while equations := [e for e in equations if e]:
         if not all(e.degree for e in equations):
             return None
-        values = _next_values(equations, guess)
+        values = _next_values(equations, guess, chord)
         if values is None:
             return None
+        # Each guessed coordinate makes a new quadric, as unlikely to have small points.
+        chord = chord and (
+            len(values) > 1 or not any(p.same(Polynomial.of(guess[x])) for x, p in values.items())
+        )
         solved += values.items()
         equations = [
             e if e.variables.isdisjoint(values) else e.substitute(values) for e in equations
@@ -81,7 +87,9 @@ def _onto(equations: list[Polynomial], guess: Point) -> Point | None:
     return point
 
 
-def _next_values(equations: list[Polynomial], guess: Point) -> dict[str, Polynomial] | None:
+def _next_values(
+    equations: list[Polynomial], guess: Point, chord: bool
+) -> dict[str, Polynomial] | None:
     if lone := {min(e.variables): e for e in equations if len(e.variables) == 1}:
         roots = {x: _roots(e) for x, e in lone.items()}
         if not all(roots.values()):
@@ -97,7 +105,13 @@ def _next_values(equations: list[Polynomial], guess: Point) -> dict[str, Polynom
     for x, exponent in {power for m in e.terms for power in powers(m)}:
         height[x] = max(height[x], exponent)
     shared = any(other is not e and not other.variables.isdisjoint(height) for other in equations)
-    if e.degree == 2 and min(height.values()) == 2 and not shared and (point := _chord(e, guess)):
+    if (
+        chord
+        and e.degree == 2
+        and min(height.values()) == 2
+        and not shared
+        and (point := _chord(e, guess))
+    ):
         return {x: Polynomial.of(value) for x, value in point.items()}
     # Keep the variables of low degree for last: they can be solved for.
     x = max(height, key=lambda x: (height[x], abs(guess[x])))
@@ -106,17 +120,28 @@ def _next_values(equations: list[Polynomial], guess: Point) -> dict[str, Polynom
 
 def _chord(quadric: Polynomial, guess: Point) -> Point | None:
     """A line through one rational point of a quadric meets it again in a rational point."""
-    *others, last = names = sorted(quadric.variables)
-    for values in islice(product(SMALL, repeat=len(others)), 400):
-        base = dict(zip(others, values, strict=True))
-        for root in _roots(quadric.substitute(base)):
-            base[last] = root
-            t = variable(last)
-            line = quadric.substitute({x: base[x] + t * (guess[x] - base[x]) for x in names})
-            for step in _roots(line):
-                if abs(step - 1) < fmpq(1, 2):
-                    return {x: base[x] + step * (guess[x] - base[x]) for x in names}
+    names = sorted(quadric.variables)
+    for base in _small_points(quadric):
+        t = variable(names[0])
+        line = quadric.substitute({x: base[x] + t * (guess[x] - base[x]) for x in names})
+        for step in _roots(line):
+            if abs(step - 1) < fmpq(1, 2):
+                return {x: base[x] + step * (guess[x] - base[x]) for x in names}
     return None
+
+
+@lru_cache(maxsize=64)
+def _small_points(quadric: Polynomial) -> list[Point]:
+    *others, last = sorted(quadric.variables)
+    tries = (
+        dict(zip(others, values, strict=True))
+        for values in islice(product(SMALL, repeat=len(others)), 300)
+    )
+    return list(
+        islice(
+            (base | {last: root} for base in tries for root in _roots(quadric.substitute(base))), 3
+        )
+    )
 
 
 def _roots(p: Polynomial) -> list[fmpq]:

@@ -7,11 +7,11 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.algebra.numbers import approximate, binary, simplest
 from sosproof.compiler import Frame
 from sosproof.prover.local.descent import NEWTON_VARIABLES
 from sosproof.prover.local.landscape import FEASIBLE, Landscape
-from sosproof.prover.local.newton import sharpened
+from sosproof.prover.local.newton import Newton
 from sosproof.prover.local.points import FINE, ROUGH, Point, rational_points
 from sosproof.sdp import Floats
 
@@ -34,10 +34,18 @@ class Scout:
         self.landscape = Landscape(objective, relations, frame)
         self.rng = np.random.default_rng(0)
         self.minima, self.values = np.zeros((len(self.landscape.names), 0)), np.zeros(0)
+        self.floor = -np.inf
 
     @cached_property
     def samples(self) -> Floats:
         return self.landscape.samples(self.rng, SAMPLE_EFFORT)
+
+    def know(self, bound: fmpq) -> None:
+        """The objective is at least this, so a point clearly under it is not feasible."""
+        level = approximate(bound / self.landscape.unit)
+        self.floor = level - 1e-2 * (1 + abs(level))
+        keep = self.values >= self.floor
+        self.minima, self.values = self.minima[:, keep], self.values[keep]
 
     def lowest(self) -> dict[str, float] | None:
         return self.landscape.named(self.minima[:, 0]) if len(self.values) else None
@@ -72,6 +80,7 @@ class Scout:
             & (misses < FEASIBLE)
             & (np.abs(ends).max(axis=0, initial=0) < 1e100)
         )
+        good &= ~self.landscape.has_escaped(ends) & (values >= self.floor)
         points, values = (
             np.hstack([self.minima, ends[:, good]]),
             np.append(self.values, values[good]),
@@ -183,6 +192,28 @@ class Scout:
                     return best
         return best
 
+    def rational_minimum(self) -> tuple[fmpq, Point | None] | None:
+        """The lowest minimum's value if, to 60 digits, it is a fraction; and its point likewise."""
+        if not (near := (newton := self._newton(self.minima[:, 0])) and newton.minimum()):
+            return None
+        value = self.frame.inward(self.objective).at(near)
+        error = (abs(value) + self.landscape.unit) / 10**60
+        if (guess := simplest(value - error, value + error)).q ** 2 * error > fmpq(1, 10**10):
+            return None
+        points = rational_points(near, self.relations, self.frame, [fmpq(1, 10**60)])
+        return guess, next((x for x in points if self.objective.at(x) == guess), None)
+
+    def settled(self, points: Floats) -> Floats:
+        """Those that a further descent leaves where they are, inside every strict inequality."""
+        landscape = self.landscape
+        far = np.abs(points).max(axis=0, initial=0) > 1e3
+        if far.sum() > 3:  # a trail that leads to infinity
+            points = points[:, ~far]
+        if len(landscape.problem.free) <= NEWTON_VARIABLES and points.size:
+            ends = landscape.descend(points, near=True)
+            points = ends[:, (np.abs(ends - points) < 1e-2 * (1 + np.abs(points))).all(axis=0)]
+        return points[:, landscape.is_strictly_inside(points)]
+
     def best_sample(self) -> tuple[fmpq, Point] | None:
         """Descents end a little outside degenerate constraints, and samples do not."""
         values, misses = self.landscape.measure(self.samples)
@@ -216,17 +247,26 @@ class Scout:
         low = ends.T[self.landscape.measure(ends)[0] < below]
         return next((point for point in low if self.landscape.is_robust(point[:, None])), None)
 
-    def _sharpened(self, claim: Relation, point: Floats) -> Point | None:
-        frame, names = self.frame, self.landscape.names
-        if not 0 < len(names) <= 30 or not np.abs(point).max() < 1e6:
+    def _newton(self, point: Floats) -> Newton | None:
+        if not (
+            0 < len(point) <= 30
+            and len(self.objective.terms) <= 2_000
+            and np.abs(point).max() < 1e6
+        ):
             return None
+        inward = self.frame.inward
         scalars = [
-            Relation(frame.inward(r.rows[0][0]), r.sign) for r in self.relations if len(r.rows) == 1
+            Relation(inward(r.rows[0][0]), r.sign) for r in self.relations if len(r.rows) == 1
         ]
-        near = sharpened(
-            frame.inward(self.objective), scalars, dict(zip(names, point.tolist(), strict=True))
+        return Newton(
+            inward(self.objective),
+            scalars,
+            dict(zip(self.landscape.names, point.tolist(), strict=True)),
         )
-        points = rational_points(near, self.relations, frame, FINE) if near else ()
+
+    def _sharpened(self, claim: Relation, point: Floats) -> Point | None:
+        near = (newton := self._newton(point)) and newton.negative_inside()
+        points = rational_points(near, self.relations, self.frame, FINE) if near else ()
         return next((point for point in points if not claim.holds_at(point)), None)
 
     def _exact(self, point: Floats, tolerances: Sequence[fmpq] = ROUGH) -> Iterator[Point]:
