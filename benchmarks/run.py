@@ -6,13 +6,16 @@ python benchmarks/run.py ratios -f quartic -n 10 14   one family, at some sizes
 """
 
 import argparse
+import io
 import random
+import re
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import Bench
+from bench import ROOT, Bench
 from families import growth, interfaces, large, ratios
 from known import cases
 from problems import FAMILIES
@@ -22,6 +25,23 @@ TABLES = {
     table.__name__: table
     for table in (ratios, large, growth, interfaces, startup, stopping, refusals, cases)
 }
+
+
+PAGE = ROOT / "docs" / "speed.md"
+
+
+class Echo(io.StringIO):
+    """Keeps what is printed, and still shows each row as it comes."""
+
+    def write(self, text: str) -> int:
+        print(text, end="", file=sys.__stdout__, flush=True)
+        return super().write(text)
+
+
+def update(heading: str, table: str) -> None:
+    """Replace the first table under the heading."""
+    before, title, rest = PAGE.read_text().partition(f"\n## {heading}\n")
+    PAGE.write_text(before + title + re.sub(r"(?m)(^\|.*\n)+", lambda _: table, rest, count=1))
 
 
 def main() -> None:
@@ -34,7 +54,11 @@ def main() -> None:
     parser.add_argument("-s", "--seeds", type=int, nargs="+", help="by default, three at random")
     parser.add_argument("--no-peers", action="store_true", help="measure sosproof alone")
     parser.add_argument("--plot", type=Path, help="an image to write: time against size, of ratios")
+    parser.add_argument("--update", action="store_true", help="put the results in docs/speed.md")
     args = parser.parse_args()
+    if args.update and (args.family or args.sizes or args.no_peers):
+        parser.error("--update takes whole tables")
+    plot = args.plot or (PAGE.with_suffix(".png") if args.update else None)
     if unknown := set(args.tables).difference(TABLES):
         parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
     if args.sizes and not args.family and args.tables != ["growth"]:
@@ -42,11 +66,14 @@ def main() -> None:
     seeds = args.seeds or random.sample(range(1, 10**6), 3)
     print(f"Seeds: {' '.join(map(str, seeds))}")
     with TemporaryDirectory() as folder:
-        bench = Bench(seeds, Path(folder), args.family, args.sizes, not args.no_peers, args.plot)
+        bench = Bench(seeds, Path(folder), args.family, args.sizes, not args.no_peers, plot)
         for name in args.tables or (["ratios"] if args.family else TABLES):
             print(f"\n## {TABLES[name].__doc__}\n")
             start = time.perf_counter()
-            TABLES[name](bench)
+            with redirect_stdout(printed := Echo()):
+                TABLES[name](bench)
+            if args.update:
+                update(TABLES[name].__doc__, printed.getvalue())
             print(f"({name} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
 
 
