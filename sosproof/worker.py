@@ -80,7 +80,7 @@ def stream(
 
     The job is named, not passed, so that this process need not import NumPy and the solvers.
     """
-    if _to_parent:  # a job's own job: this is the child already, under its parent's time limit
+    if _to_parent and deadline.left() == math.inf:  # this is a child, which can be stopped already
         yield from _function(job)(*arguments)
         return
     deadline.require()
