@@ -13,10 +13,11 @@ from fractions import Fraction
 from functools import partial
 
 import joblib
+import numpy as np
 import pytest
 
 import sosproof as sos
-from sosproof import worker
+from sosproof import estimators, worker
 from sosproof.kernel import Cases
 from sosproof.parallel import side_by_side, starmap
 from sosproof.prover.questions import Claims, Objective, findings_of
@@ -110,6 +111,21 @@ def test_a_job_spreads_its_solves_only_if_the_user_allows():
             in_job(sos.relation, [("x >= 0",), ("x",)])
         with pytest.raises(sos.OutOfTime):
             in_job(time.sleep, [(3_600,), (3_600,)], seconds=1)
+
+
+def test_list_decoding_gives_the_same_list_side_by_side(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.repeat([[-12.0], [12.0]], 6, axis=0) + rng.normal(scale=0.5, size=(12, 1))
+    estimator = estimators.ListDecodableMean(beta=0.5, sigma=1)
+    alone = estimator.fit(X).candidates_
+    spread = []
+    monkeypatch.setattr(
+        "sosproof.parallel.side_by_side", lambda *call: spread.append(call) or side_by_side(*call)
+    )
+    with joblib.parallel_config(n_jobs=2):
+        assert estimator.fit(X).candidates_ == pytest.approx(alone)
+    assert spread
+    assert sorted(alone[:, 0]) == pytest.approx([-12, 12], abs=1.5)
 
 
 def test_an_interrupt_keeps_what_finished_and_stops_the_rest(tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """The search behind `ListDecodableMean`. It runs in the worker."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from math import ceil, comb
 
 import numpy as np
@@ -25,6 +26,7 @@ from sosproof.estimators.decoding.decoded import (
 )
 from sosproof.estimators.decoding.programs import RobustMeanSDP
 from sosproof.estimators.decoding.trace import Trace
+from sosproof.parallel import starmap
 from sosproof.sdp import Floats, Integers
 
 MOST_MOMENTS = 36  # of mu, when the number of components is ours to choose
@@ -64,13 +66,10 @@ class _Search:
                 f"an SDP on {min(limit, len(X)):,} samples is past the limit of {MAX_SOLVED:,}; "
                 "raise beta, or lower max_samples"
             )
-        groups, failure = [], None
-        for rows, size in _groups(X, *subsample(np.arange(len(X)), self.size, limit, settings.rng)):
-            try:
-                groups.append(self.solve(rows, size))
-            except SolverError as error:
-                failure = failure or error
-        if not groups:
+        apart = _groups(X, *subsample(np.arange(len(X)), self.size, limit, settings.rng))
+        outcomes = starmap(self.attempt, list(apart))
+        if not (groups := [group for group in outcomes if isinstance(group, _Group)]):
+            failure = next(iter(outcomes), None)
             reason = (
                 "is infeasible" if isinstance(failure, Infeasible | None) else "could not be solved"
             )
@@ -116,6 +115,12 @@ class _Search:
             sigma=self.sigma,
         )
 
+    def attempt(self, rows: Integers, size: int) -> _Group | SolverError:
+        try:
+            return self.solve(rows, size)
+        except SolverError as error:
+            return error
+
     def solve(self, rows: Integers, size: int) -> _Group:
         X = self.X[rows]
         values, vectors = components(X)
@@ -134,7 +139,9 @@ class _Search:
             (self.settings.slack or slack) / unit,
             degree_in=self.degree,
         )
-        return _Group(Solved.of(rows, program, self.settings), origin, axes * unit)
+        # A copy of the generator, so that the list does not depend on where each group is solved.
+        settings = replace(self.settings, rng=deepcopy(self.settings.rng))
+        return _Group(Solved.of(rows, program, settings), origin, axes * unit)
 
     def starts(self, group: _Group) -> Floats:
         """The projection lost the other coordinates. They come from the samples that vote alike."""

@@ -5,9 +5,7 @@ the program. Where conditioning would need moments that are not held, it solves 
 sample fixed, which is a substitute that the paper's theorems do not cover.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from math import ceil
 from typing import Any
 
@@ -24,7 +22,9 @@ from sosproof.estimators.decoding.conditioning import (
 )
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
+from sosproof.parallel import starmap
 from sosproof.pseudo import Pseudoexpectation
+from sosproof.sdp import Floats
 
 NOISE = 1e-6  # in Ẽ[w]
 
@@ -114,8 +114,7 @@ def list_decode_regression(
     program: DecodingSDP, pE: Pseudoexpectation | None = None, *, eta: float | None = None
 ) -> Rounded:
     """Algorithm 3: round, halve ρ around each candidate, and repeat until ρ is about σ/β^1.5."""
-    step = partial(_listed_leaves, eta=eta)
-    return _contract(program, step(program, pE), program.rho / 2, step)
+    return _contract(program, _listed_leaves(program, pE, eta=eta), program.rho / 2, eta)
 
 
 def mean_preprocessing(program: RobustMeanSDP, pE: Pseudoexpectation | None = None) -> Rounded:
@@ -130,9 +129,8 @@ def list_decode_mean(
     program: RobustMeanSDP, pE: Pseudoexpectation | None = None, *, random_state: Any = 0
 ) -> Rounded:
     """ListDecodeMean: preprocess, and then contract with RoundTree until ρ is about σ/√β."""
-    rng = inputs.generator(random_state)
-    step = partial(_listed_leaves, eta=program.beta / 16, random_state=rng)
-    return _contract(program, mean_preprocessing(program, pE), 4 * program.resolution, step)
+    rng, listed = inputs.generator(random_state), mean_preprocessing(program, pE)
+    return _contract(program, listed, 4 * program.resolution, program.beta / 16, rng)
 
 
 def _tree(
@@ -153,22 +151,34 @@ def _listed_leaves(
     return extract_list(round_tree(program, pE, **options), program.rho / 4, program.beta / 4)
 
 
+def _around(
+    program: DecodingSDP, centre: Floats, rho: float, eta: float | None, seed: int | None
+) -> Rounded:
+    try:
+        return _listed_leaves(program.around(centre, rho), eta=eta, random_state=seed)
+    except SolverError as error:
+        kept = int(not isinstance(error, Infeasible))  # only an infeasible branch is pruned
+        failure = Round(How.FAILED if kept else How.INFEASIBLE, rho, mean=centre)
+        return Rounded(centre[None][:kept], np.ones(kept), Trace([failure]))
+
+
 def _contract(
-    program: DecodingSDP, listed: Rounded, rho: float, step: Callable[[DecodingSDP], Rounded]
+    program: DecodingSDP,
+    listed: Rounded,
+    rho: float,
+    eta: float | None,
+    rng: np.random.Generator | None = None,
 ) -> Rounded:
     trace = list(listed.trace)
     while rho > program.resolution:
         worker.tell(f"contracting {len(listed.weights)} candidates to a radius of {rho:.2g}")
         points, weights = [listed.candidates[:0]], [listed.weights[:0]]
-        for centre, weight in zip(listed.candidates, listed.weights, strict=True):
-            try:
-                found = step(program.around(centre, rho))
-            except SolverError as error:
-                infeasible = isinstance(error, Infeasible)
-                trace.append(Round(How.INFEASIBLE if infeasible else How.FAILED, rho, mean=centre))
-                found = Rounded(centre[None], np.ones(1))  # only an infeasible branch is pruned
-                if infeasible:
-                    continue
+        # A seed for each centre, so that the list does not depend on where each is solved.
+        calls = [
+            (program, centre, rho, eta, None if rng is None else rng.integers(2**63))
+            for centre in listed.candidates
+        ]
+        for found, weight in zip(starmap(_around, calls), listed.weights, strict=True):
             points.append(found.candidates)
             weights.append(found.weights * weight)
             trace += found.trace
