@@ -21,6 +21,7 @@ from sosproof import estimators, worker
 from sosproof.kernel import Cases
 from sosproof.parallel import side_by_side, starmap
 from sosproof.prover.questions import Claims, Objective, findings_of
+from sosproof.syntax.problem_file import parse_lines
 
 CLAIMS = {"true": "x^2 + y^2 >= 2*x*y", "false": "x^2 + y^2 >= 3*x*y", "tight": "x^4 + 3 >= 4*x"}
 STATUSES = {"true": "proved", "false": "disproved", "tight": "proved"}
@@ -268,6 +269,14 @@ def test_one_claim_needs_no_joblib():
         "import sys, sosproof; assert sosproof.prove('x^2 >= 0') and 'joblib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(("task", "first"), [("prove", "x >= 0"), ("minimize", "x")])
+def test_a_title_above_the_lines_is_no_problem(task, first):
+    text = f"Homework for week 3\n=====\n\n{first}  # easy\n{first}\n"
+    assert [number for number, _ in parse_lines(text, task)] == [4, 5]
+    with pytest.raises(sos.InputError, match="line 6: "):
+        list(parse_lines(text + "The end!", task))
 
 
 def test_the_command(command, tmp_path):

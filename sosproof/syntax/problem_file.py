@@ -90,6 +90,22 @@ def parse_problem(text: str, task: str) -> Problem:
     return problem
 
 
+def parse_lines(text: str, task: str) -> Iterator[tuple[int, Problem]]:
+    """A problem from each line, with the line's number. Prose above the first is a title."""
+    started = False
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (statement := next(_statements(line), None)):
+            continue
+        # A lone word may be an objective, but is no relation.
+        wordy = task in ("prove", "refute") or WORDS.search(line)
+        if started or not (statement.is_prose() and wordy):
+            started = True
+            try:
+                yield number, parse_problem(line, task)
+            except InputError as error:
+                raise type(error)(f"line {number}: {str(error).removeprefix('line 1: ')}") from None
+
+
 def _statements(text: str) -> Iterator[_Statement]:
     """Join lines that continue each other. Only `given:` reaches past its first statement."""
     role, current, depth = "", None, 0

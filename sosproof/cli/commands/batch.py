@@ -16,7 +16,7 @@ from sosproof.files import read_text
 from sosproof.prover import Optimum, Status
 from sosproof.prover.batch import Batch, Name
 from sosproof.prover.results import Answer
-from sosproof.syntax.problem_file import Problem, parse_problem
+from sosproof.syntax.problem_file import Problem, parse_lines
 
 TASKS = ("prove", "refute", "minimize", "maximize")
 
@@ -125,15 +125,10 @@ def _read(task: str, source: str, lines: bool) -> Iterator[tuple[str, Problem]]:
             raise type(error)(f"{error}{hint}") from None
         return
     text = read_text("/dev/stdin" if source == "-" else source, PROBLEM_MEGABYTES)
-    for row, line in enumerate(text.splitlines(), 1):
-        if line.partition("#")[0].strip():
-            try:
-                yield f"-{row}", parse_problem(line, task)
-            except InputError as error:
-                cause = str(error).removeprefix("line 1: ")
-                if cause == str(error):  # it is about the whole line, which may be a title
-                    cause = f"expected one problem to {task}; a comment starts with #"
-                raise type(error)(f"{source}: line {row}: {cause}") from None
+    try:
+        yield from ((f"-{row}", problem) for row, problem in parse_lines(text, task))
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
 
 
 def _summary(answer: Answer) -> str:
