@@ -51,7 +51,7 @@ def ratios(bench: Bench) -> None:
         met = verdict(
             failure(we),
             gap is not None and gap > RATIO_GAP and "gap",
-            target and ratio and ratio < target and "ratio",
+            target and ratio and min(ratio, cpu_ratio) < target and "ratio",
         )
         if failure(they) and met == "yes":
             met = f"peer: {failure(they)}"

@@ -7,6 +7,7 @@ python benchmarks/run.py ratios -f quartic -n 10 14   one family, at some sizes
 
 import argparse
 import io
+import os
 import random
 import re
 import sys
@@ -39,9 +40,11 @@ class Echo(io.StringIO):
 
 
 def update(heading: str, table: str) -> None:
-    """Replace the first table under the heading."""
+    """Replace the first table under the heading, and its caption."""
     before, title, rest = PAGE.read_text().partition(f"\n## {heading}\n")
-    PAGE.write_text(before + title + re.sub(r"(?m)(^\|.*\n)+", lambda _: table, rest, count=1))
+    PAGE.write_text(
+        before + title + re.sub(r"(?m)(^\|.*\n)+\nSeeds: .*\n", lambda _: table, rest, count=1)
+    )
 
 
 def main() -> None:
@@ -64,7 +67,6 @@ def main() -> None:
     if args.sizes and not args.family and args.tables != ["growth"]:
         parser.error("--sizes needs a --family")
     seeds = args.seeds or random.sample(range(1, 10**6), 3)
-    print(f"Seeds: {' '.join(map(str, seeds))}")
     with TemporaryDirectory() as folder:
         bench = Bench(seeds, Path(folder), args.family, args.sizes, not args.no_peers, plot)
         for name in args.tables or (["ratios"] if args.family else TABLES):
@@ -72,6 +74,8 @@ def main() -> None:
             start = time.perf_counter()
             with redirect_stdout(printed := Echo()):
                 TABLES[name](bench)
+                load = os.getloadavg()[0]
+                print(f"\nSeeds: {', '.join(map(str, seeds))}. Load average: {load:.1f}.")
             if args.update:
                 update(TABLES[name].__doc__, printed.getvalue())
             print(f"({name} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
