@@ -95,28 +95,23 @@ class Sample:
 
     def filter_by_spectrum(self) -> bool:
         """Cut along the top eigenvector until the top eigenvalue is a clean sample's."""
-        batch = math.ceil(self.eta * self.n / 4)
+        allowance, batch = self.allowance(3), math.ceil(self.eta * self.n / 4)
         variance, direction = self.top()
         if variance > spectral_edge(self.n, self.d):
             # Rows that scatter in all directions would each cost a batch of good ones. A good
             # row's distance from any point varies no more than one Gaussian coordinate does.
             typical = math.sqrt(np.median(squared_norms(self.Z)))
-            remote = self.beyond(typical + gaussian_reach(self.n))[: self.allowance(3)]
+            remote = self.beyond(typical + gaussian_reach(self.n))[:allowance]
             if self.drop(remote):
                 variance, direction = self.top()
         while variance > spectral_edge(self.n - self.removed, self.d):
-            if not self.cut(direction, batch):
+            kept = np.flatnonzero(self.weights)
+            order, count = _extremes((self.Z @ direction)[kept], 1 + self.d / len(kept))
+            count = max(count, 1 + batch // 8) if count <= 5 * batch else batch
+            if not self.drop(kept[order[: min(count, allowance - self.removed)]]):
                 return False
-            last, (variance, direction) = direction, self.top()
-            # A batch may leave a remnant of its cluster, too small to raise the alarm again.
-            if variance <= spectral_edge(self.n - self.removed, self.d) and self.cut(last, 0):
-                variance, direction = self.top()
+            variance, direction = self.top()
         return True
-
-    def cut(self, direction: Floats, batch: int) -> int:
-        kept = np.flatnonzero(self.weights)
-        rows = _extremes((self.Z @ direction)[kept], 1 + self.d / len(kept), batch)
-        return self.drop(kept[rows[: self.allowance(3) - self.removed]])
 
     def filter_by_stability(self) -> bool:
         allowance = self.allowance(1.5)
@@ -208,21 +203,22 @@ def spectral_edge(m: int, d: int) -> float:
     ) / m
 
 
-def _extremes(p: Floats, variance: float, batch: int) -> Integers:
-    """The projections to remove, the most extreme first.
+def _extremes(p: Floats, variance: float) -> tuple[Integers, int]:
+    """The projections from the most extreme on, and how many must go to leave that variance.
 
-    Enough go to leave that variance. With a `batch`, at most that many go beside those that no
-    Gaussian reaches, since the next eigenvector will point better. Only the heavier side is cut,
-    unless both need under half as many: to trim the good rows opposite a cluster adds error.
+    Only the heavier side is cut, unless cutting both needs under half as many: to trim the good
+    rows opposite a cluster adds to the error.
     """
     p = p - np.median(p)
-    counts, cuts = np.arange(1, len(p) + 1), []
-    for sizes in (p if p @ abs(p) >= 0 else -p, abs(p)):
-        order = np.argsort(sizes)
+    p *= 1 if p @ abs(p) >= 0 else -1
+    heavier, both, counts = np.argsort(p), np.argsort(abs(p)), np.arange(1, len(p) + 1)
+
+    def needed(order: Integers, target: float) -> int:
         variances = np.cumsum(p[order] ** 2) / counts - (np.cumsum(p[order]) / counts) ** 2
-        needed = len(p) - counts[variances <= variance].max(initial=0)
-        plain = np.count_nonzero(sizes > gaussian_reach(len(p)) * math.sqrt(variance))
-        count = max(min(needed, plain + batch), 1 + batch // 8) if batch else needed
-        cuts.append((needed, order[::-1][:count]))
-    (one_sided, heavier), (two_sided, both) = cuts
-    return both if 2 * two_sided < one_sided else heavier
+        return len(p) - int(counts[variances <= target].max(initial=0))
+
+    if 2 * (count := needed(both, variance)) < needed(heavier, variance):
+        return both[::-1], count
+    # What bad rows add to the lighter side is no reason to cut deeper into the heavier one.
+    lighter = 2 * np.mean(p.clip(max=0) ** 2)
+    return heavier[::-1], needed(heavier, max(variance, 0.9 * lighter))
