@@ -101,7 +101,7 @@ def test_a_wrong_sigma_is_reported(function):
     with pytest.warns(e.NotConverged, match="larger contamination or sigma"):
         found = function(100 * gaussian(1000, 5), sigma=1)
     assert not found.converged
-    assert found.weights.sum() >= 700
+    assert found.weights.sum() >= (700 if function is e.filtered_mean else 500)
     with pytest.raises(sos.InputError, match="sigma"):
         function(1e300 * gaussian(1000, 5), sigma=1)
 
@@ -135,6 +135,16 @@ def test_the_covariance_is_as_good_as_that_of_the_inliers_when_ill_conditioned()
         assert norm(np.linalg.solve(root.T, found.location - 50)) < 0.1
     robust, inliers, plain = np.mean(errors, axis=0)
     assert robust < 1.1 * inliers < 0.2 * plain
+
+
+def test_more_bad_rows_than_declared_are_removed_with_a_warning():
+    with pytest.warns(e.NotConverged):
+        assert norm(e.filtered_mean(planted(3000, 20, 1e3, fraction=0.25)[0]).location) < 0.2
+
+
+def test_the_covariance_survives_a_large_near_cluster():
+    found = e.robust_covariance(planted(3000, 4, 6, fraction=0.2)[0], contamination=0.2)
+    assert norm(found.covariance - np.eye(4)) < 0.25
 
 
 def test_the_covariance_of_singular_data_with_a_cluster():

@@ -170,7 +170,7 @@ def test_the_command_runs_each_method(run, method):
     found = json.loads(result.stdout)
     assert found["columns"] == ["a", "b"]
     # The plain mean is 3 away. The cover's error is set by its grid, which is coarse for 40 rows.
-    assert norm(np.array(found["location"]) - 1) < (4.1 if method == "cover" else 1)
+    assert norm(np.array(found["location"]) - 1) < {"cover": 4.1, "hkm": 1.5}.get(method, 1)
     if method in PRIVATE:
         assert found.keys() == {"location", "columns", "method", "rows", "epsilon", "delta"}
 

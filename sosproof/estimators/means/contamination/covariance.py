@@ -46,6 +46,8 @@ def robust_covariance(
             f"the robust covariance needs at least twice as many rows as columns, but "
             f"n_samples={n} and n_features={d}"
         )
+    # Pairing doubles the contamination, so first remove what needs no covariance to be seen.
+    sample.filter_by_stability()
     sample.drop(sample.remote()[: sample.allowance(3)])
     kept = np.random.default_rng(seed(random_state)).permutation(np.flatnonzero(sample.weights))
     half = len(kept) // 2

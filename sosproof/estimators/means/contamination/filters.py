@@ -131,7 +131,9 @@ class Sample:
         """
         weights = self.weights = np.ones(self.n)
         slack = 2 * (1 - self.eta) / (1 - 2 * self.eta) ** 2 * (1 + math.sqrt(self.d / self.n)) ** 2
-        least = self.n - max(2 * self.eta * self.n, self.allowance(3))
+        allowed = max(2 * self.eta * self.n, self.allowance(3))
+        # A little past what is allowed, a result with a warning still beats the plain mean.
+        least = self.n - max(allowed, self.allowance(5))
         while True:
             p = self.Z @ self.top()[1]
             scale = 1 if self.sigma else spreads(p[:, None], self.eta)[1][0]
@@ -145,7 +147,7 @@ class Sample:
                     return False
                 weights[:] = shrunk
             if weights.sum() == start:
-                return True
+                return bool(self.n - start <= allowed)
 
     @property
     def removed(self) -> int:
@@ -179,7 +181,7 @@ class Sample:
             advice = "a larger contamination" + " or sigma, or with no sigma" * bool(self.sigma)
             problem = (
                 f"the filter removed the weight of {self.n - self.weights.sum():,.0f} of "
-                f"{self.n:,} rows, and the rest still spread too far. Try it with {advice}"
+                f"{self.n:,} rows, yet the data do not fit its model. Try it with {advice}"
             )
             if self.weights[self.beyond(FAR / 2)].any():
                 raise InputError(problem)  # the frame moved these rows, so their mean is lost
