@@ -99,6 +99,7 @@ def test_a_contradiction_from_elsewhere_fails(certificate):
 def test_a_missed_model_is_named_or_added():
     with pytest.raises(e.IncompleteList, match="misses a model") as caught:
         certify(MODELS[1:])
+    assert caught.value.missed
     assert caught.value.model == pytest.approx(MODELS[0], abs=0.02)
     assert misses(certify([], extend=True).candidates, MODELS) < 0.02
 
@@ -112,6 +113,12 @@ def test_the_default_epsilon_in_other_units():
     certified = e.certify_list(1000 * X, y, MODELS / 1000, 1 / 3, 0.02, 0.001)
     assert len(certified.candidates) == 3
     assert certified.epsilon <= 0.16 / 1000
+
+
+def test_the_default_epsilon_grows_when_many_more_than_m_samples_fit():
+    certified = e.certify_list(X, X @ MODELS[0], MODELS[0], 1 / 3, 0.02, 2)
+    assert len(certified.candidates) == 1
+    assert 0.15 < certified.epsilon < 0.5
 
 
 def test_an_empty_list_can_be_complete():
@@ -129,6 +136,8 @@ def test_from_the_estimator_with_an_intercept():
 
 
 def test_too_many_boxes_are_refused(monkeypatch):
-    monkeypatch.setattr(boxes, "MAX_BOXES", 20)
+    with pytest.raises(sos.TooLarge, match="nested"):
+        boxes.Splitter(X, y, 20, 0.08, 1e90, 0.15, MODELS).split()
+    monkeypatch.setattr(boxes, "MAX_TERMS", 1000)
     with pytest.raises(sos.TooLarge, match="exponential"):
         boxes.Splitter(X, y, 20, 0.08, 1, 0.15, MODELS).split()

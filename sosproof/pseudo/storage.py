@@ -46,7 +46,7 @@ def read(path: PathLike) -> tuple[Moments, int, Rules, Cliques]:
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise InputError(f'it lacks "format": "{FORMAT}"')
         if fields["version"] != VERSION:
-            raise InputError(f"this sosproof reads only version {VERSION}")
+            raise InputError(f"its version is not the number {VERSION}")
         degree = checked_degree(fields["degree"])
         rules = {checked_name(x): (_exact(a), _exact(b)) for x, (a, b) in fields["rules"].items()}
         moments = {tuple(sorted(_names(m))): _number(value) for m, value in fields["moments"]}
@@ -57,8 +57,10 @@ def read(path: PathLike) -> tuple[Moments, int, Rules, Cliques]:
         return moments, degree, rules, tuple(frozenset(_names(c)) for c in fields["cliques"])
     except InputError as error:
         cause = str(error)
+    except json.JSONDecodeError as error:
+        cause = f"it is cut short, or is not JSON ({error})"
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        cause = "it is cut short, or a field is missing or malformed"
+        cause = "a field is missing or malformed"
     raise InputError(f"{path} is not a saved pseudoexpectation: {cause}")
 
 

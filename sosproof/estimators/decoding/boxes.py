@@ -12,7 +12,8 @@ import numpy as np
 from sosproof.errors import TooLarge
 from sosproof.sdp import Floats, Integers
 
-MAX_BOXES = 30_000  # about 100 MB of certificate
+MAX_TERMS = 1_200_000  # one for each sample alive in each box: about 90 MB of certificate
+MAX_DEPTH = 200
 MARGIN = 1e-9
 
 
@@ -43,18 +44,23 @@ class Splitter:
     rho: float
     epsilon: float
     candidates: Floats
-    boxes: int = 0
+    terms: int = 0
 
     def split(self) -> Box:
         d = self.X.shape[1]
         return self._box(np.zeros(d), np.full(d, self.rho), np.arange(len(self.y)))
 
     def _box(self, centre: Floats, half: Floats, alive: Integers) -> Box:
-        self.boxes += 1
-        if self.boxes > MAX_BOXES:
+        self.terms += len(alive)
+        if self.terms > MAX_TERMS:
             raise TooLarge(
-                f"the proof is past the limit of {MAX_BOXES:,} boxes; its size is exponential in "
+                f"the proof is past the limit of {MAX_TERMS:,} terms; its size is exponential in "
                 "the number of features. A smaller rho or kappa, or a larger beta or epsilon, helps"
+            )
+        if np.log2(self.rho / half).sum() > MAX_DEPTH:
+            raise TooLarge(
+                f"the proof is past the limit of {MAX_DEPTH} nested cases; rho is far too large, "
+                "or the samples hardly vary in some direction"
             )
         if np.linalg.norm(np.maximum(np.abs(centre) - half, 0)) > self.rho * (1 + MARGIN):
             return Box(outside=True)

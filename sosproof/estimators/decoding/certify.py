@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from math import floor, log10
 from typing import Any
 
@@ -24,16 +25,18 @@ from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
 
 MAX_ADDED = 30
-# The default ε tries these multiples of how far one residual's width lets a model move.
-WIDENINGS = (0.5, 0.75, 1, 1.25, 1.5, 1.75)
+WIDENINGS = (0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)  # the default ε tries these units in turn
 
 
 class IncompleteList(Error):
-    """The list could not be certified. `model` is in the way: it is far from the list, yet fits."""
+    """The list could not be certified. `model` is in the way: it is far from the list, yet fits.
 
-    def __init__(self, message: str, model: Floats | None = None) -> None:
+    Either it was `missed`, or it is at the rim of a listed model and ε is too small.
+    """
+
+    def __init__(self, message: str, model: Floats | None = None, missed: bool = False) -> None:
         super().__init__(message)
-        self.model = model
+        self.model, self.missed = model, missed
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,7 @@ def certify_list(
     rows = np.hstack([exact_table("X", X), exact_table("y", y)])
     d = features.shape[1] + intercept
     listed = np.zeros((0, d)) if not np.size(candidates) else inputs.table("candidates", candidates)
+    listed = listed.T if np.ndim(candidates) == 1 and len(listed) == d else listed
     if listed.shape[1] != d:
         raise InputError(f"each candidate needs {d} entries, not {listed.shape[1]}")
     for name, value in (("sigma", sigma), ("rho", rho), ("kappa", kappa)):
@@ -123,37 +127,35 @@ class _Search:
 
     def complete(self, listed: Floats, extend: bool) -> tuple[Statement, Box]:
         """The statement with its ε and its list, and the boxes that prove it."""
-        epsilons = self.epsilons()
+        epsilons = [self.statement.epsilon]
+        if not self.statement.epsilon:
+            epsilons = [rational(float(f"{self.unit * factor:.2g}")) for factor in WIDENINGS]
         models = list(listed)
-        for _ in range(MAX_ADDED + 1):
-            for epsilon in epsilons:
-                step = fmpq(10) ** (floor(log10(epsilon)) - 3)
-                rounded = tuple(tuple(round(a / float(step)) * step for a in m) for m in models)
-                s = replace(self.statement, epsilon=epsilon, candidates=rounded)
-                width, rho, radius = map(float, (s.width, s.rho, s.epsilon))
-                try:
-                    return s, Splitter(
-                        self.X, self.y, s.size, width, rho, radius, _floats(s)
-                    ).split()
-                except Survivor as survivor:
-                    point = survivor.point
-            problem = self.diagnosis(s, point)
-            if not extend:
+        while len(models) <= len(listed) + MAX_ADDED:
+            step = fmpq(10) ** (floor(log10(epsilons[0])) - 3)
+            rounded = tuple(tuple(round(a / float(step)) * step for a in m) for m in models)
+            s = replace(self.statement, epsilon=epsilons[0], candidates=rounded)
+            width, rho, epsilon = map(float, (s.width, s.rho, s.epsilon))
+            try:
+                return s, Splitter(self.X, self.y, s.size, width, rho, epsilon, _floats(s)).split()
+            except Survivor as survivor:
+                problem = self.diagnosis(s, survivor.point)
+            if not problem.missed and epsilons[1:]:
+                del epsilons[0]
+            elif extend:
+                models.append(problem.model)
+            else:
                 raise problem
-            models.append(problem.model)
         raise IncompleteList(
             f"more than {MAX_ADDED} models would have to be added to the list; raise epsilon or "
-            "beta, or lower kappa",
-            point,
+            "beta, or lower kappa"
         )
 
-    def epsilons(self) -> list[fmpq]:
-        s = self.statement
-        if s.epsilon:
-            return [s.epsilon]
-        narrowest = np.linalg.svd(self.X, compute_uv=False)[-1] / len(self.X) ** 0.5
-        unit = float(s.width) / max(narrowest, float(s.width / s.rho))
-        return [rational(float(f"{unit * factor:.2g}")) for factor in WIDENINGS]
+    @cached_property
+    def unit(self) -> float:
+        """How far a model can move before a typical residual changes by the width."""
+        s, narrowest = self.statement, np.linalg.svd(self.X, compute_uv=False)[-1]
+        return float(s.width) / max(float(narrowest) / len(self.X) ** 0.5, float(s.width / s.rho))
 
     def diagnosis(self, s: Statement, point: Floats) -> IncompleteList:
         """Whether a survivor is a model of its own, or only the rim of a listed one."""
@@ -169,7 +171,7 @@ class _Search:
             return int((np.abs(self.y - self.X @ m) <= float(s.width)).sum())
 
         epsilon = float(s.epsilon)
-        if distance(model) < epsilon:
+        if distance(model) < max(epsilon, min(self.unit, float(s.rho) / 4)):
             return IncompleteList(
                 f"epsilon = {epsilon:g} is too small: {_shown(point)} is {distance(point):.3g} "
                 f"from the list and fits {fitted(point)} samples, but polishes to a listed model",
@@ -178,7 +180,7 @@ class _Search:
         if fitted(model) < s.size or np.linalg.norm(model - point) > epsilon:
             model = point
         message = f"the list misses a model: {_shown(model)} fits {fitted(model)} samples"
-        return IncompleteList(message, model)
+        return IncompleteList(message, model, missed=True)
 
 
 def _floats(statement: Statement) -> Floats:
