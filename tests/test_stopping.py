@@ -1,23 +1,23 @@
 """Time limits and Ctrl-C. These check that a search ends; the benchmarks measure how soon."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 import pytest
 
 import sosproof as sos
 from sosproof import worker
 
-N = 24
-# Minutes of work: a dense quartic in many variables.
+N, rng = 26, random.Random(0)
+# Minutes of work: a dense quartic in many variables, with a great many minima that nearly tie.
 SLOW = " + ".join(
-    f"x{i}^4 + {(i * j + k) % 7 - 3}*x{i}*x{j}*x{k}"
-    for i in range(N)
-    for j in range(i)
-    for k in range(j)
+    [f"1000*(x{i}^2 - 1)^2" for i in range(N)]
+    + [f"{rng.randint(-9, 9)}*x{i}*x{j}*x{k}*x{m}/100" for i, j, k, m in combinations(range(N), 4)]
 )
 
 

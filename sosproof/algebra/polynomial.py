@@ -121,6 +121,10 @@ class Polynomial(Shown):
         expanded = terms.substitute(self.terms, {name: p.terms for name, p in used.items()})
         return _adopt(expanded, next(filter(None, decimals), ""))
 
+    def derivative(self, name: str) -> Polynomial:
+        places = ((m, m.index(name), c) for m, c in self.terms.items() if name in m)
+        return _adopt({m[:i] + m[i + 1 :]: c * m.count(name) for m, i, c in places}, self.decimal)
+
     def at(self, point: Mapping[str, fmpq]) -> fmpq:
         """The exact value at a point that gives every variable."""
         value = point.__getitem__

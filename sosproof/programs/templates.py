@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, collect, total, variable, variables
+from sosproof.algebra import Polynomial, total, variable, variables
 from sosproof.algebra.polynomial import checked_name
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree
@@ -69,13 +69,7 @@ def derivative(p: object, by: object) -> Any:
     single = len(letters) == 1 and (isinstance(by, str) or not isinstance(by, Iterable))
 
     def of(entry: object) -> object:
-        terms = polynomial(entry).terms.items()
-        parts = [
-            collect(
-                (m[: (i := m.index(x))] + m[i + 1 :], c * m.count(x)) for m, c in terms if x in m
-            )
-            for x in letters
-        ]
+        parts = list(map(polynomial(entry).derivative, letters))
         return parts[0] if single else parts
 
     if isinstance(result := entrywise(of, p), Polynomial):

@@ -72,11 +72,12 @@ class Attempt:
             for g in ([r.variables] if len(r.variables) <= wide else _monomials(r))
         ]
         forms = [self]
-        if len(self.q.terms) < self.size.moments / 4:
+        terms = len({*self.q.terms, *(m for r in self.relations for m in _monomials(r))})
+        if terms < self.size.moments / 4:
             chordal = replace(self, cliques=chordal_cliques([*self.q.terms, *groups]))
             forms = [chordal, self] if chordal.cost < self.cost / 1.5 else forms
         for form in forms:
-            if max(form.size.sides) > TERMS_SIDE and len(self.q.terms) < form.size.moments / 50:
+            if max(form.size.sides) > TERMS_SIDE and terms < form.size.moments / 50:
                 yield replace(form, by_terms=True)
             if form.cliques:
                 yield form
@@ -119,15 +120,17 @@ class Attempt:
         symmetries = (
             0 if len(self.q.terms) > 500 else size.variables - len(Parities(polynomials).echelon)
         )
-        classes = 2.0 ** min(3, symmetries) * (3 if self.by_terms else 1)
+        classes = 2.0 ** min(3, symmetries) * (1.5 if self.by_terms else 1)
         share = sqrt(max(0.05, 1 - size.multiples / size.moments))
         if self.degree and self.relations and not self.free and is_graded(self.q, self.relations):
             share *= size.variables / (size.variables + self.degree / 2)
         blocks = sum((share * side) ** 4 for side in size.sides) / classes**2
-        algebra = (
-            2e-10 * (share * size.moments / classes / max(1, len(self.cliques) / 2)) ** 3
-            + 2e-8 * blocks
+        # Cliques share out the moments, but the largest still has its own.
+        moments = max(
+            size.moments / max(1, len(self.cliques) / 2),
+            min(size.moments, max(size.sides) ** 2 / 5),
         )
+        algebra = 2e-10 * (share * moments / classes) ** 3 + 2e-8 * blocks
         return (
             LEAST_COST
             + 5e-4 * len(size.sides)

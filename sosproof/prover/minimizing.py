@@ -7,7 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial
-from sosproof.algebra.numbers import binary, short_decimal
+from sosproof.algebra.numbers import binary, short_decimal, simplest
 from sosproof.errors import TooLarge
 from sosproof.kernel import Certificate, Step
 from sosproof.prover import schedule, strategy
@@ -119,6 +119,9 @@ class _MinimumSearch:
                 short_decimal(binary(records.lowest) - slack, binary(records.lowest) - slack / 2),
                 budget / 2,
             )
+        if records.lower is None:  # the infimum may lie a little lower, and only be approached
+            slack = binary(1e-2 * records.unit(records.lowest))
+            self.prove(simplest(binary(records.lowest) - slack, binary(records.lowest)), budget / 2)
 
     def prove(self, value: fmpq, budget: float) -> None:
         if self.records.lower is not None and self.records.lower >= value:

@@ -47,12 +47,10 @@ class Records:
         while self._news:
             yield self._news.pop(0)
         minimizers = self.minimizers()
-        value = self.lowest if minimizers or self.lower is None else self.estimate
-        known = (
-            value is not None
-            and np.isfinite(value)
-            and (self.lower is not None or self.is_plausible())
-        )
+        value = self.lowest
+        if self.lower is not None and self.estimate is not None and self.gap() > 1e-3:
+            value = min(max(self.estimate, approximate(self.lower)), self.lowest)
+        known = np.isfinite(value) and (self.lower is not None or self.is_plausible())
         yield findings.Estimate(
             value if known else None, minimizers, self.flat and bool(minimizers)
         )
@@ -92,13 +90,16 @@ class Records:
         self._offer(self.f.at(point), point)
         self._update()
 
-    def follow(self, program: Program, y: Floats, estimate: float) -> None:
-        """Polish the atoms of an optimal pseudoexpectation, or else points sampled from it."""
+    def follow(self, program: Program, y: Floats, estimate: float, every: bool = True) -> None:
+        """Polish the atoms of an optimal pseudoexpectation, or else points sampled from it.
+
+        Unless `every` minimiser is wanted, one point at the estimate is enough.
+        """
         self.estimate = max(estimate, -np.inf if self.estimate is None else self.estimate)
         if not Moments.are_usable(program, y):
             return
         scout, moments = self.scout, Moments(program, y, self.scout.landscape.names)
-        if (points := moments.atoms()) is not None:
+        if (points := moments.atoms(several=every)) is not None:
             starts = scout.taken(points, program.frame)
             ends = scout.descend(starts, near=True)
             self._update()
@@ -110,10 +111,8 @@ class Records:
                 and np.allclose(starts, ends, 0.05, 0.05)
                 and self.is_near(estimate, 1e-5)
             )
-        for count in (0, 32):  # the mean alone is enough if there is one minimiser
-            if not self.flat and (
-                count == 0 or not self.is_near(estimate, 1e-6) or len(scout.minima) < 30
-            ):
+        for count in (0, 24):  # first the mean alone
+            if not (self.flat or (count and not every and self.is_near(estimate, CLOSED))):
                 scout.descend(
                     scout.taken(moments.samples(scout.rng, count), program.frame), near=True
                 )

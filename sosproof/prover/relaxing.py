@@ -76,7 +76,7 @@ class _Relaxation:
             if records.is_plausible()
             else approximate(search.value(sum(program.sides) * TYPICAL_LEVEL))
         )
-        loss = approximate(binary(CLOSED / 10 * records.unit(size)) / search.objective.unit)
+        loss = approximate(binary(CLOSED / 4 * records.unit(size)) / search.objective.unit)
         try:
             solution = search.solve(0 if mixing else loss)
         except SolverError:
@@ -86,7 +86,12 @@ class _Relaxation:
         if failed or (not mixing and solution.error > CLOSED):
             return None
         estimate = approximate(search.value(level))
-        records.follow(program, np.append(1, solution.y), estimate)
+        records.follow(
+            program,
+            np.append(1, solution.y),
+            estimate,
+            every=self.exact and not self.attempt.cliques,
+        )
         if (
             not (records.is_near(estimate, 1e-3) and self.very_minimum())
             and records.gap(estimate) > 1e-9

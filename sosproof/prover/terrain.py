@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation
+from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign
+from sosproof.algebra.factoring import factors
 from sosproof.compiler import Frame, Program
 from sosproof.compiler.scaling import fitted, natural
 from sosproof.prover.local.atoms import Moments
@@ -67,6 +68,12 @@ class Terrain:
         for scout in scouts:
             self._report(scout.counterexample_close_up(self.claim))
         self._report(self.first.counterexample_of_low_height(self.claim))
+        # A zero too flat to locate makes a power of some factor in a derivative, whose own is not.
+        if self.claim.sign is Sign.POSITIVE and len(self.q.variables) <= 6:
+            for slope in map(self.q.derivative, sorted(self.q.variables)):
+                for factor in factors(slope):
+                    if 0 < 2 * factor.degree <= slope.degree:
+                        self.within([factor == 0])
 
     def frames(self) -> list[Frame]:
         """The user's own, one that fits the box, and one centred on the lowest point."""

@@ -83,7 +83,7 @@ class BoundSearch:
         margin = loss / sum(program.sides)
         cost = self.cost - margin * (program.identity @ program.matrix)
         found = solve(
-            program.bound_problem(cost), tolerance=float(np.clip(margin / 10 or 1e-11, 1e-11, 1e-8))
+            program.bound_problem(cost), tolerance=float(np.clip(margin / 4 or 1e-11, 1e-11, 1e-8))
         )
         return Solution(found.status, found.y, found.dual + margin * program.identity, found.error)
 

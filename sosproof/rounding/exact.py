@@ -27,7 +27,7 @@ from sosproof.rounding.factoring import dyadic_factor, ldl
 from sosproof.rounding.linear import SquareSystem
 from sosproof.rounding.projection import Projection
 from sosproof.rounding.zoom import Zoom
-from sosproof.sdp import Floats, triangle, unpack
+from sosproof.sdp import Floats, unpack
 
 # Small denominators make readable proofs, and often land exactly on the face of a tight claim.
 DENOMINATORS = (1, 2, 4, 6, 12, 60, 120, 1_000)
@@ -194,10 +194,9 @@ class Rounder:
     ) -> tuple[list[tuple[int, int, int]], list[Polynomial], SquareSystem[Monomial]]:
         program = self.program
         chosen, coefficients = pivots(program)
-        places = [
-            np.stack(np.broadcast_arrays(b, *triangle(n))) for b, n in enumerate(program.sides)
-        ]
-        entries = np.hstack([np.zeros((3, 0), dtype=int), *places]).T[chosen].tolist()
+        owners = np.searchsorted(program.starts, chosen, "right") - 1
+        ends = program.ends[:, chosen] - program.ends[0, program.starts[owners]]
+        entries = list(zip(owners.tolist(), *ends.tolist(), strict=True))
         blocks = program.blocks
         columns = [blocks[b].times(blocks[b].basis[i] * blocks[b].basis[j]) for b, i, j in entries]
         columns += [Polynomial({m: fmpq(1)}) * e.rows[0][0] for e, m in program.multiples]

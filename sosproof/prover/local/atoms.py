@@ -48,7 +48,7 @@ class Moments:
             + np.hstack([0 * mean, root[:, -1:], -root[:, -1:], root @ rng.normal(size=(n, count))])
         )
 
-    def atoms(self) -> Floats | None:
+    def atoms(self, several: bool) -> Floats | None:
         """The points of the distribution that has these moments, as columns, if there is one."""
         mean = self.mean()
         squares = np.array([self((x, x)) for x in self.names])
@@ -61,7 +61,7 @@ class Moments:
             return mean
         return (
             _atoms(self.names, cache(self), self.program.degree)
-            if 0 < len(self.names) < MAX_SIDE
+            if several and 0 < len(self.names) < MAX_SIDE
             else None
         )
 

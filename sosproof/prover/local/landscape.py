@@ -60,10 +60,20 @@ class Landscape:
         return values[0], self.problem.violation(values)
 
     def has_escaped(self, points: Floats) -> NDArray[np.bool_]:
-        """Far out, a tiny miss is no rounding error: xy >= 1 and y >= −1e-20 let x be −1e20."""
-        size = np.abs(points).max(axis=0, initial=0)
-        miss = -self.problem.slacks(self.problem.stack(points)).min(axis=0, initial=0)
-        return np.asarray((size > FAR) & (miss * size**2 > 1e-6))
+        """Whether points are so far out that floating point misjudges them.
+
+        The value may be all rounding error. And a tiny miss is none: xy >= 1 and y >= −1e-20 let
+        x be −1e20.
+        """
+        stack, size = self.problem.stack, np.abs(points).max(axis=0, initial=0)
+        if not (size > 10).any():
+            return np.zeros(len(size), dtype=bool)
+        values = stack(points)
+        noise = 1e-15 * replace(stack, coefficients=np.abs(stack.coefficients))(np.abs(points))[0]
+        miss = -self.problem.slacks(values).min(axis=0, initial=0)
+        return np.asarray(
+            (noise > 1e-6 + 1e-2 * np.abs(values[0])) | ((size > FAR) & (miss * size**2 > 1e-6))
+        )
 
     def is_strictly_inside(self, points: Floats) -> NDArray[np.bool_]:
         slacks = self.problem.slacks(self.problem.stack(points))

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, Sign, collect
+from sosproof.algebra import Polynomial, Relation, Sign
 from sosproof.algebra.numbers import approximate, binary
 from sosproof.compiler.scaling import magnitude
 from sosproof.sdp import Floats
@@ -33,9 +33,9 @@ class Newton:
             (g, free) for g, free in scaled if not free or approximate(g.at(self.point)) < ACTIVE
         ]
         functions = [self.f, *(g for g, _ in self.active)]
-        self.gradients = [[_derivative(p, x) for x in start] for p in functions]
+        self.gradients = [[p.derivative(x) for x in start] for p in functions]
         hessians = self._floats(
-            [[_derivative(d, x) for d in row for x in start] for row in self.gradients]
+            [[d.derivative(x) for d in row for x in start] for row in self.gradients]
         )
         jacobian = self._floats(self.gradients)
         weights = np.append(1, np.linalg.lstsq(jacobian[1:].T, -jacobian[0], rcond=None)[0])
@@ -76,8 +76,3 @@ class Newton:
 
     def _floats(self, rows: list[list[Polynomial]]) -> Floats:
         return np.array([[approximate(p.at(self.point)) for p in row] for row in rows])
-
-
-def _derivative(p: Polynomial, x: str) -> Polynomial:
-    places = ((m, m.index(x), c) for m, c in p.terms.items() if x in m)
-    return collect((m[:i] + m[i + 1 :], c * m.count(x)) for m, i, c in places)

@@ -184,7 +184,7 @@ class Scout:
                 if clearance
                 else self.minima[:, 0]
             )
-            for exact in self._exact(point, ROUGH if len(point) < 10 else ROUGH[2::4]):
+            for exact in self._exact(point, ROUGH if len(point) < 10 else ROUGH[6::3]):
                 value = self.objective.at(exact)
                 if best is None or value < best[0]:
                     best = value, exact

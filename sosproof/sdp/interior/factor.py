@@ -37,12 +37,13 @@ class Factor:
         equations: sparse.csr_array,
     ) -> None:
         self.body, self.hubs, self.core = structure.body, structure.hubs, structure.core
-        self.edge = equations[:, : self.body]
         kind = _Sparse if self.body and not structure.leaves else _Leaves
         self.inner = kind(structure, pieces, metric)
-        if not self.body and not structure.border:
-            self.outer = _cholesky(self.inner.core)
+        self.whole: Solver | None = None  # if there is only a body, or only a core
+        if not structure.border and not (self.body and self.core):
+            self.whole = self.inner.solve if self.body else _cholesky(self.inner.core)
             return
+        self.edge = equations[:, : self.body]
         rest = equations[:, self.body :].toarray()
         system = np.block([[self.inner.core, rest.T], [rest, np.zeros((len(rest),) * 2)]])
         met = np.r_[: self.hubs, self.core : len(system)]
@@ -50,6 +51,8 @@ class Factor:
         self.outer = _pivoted(system, self.core) if len(system) else np.copy
 
     def solve(self, right: Floats) -> Floats:
+        if self.whole:
+            return self.whole(right)
         top, rest = right[: self.body], right[self.body :].copy()
         if not self.body:
             return self.outer(rest)
@@ -120,11 +123,13 @@ class _Sparse:
         ]
         values, i, j = (np.concatenate(arrays, axis=None) for arrays in zip(*parts, strict=True))
         body, core = structure.body, structure.core
-        outer, inner = np.flatnonzero(j >= body), np.flatnonzero((j <= i) & (i < body))
-        columns = sparse.csr_array(
-            (values[outer], (i[outer], j[outer] - body)), (body + core, core)
-        )
-        self.core, self.coupling = columns[body:].toarray(), columns[:body, : structure.hubs]
+        inner = np.flatnonzero((j <= i) & (i < body))
+        if core or structure.border:
+            outer = np.flatnonzero(j >= body)
+            columns = sparse.csr_array(
+                (values[outer], (i[outer], j[outer] - body)), (body + core, core)
+            )
+            self.core, self.coupling = columns[body:].toarray(), columns[:body, : structure.hubs]
         values, i, j = values[inner], i[inner], j[inner]
         banded = (i - j).max(initial=0) * body <= BAND * len(values)
         self.solve = (_banded if banded else _general)(values, i, j, body)
