@@ -31,6 +31,7 @@ from sosproof.pseudo.moments import (
 )
 from sosproof.pseudo.names import Names
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 from sosproof.syntax import polynomial
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ MAX_SIDE = 2_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pseudoexpectation:
+class Pseudoexpectation(Shown):
     """Ẽ. Call it on a polynomial, or on an array of them, for floating-point values.
 
     `moments` holds no square of a variable in `rules`, such as a boolean. With `cliques`, it holds

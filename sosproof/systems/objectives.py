@@ -9,11 +9,12 @@ from scipy import sparse
 from sosproof.algebra import Polynomial
 from sosproof.compiler import Program
 from sosproof.sdp import SDP
+from sosproof.shown import Shown
 from sosproof.syntax import polynomial
 
 
 @dataclass(frozen=True, eq=False)
-class Frobenius:
+class Frobenius(Shown):
     entries: tuple[Polynomial, ...]
 
 

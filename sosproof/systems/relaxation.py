@@ -24,6 +24,7 @@ from sosproof.pseudo import Pseudoexpectation
 from sosproof.rounding import GramSearch, Target, lower_bound
 from sosproof.rounding.bounds import variation
 from sosproof.sdp import SDP, Solution, Status, modelling, sdpa
+from sosproof.shown import Shown
 from sosproof.syntax import Reader, polynomial
 from sosproof.systems.objectives import Frobenius, forms, with_squares
 
@@ -40,7 +41,7 @@ UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relaxation:
+class Relaxation(Shown):
     """The pseudoexpectations of one degree that satisfy some relations. Made by `System.relax`.
 
     Each export takes a goal. `minimize` is a polynomial, `frobenius(w)` or nothing. With `prove`,

@@ -16,13 +16,14 @@ from sosproof.compiler.scaling import Frame, balanced, fitted
 from sosproof.errors import TooLarge
 from sosproof.pseudo import Pseudoexpectation
 from sosproof.pseudo.moments import expect, monomials
+from sosproof.shown import Shown
 
 SQUARES = "squares"
 MAX_VALUES, MAX_SIDE = 200_000, 1_500  # for one relation on one clique
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Mapping[str, float | None]):
+class Report(Mapping[str, float | None], Shown):
     """Each constraint's violation, in floating point, or None if Ẽ does not hold its monomials.
 
     An equation's is the largest |Ẽ[m·e]| over monomials m. An inequality's is how far the least

@@ -18,6 +18,7 @@ from sosproof.compiler import Layout
 from sosproof.errors import InputError
 from sosproof.pseudo import Pseudoexpectation
 from sosproof.pseudo.names import exact_point
+from sosproof.shown import Shown
 from sosproof.syntax import Reader
 from sosproof.systems.layouts import chosen_layout
 from sosproof.systems.relaxation import Relaxation
@@ -25,7 +26,7 @@ from sosproof.systems.report import Report, report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Constraint:
+class Constraint(Shown):
     """The relations `expand(*arguments)`, whose degree is known before they are expanded."""
 
     name: str
@@ -63,7 +64,7 @@ class Constraint:
         return f"{self.name} (degree {self.degree}): {self.summary}"
 
 
-class System:
+class System(Shown):
     """Constraints by name: families, other systems, or relations in any form.
 
     A keyword names its constraint, and replaces an earlier one of that name.

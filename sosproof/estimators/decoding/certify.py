@@ -23,6 +23,7 @@ from sosproof.estimators.decoding.statement import KIND, Statement
 from sosproof.estimators.decoding.trimming import least_squares
 from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 
 MAX_ADDED = 30
 WIDENINGS = (0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)  # the default ε tries these units in turn
@@ -40,7 +41,7 @@ class IncompleteList(Error):
 
 
 @dataclass(frozen=True, eq=False)
-class CertifiedList:
+class CertifiedList(Shown):
     """`certificate` has been checked. Its candidates are these, which were rounded."""
 
     candidates: Floats

@@ -15,10 +15,11 @@ from sosproof.algebra.array import Array, polynomials, vector
 from sosproof.estimators.decoding import inputs
 from sosproof.pseudo import Pseudoexpectation
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 from sosproof.systems import Relaxation, System, frobenius
 
 
-class DecodingSDP(ABC):
+class DecodingSDP(ABC, Shown):
     """Minimise Σ Ẽ[wᵢ]² over a relaxation of `system`, whose unknown model is the vector `x`.
 
     With `degree`, the relaxation is the paper's: every monomial up to it. Otherwise it is the

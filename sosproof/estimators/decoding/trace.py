@@ -6,6 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from sosproof.sdp import Floats
+from sosproof.shown import Shown
 
 Path = tuple[tuple[int, int], ...]  # each sample that was conditioned on, and its value of w
 
@@ -20,7 +21,7 @@ class How(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Round:
+class Round(Shown):
     """One pseudoexpectation that a rounding met. What it did not hold is None."""
 
     how: How
@@ -37,7 +38,7 @@ class Round:
         return np.nan if self.covariance is None else np.linalg.eigvalsh(self.covariance)[-1]
 
 
-class Trace(tuple[Round, ...]):
+class Trace(tuple[Round, ...], Shown):
     """The rounds in order. It prints as a table."""
 
     def __repr__(self) -> str:
@@ -51,7 +52,7 @@ class Trace(tuple[Round, ...]):
 
 
 @dataclass(frozen=True, eq=False)
-class Rounded:
+class Rounded(Shown):
     """One candidate in each row, with the probability that it stands for."""
 
     candidates: Floats
