@@ -12,6 +12,7 @@ import sosproof as sos
 from sosproof import lemmas
 from sosproof.display import show
 from sosproof.display.formulas import shortened
+from sosproof.display.text import statement
 from sosproof.kernel import Assume, Identity, Instance
 
 x, y = sos.variables("x y")
@@ -76,6 +77,13 @@ def test_a_long_proof_shows_both_ends():
     text = show(lemmas.add(lemmas.assume(entry >= 0) for entry in v))
     assert "(1) given" in text and "... 241 steps are left out" in text and "(301) claim" in text
     assert "... and 240 more" in text
+
+
+def test_a_degree_is_never_shown_without_its_parameters():
+    theorem = sos.verify(sos.Certificate({"claim": STEPS["multiplier"]}, frozenset("xy")))
+    assert statement("claim", theorem).startswith("Putinar proof of degree 0 for fixed x, y\n")
+    for write in (sos.to_html, sos.to_latex):
+        assert "of degree 0 for fixed " in write(theorem)
 
 
 @pytest.mark.parametrize("write", [show, sos.to_html, sos.to_latex])

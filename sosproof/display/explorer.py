@@ -85,7 +85,6 @@ class Explorer(Html):
         if isinstance(checked, Theorem):
             sign, kind = f"⊢<sub>{checked.degree}</sub>", "sequent"
             notes += [["which is not a Putinar proof"]] * (not checked.putinar)
-            notes += [["with parameters ", detail.parameters(checked)]] * bool(checked.parameters)
             notes += [[f"but {VACUOUS}"]] * is_vacuous(checked)
         else:
             sign, kind = f"⊬<sub>{getattr(checked, 'degree', '')}</sub>", "sequent against"

@@ -60,8 +60,6 @@ class _Latex(Typesetter):
             title = f" {self.verbatim(name)}" * (name != "claim")
             yield rf"\textbf{{Theorem}}{title} ({self.sentence(WHOLE.verdict(theorem))})."
             yield self.sequent(theorem, rf"\vdash_{{{theorem.degree}}}")
-            if theorem.parameters:
-                yield f"Parameters, of no degree: {self.formula(WHOLE.parameters(theorem))}."
             if is_vacuous(theorem):
                 yield f"Note that {VACUOUS}."
             yield r"\par\medskip"

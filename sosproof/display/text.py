@@ -43,11 +43,8 @@ def _statement(name: str, checked: Theorem | Evidence, detail: Detail) -> Iterat
     yield from _indented(
         ["given  ", *h] for h in detail.hypotheses(checked.hypotheses, detail.lines)
     )
-    if isinstance(checked, Theorem):
-        if checked.parameters:
-            yield f"  parameters  {detail.parameters(checked)}"
-        if is_vacuous(checked):
-            yield f"  note: {VACUOUS}"
+    if isinstance(checked, Theorem) and is_vacuous(checked):
+        yield f"  note: {VACUOUS}"
 
 
 def _certificate(thing: object, detail: Detail) -> Iterator[str]:

@@ -97,16 +97,15 @@ class Detail:
 
     def verdict(self, checked: Theorem | Evidence) -> Sentence:
         if isinstance(checked, Theorem):
-            return ["Putinar " * checked.putinar + f"proof of degree {checked.degree}"]
+            # Parameters count toward no degree, so the bare figure would mislead.
+            names = tuple(map(printing.name, sorted(checked.parameters, key=printing.natural)))
+            fixed = [" for fixed ", Formula(listed(names, self.width)[1:-1])] * bool(names)
+            return ["Putinar " * checked.putinar + f"proof of degree {checked.degree}", *fixed]
         if isinstance(checked, Counterexample):
             point = self.values(checked.point) or ["any point"]
             return ["counterexample (not a proof): the claim is false at ", *point]
         meaning = f"the claim has no Putinar proof of degree {checked.degree}"
         return [f"pseudoexpectation (not a proof): {meaning}"]
-
-    def parameters(self, theorem: Theorem) -> Formula:
-        names = tuple(map(printing.name, sorted(theorem.parameters, key=printing.natural)))
-        return Formula(listed(names, self.width)[1:-1])
 
     def moments(self, evidence: Evidence) -> list[Sentence]:
         if isinstance(evidence, Counterexample):
