@@ -37,6 +37,7 @@ class Filtered(Shown):
     """`weights` are in [0, 1], and `support` marks the rows that kept at least half of theirs.
 
     `model` names the test that the weights passed, or failed if the filter has not `converged`.
+    Each row of `rounds` is the weight left and the top variance, in standardised units.
     """
 
     location: Floats
@@ -45,6 +46,7 @@ class Filtered(Shown):
     converged: bool
     model: str
     certificate: Certificate | None
+    rounds: Floats
 
 
 def filtered_mean(
@@ -92,6 +94,7 @@ class Sample:
         self.standard = self.frame.inward(self.X)
         self.Z = row_space(self.standard)
         self.weights = np.ones(self.n)
+        self.rounds: list[tuple[float, float]] = []
 
     def filter_by_spectrum(self) -> bool:
         """Cut along the top eigenvector until the top eigenvalue is a clean sample's."""
@@ -174,6 +177,7 @@ class Sample:
     def top(self) -> tuple[float, Floats]:
         last = self.Z.shape[1] - 1
         values, vectors = eigh(moments(self.Z, self.weights)[1], subset_by_index=(last, last))
+        self.rounds.append((self.weights.sum(), values[0]))
         return float(values[0]), vectors[:, 0]
 
     def result(self, model: str, converged: bool, certify: bool) -> Filtered:
@@ -191,7 +195,8 @@ class Sample:
         if certify:
             sigma = self.sigma and self.sigma * (1 + math.sqrt(self.d / self.n))
             certificate = certify_spectral(self.X, location, self.weights, self.eta, sigma)
-        return Filtered(location, self.weights, self.weights >= 0.5, converged, model, certificate)
+        support, rounds = self.weights >= 0.5, np.reshape(self.rounds, (-1, 2))
+        return Filtered(location, self.weights, support, converged, model, certificate, rounds)
 
 
 def spectral_edge(m: int, d: int) -> float:
