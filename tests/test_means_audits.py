@@ -36,7 +36,7 @@ def laplace_on_the_diagonal():
     corner = np.ones((1, 36))
 
     def likelier(z):
-        return z.clip(-1 / 6, 1 / 6).sum() >= 1.3
+        return z.clip(-1 / 6, 1 / 6).sum() >= 1.5
 
     return audit(clipped_mean(epsilon=3), corner, -corner, likelier, 2000) / 3
 

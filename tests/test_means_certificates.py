@@ -145,3 +145,9 @@ def test_the_moment_is_about_the_point_and_not_about_the_mean():
 def test_a_certificate_too_large_to_check_is_refused():
     with pytest.raises(sos.TooLarge, match="limit"):
         e.filtered_mean(gaussian(10, 600), certify=True)
+
+
+def test_the_assumption_allows_for_the_row_that_a_small_table_lost():
+    rows = [1, 2, 3, 4, 5, 6, 7, 1e6]
+    subject = sos.verify(e.filtered_mean(rows, certify=True).certificate, data=rows).subject
+    assert "all but 1 of 8 are good" in subject["assumption"]

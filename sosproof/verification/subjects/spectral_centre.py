@@ -36,12 +36,12 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
         "samples": n,
         "data": subject["data"],
     }
-    bad = (eta * n).floor()
+    bad = (eta * n).ceil()  # a filter may remove that many, so the assumption must allow them
     if mass <= bad:
         return fields
     return fields | {
         "distance": fraction(_distance(n, mass, fmpq(bad), bound, scale, shift)),
-        "assumption": f"the distance is to the mean of the good rows, if all but {bad} rows are "
+        "assumption": f"the distance is to the mean of the good rows, if all but {bad} of {n} are "
         f"good and their covariance is at most {printing.number(scale)}^2 in every direction",
     }
 
