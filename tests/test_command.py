@@ -52,6 +52,7 @@ def test_the_two_kinds_of_unknown(command):
     late = command("prove", "x^2 <= 1.1", *BOX, "--time-limit", 0, "--json")
     assert low.returncode == late.returncode == 3
     assert json.loads(low.stdout)["cause"] == "no-proof-of-degree"
+    assert json.loads(low.stdout)["pseudoexpectation"] is True
     assert json.loads(late.stdout)["cause"] == "out-of-time"
 
 

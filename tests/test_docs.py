@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -56,3 +57,16 @@ def test_page(page, tmp_path):
 def test_example(script, tmp_path):
     result = run([sys.executable, script], tmp_path)
     assert result.returncode == 0, result.stdout
+
+
+def test_the_reference_is_current():
+    reference = runpy.run_path(ROOT / "scripts" / "reference.py")
+    assert reference["PAGE"].read_text() == reference["page"](), "run scripts/reference.py"
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "examples" / "README.md"], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -103,7 +103,10 @@ def fields_of(answer: Answer) -> dict[str, Any]:
             "upper_bound",
             "point",
             "value",
+            "flat",
             "maximizers" if answer.maximum else "minimizers",
         ]
     fields = {name: getattr(answer, name) for name in names}
+    if isinstance(answer, Result):
+        fields["pseudoexpectation"] = answer.pseudoexpectation is not None
     return fields | {name: getattr(answer.theorem, name, None) for name in ("degree", "putinar")}

@@ -15,6 +15,8 @@ from sosproof.syntax import polynomial
 
 
 class Status(StrEnum):
+    """What a search established."""
+
     PROVED = "proved"
     DISPROVED = "disproved"
     UNKNOWN = "unknown"
