@@ -33,6 +33,7 @@ def finished(batch):
 
 CARDS = {
     "3/7x2−y": lambda: 3 * x**2 / 7 - y,
+    "(999999999999...999999/100000000000...000000)x": lambda: x * (1 - Fraction(1, 10**300)),
     "<img>≥1": lambda: odd >= 1,
     "x11y⪰0": lambda: sos.psd([[x, 1], [1, y]]),
     "Arrayofshape(2,)v0v1": lambda: sos.vector("v", 2),

@@ -151,7 +151,7 @@ def test_the_explorer(visit):
     for certificate in (EVERY_KIND, long_certificate(), sos.load("motzkin-is-no-sum-of-squares")):
         page = visit(sos.to_html(certificate))
         page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert page.locator(".sosproof").evaluate("view => view.scrollWidth <= view.clientWidth")
 
 
 @pytest.mark.parametrize(

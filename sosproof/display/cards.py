@@ -167,6 +167,8 @@ class _Cards(Explorer):
             for p in z
         )
         yield table(rows, ["Ẽ[row·column]", *map(self.value, z)])
+        if not pE.holds([p * q for p in z for q in z]):
+            yield element("p", "A dot is a moment that it does not hold.", "quiet")
         if hidden := len(pE.variables) + 1 - len(z):
             yield element("p", f"... and {hidden:,} more variables", "quiet")
 

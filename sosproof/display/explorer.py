@@ -88,7 +88,9 @@ class Explorer(Html):
             notes += [[f"but {VACUOUS}"]] * is_vacuous(checked)
         else:
             sign, kind = f"⊬<sub>{getattr(checked, 'degree', '')}</sub>", "sequent against"
-        given = self.listed(detail.hypotheses(checked.hypotheses, FEW))
+        first = detail.hypotheses(checked.hypotheses, FEW)
+        is_long = sum(len(h[0]) for h in first) > 3 * detail.width
+        given = self.listed(detail.hypotheses(checked.hypotheses, 2) if is_long else first)
         claim = self.sentence([detail.formula(claim_of(checked))])
         line = given + element("span", element("span", sign, "turnstile") + claim, "whole")
         title = f"{self.verbatim(name)}: " * (name != "claim")

@@ -10,9 +10,10 @@ from sosproof.algebra import MatrixInequality, Polynomial, Relation
 from sosproof.algebra.printing import PLAIN_NAME
 
 QUOTED = "`[^`]*`"
+DIGITS = r"\d+(?:\.\.\.\d+)?"  # perhaps with their middle cut
 WORD = re.compile(rf"(?:[-+] )?(?:{QUOTED}|\S)+")  # a term with its sign, or a comparison
 TOKEN = re.compile(
-    rf"(?P<name>{QUOTED}|{PLAIN_NAME})|(?P<number>\d+(?:[./]\d+)?)|\^(?P<power>\d+)"
+    rf"(?P<name>{QUOTED}|{PLAIN_NAME})|(?P<number>{DIGITS}(?:[./]{DIGITS})?)|\^(?P<power>\d+)"
     r"|\.\.\.|[<>:]=|>>|\], \[|\[\[|\]\]|\S"
 )
 SCRIPTED = re.compile(
