@@ -22,6 +22,7 @@ import planted
 
 import sosproof as sos
 from sosproof import estimators as e
+from sosproof import sdp
 
 SIGMA = 0.02
 
@@ -171,21 +172,27 @@ def certificates(seeds):
 
 
 def solver(seeds):
-    """The star relaxation at D = 4 and β = 1/2, from its declaration to Ẽ: median of three seeds"""
-    head("d", "N", "solver", "seconds")
-    for d, n, name in [
-        (3, 120, "clarabel"),
-        (3, 120, "interior"),
-        (3, 1200, "interior"),
-        (5, 200, "interior"),
-    ]:
-        times = []
+    """The star relaxation at D = 4 and β = 1/2: median seconds of three seeds"""
+    head("d", "N", "outliers", "compiling", "our solver", "Clarabel")
+    small = [(3, 120, outliers) for outliers in planted.REGRESSION_OUTLIERS]
+    for d, n, outliers in [*small, (3, 1200, "rivals"), (5, 200, "rivals")]:
+        runs = []
         for seed in seeds[:3]:
-            X, y, *_ = planted.regression(seed, d, n, 1 / 2)
-            watch = Stopwatch()
-            e.RobustRegressionSDP(X, y, 1 / 2, 1.3 * SIGMA, 1.05, degree_in=4).solve(solver=name)
-            times.append(watch.read()["cpu_seconds"])
-        row(d, f"{n:,}", name, f"{np.median(times):.1f}")
+            X, y, *_ = planted.regression(seed, d, n, 1 / 2, outliers)
+            problem, compiling = timed(star, X, y)
+            names = ["interior", "clarabel"] if n == 120 else ["interior"]
+            solutions, times = zip(
+                *(timed(sdp.solve, problem, x, 1e-8) for x in names), strict=True
+            )
+            assert solutions[0].status is sdp.Status.SOLVED
+            runs.append([compiling, *times])
+        times = [f"{seconds:.1f}" for seconds in np.median(runs, axis=0)]
+        row(d, f"{n:,}", outliers, *[*times, "not run"][:3])
+
+
+def star(X, y):
+    program = e.RobustRegressionSDP(X, y, 1 / 2, 1.3 * SIGMA, 1.05, degree_in=4)
+    return program.relax()._posed(sos.frobenius(program.w))[-1]
 
 
 TABLES = {table.__name__: table for table in (votes, regression, means, certificates, solver)}

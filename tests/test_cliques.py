@@ -83,6 +83,12 @@ def test_a_spanning_equation_is_multiplied_by_the_shared_variables(star, solver)
     assert pE(f) == pytest.approx(-2, abs=1e-5)
 
 
+def test_a_polynomial_adds_to_the_frobenius_objective(star):
+    w, _, system = star
+    pE = system.relax(degree_in={"l": 2}, cliques="star").solve(sos.frobenius(w) + w[0] / 2)
+    assert pE(w) == pytest.approx([0.2, 0.45, 0.45, 0.45, 0.45], abs=1e-4)  # 2p + 1/2 = 2q
+
+
 def test_a_star_program_rounds_to_a_proof(star):
     w, l, system = star
     relaxation = system.relax(degree_in={"l": 2}, cliques="star")

@@ -12,10 +12,18 @@ from sosproof.sdp import SDP
 from sosproof.shown import Shown
 from sosproof.syntax import polynomial
 
+ZERO = Polynomial({})
+
 
 @dataclass(frozen=True, eq=False)
 class Frobenius(Shown):
+    """Σ Ẽ[entry]² + Ẽ[linear]."""
+
     entries: tuple[Polynomial, ...]
+    linear: Polynomial = ZERO
+
+    def __add__(self, other: object) -> "Frobenius":
+        return Frobenius(self.entries, self.linear + polynomial(other))
 
 
 def frobenius(w: object) -> Frobenius:

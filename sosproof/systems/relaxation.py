@@ -26,7 +26,7 @@ from sosproof.rounding.bounds import variation
 from sosproof.sdp import SDP, Solution, Status, modelling, sdpa
 from sosproof.shown import Shown
 from sosproof.syntax import Reader, polynomial
-from sosproof.systems.objectives import Frobenius, forms, with_squares
+from sosproof.systems.objectives import ZERO, Frobenius, forms, with_squares
 
 if TYPE_CHECKING:
     from sosproof.systems.system import System
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 OWN_VIOLATION, FOREIGN_VIOLATION = 1e-5, 5e-3
 STALLED_ERROR = 1e-3  # how far from optimal a solver may stop
 
-ZERO = Polynomial({})
 INCONSISTENT = "the equations alone have no solution; `refute` can prove that"
 UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
 
@@ -169,18 +168,9 @@ class Relaxation(Shown):
     ) -> Pseudoexpectation:
         if isinstance(goal, Polynomial):
             goal /= variation(goal, self._frame)[0].unit
-        if any(r.sign is Sign.ZERO and self.layout.spans(r) for r in self.relations):
-            program, equations = build_bordered(self.relations, self.layout, self._frame)
-            if program.standard[:1] != ((),):
-                raise Infeasible(INCONSISTENT)
-            plain = _minimizing(program, ZERO, equations)
-            problem = _minimizing(program, goal, equations)
+        program, plain, problem = self._posed(goal)
+        if problem.zeros.nnz:
             solver = solver or "interior"  # Clarabel often stalls on these, even when small
-        else:
-            program, plain, problem = self._program, self._problem(None), self._problem(goal)
-            # A solver can take a slow descent to minus infinity for a minimum.
-            if isinstance(goal, Polynomial) and not prune(program, _vector(program, goal), True):
-                raise SolverError(UNBOUNDED)
         solution = sdp.solve(problem, solver, tolerance)
         _require_feasible(solution, self.degree)
         result = _pseudoexpectation(program, plain, solution, max(OWN_VIOLATION, 10 * tolerance))
@@ -194,6 +184,23 @@ class Relaxation(Shown):
                 "unbounded. Add bounds, or try another solver"
             )
         return result
+
+    def _posed(self, goal: Polynomial | Frobenius) -> tuple[Program, SDP, SDP]:
+        """The program, and its SDP without and with the goal."""
+        if any(r.sign is Sign.ZERO and self.layout.spans(r) for r in self.relations):
+            program, equations = build_bordered(self.relations, self.layout, self._frame)
+            if program.standard[:1] != ((),):
+                raise Infeasible(INCONSISTENT)
+            return (
+                program,
+                _minimizing(program, ZERO, equations),
+                _minimizing(program, goal, equations),
+            )
+        program = self._program
+        # A solver can take a slow descent to minus infinity for a minimum.
+        if isinstance(goal, Polynomial) and not prune(program, _vector(program, goal), True):
+            raise SolverError(UNBOUNDED)
+        return program, self._problem(None), self._problem(goal)
 
     def _own(self, pE: Pseudoexpectation) -> Pseudoexpectation:
         return replace(pE, cliques=self.layout.cliques, system=self.system)
@@ -233,7 +240,7 @@ def _solve(
 def _minimizing(
     program: Program, goal: Polynomial | Frobenius, equations: sparse.csr_array | None = None
 ) -> SDP:
-    cost = _vector(program, goal if isinstance(goal, Polynomial) else ZERO)
+    cost = _vector(program, goal if isinstance(goal, Polynomial) else goal.linear)
     problem = replace(program.bound_problem(cost), equations=equations)
     if isinstance(goal, Polynomial):
         return problem

@@ -34,6 +34,10 @@ class DecodingSDP(ABC, Shown):
     resolution: float  # the error below which the paper's analysis stops
     degree: int | None
     degree_in: int
+    centre: Floats | float = 0  # of the ball
+    # The minimum is often not unique. This much of Ẽ‖x‖^D, relative to the least possible
+    # objective, picks one that leans less on large moments that no distribution has.
+    tie_break = 0.0
     accuracy = 1e-8  # asked of the solver
 
     @abstractmethod
@@ -51,7 +55,7 @@ class DecodingSDP(ABC, Shown):
     def around(self, centre: Floats, rho: float) -> Self:
         """Within `rho` of a centre. The paper shifts the data there, which is the same."""
         other = self.replace(neighbourhood=c.scaling(self.x - centre, rho))
-        other.rho = rho
+        other.rho, other.centre = rho, centre
         return other
 
     def relax(self) -> Relaxation:
@@ -75,7 +79,13 @@ class DecodingSDP(ABC, Shown):
             z, upper = (self.x - mean) / unit, np.triu_indices(len(mean))
             misses = [*z, *(np.outer(z, z) - cov / unit**2)[upper]]
             entries += [len(self.w) ** 0.5 * miss for miss in misses]
-        return program.relax().solve(frobenius(entries), solver, time_limit, self.accuracy)
+        objective = frobenius(entries)
+        if self.tie_break:
+            z = (self.x - self.centre) / self.rho
+            objective += (
+                self.tie_break * self.beta**2 * len(self.w) * (z @ z) ** (self.degree_in // 2)
+            )
+        return program.relax().solve(objective, solver, time_limit, self.accuracy)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}: {self.system}"

@@ -30,6 +30,7 @@ from sosproof.sdp import Floats, Integers
 MAX_FEATURES = 30
 BUDGET = 300_000  # samples × (moments of l)²: a few seconds
 FINEST = 2e-3  # the least σ/(ρ‖Xᵢ‖) that the solver is given
+TIE_BREAK = 0.005
 RUNG, MAX_RUNGS = 8, 5
 
 
@@ -144,6 +145,7 @@ class _Search:
         X, y = data.X[rows] * shrink[:, None], data.y[rows] * shrink / radius
         noise = sigma * self.slack(size) / unit
         program = RobustRegressionSDP(X, y, size / len(rows), noise, 1, degree_in=self.degree)
+        program.tie_break = TIE_BREAK * (self.degree > 2)  # at degree 2 it only shrinks the votes
         slopes = self.slope_change * (radius / self.longest)
         if (values := np.linalg.svd(slopes, compute_uv=False))[0] > 1:
             implies_ball = len(values) == self.d and values[-1] > 0.999
