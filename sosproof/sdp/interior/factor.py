@@ -21,20 +21,20 @@ from sosproof.sdp.problem import Floats, Integers
 RIDGES = (1e-15, 1e-13, 1e-11, 1e-9, 1e-6)
 TINY = 1e-30
 BAND = 10  # how many times its nonzeros a band may hold
-SLAB = 1_000_000  # the numbers of the border that are dense at one time
+SLAB = 100_000  # the numbers of the border that are dense at one time
 
 Solver = Callable[[Floats], Floats]
 
 
 class Factor:
-    """The variables are in the structure's order."""
+    """The variables are in the structure's order. `equations` is Bᵀ, as its body and its core."""
 
     def __init__(
         self,
         structure: Structure,
         pieces: Sequence[Piece],
         metric: list[Floats],
-        equations: sparse.csr_array,
+        equations: tuple[sparse.csr_array, Floats],
     ) -> None:
         self.body, self.hubs, self.core = structure.body, structure.hubs, structure.core
         kind = _Sparse if self.body and not structure.leaves else _Leaves
@@ -43,11 +43,10 @@ class Factor:
         if not structure.border and not (self.body and self.core):
             self.whole = self.inner.solve if self.body else _cholesky(self.inner.core)
             return
-        self.edge = equations[:, : self.body]
-        rest = equations[:, self.body :].toarray()
+        self.edge, rest = equations[0], equations[1].T
         system = np.block([[self.inner.core, rest.T], [rest, np.zeros((len(rest),) * 2)]])
         met = np.r_[: self.hubs, self.core : len(system)]
-        system[np.ix_(met, met)] -= self.inner.eliminated(sparse.csr_array(self.edge.T))
+        system[np.ix_(met, met)] -= self.inner.eliminated(self.edge)
         self.outer = _pivoted(system, self.core) if len(system) else np.copy
 
     def solve(self, right: Floats) -> Floats:
@@ -58,9 +57,9 @@ class Factor:
             return self.outer(rest)
         first = self.inner.solve(top)
         rest[: self.hubs] -= first @ self.inner.coupling
-        rest[self.core :] -= self.edge @ first
+        rest[self.core :] -= first @ self.edge
         rest = self.outer(rest)
-        top = top - self.inner.coupling @ rest[: self.hubs] - rest[self.core :] @ self.edge
+        top = top - self.inner.coupling @ rest[: self.hubs] - self.edge @ rest[self.core :]
         return np.concatenate([self.inner.solve(top), rest])
 
 

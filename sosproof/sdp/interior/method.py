@@ -73,6 +73,8 @@ class _Model:
         zeros = sparse.csr_array(sparse.diags_array(_reciprocal(_row_sizes(sdp.zeros))) @ sdp.zeros)
         self.equations, self.offsets = zeros[:, 1 + structure.order], zeros[:, [0]].toarray()[:, 0]
         self.combination = sparse.csr_array(self.equations.T)
+        body = structure.body
+        self.border = self.combination[:body], self.combination[body:].toarray()
         self.unit = _size(sdp.cost) or 1.0
         self.cost = sdp.cost[structure.order] / self.unit
         self.pieces = list(pieces(self.cone, self.matrix))
@@ -140,7 +142,7 @@ class _Newton:
     def __init__(self, model: _Model, point: _Point, tolerance: float) -> None:
         self.model, self.point, self.cone = model, point, model.cone
         q = point.scaling.q
-        self.factor = Factor(model.structure, model.pieces, [f @ f.mT for f in q], model.equations)
+        self.factor = Factor(model.structure, model.pieces, [f @ f.mT for f in q], model.border)
         self.transposes = [f.mT for f in q]
         self.enough = 0.01 * max(_size(point.costs, point.zeros), tolerance * point.tau)
         self.blocks = self.cone.congruence(self.transposes, point.blocks)
