@@ -20,7 +20,9 @@ def read_text(path: PathLike, megabytes: int) -> str:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
+        raise InputError(
+            f"{path} is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')"
+        ) from None
 
 
 def write_text(path: PathLike, text: str) -> None:

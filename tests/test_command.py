@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 from fractions import Fraction
 
 import by_hand
@@ -54,6 +57,21 @@ def test_the_two_kinds_of_unknown(command):
     assert json.loads(low.stdout)["cause"] == "no-proof-of-degree"
     assert json.loads(low.stdout)["pseudoexpectation"] is True
     assert json.loads(late.stdout)["cause"] == "out-of-time"
+
+
+def test_a_closed_pipe_is_no_disproof():
+    reader, writer = os.pipe()
+    os.close(reader)
+    arguments = [sys.executable, "-m", "sosproof", "verify", "knapsack-five"]
+    result = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_several_claims_share_their_hypotheses():
+    text = str(sos.prove("-1 <= x <= 1", "x^2 + y^2 = 1").certificate)
+    assert text.count("given") == 1
+    assert text.count("by (1)") == 2
 
 
 def test_problem_files(command, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -151,3 +152,11 @@ def test_the_assumption_allows_for_the_row_that_a_small_table_lost():
     rows = [1, 2, 3, 4, 5, 6, 7, 1e6]
     subject = sos.verify(e.filtered_mean(rows, certify=True).certificate, data=rows).subject
     assert "all but 1 of 8 are good" in subject["assumption"]
+
+
+def test_the_assumed_scale_is_one_that_the_good_rows_could_have():
+    X = np.append(np.linspace(-1, 1, 30), np.linspace(20, 30, 10))[:, None]
+    certificate = e.filtered_mean(X, contamination=0.1, certify=True).certificate
+    assumption = sos.verify(certificate, data=X).subject["assumption"]
+    least = min(X[k : k + 36].std() for k in range(5))  # over all sets of 36 rows
+    assert float(Fraction(re.search(r"at most (\S+)\^2", assumption)[1])) >= least

@@ -93,6 +93,7 @@ def test_what_was_skipped_is_told(read):
     [
         ("1,5\n2,5", "line 1: is 1,5 two columns"),
         ("0,1\n0.5,1.5", "line 1 .* data or a header"),
+        ("x;y\n15;1.234\n25;987", "line 2, column 'y': '1.234' may have .* thousands"),
         ("x\ty\n1,234\t5\n2\t6", "line 2, column 'x': '1,234' may have .* thousands"),
         ("x;y\n1,5;2\n1.234;6", "line 2.* comma, but line 3.* point"),
         ('x,y\n"1,234.5",2\n3,4', "line 2, column 'x'.* thousands"),

@@ -28,6 +28,7 @@ class Exit(IntEnum):
     UNKNOWN = 3
     FAULT = 70  # a bug of ours, which must not pass for a disproof
     INTERRUPTED = 130
+    CLOSED_PIPE = 141
 
 
 class Command(click.Command):
@@ -53,8 +54,11 @@ class Command(click.Command):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             code = super().invoke(ctx)
-        except (click.ClickException, BrokenPipeError):
+        except click.ClickException:
             raise
+        except BrokenPipeError:  # click would exit with 1, which here means "disproved"
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            code = Exit.CLOSED_PIPE
         except KeyboardInterrupt:
             code = _fail(ctx, "interrupted", "nothing was written", Exit.INTERRUPTED)
         except InputError as error:

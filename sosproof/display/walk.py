@@ -152,9 +152,17 @@ class Walk:
         self.theorems = {name: self.proved[step] for name, step in roots.items()}
         self.names = {step: name for name, step in roots.items()}
         stated = frozenset().union(*(theorem.hypotheses for theorem in self.theorems.values()))
-        self.given = {s for s in order if isinstance(s, Assume) and s.hypothesis in stated}
-        self.steps = sorted(order, key=lambda step: step not in self.given)
+        first: dict[Hypothesis, Step] = {}
+        given = [s for s in order if isinstance(s, Assume) and s.hypothesis in stated]
+        twin: dict[Step, Step] = {
+            s: first.setdefault(s.hypothesis, s) for s in given if s not in self.names
+        }
+        self.given: set[Step] = set(given)
+        # A hypothesis that several proofs assume is listed once.
+        once = (step for step in order if twin.get(step, step) is step)
+        self.steps = sorted(once, key=lambda step: step not in self.given)
         self.numbers = {step: number for number, step in enumerate(self.steps, 1)}
+        self.numbers |= {step: self.numbers[kept] for step, kept in twin.items()}
         half = detail.lines // 2
         ends = {*self.steps[:half], *self.steps[-half:], *islice(self.names, half)}
         self.shown = [step for step in self.steps if step in ends]

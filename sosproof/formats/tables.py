@@ -25,7 +25,7 @@ Column = str | int
 # What was meant for a number, whether or not it can be read as one. Such a cell is no name.
 NUMERAL = re.compile(r"[-+−(.,$€£\s]*\d[-+−\d.,'’_%$€£)\s]*([eE][-+−]?\d+)?")
 MISSING = re.compile(r"[-+]?(nan?|n/a|null|none|inf(inity)?|[-–—?.]+|#\S+[!?]|#n/a|=.*)", re.I)
-THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".npz", ".parquet", ".json", ".gz", ".zip"}
 
 
@@ -215,7 +215,7 @@ class _Sheet:
             elif wide and _rivals(row, self.rows[place]):
                 raise InputError(
                     f"{_quote(row)}, and {_quote(self.rows[place])}. Which is the header? "
-                    "Remove the other, or put a blank line under the title"
+                    "Remove the other, put a blank line under the title, or choose --columns"
                 )
         return place
 
@@ -285,6 +285,13 @@ class _Sheet:
                     "Save it with decimal points, and no thousands separator"
                 )
             self.notes.append("read commas as decimal marks")
+        elif self.separator == ";" and "." in text:  # where 1.234 is often 1234
+            points = [k for k, cell in enumerate(cells) if "." in cell]
+            if all(THOUSANDS.fullmatch(cells[k]) for k in points):
+                raise InputError(
+                    f"{where(points[0])} may have a decimal point or a thousands separator. "
+                    "Save it with no thousands separator and, for decimals, with commas"
+                )
         return values.reshape(len(body), len(positions))
 
     def fault(self, cell: str, position: int) -> str:
@@ -293,8 +300,11 @@ class _Sheet:
         if not cell or MISSING.fullmatch(cell):
             return "is a missing or infinite value. Fill it in, or remove the row"
         if position not in self.numeric:
-            return "is not a number. Choose the columns that hold the data"
-        return "is not a plain finite number. Write it without units or thousands separators"
+            return "is not a number. Choose the columns that hold the data, with --columns"
+        return (
+            "is not a plain finite number. Write it without units or thousands separators, "
+            "or remove the row if it is a total"
+        )
 
     def note(self, kind: str, lines: list[int]) -> None:
         if lines:

@@ -194,6 +194,11 @@ class Sample:
         certificate = None
         if certify:
             sigma = self.sigma and self.sigma * (1 + math.sqrt(self.d / self.n))
+            good = self.n - math.ceil(self.eta * self.n)
+            if not sigma and self.weights.sum() < good - 1:
+                # The rows that are left are too few to set a scale that the good ones could have.
+                rows = self.X[np.argsort(-self.weights, kind="stable")[:good]]
+                sigma = 1.001 * float(np.linalg.norm(rows - rows.mean(axis=0), 2)) / math.sqrt(good)
             certificate = certify_spectral(self.X, location, self.weights, self.eta, sigma)
         support, rounds = self.weights >= 0.5, np.reshape(self.rounds, (-1, 2))
         return Filtered(location, self.weights, support, converged, model, certificate, rounds)
