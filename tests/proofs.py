@@ -1,7 +1,11 @@
-"""Certificates with every kind of step and term, for the tests of other checkers."""
+"""Certificates with every kind of step and term, for the tests of other checkers.
+
+Unlike the plain ones in `by_hand`, they are awkward on purpose: fractions, zeros, unused variables.
+"""
 
 from pathlib import Path
 
+from by_hand import ONE, squares, x, y, z
 from flint import fmpq
 
 import sosproof as sos
@@ -16,7 +20,6 @@ from sosproof.kernel import (
     MatrixTerm,
     Multiple,
     Product,
-    Squares,
 )
 
 SMALL_BYTES = 20_000
@@ -26,12 +29,8 @@ SMALL_FILES = [
     if path.stat().st_size < SMALL_BYTES
 ]
 
-x, y, z, t = sos.variables("x y z t")
-ZERO, ONE, HALF = 0 * x, x**0, fmpq(1, 2)
-
-
-def squares(*pairs, by=()):
-    return Product(Squares(tuple((fmpq(w), ONE * p) for w, p in pairs)), tuple(by))
+t = sos.polynomial("t")
+ZERO, HALF = 0 * x, fmpq(1, 2)
 
 
 def multiplier():

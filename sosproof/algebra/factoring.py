@@ -1,7 +1,7 @@
 """Irreducible factors over the rationals."""
 
 from sosproof.algebra.polynomial import Polynomial
-from sosproof.algebra.terms import FLINT_VARIABLES, _from_flint, _to_flint
+from sosproof.algebra.terms import FLINT_VARIABLES, from_flint, to_flint
 
 MAX_TERMS, MAX_DEGREE = 2_000, 40
 
@@ -9,11 +9,7 @@ MAX_TERMS, MAX_DEGREE = 2_000, 40
 def factors(p: Polynomial) -> list[Polynomial]:
     """The distinct ones. A polynomial too large to factor quickly is returned whole."""
     order = sorted(p.variables)
-    if (
-        not order
-        or len(order) > FLINT_VARIABLES
-        or len(p.terms) > MAX_TERMS
-        or p.degree > MAX_DEGREE
-    ):
+    large = len(order) > FLINT_VARIABLES or len(p.terms) > MAX_TERMS or p.degree > MAX_DEGREE
+    if large or not order:
         return [p]
-    return [Polynomial(_from_flint(f, order)) for f, _ in _to_flint(p.terms, order).factor()[1]]
+    return [Polynomial(from_flint(f, order)) for f, _ in to_flint(p.terms, order).factor()[1]]

@@ -104,9 +104,19 @@ def binary(double: float) -> fmpq:
     return fmpq(*float(double).as_integer_ratio())
 
 
+def near(double: float, tolerance: float) -> fmpq:
+    """The simplest fraction within a tolerance of a float."""
+    return simplest(binary(double - tolerance), binary(double + tolerance))
+
+
 def log2(value: fmpq) -> float:
     """Of the absolute value, which may be far outside the range of floats."""
     return math.log2(abs(int(value.p))) - math.log2(int(value.q))
+
+
+def power_of_two(value: fmpq) -> fmpq:
+    """The nearest one to the absolute value, on a logarithmic scale."""
+    return fmpq(2) ** round(log2(value))
 
 
 def approximate(value: fmpq) -> float:

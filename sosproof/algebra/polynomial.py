@@ -93,6 +93,11 @@ class Polynomial(Shown):
         exact = rational(value)
         return _adopt({(): exact}, long_decimal(value, exact))
 
+    @staticmethod
+    def monomial(factors: Monomial) -> Polynomial:
+        """The product of these variables, whose names must be sorted."""
+        return Polynomial({factors: fmpq(1)})
+
     @property
     def degree(self) -> int:
         """The total degree. That of zero is 0."""
@@ -106,6 +111,11 @@ class Polynomial(Shown):
     def constant(self) -> fmpq:
         """The constant term."""
         return self.terms.get((), fmpq())
+
+    @property
+    def lead(self) -> fmpq:
+        """The coefficient of the last monomial in alphabetical order. That of zero is 1."""
+        return self.terms[max(self.terms)] if self.terms else fmpq(1)
 
     def degree_without(self, parameters: frozenset[str]) -> int:
         if not parameters:
@@ -301,6 +311,11 @@ def checked_name(name: object) -> str:
 
 def variable(name: str) -> Polynomial:
     return Polynomial({(checked_name(name),): fmpq(1)})
+
+
+def indexed(name: str, size: int) -> list[Polynomial]:
+    """The variables `name[0]`, `name[1]`, ... in a plain list, which needs no NumPy."""
+    return [variable(f"{name}[{i}]") for i in range(size)]
 
 
 def variables(names: str | Iterable[str]) -> tuple[Polynomial, ...]:

@@ -12,7 +12,7 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import printing
 from sosproof.algebra.matrices import is_semidefinite
-from sosproof.algebra.polynomial import Polynomial, total, variable
+from sosproof.algebra.polynomial import Polynomial, indexed, total
 from sosproof.errors import InputError
 from sosproof.shown import Shown
 
@@ -41,6 +41,10 @@ class Relation(Shown):
         return ((self.polynomial,),)
 
     @property
+    def entries(self) -> tuple[Polynomial, ...]:
+        return (self.polynomial,)
+
+    @property
     def degree(self) -> int:
         return self.polynomial.degree
 
@@ -59,7 +63,7 @@ class Relation(Shown):
 
     def normalized(self) -> Relation:
         """The one representative of all the scalings that mean the same."""
-        lead = _lead(self.polynomial)
+        lead = self.polynomial.lead
         return Relation(
             self.polynomial / (lead if self.sign is Sign.ZERO else abs(lead)), self.sign
         )
@@ -108,13 +112,18 @@ class MatrixInequality(Shown):
     def sign(self) -> Sign:
         return Sign.NONNEGATIVE
 
+    @property
+    def entries(self) -> tuple[Polynomial, ...]:
+        """Row by row."""
+        return tuple(p for row in self.rows for p in row)
+
     @cached_property
     def degree(self) -> int:
-        return max(entry.degree for row in self.rows for entry in row)
+        return max(entry.degree for entry in self.entries)
 
     @cached_property
     def variables(self) -> frozenset[str]:
-        return frozenset().union(*(entry.variables for row in self.rows for entry in row))
+        return frozenset().union(*(entry.variables for entry in self.entries))
 
     def substitute(self, values: Mapping[str, object]) -> MatrixInequality:
         return MatrixInequality(
@@ -125,7 +134,7 @@ class MatrixInequality(Shown):
         return is_semidefinite(fmpq_mat([[p.at(point) for p in row] for row in self.rows]))
 
     def normalized(self) -> MatrixInequality:
-        lead = abs(next((_lead(p) for row in self.rows for p in row if p), fmpq(1)))
+        lead = abs(next((p.lead for p in self.entries if p), fmpq(1)))
         return MatrixInequality(tuple(tuple(p / lead for p in row) for row in self.rows))
 
     def form(self, u: Sequence[Polynomial]) -> Polynomial:
@@ -141,7 +150,7 @@ class MatrixInequality(Shown):
         used, stem = self.variables.union(taken), "v"
         while any(name.startswith(f"{stem}[") for name in used):
             stem += "v"
-        return self.form([variable(f"{stem}[{i}]") for i in range(len(self.rows))]) >= 0
+        return self.form(indexed(stem, len(self.rows))) >= 0
 
     def __bool__(self) -> NoReturn:
         raise InputError(NO_TRUTH_VALUE)
@@ -167,7 +176,3 @@ def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
 def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
     """All their variables, in natural order: x2 comes before x10."""
     return sorted(frozenset().union(*(thing.variables for thing in things)), key=printing.natural)
-
-
-def _lead(polynomial: Polynomial) -> fmpq:
-    return polynomial.terms[max(polynomial.terms)] if polynomial else fmpq(1)

@@ -59,6 +59,10 @@ def checked_degree(value: object) -> int:
     return int(value)
 
 
+def optional_degree(value: object) -> int | None:
+    return None if value is None else checked_degree(value)
+
+
 def copy(terms: Terms) -> dict[Monomial, fmpq]:
     # `dict` would look up each key of a read-only view.
     return terms.copy() if type(terms) is MappingProxyType else dict(terms)
@@ -100,7 +104,7 @@ def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
         if pairs > MAX_PAIRS:
             raise TooLarge(f"a product is past the limit of {MAX_PAIRS:,} pairs of terms")
         if len(order) <= FLINT_VARIABLES and pairs > 4 * count:
-            return _from_flint(_to_flint(left, order) * _to_flint(right, order), order)
+            return from_flint(to_flint(left, order) * to_flint(right, order), order)
     result: dict[Monomial, fmpq] = {}
     for first, a in left.items():
         for second, b in right.items():
@@ -125,7 +129,7 @@ def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
     count = min(comb(len(base) + exponent - 1, exponent), comb(len(order) + top, top))
     require_room(count, top, (_bits(base) + len(base).bit_length()) * exponent)
     if exponent > 2 and len(order) <= FLINT_VARIABLES:
-        return _from_flint(_to_flint(base, order) ** exponent, order)
+        return from_flint(to_flint(base, order) ** exponent, order)
     result = copy(base)
     for _ in range(exponent - 1):
         result = multiply(result, base)
@@ -169,14 +173,14 @@ def _bits(terms: Terms) -> int:
     return max((c.height_bits() - (abs(c) == 1) for c in terms.values()), default=0)
 
 
-def _to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
+def to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
     context = fmpq_mpoly_ctx.get(("x", len(order)))
     return context.from_dict(
         {tuple(map(Counter(m).__getitem__, order)): c for m, c in terms.items()}
     )
 
 
-def _from_flint(polynomial: fmpq_mpoly, order: list[str]) -> dict[Monomial, fmpq]:
+def from_flint(polynomial: fmpq_mpoly, order: list[str]) -> dict[Monomial, fmpq]:
     key = tuple(order)
     return {_monomial(key, tuple(map(int, exponents))): c for exponents, c in polynomial.terms()}
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from flint import arb, fmpq, fmpq_mat, fmpq_poly
 
-from sosproof.algebra import Polynomial, Relation, printing, total
+from sosproof.algebra import Relation, printing, total
 from sosproof.algebra.matrices import quadratic_form
-from sosproof.algebra.polynomial import variable
+from sosproof.algebra.polynomial import indexed, variable
 from sosproof.anticoncentration.laws import Law
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
@@ -56,7 +56,7 @@ class Setting:
         """Under a linear map, that `low` and `high` bound the covariance."""
         if not self.covariance:
             return {}
-        v = vector("v", len(self.covariance))
+        v = indexed("v", len(self.covariance))
         form, norm = quadratic_form(v, fmpq_mat(self.covariance)), total(p * p for p in v)
         return {"low": ([], form >= self.low * norm), "high": ([], form <= self.high * norm)}
 
@@ -79,10 +79,6 @@ def figure(value: fmpq) -> str:
     """A number for people: exact if that is short, and otherwise marked as rounded."""
     exact = printing.number(value)
     return exact if len(exact) <= 12 else f"~{arb(value).str(7, radius=False)}"
-
-
-def vector(name: str, size: int) -> list[Polynomial]:
-    return [variable(f"{name}[{i}]") for i in range(size)]
 
 
 def require_statements(theorems: Mapping[str, Theorem], wanted: Mapping[str, Statement]) -> None:

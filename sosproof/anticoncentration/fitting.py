@@ -10,9 +10,9 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from sosproof import worker
 from sosproof.algebra import Monomial, Polynomial, total
-from sosproof.algebra.numbers import approximate, binary, log2
-from sosproof.algebra.polynomial import variable
-from sosproof.anticoncentration.conditions import Setting, vector
+from sosproof.algebra.numbers import approximate, binary, log2, power_of_two
+from sosproof.algebra.polynomial import indexed, variable
+from sosproof.anticoncentration.conditions import Setting
 from sosproof.anticoncentration.forms import Table, moment, norm, projection
 from sosproof.anticoncentration.laws import Law
 from sosproof.anticoncentration.relaxation import Claim, lifts, minimize
@@ -69,7 +69,7 @@ def sample(X: Table, eta: fmpq, degree: int) -> Iterator[Fit]:
     tau = rounded_up(upper_bound(T * g, fmpq(), fmpq(1)), SLACK)
     # τ − ‖v‖²·mean = (τ − s·G(s)) + ‖v‖²·(G(s) − mean), at s = ‖v‖².
     lengthwise = times(1, _on_ball(tau - T * g, d))
-    across = squares(((1, p) for p in vector("v", d)), Identity(above >= 0, terms))
+    across = squares(((1, p) for p in indexed("v", d)), Identity(above >= 0, terms))
     yield Fit(sparse(f, "z"), tau, *conditions, Identity(ball * mean <= tau, (lengthwise, across)))
 
 
@@ -77,7 +77,7 @@ def _sizes(X: Table, top: int) -> list[fmpq]:
     """About the mean of ⟨Xᵢ, v⟩^2j, over the rows and the unit vectors v, for j up to `top`."""
     d, lengths = X.shape[1], (X * X).sum(axis=1)
     shares = (Law(d).moment(2 * j) / d**j for j in range(top + 1))
-    return [_power_of_two((lengths**j).sum() * share / len(X)) for j, share in enumerate(shares)]
+    return [power_of_two((lengths**j).sum() * share / len(X)) for j, share in enumerate(shares)]
 
 
 def _on_ball(f: fmpq_poly, dimension: int) -> Step:
@@ -86,7 +86,7 @@ def _on_ball(f: fmpq_poly, dimension: int) -> Step:
     low = Assume(s >= 0)
     lemma = decide(sparse(f, "s") >= 0, [low, Assume(s <= 1)])
     assert isinstance(lemma, Identity), "τ is above the maximum"
-    square = Identity(ball >= 0, (squares((1, p) for p in vector("v", dimension)),))
+    square = Identity(ball >= 0, (squares((1, p) for p in indexed("v", dimension)),))
     return Instance(lemma, {"s": ball}, (square,) if low in in_order([lemma]) else ())
 
 
@@ -114,7 +114,7 @@ def moments(Y: Table, order: int, hypercontractive: bool) -> Iterator[tuple[fmpq
         Y, values = _whitened(Y)
     d, k, form = Y.shape[1], order // 2, moment(Y, order)
     unit = (moment(Y, 2) if hypercontractive else norm(d)) ** k
-    size = _power_of_two(max(c for m, c in form.terms.items() if len(set(m)) == 1))
+    size = power_of_two(max(c for m, c in form.terms.items() if len(set(m)) == 1))
     claim = Claim(-form / size, {0: unit}, d, range(k, k + 1))
     worker.tell("solving")
     (least,), grams = minimize(1, [claim])
@@ -137,8 +137,8 @@ def _whitened(Y: Table) -> tuple[Table, dict[str, Polynomial]]:
     rows = echelon.tolist()[:rank]
     kept = [next(j for j, x in enumerate(row) if x) for row in rows]
     variances = [[covariance[i, j] for j in kept] for i in kept]
-    grains = [1 / _power_of_two(_root(row[i]) * GRID) for i, row in enumerate(variances)]
-    completed = ldl(vector("v", rank), variances)
+    grains = [1 / power_of_two(_root(row[i]) * GRID) for i, row in enumerate(variances)]
+    completed = ldl(indexed("v", rank), variances)
     assert completed is not None, "a covariance is semidefinite"
     factor = fmpq_mat(
         [
@@ -162,10 +162,6 @@ def _root(value: fmpq) -> fmpq:
     """The square root, to the precision of a float and at any size."""
     unit = fmpq(2) ** floor(log2(value) / 2)
     return binary(float(value / unit**2) ** 0.5) * unit
-
-
-def _power_of_two(value: fmpq) -> fmpq:
-    return fmpq(2) ** round(log2(value))
 
 
 def _short(value: float) -> fmpq:

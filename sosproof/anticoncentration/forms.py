@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from sosproof.algebra import Monomial, Polynomial, collect, total
 from sosproof.algebra.matrices import quadratic_form
-from sosproof.anticoncentration.conditions import Statement, vector
+from sosproof.algebra.polynomial import indexed
+from sosproof.anticoncentration.conditions import Statement
 from sosproof.errors import TooLarge
 
 MAX_ORDER = 40
@@ -46,7 +47,7 @@ def multinomial(monomial: Monomial) -> int:
 
 def norm(dimension: int) -> Polynomial:
     """‖v‖²."""
-    return total(p * p for p in vector("v", dimension))
+    return total(p * p for p in indexed("v", dimension))
 
 
 def projection(row: Sequence[fmpq]) -> Polynomial:
@@ -67,7 +68,7 @@ def moment(X: Table, order: int) -> Polynomial:
 
 def definition(X: Table, eta: fmpq, tau: fmpq) -> Statement:
     """Definition 8.2, for ρ = 1."""
-    w, ball = vector("w", len(X)), norm(X.shape[1])
+    w, ball = indexed("w", len(X)), norm(X.shape[1])
     floor = eta**2 * ball
     gains = (
         ((*m, f"w[{i}]"), c / len(X))

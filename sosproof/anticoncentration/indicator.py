@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -13,7 +13,7 @@ from sosproof import lemmas, worker
 from sosproof.algebra import Polynomial, fraction, rational, total
 from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import checked_degree, require_room
+from sosproof.algebra.terms import checked_degree, optional_degree, require_room
 from sosproof.anticoncentration.building import Verdict
 from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure, require_statements
 from sosproof.anticoncentration.laws import Law, number
@@ -25,6 +25,7 @@ from sosproof.prover import Cause, Result, Status
 from sosproof.prover.questions import Listener
 from sosproof.prover.univariate.dense import dense, sparse
 from sosproof.shown import Shown
+from sosproof.syntax import is_list
 from sosproof.syntax import polynomial as read
 
 METHODS = ("optimal", "closed-form", "paper")
@@ -60,7 +61,7 @@ class Indicator(Shown):
         return fraction(self._setting.eta)
 
     def __call__(self, z: object) -> Any:
-        if isinstance(z, Iterable) and not isinstance(z, str):
+        if is_list(z):
             return list(map(self, z))
         value = self.polynomial.substitute({"z": (argument := read(z))})
         return value if argument.degree else fraction(value.constant)
@@ -146,7 +147,7 @@ def polynomial(
     arguments = (
         setting,
         method,
-        None if degree is None else checked_degree(degree),
+        optional_degree(degree),
         None if spacing is None else positive("the spacing", spacing),
     )
     (verdict,) = worker.stream(f"{BUILDING}:build", arguments, deadline, progress)
@@ -178,7 +179,7 @@ def check(
         raise InputError("pass a NumPy polynomial as its coefficients of 1, z, z², ...")
     if isinstance(I, Indicator):
         f = dense(I.polynomial)
-    elif isinstance(I, Iterable) and not isinstance(I, str):
+    elif is_list(I):
         f = fmpq_poly([number("a coefficient", entry) for entry in I])
         require_room(0, len(f))
     elif len((p := read(I)).variables) <= 1:

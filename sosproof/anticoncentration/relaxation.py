@@ -151,4 +151,4 @@ def _squares(basis: list[Monomial], gram: list[list[fmpq]]) -> SumOfSquares | No
 
 
 def _basis(basis: list[Monomial]) -> list[Polynomial]:
-    return [Polynomial({m: fmpq(1)}) for m in basis]
+    return [Polynomial.monomial(m) for m in basis]

@@ -14,10 +14,10 @@ from flint import fmpq, fmpq_mat
 from sosproof import worker
 from sosproof.algebra import Polynomial, Relation, fraction, rational, total
 from sosproof.algebra.data import exact_table, fingerprint
-from sosproof.algebra.polynomial import variable
+from sosproof.algebra.polynomial import indexed, variable
 from sosproof.algebra.terms import checked_degree
 from sosproof.anticoncentration import forms
-from sosproof.anticoncentration.conditions import figure, require_statements, vector
+from sosproof.anticoncentration.conditions import figure, require_statements
 from sosproof.anticoncentration.indicator import positive
 from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
@@ -194,7 +194,7 @@ def _composed(claim: Relation, X: forms.Table, eta: fmpq, fit: Fit) -> Step:
     sign = Identity(w * z**2 >= 0, (squares([(1, w * z)]), Multiple(-(z**2), boolean)))
     rows = [
         {"w": weight, "z": forms.projection(row)}
-        for weight, row in zip(vector("w", n), X.tolist(), strict=True)
+        for weight, row in zip(indexed("w", n), X.tolist(), strict=True)
     ]
     mean = total(c * forms.moment(X, len(m)) for m, c in fit.polynomial.terms.items())
     selected = total(row["w"] * (row["z"] ** 2 - eta**2) for row in rows) / n
@@ -206,7 +206,7 @@ def _composed(claim: Relation, X: forms.Table, eta: fmpq, fit: Fit) -> Step:
     return Identity(
         claim,
         (
-            squares(((1, p) for p in vector("v", d)), average),
+            squares(((1, p) for p in indexed("v", d)), average),
             *(times(fmpq(1, n), inside, Instance(sign, row)) for row in rows),
             times(eta**2, fit.bound),
         ),

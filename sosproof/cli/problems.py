@@ -1,16 +1,20 @@
 """Problems from arguments, each a formula or a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from sosproof.cli.shell import is_file
 from sosproof.errors import InputError
 from sosproof.files import read_text
-from sosproof.syntax.problem_file import Problem, parse_problem
+from sosproof.syntax.problem_file import Problem, parse_lines, parse_problem
 from sosproof.syntax.text import parse_polynomial, parse_relations
 
 PROBLEM_MEGABYTES = 5
 FILE_NAME = re.compile(r"[^<>=≤≥]*\.[A-Za-z]\w+")
+
+
+T = TypeVar("T")
 
 
 def read_problem(task: str, sources: Sequence[str], given: Sequence[str]) -> Problem:
@@ -23,13 +27,34 @@ def read_problem(task: str, sources: Sequence[str], given: Sequence[str]) -> Pro
     return problem
 
 
+def goal_of(task: str, problem: Problem) -> list[object]:
+    """The arguments that the task's function takes before the hypotheses."""
+    if task == "refute":
+        return []
+    return [problem.claims if task == "prove" else problem.objective]
+
+
+def is_readable(source: str) -> bool:
+    """Whether it is a file, or - for standard input."""
+    return source == "-" or is_file(source)
+
+
+def read_lines(task: str, source: str) -> list[tuple[int, Problem]]:
+    """A problem from each line of a file, with the line's number."""
+    return _parsed(source, lambda text: list(parse_lines(text, task)))
+
+
+def _parsed(source: str, parse: Callable[[str], T]) -> T:
+    text = read_text("/dev/stdin" if source == "-" else source, PROBLEM_MEGABYTES)
+    try:
+        return parse(text)
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
+
+
 def _part(task: str, source: str) -> Problem:
-    if source == "-" or is_file(source):
-        text = read_text("/dev/stdin" if source == "-" else source, PROBLEM_MEGABYTES)
-        try:
-            return parse_problem(text, task)
-        except InputError as error:
-            raise type(error)(f"{source}: {error}") from None
+    if is_readable(source):
+        return _parsed(source, lambda text: parse_problem(text, task))
     if FILE_NAME.fullmatch(source):
         raise InputError(f"there is no file {source}")
     if task == "prove":

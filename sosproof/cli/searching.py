@@ -15,7 +15,7 @@ from sosproof.cli.options import (
     output_option,
     time_limit_option,
 )
-from sosproof.cli.problems import read_problem
+from sosproof.cli.problems import goal_of, read_problem
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
 from sosproof.kernel import Certificate
 from sosproof.prover.results import Answer, Optimum, Result, Status
@@ -63,7 +63,7 @@ def search(
 ) -> Exit:
     require_writable(output, *sources, *given)
     problem = read_problem(task, sources, given)
-    goal = {"prove": [problem.claims], "refute": []}.get(task, [problem.objective])
+    goal = goal_of(task, problem)
     with progress() as listener:
         answer = getattr(sosproof, task)(
             *goal, problem.given, degree, time_limit, progress=listener, **splitting

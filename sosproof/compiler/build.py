@@ -162,12 +162,11 @@ def _independent_bases(program: Program) -> list[Integers]:
     """
     packed = program.matrix @ np.random.default_rng(0).normal(size=(len(program.standard), 3))
     sides = np.array(program.sides, dtype=int)
-    sizes = sides * (sides + 1) // 2
-    starts = np.cumsum(sizes) - sizes
     keep: list[Integers] = [np.arange(side) for side in sides]
     for side in set(program.sides):
         alike = np.flatnonzero((sides == side) & [not block.strict for block in program.blocks])
-        samples = packed[starts[alike, None, None] + places(side)].reshape(-1, side, 3 * side)
+        samples = packed[program.starts[alike, None, None] + places(side)]
+        samples = samples.reshape(-1, side, 3 * side)
         heights = np.abs(np.linalg.diagonal(np.linalg.qr(samples.mT, mode="r")))
         fresh = heights > 1e-11 + 1e-9 * np.linalg.norm(samples, axis=2)
         for k in np.flatnonzero(~fresh.all(axis=1)):

@@ -39,7 +39,7 @@ class Cover:
         """
         if inside := self.around(relation.variables):
             return inside
-        monomials = (m for row in relation.rows for p in row for m in p.terms)
+        monomials = (m for p in relation.entries for m in p.terms)
         terms = dict.fromkeys(frozenset(m) - self._shared for m in monomials)
         first, *others = sorted(terms, key=lambda term: len(self._candidates(term)))
         found = self.around(first)

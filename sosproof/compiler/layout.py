@@ -171,7 +171,7 @@ class Layout:
 
     def _rooms(self, relation: Hypothesis | None) -> list[int]:
         """What a relation leaves of the degree, and of each group's."""
-        entries = [p for row in relation.rows for p in row] if relation is not None else [ONE]
+        entries = relation.entries if relation is not None else (ONE,)
         return [
             self.degree - max(p.degree for p in entries),
             *(limit - max(degree_in(p, group) for p in entries) for group, limit in self.limits),

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
+from numpy.typing import NDArray
 from scipy import sparse
 
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign, total
@@ -20,6 +22,8 @@ from sosproof.sdp import SDP, Floats, Integers, triangle
 from sosproof.sdp.problem import places
 
 NOISE = 1e-12
+
+T = TypeVar("T", bound=np.generic)
 
 
 def axis(row: int) -> str:
@@ -65,6 +69,10 @@ class Block:
             for b, entry in enumerate(self.components(row))
         )
 
+    def entry(self, i: int, j: int) -> Polynomial:
+        """What one entry of the Gram matrix multiplies."""
+        return self.times(self.basis[i] * self.basis[j])
+
     def components(self, p: Polynomial) -> tuple[Polynomial, ...]:
         """The cofactor of each axis, where it is a term's first factor."""
         assert self.premise is not None
@@ -105,6 +113,9 @@ class Program:
         premises = dict.fromkeys([*equations, *(block.premise for block in self.blocks)])
         return [p for premise in premises if premise for row in premise.rows for p in row]
 
+    def expanded_multiples(self) -> list[Polynomial]:
+        return [Polynomial.monomial(shift) * e.rows[0][0] for e, shift in self.multiples]
+
     @cached_property
     def identity(self) -> Floats:
         return np.asarray(np.equal(*self.ends), dtype=float)
@@ -126,6 +137,10 @@ class Program:
         """The blocks of each side."""
         sides = np.array(self.sides)
         return {side: np.flatnonzero(sides == side) for side in sorted(set(self.sides) - {0})}
+
+    def by_block(self, values: NDArray[T]) -> list[NDArray[T]]:
+        """Split what has a value for each basis polynomial."""
+        return np.split(values, np.cumsum(self.sides)[:-1])
 
     def batches(self, packed: Floats) -> list[Floats]:
         """The blocks, stacked as in `alike`."""
@@ -194,18 +209,13 @@ class Program:
 
     def with_pieces(self, pieces: Sequence[tuple[int, Integers]]) -> Program:
         """New blocks, each given by an old one and some of its basis polynomials."""
-        if tuple(len(kept) for _, kept in pieces) == self.sides and [b for b, _ in pieces] == list(
-            range(len(pieces))
-        ):
+        if [(b, len(kept)) for b, kept in pieces] == list(enumerate(self.sides)):
             return self
         blocks = []
         for b, kept in pieces:
             block = self.blocks[b]
-            blocks.append(
-                Block(
-                    block.premise, tuple(map(block.basis.__getitem__, kept.tolist())), block.strict
-                )
-            )
+            basis = tuple(map(block.basis.__getitem__, kept.tolist()))
+            blocks.append(Block(block.premise, basis, block.strict))
         return replace(self, blocks=tuple(blocks), matrix=self.matrix[self.entries(pieces)])
 
     def entries(self, pieces: Sequence[tuple[int, Integers]]) -> Integers:
@@ -257,10 +267,8 @@ def _congruent(entries: sparse.csr_array, change: Floats) -> sparse.csr_array:
     """The packed T·F·Tᵀ for each column F of one block's entries."""
     used = np.unique(entries.indices)
     dense = np.zeros((entries.shape[0], len(used)))
-    dense[
-        np.repeat(np.arange(len(dense)), np.diff(entries.indptr)),
-        np.searchsorted(used, entries.indices),
-    ] = entries.data
+    owners = np.repeat(np.arange(len(dense)), np.diff(entries.indptr))
+    dense[owners, np.searchsorted(used, entries.indices)] = entries.data
     moved = (change @ dense.T[:, places(change.shape[1])] @ change.T)[:, *triangle(len(change))].T
     rows, columns = np.nonzero(moved)
     return sparse.csr_array(

@@ -24,7 +24,7 @@ from sosproof.algebra import (
     variables_of,
 )
 from sosproof.algebra.division import Rule, square_rules
-from sosproof.algebra.numbers import binary, log2, simplest
+from sosproof.algebra.numbers import binary, log2, power_of_two, simplest
 
 MAX_SHIFTED_TERMS, MAX_SHIFTED_DEGREE = 300, 12
 
@@ -92,7 +92,7 @@ def balanced(relations: Sequence[Hypothesis], goals: Sequence[Polynomial] = ()) 
     An ordinary problem is left as it is, so that its proof keeps small numbers.
     """
     names = variables_of([*relations, *goals])
-    polynomials = [*goals, *(p for r in relations for row in r.rows for p in row)]
+    polynomials = [*goals, *(p for r in relations for p in r.entries)]
     tens = _balance([p for p in polynomials if len(p.terms) > 1], names) / float_log2(10)
     # Round about the common fractional part, or scales that are nearly equal would fall apart.
     phase = (np.angle(np.exp(2j * np.pi * tens).sum()) / (2 * np.pi) + 0.7) % 1 - 0.7
@@ -105,7 +105,7 @@ def natural(
     relations: Sequence[Hypothesis], goals: Sequence[Polynomial], free_constant: bool = False
 ) -> Frame:
     """As `balanced`, but first undo a shift of the variables, if that leaves far fewer terms."""
-    polynomials = [*goals, *(p for r in relations for row in r.rows for p in row)]
+    polynomials = [*goals, *(p for r in relations for p in r.entries)]
     count = sum(len(p.terms) for p in polynomials)
     centre = _depressing(polynomials, square_rules(relations)) if count <= MAX_SHIFTED_TERMS else {}
     if not centre or 4 * _variable_terms(
@@ -176,7 +176,7 @@ def fitted(
 def magnitude(polynomials: Iterable[Polynomial]) -> fmpq:
     """A power of two near the largest coefficient."""
     largest = max((abs(c) for p in polynomials for c in p.terms.values()), default=fmpq(1))
-    return fmpq(2) ** round(log2(largest))
+    return power_of_two(largest)
 
 
 def _balance(polynomials: list[Polynomial], names: list[str]) -> np.ndarray:

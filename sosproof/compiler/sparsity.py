@@ -19,7 +19,7 @@ def by_terms(program: Program, target: Floats) -> Program:
     tied = reach @ wanted > 0
     size = sum(program.sides)
     graph = sparse.coo_array((np.ones(tied.sum()), (first[tied], second[tied])), (size, size))
-    labels = np.split(connected_components(graph, directed=False)[1], np.cumsum(program.sides)[:-1])
+    labels = program.by_block(connected_components(graph, directed=False)[1])
     return program.with_pieces(
         [
             (b, np.flatnonzero(own == label))

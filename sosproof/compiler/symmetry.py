@@ -37,7 +37,7 @@ class Parities:
 
 def is_graded(q: Polynomial, relations: Sequence[Hypothesis]) -> bool:
     """Whether everything is a form, so that a proof needs terms of one degree only."""
-    parts = [[q], *([p for row in r.rows for p in row] for r in relations)]
+    parts = [[q], *(r.entries for r in relations)]
     return all(len({len(m) for p in part for m in p.terms}) <= 1 for part in parts)
 
 

@@ -156,7 +156,7 @@ class _Checker:
         )
 
     def assume(self, hypothesis: Hypothesis) -> Sequent:
-        degree = self.degree(p for row in hypothesis.rows for p in row)
+        degree = self.degree(hypothesis.entries)
         free = hypothesis.sign is Sign.ZERO or hypothesis.variables <= self.parameters
         return [hypothesis], hypothesis, Cost(degree, Reach.NONE if free else Reach.ONE)
 

@@ -1,6 +1,6 @@
 """Theorems from theorems (Fact 2.1). The kernel checks each new step, and tracks the degree."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from flint import fmpq
@@ -22,6 +22,7 @@ from sosproof.lemmas.steps import (
     theorems_in,
 )
 from sosproof.prover.terms import ONE, squares, times
+from sosproof.syntax import is_list
 
 
 def assume(hypothesis: object, parameters: object = ()) -> Theorem:
@@ -146,6 +147,6 @@ def quadratic_form(theorem: Theorem, u: object) -> Theorem:
 
 def vector_in(context: Context, source: object) -> list[Polynomial]:
     """The entries of a vector. A scalar is a vector of one."""
-    if isinstance(source, str) or not isinstance(source, Iterable):
+    if not is_list(source):
         return [context.polynomial(source)]
     return [p for entry in source for p in vector_in(context, entry)]

@@ -15,7 +15,7 @@ from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
 from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_order
 from sosproof.prover import Result, prove
-from sosproof.syntax import Reader
+from sosproof.syntax import Reader, is_list
 
 FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs little
 
@@ -199,7 +199,7 @@ class Context(Facts):
 
 
 def _entries(name: str, value: object, index: tuple[int, ...] = ()) -> dict[str, object]:
-    if isinstance(value, str) or not isinstance(value, Iterable):
+    if not is_list(value):
         return {f"{name}[{','.join(map(str, index))}]" if index else name: value}
     parts = (_entries(name, part, (*index, i)) for i, part in enumerate(value))
     return {key: entry for part in parts for key, entry in part.items()}

@@ -135,9 +135,8 @@ class Facts:
                 signs, root, wanting = positive, ONE, False
             else:
                 signs = [self._nonnegative(name) for name, n in powers(monomial) if n % 2]
-                root = Polynomial(
-                    {sum(((x,) * (n // 2) for x, n in powers(monomial)), ()): fmpq(1)}
-                )
+                halves = ((x,) * (n // 2) for x, n in powers(monomial))
+                root = Polynomial.monomial(sum(halves, ()))
             if c < 0 or not all(signs):
                 return None if strict else self._boolean(p)
             used += (premises := [theorem for theorem in signs if theorem])

@@ -14,7 +14,7 @@ from numbers import Integral
 from flint import fmpq
 
 from sosproof.algebra import Polynomial, Relation, fraction, product, total
-from sosproof.algebra.polynomial import powers, variable
+from sosproof.algebra.polynomial import indexed, powers, variable
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import require_room
 from sosproof.errors import InputError
@@ -276,7 +276,7 @@ def _vectors(context: Context, growth: int = 1, **sources: object) -> list[list[
     if all(map(_is_size, sources.values())):
         sizes = {name: _counted("a size", size) for name, size in sources.items()}
         require_room(max(sizes.values()) ** growth, 1)
-        sources = {name: [variable(f"{name}[{i}]") for i in range(n)] for name, n in sizes.items()}
+        sources = {name: indexed(name, n) for name, n in sizes.items()}
     vectors = [vector_in(context, source) for source in sources.values()]
     if len({len(vector) for vector in vectors}) > 1 or not vectors[0]:
         lengths = " and ".join(str(len(vector)) for vector in vectors)

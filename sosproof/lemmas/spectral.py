@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat
 from sosproof.algebra import Polynomial, fraction, total
 from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.numbers import binary, short_decimal, simplest
-from sosproof.algebra.polynomial import variable
+from sosproof.algebra.polynomial import indexed
 from sosproof.errors import InputError
 from sosproof.kernel import Identity, Product, Theorem
 from sosproof.lemmas.composition import vector_in
@@ -37,7 +37,7 @@ def spectral_bounds(A: object, v: object = None) -> SpectralBounds:
 
     context, matrix = Context(), symmetric("the matrix", A)
     side = matrix.nrows()
-    entries = [variable(f"v[{i}]") for i in range(side)] if v is None else vector_in(context, v)
+    entries = indexed("v", side) if v is None else vector_in(context, v)
     if len(entries) != side:
         raise InputError(f"the vector has {len(entries)} entries, but needs {side}")
     (low, below), (minus_high, above) = _least(entries, matrix), _least(entries, -matrix)

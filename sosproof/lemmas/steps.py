@@ -10,8 +10,9 @@ from flint import fmpq
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, total
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, InvalidCertificate
-from sosproof.kernel import Certificate, Identity, Multiple, Step, Term, Theorem, derive
-from sosproof.prover.terms import times
+from sosproof.kernel import Certificate, Identity, Step, Term, Theorem, derive
+from sosproof.prover.terms import scaled
+from sosproof.syntax import is_list
 
 
 class WrongStep(InvalidCertificate):
@@ -60,7 +61,7 @@ def as_theorem(theorem: object) -> Theorem:
 
 def theorems_in(source: object) -> list[Theorem]:
     """One theorem, or any nesting of lists of them."""
-    if isinstance(source, Iterable) and not isinstance(source, str):
+    if is_list(source):
         return [theorem for part in source for theorem in theorems_in(part)]
     return [as_theorem(source)]
 
@@ -69,15 +70,13 @@ def in_order(relations: Iterable[Hypothesis]) -> list[Hypothesis]:
     """Each once, in an order that is the same in every run, so that saved proofs are too."""
 
     def key(relation: Hypothesis) -> tuple[Sign, list[list[tuple[Monomial, fmpq]]]]:
-        return relation.sign, [sorted(p.terms.items()) for row in relation.rows for p in row]
+        return relation.sign, [sorted(p.terms.items()) for p in relation.entries]
 
     return sorted(set(relations), key=key)
 
 
 def weighted(weight: fmpq, theorem: Theorem) -> Term:
-    if relation_of(theorem).sign is Sign.ZERO:
-        return Multiple(Polynomial.of(weight), theorem.step)
-    return times(weight, theorem.step)
+    return scaled(weight, theorem.step, relation_of(theorem).sign)
 
 
 def combination(parts: Sequence[tuple[fmpq, Theorem]]) -> Theorem:

@@ -30,7 +30,7 @@ from sosproof.lemmas import symbols
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked, relation_of
 from sosproof.prover import terms
-from sosproof.syntax import polynomial
+from sosproof.syntax import is_list, polynomial
 from sosproof.syntax.text import FUNCTIONS, NAME, run_together
 from sosproof.syntax.tokens import TOKEN
 
@@ -59,7 +59,7 @@ def by_hand(
         if len(premises) == 1 and relation_of(premises[0]).sign is Sign.ZERO:
             written.multiples.append((context.polynomial(multiplier), premises[0]))
         else:
-            written.include(multiplier if _is_list(multiplier) else [(multiplier, 1)], premises)
+            written.include(multiplier if is_list(multiplier) else [(multiplier, 1)], premises)
     return written.proof_of(wanted)
 
 
@@ -70,7 +70,7 @@ def gram(basis: Iterable[object], matrix: Any) -> list[tuple[object, Polynomial]
     context = Context()
     z = list(map(context.polynomial, basis))
     table = matrix.tolist() if hasattr(matrix, "tolist") else matrix
-    if not _is_list(table) or not all(map(_is_list, table)):
+    if not is_list(table) or not all(map(is_list, table)):
         raise InputError("the Gram matrix must be a list of rows")
     rows = [[symbols.simplified(context.polynomial(x)) for x in row] for row in table]
     if any(x.degree for row in rows for x in row):
@@ -131,10 +131,11 @@ class _Written:
     multiples: list[tuple[Polynomial, Theorem]] = field(default_factory=list)
 
     def include(self, squares: Any, premises: list[Theorem]) -> None:
-        for item in squares if _is_list(squares) else [squares]:
-            if _is_list(item) and len(item) != 2:
+        for item in squares if is_list(squares) else [squares]:
+            pair = tuple(item) if is_list(item) else (1, item)
+            if len(pair) != 2:
                 raise InputError(f"a square is p or (weight, p), not {brief(repr(item))}")
-            weight, p = map(self.context.polynomial, item if _is_list(item) else (1, item))
+            weight, p = map(self.context.polynomial, pair)
             if weight.degree or weight.constant < 0:
                 self.squares.append((fmpq(1), p, [*premises, self.sign(weight)]))
             else:
@@ -209,10 +210,6 @@ class _Written:
             key = tuple(x for x in m if x in roots)
             parts.setdefault(key, {})[tuple(x for x in m if x not in roots)] = c
         return {key: Polynomial(part) for key, part in parts.items()}
-
-
-def _is_list(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 def _apart(texts: list[str], known: frozenset[str]) -> list[str]:

@@ -8,7 +8,7 @@ from flint import fmpq
 
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, fraction, printing, rational
-from sosproof.algebra.terms import checked_degree
+from sosproof.algebra.terms import optional_degree
 from sosproof.errors import InputError
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
@@ -16,7 +16,7 @@ from sosproof.programs.findings import Estimate, Found
 from sosproof.programs.problem import MARK, Problem, read
 from sosproof.programs.templates import entrywise
 from sosproof.prover.findings import GaveUp
-from sosproof.prover.questions import Listener, findings_of
+from sosproof.prover.questions import Listener, findings_of, require_proves
 from sosproof.prover.results import Answer, Status
 from sosproof.syntax import polynomial, to_sympy
 
@@ -101,7 +101,7 @@ def find(
     offset = problem.cost.constant
     scale = sign * _unit(problem.cost - offset)
     problem = replace(problem, cost=(problem.cost - offset) / scale)
-    arguments = (problem, None if degree is None else checked_degree(degree))
+    arguments = (problem, optional_degree(degree))
     findings = findings_of("sosproof.programs.search:search", arguments, deadline, progress)
     last: dict[type, Any] = {type(finding): finding for finding in findings}
     found, stop, estimate = last.get(Found), last.get(GaveUp), last.get(Estimate)
@@ -143,8 +143,7 @@ def _checked(solved: Problem, found: Found) -> list[Theorem]:
     theorems = list(found.certificate.check().values())
     require(len(theorems) == len(solved.claims), "the search left out a claim")
     for theorem, c in zip(theorems, solved.claims, strict=True):
-        require(theorem.conclusion == c.relation, "the search proved another claim")
-        require(theorem.hypotheses.issubset(c.given), "the search assumed more than was given")
+        require_proves(theorem, c.relation, c.given)
     for theorem in found.refutation.check().values() if found.refutation else ():
         require(theorem.conclusion == CONTRADICTION, "the search refuted nothing")
     return theorems

@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 from flint import fmpq
 
+from sosproof.algebra.numbers import near
 from sosproof.programs.family import Family
 from sosproof.programs.findings import Found
 from sosproof.programs.joint import Joint
-from sosproof.programs.linear import near
 from sosproof.programs.problem import unknown
 from sosproof.rounding.search import CLEARLY_NEGATIVE
 

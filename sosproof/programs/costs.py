@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.algebra.numbers import binary
+from sosproof.algebra.numbers import binary, near
 from sosproof.programs.choosing import THIN
 from sosproof.programs.family import Family
 from sosproof.programs.joint import Joint
-from sosproof.programs.linear import near
 
 ATTAINED = 2e-7  # a gap, relative to the cost, that is the solver's own
 SMALL = 1e-2  # a cost, relative to its unit, below which gaps stop being relative

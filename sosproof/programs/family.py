@@ -31,7 +31,7 @@ class Family:
         problem = problem.fixed(fixed)
         # Averaging over the symmetries loses nothing, and clears every unknown that one negates.
         relations = (r for c in problem.claims for r in (c.relation, *c.given))
-        parity = Parities([problem.cost, *(p for r in relations for row in r.rows for p in row)])
+        parity = Parities([problem.cost, *(p for r in relations for p in r.entries)])
         zeros = {x: fmpq() for x in problem.unknowns if parity((x,))}
         problem, known = problem.fixed(zeros), zeros | dict(fixed)
         values = {x: unknown(x) + rules.guess.values.get(x, 0) for x in problem.unknowns}

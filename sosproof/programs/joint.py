@@ -23,6 +23,7 @@ from sosproof.programs.problem import unknown
 from sosproof.rounding import faces
 from sosproof.rounding.search import FACE_CELLS
 from sosproof.sdp import SDP, Floats, Status, pack, solve, unpack
+from sosproof.sdp.dual import OPPOSITE
 
 TOLERANCE = 1e-11
 WHITENINGS, WELL_CONDITIONED = 8, 1e5
@@ -172,9 +173,8 @@ def _solve(
             found = solve(sdp, "interior", TOLERANCE)
     except SolverError:
         return lost
-    swap = {Status.INFEASIBLE: Status.UNBOUNDED, Status.UNBOUNDED: Status.INFEASIBLE}
-    if found.status in swap or not np.isfinite(found.dual).all():
-        return replace(lost, status=swap.get(found.status, Status.STALLED))
+    if found.status in OPPOSITE or not np.isfinite(found.dual).all():
+        return replace(lost, status=OPPOSITE.get(found.status, Status.STALLED))
     point = np.linalg.lstsq(columns, (found.dual * sdp.copies) @ matrix - known, 1e-14)[0]
     return Iterate(found.status, point, found.dual, found.y, float(cost @ point))
 

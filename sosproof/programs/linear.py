@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Monomial, Polynomial, variables_of
-from sosproof.algebra.numbers import binary, simplest
 from sosproof.algebra.terms import Terms
 
 
@@ -46,10 +45,6 @@ def solved(equations: Sequence[Polynomial]) -> dict[str, Polynomial] | None:
             return None
         result[lead[0]] = Polynomial(dict(rest))
     return result
-
-
-def near(x: float, tolerance: float) -> fmpq:
-    return simplest(binary(x - tolerance), binary(x + tolerance))
 
 
 def _echelon(matrix: fmpq_mat) -> list[list[fmpq]]:

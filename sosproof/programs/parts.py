@@ -173,8 +173,7 @@ class Part:
             for i, j in np.transpose(triangle(len(block.basis))).tolist()
         ]
         chosen = (entries[k] for k in self.pivots[0])
-        reach = [block.times(block.basis[i] * block.basis[j]) for block, i, j in chosen]
-        reach += [Polynomial({m: fmpq(1)}) * e.rows[0][0] for e, m in program.multiples]
+        reach = [block.entry(i, j) for block, i, j in chosen] + program.expanded_multiples()
         reduce = program.reduce if program.rules else Polynomial.of
         return dependencies({x: reduce(p) for x, p in self.columns.items()}, map(reduce, reach))
 

@@ -94,7 +94,7 @@ def read(claims: object, given: object, unknowns: object, objective: object) -> 
 
 
 def unknown(marked: str) -> Polynomial:
-    return Polynomial({(marked,): fmpq(1)})
+    return Polynomial.monomial((marked,))
 
 
 def unknowns_in(things: Iterable[Hypothesis | Polynomial]) -> list[str]:

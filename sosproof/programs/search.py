@@ -22,7 +22,6 @@ from sosproof.programs.parts import Guess, Rules, is_complete, proved
 from sosproof.programs.problem import Problem
 from sosproof.prover.findings import GaveUp
 from sosproof.prover.results import Cause
-from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Terrain
 from sosproof.sdp import Status
 
@@ -185,7 +184,7 @@ class _Search:
             yield Estimate(cost)
         self.estimate = min(self.estimate, cost)
         for given in dict.fromkeys(c.given for c in self.problem.fixed(found.values).claims):
-            if Terrain(CONTRADICTION, -ONE, given, quiet=True).is_feasible():
+            if Terrain.of_hypotheses(given).is_feasible():
                 continue
             if step := proved(CONTRADICTION, given, self.reached):
                 yield replace(found, refutation=Certificate({"claim": step}))

@@ -5,14 +5,12 @@ from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
 
-from flint import fmpq
-
 from sosproof.algebra import Polynomial, total, variable, variables
 from sosproof.algebra.polynomial import checked_name
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError, TooLarge
-from sosproof.syntax import polynomial
+from sosproof.syntax import is_list, polynomial
 
 MAX_UNKNOWNS = 5_000
 
@@ -36,7 +34,7 @@ def template(name: str, over: object, degree: int | Iterable[int] | None = None)
     With no degree, `over` lists the polynomials to combine.
     """
     if degree is None:
-        if isinstance(over, str) or not isinstance(over, Iterable):
+        if not is_list(over):
             raise InputError("a template needs variables and a degree, or a list of polynomials")
         return Template(name, list(map(polynomial, over)))
     letters = sorted(set(names(over)))
@@ -45,7 +43,7 @@ def template(name: str, over: object, degree: int | Iterable[int] | None = None)
     if sum(comb(max(len(letters) + d - 1, 0), d) for d in degrees) > MAX_UNKNOWNS:
         raise TooLarge(f"the template is past the limit of {MAX_UNKNOWNS:,} unknowns")
     monomials = (m for d in degrees for m in combinations_with_replacement(letters, d))
-    return Template(name, [Polynomial({m: fmpq(1)}) for m in monomials])
+    return Template(name, [Polynomial.monomial(m) for m in monomials])
 
 
 def names(source: object) -> list[str]:
@@ -66,7 +64,7 @@ def names(source: object) -> list[str]:
 def derivative(p: object, by: object) -> Any:
     """∂p/∂x. A list of variables adds an axis, which gives gradients, Jacobians and Hessians."""
     letters = names(by)
-    single = len(letters) == 1 and (isinstance(by, str) or not isinstance(by, Iterable))
+    single = len(letters) == 1 and not is_list(by)
 
     def of(entry: object) -> object:
         parts = list(map(polynomial(entry).derivative, letters))

@@ -116,7 +116,7 @@ class Attempt:
             return float("inf")
         if sum(size.sides) < 12:
             return LEAST_COST
-        polynomials = [self.q, *(p for r in self.relations for row in r.rows for p in row)]
+        polynomials = [self.q, *(p for r in self.relations for p in r.entries)]
         symmetries = (
             0 if len(self.q.terms) > 500 else size.variables - len(Parities(polynomials).echelon)
         )
@@ -171,4 +171,4 @@ class Attempt:
 
 
 def _monomials(relation: Hypothesis) -> list[Monomial]:
-    return [m for row in relation.rows for p in row for m in p.terms]
+    return [m for p in relation.entries for m in p.terms]

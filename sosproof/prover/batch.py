@@ -13,6 +13,7 @@ from sosproof.prover.ledger import Ledger
 from sosproof.prover.questions import Claims, Objective, Question
 from sosproof.prover.results import Answer, Cause
 from sosproof.shown import Shown
+from sosproof.syntax import is_list
 from sosproof.worker import Deadline
 
 Name = int | str
@@ -39,7 +40,7 @@ class Batch(Shown):
         self._questions: dict[Name, Question] = {}
         self._answers: dict[Name, Answer] = {}
         self._limits: dict[Name, float] = {}  # the time limits that they were found under
-        if isinstance(claims, str) or not isinstance(claims, Iterable):
+        if not is_list(claims):
             raise InputError("a batch takes a list of claims, or a mapping from names to claims")
         given = list(given) if isinstance(given, Iterator) else given  # each claim reads it
         for name, claim in claims.items() if isinstance(claims, Mapping) else enumerate(claims):

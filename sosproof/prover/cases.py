@@ -1,6 +1,6 @@
 """Case splits that the user asks for. Each case is a search of its own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import Cases, Certificate
 from sosproof.parallel import side_by_side
 from sosproof.prover.findings import Finding, GaveUp, Point, Proof
-from sosproof.syntax import Reader
+from sosproof.syntax import Reader, is_list
 from sosproof.worker import Deadline
 
 MAX_SPLITS = 10
@@ -23,9 +23,9 @@ Case = tuple[Relation, ...]
 
 def read_splits(reader: Reader, source: object) -> tuple[Polynomial, ...]:
     """One polynomial, or a list of them."""
-    many = isinstance(source, Iterable) and not isinstance(source, str)
-    sources = [] if source is None else source if many else [source]
-    assert isinstance(sources, Iterable)
+    if source is None:
+        return ()
+    sources = source if is_list(source) else [source]
     splits = tuple(dict.fromkeys(map(reader.polynomial, sources)))
     if len(splits) > MAX_SPLITS:
         raise TooLarge(f"the cases are past the limit of {MAX_SPLITS} polynomials")

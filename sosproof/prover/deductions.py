@@ -9,10 +9,9 @@ from itertools import combinations, combinations_with_replacement, islice
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product, total
 from sosproof.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
 from sosproof.kernel.squares import explicit
-from sosproof.prover.terms import squares, times
+from sosproof.prover.terms import ZERO, squares, times
 from sosproof.rounding.exact import merged
 
-ZERO = Polynomial.of(0)
 MAX_PRODUCTS, MAX_EQUATIONS = 300, 12
 
 

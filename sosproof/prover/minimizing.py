@@ -20,7 +20,6 @@ from sosproof.prover.records import ACCEPTABLE, CLOSED, Records
 from sosproof.prover.relaxing import EXACT_EFFORT, tighten
 from sosproof.prover.results import Cause
 from sosproof.prover.strategy import Strategy
-from sosproof.prover.terms import ONE
 from sosproof.prover.terrain import Disproved, Terrain
 
 OUT_OF_RANGE = "the objective is beyond the range of floating point; rescale it"
@@ -153,7 +152,7 @@ class _MinimumSearch:
                 break
 
     def refutation(self, budget: float) -> Step | None:
-        terrain = Terrain(CONTRADICTION, -ONE, self.given, quiet=True)
+        terrain = Terrain.of_hypotheses(self.given)
         return Strategy(CONTRADICTION, self.facts, terrain, self.degree, depth=1).run(budget)
 
     def give_up(self) -> GaveUp:

@@ -10,7 +10,6 @@ from sosproof.kernel import (
     Certificate,
     ExactPseudoexpectation,
     Identity,
-    Multiple,
     Step,
     Term,
 )
@@ -19,7 +18,7 @@ from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Finding, GaveUp, Point, Proof
 from sosproof.prover.results import Cause
 from sosproof.prover.strategy import Strategy
-from sosproof.prover.terms import ONE, ex_falso, times
+from sosproof.prover.terms import ex_falso, scaled, times
 from sosproof.prover.terrain import Disproved, Terrain
 from sosproof.prover.univariate import decide
 from sosproof.rounding import separating_moments
@@ -81,21 +80,13 @@ class _ProofSearch:
         q = self.claim.polynomial
         if not q and self.claim.sign is not Sign.POSITIVE:
             return Identity(self.claim, ())
-        for fact in (
-            self.facts if 0 < q.degree <= (q.degree if self.degree is None else self.degree) else ()
-        ):
+        if not q.degree or (self.degree is not None and q.degree > self.degree):
+            return None
+        for fact in self.facts:
             g = fact.polynomial
-            if (
-                g.terms.keys() == q.terms.keys()
-                and fact.relation.normalized() == self.claim.normalized()
-            ):
-                monomial = next(iter(q.terms))
-                ratio = q.terms[monomial] / g.terms[monomial]
-                equation = self.claim.sign is Sign.ZERO
-                return Identity(
-                    self.claim,
-                    (Multiple(ONE * ratio, fact.step) if equation else times(ratio, fact.step),),
-                )
+            alike = g.terms.keys() == q.terms.keys()
+            if alike and fact.relation.normalized() == self.claim.normalized():
+                return Identity(self.claim, (scaled(q.lead / g.lead, fact.step, self.claim.sign),))
         return None
 
     def in_one_variable(self) -> Step | None:
@@ -136,7 +127,7 @@ class _ProofSearch:
         if self.claim == CONTRADICTION or any(terrain.is_feasible() for terrain in self.terrains):
             return None
         if not self.refuter:
-            terrain = Terrain(CONTRADICTION, -ONE, self.given, quiet=True)
+            terrain = Terrain.of_hypotheses(self.given)
             self.refuter = Strategy(CONTRADICTION, self.facts, terrain, self.degree, depth=1)
         return self.refuter.run(budget)
 

@@ -16,7 +16,7 @@ from flint import fmpq
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, fraction, variables_of
 from sosproof.algebra.printing import brief, natural, number
-from sosproof.algebra.terms import checked_degree
+from sosproof.algebra.terms import optional_degree
 from sosproof.errors import InvalidCertificate, OutOfTime, SolverError
 from sosproof.kernel import Certificate, Counterexample, Step, Theorem
 from sosproof.kernel.squares import require
@@ -54,6 +54,11 @@ def findings_of(
         yield GaveUp(Cause.TOO_LARGE, f"{error}{stages[-1]}")
 
 
+def require_proves(theorem: Theorem, claim: Relation, given: Sequence[Hypothesis]) -> None:
+    require(theorem.conclusion == claim, "the search proved another claim")
+    require(theorem.hypotheses.issubset(given), "the search assumed more than was given")
+
+
 @dataclass(frozen=True, eq=False)
 class Question(ABC):
     given: tuple[Hypothesis, ...]
@@ -75,8 +80,7 @@ class Question(ABC):
 
     def checked(self, certificate: Certificate, claim: Relation) -> Theorem:
         (theorem,) = certificate.check().values()
-        require(theorem.conclusion == claim, "the search proved another claim")
-        require(theorem.hypotheses.issubset(self.given), "the search assumed more than was given")
+        require_proves(theorem, claim, self.given)
         return theorem
 
     def fields(self, status: Status, reason: str) -> dict[str, Any]:
@@ -99,7 +103,7 @@ class Claims(Question):
         reader = Reader()
         splits = read_splits(reader, cases)
         claims, hypotheses = reader.problem(claim, given)
-        return Claims(tuple(hypotheses), _degree(degree), tuple(claims), splits)
+        return Claims(tuple(hypotheses), optional_degree(degree), tuple(claims), splits)
 
     def search(
         self, deadline: Deadline, progress: Listener | None = None, n_jobs: int | None = 1
@@ -162,7 +166,7 @@ class Claims(Question):
         where = brief(", ".join(f"{x} = {number(point[x])}" for x in _fractions(point)), 300)
         what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
         reason = f"{what} at {where}" if where else f"{what} everywhere"
-        decimals = (p.decimal for r in (claim, *self.given) for row in r.rows for p in row)
+        decimals = (p.decimal for r in (claim, *self.given) for p in r.entries)
         if decimal := next(filter(None, decimals), ""):
             reason += (
                 f". Note that the float {decimal} was read as that exact decimal; if it stands "
@@ -191,7 +195,7 @@ class Objective(Question):
         reader = Reader()
         f = reader.polynomial(objective)
         return Objective(
-            tuple(reader.hypotheses(given)), _degree(degree), f if sign > 0 else -f, sign
+            tuple(reader.hypotheses(given)), optional_degree(degree), f if sign > 0 else -f, sign
         )
 
     def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:
@@ -259,10 +263,6 @@ class _Here:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Here, ()
-
-
-def _degree(degree: object) -> int | None:
-    return None if degree is None else checked_degree(degree)
 
 
 def _checked(theorems: list[Theorem]) -> str:

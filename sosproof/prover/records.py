@@ -6,7 +6,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import Hypothesis, Polynomial, variables_of
-from sosproof.algebra.numbers import approximate, binary, simplest
+from sosproof.algebra.numbers import approximate, binary, near
 from sosproof.compiler import Frame, Layout, Program, build
 from sosproof.compiler.rank import full_rank
 from sosproof.compiler.scaling import fitted, natural
@@ -181,7 +181,7 @@ class Records:
         if not np.isfinite(self.lowest):
             return None
         error = 1e-7 * self.unit(self.lowest)
-        guess = simplest(binary(self.lowest - error), binary(self.lowest + error))
+        guess = near(self.lowest, error)
         plain = int(guess.q) ** 2 * error < 1e-3
         if self.upper is None or any(
             x.q >= 2**12 for x in self.scout.frame.framed(self.point).values()

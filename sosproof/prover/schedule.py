@@ -10,7 +10,8 @@ from sosproof.algebra.printing import natural
 from sosproof.compiler import Frame
 from sosproof.compiler.symmetry import is_graded
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.deductions import ZERO, Fact, products
+from sosproof.prover.deductions import Fact, products
+from sosproof.prover.terms import ONE, ZERO
 
 EXTRA_DEGREES = 12
 MAX_SPLITS = 3
@@ -51,7 +52,7 @@ def multiplier(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> list[Polyn
     relations = [fact.relation for fact in facts]
     names = sorted(q.variables - square_rules(relations).keys(), key=natural)
     axes = [frame.axis(x) for x in names]
-    return axes if (is_graded(q, relations) and not frame.centre) or not axes else [ZERO + 1, *axes]
+    return axes if (is_graded(q, relations) and not frame.centre) or not axes else [ONE, *axes]
 
 
 def splits(q: Polynomial, facts: Sequence[Fact], frame: Frame) -> Iterator[list[Polynomial]]:

@@ -57,8 +57,7 @@ def _sparser(search: GramSearch, terms: Terms) -> Terms:
         diagonal = _lightest(program, target, weights / (diagonal + 0.02 * diagonal.max()))
     except SolverError:
         return terms
-    starts = np.cumsum(program.sides)[:-1]
-    keep = np.split(diagonal > 1e-5 * diagonal.max(), starts)
+    keep = program.by_block(diagonal > 1e-5 * diagonal.max())
     rows = [
         np.flatnonzero(kept | block.strict)
         for kept, block in zip(keep, program.blocks, strict=True)
@@ -72,9 +71,7 @@ def _sparser(search: GramSearch, terms: Terms) -> Terms:
 
 def _lightest(program: Program, target: Floats, weights: Floats) -> Floats:
     """The diagonal of the Gram matrices with the least weighted trace."""
-    cost = pack(
-        [np.diag(part) for part in np.split(weights / weights.max(), np.cumsum(program.sides)[:-1])]
-    )
+    cost = pack([np.diag(part) for part in program.by_block(weights / weights.max())])
     dual = solve(SDP(program.sides, cost, program.matrix, target), tolerance=1e-7).dual
     diagonal = np.concatenate([np.diag(block) for block in unpack(dual, program.sides)])
     if not (np.isfinite(diagonal).all() and diagonal.max() > 0):

@@ -15,8 +15,9 @@ from sosproof.kernel import Cases, Identity, Step, Term
 from sosproof.prover import deductions, schedule
 from sosproof.prover.agenda import Agenda, Task
 from sosproof.prover.attempts import Attempt
-from sosproof.prover.deductions import ZERO, Fact
+from sosproof.prover.deductions import Fact
 from sosproof.prover.shortening import shortened
+from sosproof.prover.terms import ZERO
 from sosproof.prover.terrain import Terrain
 from sosproof.rounding import GramSearch
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, Sign
-from sosproof.kernel import Identity, Multiple, Product, Squares, Step
+from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign
+from sosproof.kernel import Identity, Multiple, Product, Squares, Step, Term
 
 ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
 
@@ -18,6 +18,16 @@ def squares(pairs: Iterable[tuple[fmpq | int, Polynomial]], *premises: Step) -> 
 def times(weight: fmpq | int, *premises: Step) -> Product:
     """A nonnegative number times the premises."""
     return squares([(weight, ONE)], *premises)
+
+
+def scaled(weight: fmpq | int, premise: Step, sign: Sign) -> Term:
+    """A number times a premise of this sign. Only an equation takes a negative one."""
+    return Multiple(Polynomial.of(weight), premise) if sign is Sign.ZERO else times(weight, premise)
+
+
+def contradiction(*terms: Term) -> Identity:
+    """From terms that add up to zero, though one is positive: 0 > 0 takes −1 to 0."""
+    return Identity(CONTRADICTION, (), multiplier=Identity(ZERO > 0, terms))
 
 
 def ex_falso(claim: Relation, refutation: Step) -> Identity:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign
+from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign
 from sosproof.algebra.factoring import factors
 from sosproof.compiler import Frame, Program
 from sosproof.compiler.scaling import fitted, natural
@@ -37,6 +37,11 @@ class Terrain:
         self.zeros: list[Point] = []
         if not quiet:
             self._report(self.first.sampled_counterexample(claim))
+
+    @staticmethod
+    def of_hypotheses(given: Sequence[Hypothesis]) -> "Terrain":
+        """For a search for a contradiction among them, to which a solution is no answer."""
+        return Terrain(CONTRADICTION, CONTRADICTION.polynomial, given, quiet=True)
 
     def scout(self) -> None:
         """A short local search, once."""

@@ -197,9 +197,8 @@ class Rounder:
         owners = np.searchsorted(program.starts, chosen, "right") - 1
         ends = program.ends[:, chosen] - program.ends[0, program.starts[owners]]
         entries = list(zip(owners.tolist(), *ends.tolist(), strict=True))
-        blocks = program.blocks
-        columns = [blocks[b].times(blocks[b].basis[i] * blocks[b].basis[j]) for b, i, j in entries]
-        columns += [Polynomial({m: fmpq(1)}) * e.rows[0][0] for e, m in program.multiples]
+        columns = [program.blocks[b].entry(i, j) for b, i, j in entries]
+        columns += program.expanded_multiples()
         rows = [*(program.standard[k] for k in coefficients), *program.pivots]
         return entries, columns, SquareSystem([program.reduce(p).terms for p in columns], rows)
 

@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 from scipy.linalg import qr
 
-from sosproof.algebra.numbers import binary, simplest
+from sosproof.algebra.numbers import near
 from sosproof.compiler import Program
 from sosproof.sdp import Floats
 
@@ -176,4 +176,4 @@ def _by_lattice(kernel: Floats, tolerances: Sequence[float]) -> fmpz_mat | None:
 
 
 def _fraction(x: float, tolerance: float) -> fmpq:
-    return fmpq() if abs(x) <= tolerance else simplest(binary(x - tolerance), binary(x + tolerance))
+    return fmpq() if abs(x) <= tolerance else near(x, tolerance)

@@ -59,7 +59,7 @@ def _extended(program: Program, values: list[fmpq], claim: Relation) -> dict[Mon
     }
 
     def moment(m: Monomial) -> fmpq:
-        framed = program.reduce(program.frame.inward(Polynomial({m: fmpq(1)})))
+        framed = program.reduce(program.frame.inward(Polynomial.monomial(m)))
         return sum((c * known.get(n, 0) for n, c in framed.terms.items()), fmpq())
 
     names = sorted(variables_of([claim, *program.relations]))

@@ -2,7 +2,7 @@
 
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Monomial, Polynomial
+from sosproof.algebra import Monomial
 from sosproof.compiler import Program
 
 
@@ -15,8 +15,8 @@ def functionals(program: Program, values: fmpq_mat) -> dict[Monomial, list[fmpq]
     count = len(program.pivots)
     places = [{m: k for k, m in enumerate(ms)} for ms in (program.pivots, program.standard)]
     parts = [fmpq_mat(count, len(place)) for place in places]
-    for k, (e, shift) in enumerate(program.multiples):
-        for m, c in program.reduce(Polynomial({shift: fmpq(1)}) * e.rows[0][0]).terms.items():
+    for k, multiple in enumerate(program.expanded_multiples()):
+        for m, c in program.reduce(multiple).terms.items():
             for place, part in zip(places, parts, strict=True):
                 if m in place:
                     part[k, place[m]] = c

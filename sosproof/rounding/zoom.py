@@ -87,7 +87,7 @@ def _exact(program: Program) -> Zoom:
     identity = _dyadic(np.eye(width))
     base_rows = functionals(program, identity)
     entries = [
-        program.reduce(block.times(block.basis[i] * block.basis[j]))
+        program.reduce(block.entry(i, j))
         for block in program.blocks
         for i, j in zip(*triangle(len(block.basis)), strict=True)
     ]

@@ -53,7 +53,7 @@ class Formula:
             return self._pair(-p > 0, p >= 0) ^ 1
         if relation.sign is Sign.POSITIVE:
             return self._pair(p > 0, -p >= 0)
-        p = p if p.terms[max(p.terms)] > 0 else -p
+        p = p if p.lead > 0 else -p
         return self._pair(p == 0, Junction(False, (self.atom(p > 0), self.atom(p < 0))))
 
     def all(self, parts: Iterable[int]) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from sosproof.algebra import Hypothesis, MatrixInequality, Polynomial, Relation
 from sosproof.algebra.numbers import NUMBER_TYPES
@@ -104,6 +104,11 @@ class Reader:
             return [list(map(self.polynomial, row)) for row in source]
         except TypeError:
             raise InputError(f"psd needs a square matrix, not {brief(repr(source))}") from None
+
+
+def is_list(source: object) -> TypeGuard[Iterable[Any]]:
+    """Whether it holds several things. Text is one."""
+    return isinstance(source, Iterable) and not isinstance(source, str)
 
 
 def _is_sympy(source: object) -> bool:

@@ -1,6 +1,5 @@
 import re
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -8,15 +7,14 @@ import click
 from sosproof.algebra import rational
 from sosproof.algebra.printing import brief, number
 from sosproof.cli.options import given_option, json_option, time_limit_option
-from sosproof.cli.problems import PROBLEM_MEGABYTES, read_problem
+from sosproof.cli.problems import goal_of, is_readable, read_lines, read_problem
 from sosproof.cli.searching import certificate_of, degree_option, fields_of, jobs_option
 from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
 from sosproof.errors import InputError
-from sosproof.files import read_text
 from sosproof.prover import Optimum, Status
 from sosproof.prover.batch import Batch, Name
 from sosproof.prover.results import Answer
-from sosproof.syntax.problem_file import Problem, parse_lines
+from sosproof.syntax.problem_file import Problem
 
 TASKS = ("prove", "refute", "minimize", "maximize")
 
@@ -52,7 +50,7 @@ def batch(
     todo = Batch(folder=output and output / ".records")
     for name, problem in problems.items():
         require_writable(output and output / f"{name}.json", *sources, *given)
-        goal = {"prove": [problem.claims], "refute": []}.get(task, [problem.objective])
+        goal = goal_of(task, problem)
         getattr(todo, task)(*goal, [*problem.given, *shared], degree, name=name)
     files: dict[Name, Path | None] = {}
 
@@ -89,13 +87,9 @@ def batch(
         advice = "run the same command to go on" if output else "with -o, a batch can be resumed"
         click.echo(f"interrupted: {advice}", err=True)
         return Exit.INTERRUPTED
-    return (
-        Exit.NO
-        if counts[Status.DISPROVED]
-        else Exit.UNKNOWN
-        if counts[Status.UNKNOWN]
-        else Exit.YES
-    )
+    if counts[Status.DISPROVED]:
+        return Exit.NO
+    return Exit.UNKNOWN if counts[Status.UNKNOWN] else Exit.YES
 
 
 def _problems(task: str, sources: tuple[str, ...], lines: bool) -> dict[str, Problem]:
@@ -115,20 +109,15 @@ def _problems(task: str, sources: tuple[str, ...], lines: bool) -> dict[str, Pro
     return problems
 
 
-def _read(task: str, source: str, lines: bool) -> Iterator[tuple[str, Problem]]:
-    from_file = source == "-" or is_file(source)
-    if not (lines and from_file):
-        try:
-            yield "", read_problem(task, [source], [])
-        except InputError as error:
-            hint = "\nIf each line is a problem of its own, add --lines" * from_file
-            raise type(error)(f"{error}{hint}") from None
-        return
-    text = read_text("/dev/stdin" if source == "-" else source, PROBLEM_MEGABYTES)
+def _read(task: str, source: str, lines: bool) -> list[tuple[str, Problem]]:
+    from_file = is_readable(source)
+    if lines and from_file:
+        return [(f"-{row}", problem) for row, problem in read_lines(task, source)]
     try:
-        yield from ((f"-{row}", problem) for row, problem in parse_lines(text, task))
+        return [("", read_problem(task, [source], []))]
     except InputError as error:
-        raise type(error)(f"{source}: {error}") from None
+        hint = "\nIf each line is a problem of its own, add --lines" * from_file
+        raise type(error)(f"{error}{hint}") from None
 
 
 def _summary(answer: Answer) -> str:

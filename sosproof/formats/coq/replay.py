@@ -298,7 +298,7 @@ def _gcd(polynomials: Sequence[Polynomial]) -> fmpq:
 
 
 def _content(hypothesis: Hypothesis) -> fmpq:
-    return _gcd([p for row in hypothesis.rows for p in row])
+    return _gcd(hypothesis.entries)
 
 
 def _divided(h: Hypothesis, unit: fmpq | None = None) -> tuple[tuple[Polynomial, ...], ...]:

@@ -6,11 +6,9 @@ from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
-from flint import fmpq
-
-from sosproof.algebra import CONTRADICTION, Relation, Sign
-from sosproof.kernel import Assume, Cases, Identity, Instance, Multiple, Product, Step
-from sosproof.prover.terms import ONE, times
+from sosproof.algebra import Sign
+from sosproof.kernel import Assume, Cases, Identity, Instance, Multiple, Step
+from sosproof.prover.terms import ONE, contradiction, times
 from sosproof.syntax.formula import Formula, Rule
 
 # A node n when it is chosen, so that its selector is positive, and ~n when it is not.
@@ -36,20 +34,20 @@ class Conflicts:
         alike = defaultdict(list)
         for rule in rules:
             if rule.options is None:
-                alike[rule.relation.polynomial / _lead(rule.relation)].append(rule)
+                alike[rule.relation.polynomial / rule.relation.polynomial.lead].append(rule)
                 continue
             declined = [~n for n in rule.options]
             steps = [self.derived(rule), *map(self.assumed, declined)]
-            proof = _absurd([times(1, step) for step in steps])
+            proof = contradiction(*(times(1, step) for step in steps))
             yield Conflict(frozenset([*declined, *_guards([rule])]), proof)
         for pair in (pair for group in alike.values() for pair in combinations(group, 2)):
             strict, other = sorted(pair, key=lambda rule: rule.relation.sign is not Sign.POSITIVE)
-            ratio = _lead(strict.relation) / _lead(other.relation)
+            ratio = strict.relation.polynomial.lead / other.relation.polynomial.lead
             is_equation = other.relation.sign is Sign.ZERO
             if strict.relation.sign is Sign.POSITIVE and (is_equation or ratio < 0):
                 premise = self.derived(other)
                 rest = Multiple(-ONE * ratio, premise) if is_equation else times(1, premise)
-                proof = _absurd([times(1, self.derived(strict)), rest])
+                proof = contradiction(times(1, self.derived(strict)), rest)
                 yield Conflict(_guards(pair), proof)
 
     def among(self, rules: Sequence[Rule], refutation: Step | None) -> Conflict:
@@ -85,15 +83,5 @@ class Conflicts:
         return Identity(rule.relation, tuple(terms), chosen)
 
 
-def _absurd(terms: Sequence[Product | Multiple]) -> Step:
-    """From terms that add up to zero, though one is positive: 0 > 0 takes −1 to 0."""
-    return Identity(CONTRADICTION, (), multiplier=Identity(0 * ONE > 0, tuple(terms)))
-
-
 def _guards(rules: Iterable[Rule]) -> frozenset[Literal]:
     return frozenset(rule.guard for rule in rules if rule.guard is not None)
-
-
-def _lead(relation: Relation) -> fmpq:
-    terms = relation.polynomial.terms
-    return terms[max(terms)]

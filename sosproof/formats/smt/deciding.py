@@ -9,7 +9,7 @@ from flint import fmpq
 
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION, printing, rational
-from sosproof.algebra.terms import checked_degree
+from sosproof.algebra.terms import optional_degree
 from sosproof.errors import OutOfTime, SolverError
 from sosproof.files import PathLike, read_text
 from sosproof.formats.smt.conflicts import Conflict, Conflicts
@@ -42,7 +42,7 @@ def refute_smtlib(
     case.
     """
     deadline = worker.Deadline(time_limit)
-    theory = Theory(None if degree is None else checked_degree(degree), deadline, progress)
+    theory = Theory(optional_degree(degree), deadline, progress)
     arguments = (read_text(path, MAX_MEGABYTES), os.fspath(path))
     try:
         ((script, rules),) = worker.stream(f"{__name__}:_read", arguments, deadline)
@@ -72,7 +72,7 @@ class _Search:
 
     def run(self) -> Result:
         for conflict in self.conflicts.evident(self.rules):
-            self.theory.require_time()
+            self.theory.deadline.require()
             self.proved.append(conflict)
         seconds = FIRST_SECONDS
         while (last := self.round(seconds)) is not None:
@@ -91,7 +91,7 @@ class _Search:
         self.unsettled.clear()
         hard: set[int] = set()
         while not self.at.is_model:
-            self.theory.require_time()
+            self.theory.deadline.require()
             if (conflict := trail.propagate()) is None:
                 active = [rule for n in (None, *trail.level) for rule in self.guarded.get(n, ())]
                 choice = self.choice(trail, active)
@@ -130,7 +130,7 @@ class _Search:
         alone = len(groups) == 1 and len(self.guarded) == 1
         conflict = None
         for group in groups:
-            self.theory.require_time()
+            self.theory.deadline.require()
             nodes = {rule.node for rule in group}
             if not complete and not hard.isdisjoint(nodes):
                 continue

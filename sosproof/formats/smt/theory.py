@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, rational
-from sosproof.errors import OutOfTime
 from sosproof.kernel import Assume
 from sosproof.prover import Cause, Result, Status, refute
 from sosproof.prover.questions import MOST_SECONDS, Listener
@@ -33,10 +32,6 @@ class Theory:
     answers: dict[frozenset[Hypothesis], tuple[Result, float]] = field(default_factory=dict)
     credit: int = SHRINK_CREDIT
 
-    def require_time(self) -> None:
-        if self.deadline.left() <= 0:
-            raise OutOfTime(f"out of time after {self.deadline.seconds:g} s")
-
     @property
     def longest(self) -> float:
         return min(self.deadline.seconds, MOST_SECONDS)
@@ -54,7 +49,7 @@ class Theory:
             known = refute(relations, self.degree, limit, progress=self.progress)
             self.answers[key] = known, seconds
         if known.status is Status.UNKNOWN:
-            self.require_time()
+            self.deadline.require()
         return known
 
     def settle(self, rules: Sequence[Rule], point: Point, seconds: float) -> Point | Result:

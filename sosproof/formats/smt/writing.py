@@ -63,7 +63,7 @@ class _Writer:
             else:
                 yield from self.semidefinite(hypothesis.rows)
         if not isinstance(claim, Relation):
-            v = [self.fresh("v") for _ in claim.rows]
+            v = [self.names.fresh("v") for _ in claim.rows]
             terms = [
                 f"(* {a} {b} {self.polynomial(p)})"
                 for a, row in zip(v, claim.rows, strict=True)
@@ -80,14 +80,11 @@ class _Writer:
                 yield self.relation(_determinant([[rows[i][j] for j in kept] for i in kept]) >= 0)
             return
         # There are too many minors, so say that G = LLᵀ for some triangular L.
-        factor = [[self.fresh(f"L_{i}_{j}") for j in range(i + 1)] for i in range(side)]
+        factor = [[self.names.fresh(f"L_{i}_{j}") for j in range(i + 1)] for i in range(side)]
         for i in range(side):
             for j in range(i + 1):
                 products = [f"(* {factor[i][k]} {factor[j][k]})" for k in range(j + 1)]
                 yield f"(= {self.polynomial(rows[i][j])} {_apply('+', products, '0')})"
-
-    def fresh(self, stem: str) -> str:
-        return self.names.fresh(stem)
 
     def relation(self, relation: Relation) -> str:
         return f"({relation.sign} {self.polynomial(relation.polynomial)} 0)"

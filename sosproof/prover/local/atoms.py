@@ -5,7 +5,6 @@ from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
-from flint import fmpq
 
 from sosproof.algebra import Monomial, Polynomial
 from sosproof.compiler import Program
@@ -29,7 +28,7 @@ class Moments:
     def __call__(self, monomial: Monomial) -> float:
         program = self.program
         if monomial not in program.table and program.rules:
-            (monomial,) = program.reduce(Polynomial({monomial: fmpq(1)})).terms
+            (monomial,) = program.reduce(Polynomial.monomial(monomial)).terms
         return float(self.values[program.table[monomial]]) if monomial in program.table else 0.0
 
     def mean(self) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sosproof.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, divide, square_rules
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.algebra.numbers import approximate, binary, power_of_two
 from sosproof.compiler import Frame
 from sosproof.compiler.monomials import Alphabet
 from sosproof.compiler.scaling import magnitude, two_valued
@@ -150,7 +150,7 @@ class Landscape:
         axes = {}
         for x, u, discrete in zip(self.names, point.tolist(), self.discrete, strict=True):
             unit, centre = base.scale.get(x, fmpq(1)), self.frame.coordinate(x, binary(u))
-            size = magnitude([Polynomial.of(centre)]) if abs(centre) > unit / 10**12 else unit
+            size = power_of_two(centre) if abs(centre) > unit / 10**12 else unit
             axes[x] = (base.centre.get(x, fmpq()), unit) if discrete else (centre, size)
         return Frame.of(axes)
 

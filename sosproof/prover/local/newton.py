@@ -10,7 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import Polynomial, Relation, Sign
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.algebra.numbers import approximate, binary, power_of_two
 from sosproof.compiler.scaling import magnitude
 from sosproof.sdp import Floats
 
@@ -72,7 +72,7 @@ class Newton:
         if self.minimum() is None or (value := self.f.at(self.point)) >= 0:
             return None
         pull = sum(map(abs, self.weights), fmpq()).ceil()
-        return self.minimum(magnitude([Polynomial.of(value)]) / (4 * pull))
+        return self.minimum(power_of_two(value) / (4 * pull))
 
     def _floats(self, rows: list[list[Polynomial]]) -> Floats:
         return np.array([[approximate(p.at(self.point)) for p in row] for row in rows])

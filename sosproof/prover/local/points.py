@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, product
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from sosproof.algebra import Hypothesis, Polynomial, Sign, variable
 from sosproof.algebra.numbers import simplest
 from sosproof.algebra.polynomial import powers
 from sosproof.compiler import Frame
 from sosproof.errors import TooLarge
+from sosproof.prover.univariate.dense import dense
 
 Point = dict[str, fmpq]
 
@@ -146,7 +147,4 @@ def _small_points(quadric: Polynomial) -> list[Point]:
 
 def _roots(p: Polynomial) -> list[fmpq]:
     """The rational roots of a polynomial in one variable."""
-    coefficients = [fmpq()] * (p.degree + 1)
-    for monomial, c in p.terms.items():
-        coefficients[len(monomial)] = c
-    return [root for root, _ in fmpq_poly(coefficients).roots()] if p.degree else []
+    return [root for root, _ in dense(p).roots()] if p.degree else []

@@ -6,9 +6,9 @@ from math import prod
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra import CONTRADICTION, Relation, Sign, compare
-from sosproof.kernel import Assume, Cases, Identity, Multiple, Step, Term
-from sosproof.prover.terms import ONE, ZERO, times
+from sosproof.algebra import Relation, Sign, compare
+from sosproof.kernel import Assume, Cases, Multiple, Step, Term
+from sosproof.prover.terms import ONE, ZERO, contradiction, times
 from sosproof.prover.univariate.dense import X, dense, sparse
 from sosproof.prover.univariate.intervals import Fact, Interval
 from sosproof.prover.univariate.roots import Roots
@@ -115,4 +115,4 @@ def _proved(interval: Interval, claim: Relation) -> Step:
 def _clash(term: Term, relation: Relation, proof: Step, side: int) -> Step:
     """−1 >= 0, from a fact about g and a term equal to side·g, one of them strict."""
     fact = Multiple(ONE * -side, proof) if relation.sign is Sign.ZERO else times(1, proof)
-    return Identity(CONTRADICTION, (), multiplier=Identity(ZERO > 0, (term, fact)))
+    return contradiction(term, fact)
