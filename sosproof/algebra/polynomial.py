@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 from flint import fmpq
 
 from sosproof.algebra import printing, terms
-from sosproof.algebra.numbers import NUMBER_TYPES, long_decimal, rational
+from sosproof.algebra.numbers import NUMBER_TYPES, long_decimal, power_of_two, rational
 from sosproof.algebra.terms import Monomial, Terms, copy
 from sosproof.errors import InputError
 from sosproof.shown import Shown
@@ -298,6 +298,12 @@ def total(summands: Iterable[object]) -> Polynomial:
 
 def product(factors: Iterable[Polynomial]) -> Polynomial:
     return reduce(mul, list(factors) or [Polynomial.of(1)])
+
+
+def magnitude(polynomials: Iterable[Polynomial]) -> fmpq:
+    """A power of two near the largest coefficient."""
+    largest = max((abs(c) for p in polynomials for c in p.terms.values()), default=fmpq(1))
+    return power_of_two(largest)
 
 
 def checked_name(name: object) -> str:

@@ -12,11 +12,12 @@ from scipy import sparse
 
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign, variable, variables_of
 from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, Rule, square_rule
+from sosproof.algebra.polynomial import magnitude
 from sosproof.compiler.layout import ONE, Layout, Scope
 from sosproof.compiler.monomials import Alphabet, Shape, degrees, distinct, stack
 from sosproof.compiler.program import Block, Premise, Program, axis, denoised
 from sosproof.compiler.quotient import eliminate
-from sosproof.compiler.scaling import Frame, magnitude
+from sosproof.compiler.scaling import Frame
 from sosproof.sdp import Integers, triangle
 from sosproof.sdp.problem import places
 

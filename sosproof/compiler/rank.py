@@ -31,20 +31,16 @@ def full_rank(program: Program, target: Floats) -> Program | None:
 def pivots(program: Program) -> tuple[Integers, Integers]:
     """As many Gram entries as coefficients, such that those entries can set those coefficients."""
     matrix, count = program.matrix, program.matrix.shape[0]
-    row, column, value = (
-        np.repeat(np.arange(count), np.diff(matrix.indptr)),
-        matrix.indices,
-        matrix.data,
-    )
+    row = np.repeat(np.arange(count), np.diff(matrix.indptr))
+    column, value = matrix.indices, matrix.data
     entries: list[Integers] = []
     coefficients: list[Integers] = []
     unset = np.ones(matrix.shape[1], dtype=bool)
     # First, entries that reach only one coefficient that is still unset; diagonal ones if possible.
-    while len(
-        single := np.flatnonzero(
-            (np.bincount(row, minlength=count)[row] == 1) & (np.abs(value) > 1e-3)
-        )
-    ):
+    while True:
+        alone = np.bincount(row, minlength=count)[row] == 1
+        if not len(single := np.flatnonzero(alone & (np.abs(value) > 1e-3))):
+            break
         single = single[np.argsort(-program.identity[row[single]], kind="stable")]
         reached, first = np.unique(column[single], return_index=True)
         entries.append(row[single[first]])

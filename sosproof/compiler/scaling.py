@@ -17,18 +17,15 @@ from sosproof.algebra import (
     Hypothesis,
     Monomial,
     Polynomial,
-    Relation,
-    Sign,
     collect,
     variable,
     variables_of,
 )
 from sosproof.algebra.division import Rule, square_rules
-from sosproof.algebra.numbers import binary, log2, power_of_two, simplest
+from sosproof.algebra.numbers import binary, log2, simplest
+from sosproof.compiler.boxes import box_of
 
 MAX_SHIFTED_TERMS, MAX_SHIFTED_DEGREE = 300, 12
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -108,9 +105,8 @@ def natural(
     polynomials = [*goals, *(p for r in relations for p in r.entries)]
     count = sum(len(p.terms) for p in polynomials)
     centre = _depressing(polynomials, square_rules(relations)) if count <= MAX_SHIFTED_TERMS else {}
-    if not centre or 4 * _variable_terms(
-        _shift(p, centre) for p in polynomials
-    ) > 3 * _variable_terms(polynomials):
+    shifted = (_shift(p, centre) for p in polynomials)
+    if not centre or 4 * _variable_terms(shifted) > 3 * _variable_terms(polynomials):
         return balanced(relations, goals)
     values = {x: variable(x) + c for x, c in centre.items()}
     moved = [p.substitute(values) for p in goals]
@@ -173,12 +169,6 @@ def fitted(
     return Frame.of(axes | two_valued(relations))
 
 
-def magnitude(polynomials: Iterable[Polynomial]) -> fmpq:
-    """A power of two near the largest coefficient."""
-    largest = max((abs(c) for p in polynomials for c in p.terms.values()), default=fmpq(1))
-    return power_of_two(largest)
-
-
 def _balance(polynomials: list[Polynomial], names: list[str]) -> np.ndarray:
     """The log-scales that make each polynomial's coefficients most alike, by least squares."""
     if not polynomials:
@@ -204,46 +194,6 @@ def _balance(polynomials: list[Polynomial], names: list[str]) -> np.ndarray:
         dtype=float,
     )
     return np.asarray(lsqr(system, -centred(logs), damp=1e-3)[0])
-
-
-def box_of(relations: Sequence[Hypothesis]) -> dict[str, Interval]:
-    """Bounds that follow from one relation at a time, if it is linear or an upright ellipsoid."""
-    box: dict[str, Interval] = {}
-
-    def narrow(x: str, low: float, high: float) -> None:
-        old = box.get(x, (-np.inf, np.inf))
-        box[x] = max(old[0], low), min(old[1], high)
-
-    sides = [
-        {m: sign * float(c / size) for m, c in r.polynomial.terms.items()}
-        for r in relations
-        if isinstance(r, Relation) and r.degree <= 2
-        for size in [magnitude([r.polynomial])]
-        for sign in ((1, -1) if r.sign is Sign.ZERO else (1,))
-    ]
-    for g in sides * 2:  # a second pass carries bounds through sums such as x + y <= 1
-        names = {x for m in g for x in m}
-        if any(len(m) == 2 and (m[0] != m[1] or g[m] > 0) for m in g):
-            continue
-        peaks = {x: _peak(g.get((x, x), 0), g.get((x,), 0), box.get(x)) for x in names}
-        endless = [x for x in names if peaks[x] == np.inf]
-        slack = g.get((), 0) + sum(peak for peak in peaks.values() if peak < np.inf)
-        for x in endless if len(endless) == 1 else names if not endless else ():
-            a, b, c = g.get((x, x), 0), g.get((x,), 0), slack - (0 if endless else peaks[x])
-            if a and b * b >= 4 * a * c:
-                root = (b * b - 4 * a * c) ** 0.5
-                narrow(x, (root - b) / (2 * a), (-root - b) / (2 * a))
-            elif b and not a:
-                narrow(x, *((-c / b, np.inf) if b > 0 else (-np.inf, -c / b)))
-    return box
-
-
-def _peak(a: float, b: float, interval: Interval | None) -> float:
-    """An upper bound on a·x² + b·x, for a <= 0."""
-    if a:
-        return -b * b / (4 * a)
-    low, high = interval or (-np.inf, np.inf)
-    return b * (high if b > 0 else low) if b else 0.0
 
 
 def two_valued(relations: Sequence[Hypothesis]) -> dict[str, tuple[fmpq, fmpq]]:

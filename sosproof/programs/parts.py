@@ -13,9 +13,10 @@ from scipy import sparse
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total, variable, variables_of
 from sosproof.algebra.numbers import decimal
 from sosproof.compiler import Frame, Program, build, symmetry
+from sosproof.compiler.boxes import box_of
 from sosproof.compiler.pruning import prune
 from sosproof.compiler.rank import pivots
-from sosproof.compiler.scaling import balanced, box_of, fitted, two_valued
+from sosproof.compiler.scaling import balanced, fitted, two_valued
 from sosproof.errors import TooLarge
 from sosproof.kernel import Assume, Identity, Step
 from sosproof.programs.linear import dependencies

@@ -10,7 +10,7 @@ from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product, to
 from sosproof.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
 from sosproof.kernel.squares import explicit
 from sosproof.prover.terms import ZERO, squares, times
-from sosproof.rounding.exact import merged
+from sosproof.rounding.terms import merged
 
 MAX_PRODUCTS, MAX_EQUATIONS = 300, 12
 
@@ -89,10 +89,9 @@ def divided(
     If m can vanish, `under` must prove the claim from m <= 0.
     """
     m = total(p * p for p in axes)
-    positive = Fact(
-        m > 0, Identity(m > 0, (squares((1, p) for p in axes),)) if m.constant else Assume(m > 0)
-    )
-    step = Identity(claim, terms, (multiplied([positive] * power) if power > 1 else positive).step)
+    known = Identity(m > 0, (squares((1, p) for p in axes),)) if m.constant else Assume(m > 0)
+    multiplier = multiplied([Fact(m > 0, known)] * power).step if power > 1 else known
+    step = Identity(claim, terms, multiplier)
     if m.constant:
         return step
     origin = under(m <= 0)

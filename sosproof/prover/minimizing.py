@@ -17,7 +17,7 @@ from sosproof.prover.deductions import Fact
 from sosproof.prover.findings import Finding, GaveUp, Proof
 from sosproof.prover.proving import EFFORT
 from sosproof.prover.records import ACCEPTABLE, CLOSED, Records
-from sosproof.prover.relaxing import EXACT_EFFORT, tighten
+from sosproof.prover.relaxing import EXACT_EFFORT, solve_for_atoms, tighten
 from sosproof.prover.results import Cause
 from sosproof.prover.strategy import Strategy
 from sosproof.prover.terrain import Disproved, Terrain
@@ -64,7 +64,8 @@ class _MinimumSearch:
             if records.gap() > ACCEPTABLE:
                 records.rummage()
                 if np.isinf(records.lowest) and (step := self.refutation(share * self.effort)):
-                    yield Proof(Certificate({"claim": step}), Certificate({"claim": step}))
+                    certificate = Certificate({"claim": step})
+                    yield Proof(certificate, refutation=certificate)
                     return
                 if self.degree is None and records.is_plausible():
                     self.prove_guess(share * self.effort)
@@ -74,17 +75,14 @@ class _MinimumSearch:
         if records.gap() > ACCEPTABLE:
             yield self.give_up()
             return
-        if self.degree is None and (exact := records.simple_value()) is not None:
-            self.prove(exact, EXACT_EFFORT)
-        if (
-            self.degree is None
-            and records.lower != records.upper
-            and (exact := records.sharpen()) is not None
-        ):
-            self.prove(exact, EXACT_EFFORT)
-        if not records.flat and self.degree is None:
-            yield from records.news()
-            self.find_all_minimizers()
+        if self.degree is None:
+            if (exact := records.simple_value()) is not None:
+                self.prove(exact, EXACT_EFFORT)
+            if records.lower != records.upper and (exact := records.sharpen()) is not None:
+                self.prove(exact, EXACT_EFFORT)
+            if not records.flat:
+                yield from records.news()
+                self.find_all_minimizers()
         yield from records.news()
 
     def line(self, attempts: Iterable[Attempt], reluctance: float) -> Iterator[Task[bool]]:
@@ -113,14 +111,11 @@ class _MinimumSearch:
         if (exact := records.simple_value()) is not None:
             self.prove(exact, budget / 2)
         if records.gap() > ACCEPTABLE:
-            slack = binary(CLOSED * records.unit(records.lowest))
-            self.prove(
-                short_decimal(binary(records.lowest) - slack, binary(records.lowest) - slack / 2),
-                budget / 2,
-            )
+            lowest, slack = binary(records.lowest), binary(CLOSED * records.unit(records.lowest))
+            self.prove(short_decimal(lowest - slack, lowest - slack / 2), budget / 2)
         if records.lower is None:  # the infimum may lie a little lower, and only be approached
-            slack = binary(1e-2 * records.unit(records.lowest))
-            self.prove(simplest(binary(records.lowest) - slack, binary(records.lowest)), budget / 2)
+            lowest, slack = binary(records.lowest), binary(1e-2 * records.unit(records.lowest))
+            self.prove(simplest(lowest - slack, lowest), budget / 2)
 
     def prove(self, value: fmpq, budget: float) -> None:
         if self.records.lower is not None and self.records.lower >= value:
@@ -141,11 +136,11 @@ class _MinimumSearch:
         top = max(thing.degree for thing in (self.f, *self.given))
         for degree in range(top + top % 2, top + 5, 2):
             attempt = Attempt(self.f, self.facts, degree, free=True)
-            if self.records.flat or not self.records.solve_for_atoms(attempt):
+            if self.records.flat or not solve_for_atoms(self.records, attempt):
                 break
-        for _ in range(
-            SEARCH_ROUNDS if not self.records.flat and len(self.records.scout.minima) < 30 else 0
-        ):
+        if self.records.flat or len(self.records.scout.minima) >= 30:
+            return
+        for _ in range(SEARCH_ROUNDS):
             known = len(self.records.minimizers())
             self.records.explore(64)
             if not known < len(self.records.minimizers()) < MAX_MINIMIZERS:

@@ -56,10 +56,9 @@ class _ProofSearch:
 
     def run(self) -> Finding:
         step = self.restated() or self.in_ideal()
-        if not step and (
-            self.claim.degree > READABLE_DEGREE or not (step := self.by_sides(FIRST_ROUND / 4))
-        ):
-            step = self.in_one_variable()
+        if not step and self.claim.degree <= READABLE_DEGREE:
+            step = self.by_sides(FIRST_ROUND / 4)
+        step = step or self.in_one_variable()
         for budget in (FIRST_ROUND, self.effort):
             step = step or self.by_sides(budget)
             # Contradictory hypotheses prove everything, which the user should hear of.
@@ -91,9 +90,8 @@ class _ProofSearch:
 
     def in_one_variable(self) -> Step | None:
         """This is complete and needs no solver, but a solver's proof is often the shorter."""
-        found = decide(
-            self.claim, [f.step for f in self.facts if isinstance(f.step, Assume)], self.degree
-        )
+        premises = [fact.step for fact in self.facts if isinstance(fact.step, Assume)]
+        found = decide(self.claim, premises, self.degree)
         if isinstance(found, dict):
             raise Disproved(found)
         return found

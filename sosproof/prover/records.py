@@ -5,24 +5,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, variables_of
+from sosproof.algebra import Hypothesis, Polynomial
 from sosproof.algebra.numbers import approximate, binary, near
-from sosproof.compiler import Frame, Layout, Program, build
-from sosproof.compiler.rank import full_rank
+from sosproof.compiler import Frame, Program
 from sosproof.compiler.scaling import fitted, natural
-from sosproof.errors import SolverError
 from sosproof.kernel import Certificate, Step
 from sosproof.prover import findings
-from sosproof.prover.attempts import Attempt
 from sosproof.prover.local.atoms import Moments
 from sosproof.prover.local.points import Point
 from sosproof.prover.local.scout import Scout
 from sosproof.rounding.bounds import variation
-from sosproof.sdp import Floats, solve
+from sosproof.sdp import Floats
 
 # Gaps, relative to the value, or to the coefficients if the value is small.
 CLOSED, ACCEPTABLE = 1e-6, 1e-5
-ATOMS_SIDE = 36
 
 
 class Records:
@@ -81,9 +77,10 @@ class Records:
         """The minimum, if it is a fraction too long for floating point to recognise."""
         if not (len(self.scout.values) and (found := self.scout.rational_minimum())):
             return None
-        if found[1] is not None:
-            self._offer(found[0], found[1])
-        return found[0]
+        value, point = found
+        if point is not None:
+            self._offer(value, point)
+        return value
 
     def start_from(self, point: Point) -> None:
         self.scout.descend(self.scout.landscape.column(point), near=True)
@@ -113,47 +110,16 @@ class Records:
             )
         for count in (0, 24):  # first the mean alone
             if not (self.flat or (count and not every and self.is_near(estimate, CLOSED))):
-                scout.descend(
-                    scout.taken(moments.samples(scout.rng, count), program.frame), near=True
-                )
+                starts = scout.taken(moments.samples(scout.rng, count), program.frame)
+                scout.descend(starts, near=True)
                 self._update()
-
-    def solve_for_atoms(self, attempt: Attempt) -> bool:
-        """Solve a small relaxation with nothing pruned. False if it is not small."""
-        layout = Layout.dense(
-            attempt.degree, variables_of([self.f, *self.given]), attempt.relations
-        )
-        if (
-            not layout.caps
-            or sum(side**4 for side in layout.size(attempt.relations).sides) > ATOMS_SIDE**4
-        ):
-            return False
-        frame = next(self.frames())
-        objective, shift = variation(self.f, frame)
-        whole = build(attempt.relations, layout, frame, objective.polynomial)
-        if program := full_rank(whole, whole.vector(objective.polynomial)):
-            cost = program.vector(objective.polynomial)
-            try:
-                y = np.append(1, solve(program.bound_problem(cost)).y)
-            except SolverError:
-                return True
-            if np.isfinite(y).all():
-                self.follow(program, y, approximate(binary(cost @ y) * objective.unit + shift))
-        return True
 
     def best_points(self, frame: Frame) -> dict[str, Floats]:
         """Each coordinate, in a frame's variables, of the minima that tie for the lowest."""
         scout = self.scout
-        points = scout.minima[
-            :, scout.values <= scout.values[0] + 1e-10 * max(1, abs(scout.values[0]))
-        ]
-        return dict(
-            zip(
-                scout.landscape.names,
-                scout.landscape.moved(points, scout.frame, frame),
-                strict=True,
-            )
-        )
+        tied = scout.values <= scout.values[0] + 1e-10 * max(1, abs(scout.values[0]))
+        points = scout.landscape.moved(scout.minima[:, tied], scout.frame, frame)
+        return dict(zip(scout.landscape.names, points, strict=True))
 
     def frames(self) -> Iterator[Frame]:
         seen = []
@@ -183,15 +149,13 @@ class Records:
         error = 1e-7 * self.unit(self.lowest)
         guess = near(self.lowest, error)
         plain = int(guess.q) ** 2 * error < 1e-3
-        if self.upper is None or any(
-            x.q >= 2**12 for x in self.scout.frame.framed(self.point).values()
-        ):
-            return guess if plain else None
-        # A simple point is the minimiser, unless it only approximates an irrational one.
-        upper = approximate(self.upper)
-        if self.is_near(upper, 1e-6) and not self.is_near(upper, 1e-14):
-            return guess if plain else None
-        return self.upper
+        if self.upper is not None:
+            # A simple point is the minimiser, unless it only approximates an irrational one.
+            simple = all(x.q < 2**12 for x in self.scout.frame.framed(self.point).values())
+            upper = approximate(self.upper)
+            if simple and (self.is_near(upper, 1e-14) or not self.is_near(upper, 1e-6)):
+                return self.upper
+        return guess if plain else None
 
     def zeros(self, value: fmpq) -> list[Point]:
         return self.scout.zeros(value) + [self.point] * (self.upper == value)
@@ -234,9 +198,8 @@ class Records:
             return
         self._seen = self.scout.values[0] - 1e-13 * abs(self.scout.values[0])
         # Exactly, since in floating point large terms may cancel.
-        value = approximate(
-            self.f.at({x: binary(v) for x, v in (self.scout.lowest() or {}).items()})
-        )
+        lowest = self.scout.lowest() or {}
+        value = approximate(self.f.at({x: binary(v) for x, v in lowest.items()}))
         stale = self.upper is None or not self.is_near(value, 1e-10)
         if stale and (best := self.scout.best_point()):
             self._offer(*best)

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from sosproof.algebra import variables_of
 from sosproof.algebra.numbers import approximate, binary
-from sosproof.compiler import Frame, Program
+from sosproof.compiler import Frame, Layout, Program, build
 from sosproof.compiler.monomials import Alphabet
+from sosproof.compiler.rank import full_rank
 from sosproof.errors import SolverError
 from sosproof.kernel import Identity
 from sosproof.prover.attempts import LEAST_COST, Attempt
@@ -18,10 +20,11 @@ from sosproof.prover.strategy import QUICK
 from sosproof.prover.terms import ONE
 from sosproof.rounding.bounds import Bound, BoundSearch, variation
 from sosproof.rounding.search import FACTORED_SIDE, reduced
-from sosproof.sdp import Floats, Status
+from sosproof.sdp import Floats, Status, solve
 
 EXACT_EFFORT = 1.0  # the most to spend on the very minimum, in estimated seconds
 CAREFUL = 0.1
+ATOMS_SIDE = 36
 TYPICAL_LEVEL = 1 / 400  # of a minimum, for each basis polynomial, when no point is known
 
 
@@ -38,6 +41,26 @@ def tighten(records: Records, attempt: Attempt, exact: bool) -> None:
         enough = CLOSED if attempt.cost < QUICK else ACCEPTABLE
         if estimate is None or records.gap(min(estimate, records.lowest)) < enough:
             return
+
+
+def solve_for_atoms(records: Records, attempt: Attempt) -> bool:
+    """Solve a small relaxation with nothing pruned. False if it is not small."""
+    relations = attempt.relations
+    layout = Layout.dense(attempt.degree, variables_of([records.f, *records.given]), relations)
+    if not layout.caps or sum(side**4 for side in layout.size(relations).sides) > ATOMS_SIDE**4:
+        return False
+    frame = next(records.frames())
+    objective, shift = variation(records.f, frame)
+    whole = build(relations, layout, frame, objective.polynomial)
+    if program := full_rank(whole, whole.vector(objective.polynomial)):
+        cost = program.vector(objective.polynomial)
+        try:
+            y = np.append(1, solve(program.bound_problem(cost)).y)
+        except SolverError:
+            return True
+        if np.isfinite(y).all():
+            records.follow(program, y, approximate(binary(cost @ y) * objective.unit + shift))
+    return True
 
 
 class _Relaxation:
@@ -86,29 +109,19 @@ class _Relaxation:
         if failed or (not mixing and solution.error > CLOSED):
             return None
         estimate = approximate(search.value(level))
-        records.follow(
-            program,
-            np.append(1, solution.y),
-            estimate,
-            every=self.exact and not self.attempt.cliques,
-        )
-        if (
-            not (records.is_near(estimate, 1e-3) and self.very_minimum())
-            and records.gap(estimate) > 1e-9
-        ):
-            self.keep(
-                search.by_mixing(solution.dual)
-                if mixing
-                else search.as_they_are(solution.dual, loss)
-            )
+        every = self.exact and not self.attempt.cliques
+        records.follow(program, np.append(1, solution.y), estimate, every)
+        attained = records.is_near(estimate, 1e-3) and self.very_minimum()
+        if not attained and records.gap(estimate) > 1e-9:
+            grams = solution.dual
+            self.keep(search.by_mixing(grams) if mixing else search.as_they_are(grams, loss))
         return estimate
 
     def under_the_best_points(self, search: BoundSearch) -> bool:
         """Suppose that local search found the minimum, and that the relaxation is tight."""
         records, program = self.records, search.program
-        suited = max(program.sides) >= FACTORED_SIDE and not any(
-            b.is_matrix for b in program.blocks
-        )
+        scalar = not any(block.is_matrix for block in program.blocks)
+        suited = scalar and max(program.sides) >= FACTORED_SIDE
         if not (suited and records.is_plausible() and len(records.scout.values)):
             return False
         tried = None
@@ -116,8 +129,10 @@ class _Relaxation:
             if again or records.scout.landscape.discrete.all() or self.attempt.cost > EXACT_EFFORT:
                 records.explore(96)  # a missed minimum, or a missed tie, would waste the descent
             value, points = records.lowest, records.best_points(program.frame)
-            if tried == (tried := (value, count := len(next(iter(points.values()))))):
+            count = len(next(iter(points.values())))
+            if tried == (value, count):
                 break
+            tried = value, count
             loss = binary(0.6 * CLOSED * records.unit(value))
             if bound := search.under_points(binary(value), loss, *_at_points(program, points)):
                 self.keep(bound)
@@ -150,9 +165,8 @@ def _at_points(program: Program, points: dict[str, Floats]) -> tuple[list[Floats
         (block.premise.rows[0][0] if block.premise else ONE, *block.basis)
         for block in program.blocks
     ]
-    values = Stack.of([p for part in parts for p in part], alphabet)(
-        np.array([points[x] for x in alphabet.names[1:]])
-    )
+    stack = Stack.of([p for part in parts for p in part], alphabet)
+    values = stack(np.array([points[x] for x in alphabet.names[1:]]))
     blocks = np.split(values, np.cumsum([len(part) for part in parts])[:-1])
     heights = sum(np.maximum(block[0], 0) * (block[1:] ** 2).sum(axis=0) for block in blocks)
     return [block[1:, block[0] > 1e-7] for block in blocks], np.asarray(heights)

@@ -38,9 +38,8 @@ class Moments(Certificate):
 
     def __call__(self, p: object) -> Fraction:
         q, held = polynomial(p), self.content
-        if q.degree > held.degree or not q.variables.issubset(
-            variables_of([held.claim, *held.hypotheses])
-        ):
+        names = variables_of([held.claim, *held.hypotheses])
+        if q.degree > held.degree or not q.variables.issubset(names):
             raise InputError(
                 f"this pseudoexpectation of degree {held.degree} does not hold {brief(q)}"
             )

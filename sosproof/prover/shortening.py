@@ -22,12 +22,8 @@ Terms = tuple[Term, ...]
 def shortened(attempt: Attempt, terms: Terms, frame: Frame) -> Terms:
     """The shortest of a few other proofs of the same attempt, if it is small."""
     sides = attempt.size.sides
-    if (
-        not attempt.q
-        or max(sides) > MAX_SIDE
-        or sum(sides) > 4 * MAX_SIDE
-        or len(attempt.q.terms) > MAX_TERMS
-    ):
+    small = max(sides) <= MAX_SIDE and sum(sides) <= 4 * MAX_SIDE
+    if not (small and 0 < len(attempt.q.terms) <= MAX_TERMS):
         return terms
     attempt = _only(attempt, terms)
     if _squares(terms) > SHORT or len(attempt.facts) > 1:
@@ -97,12 +93,10 @@ def _length(terms: Terms) -> int:
     for term in terms:
         if isinstance(term, Product):
             pieces += explicit(term.sigma)
+        elif isinstance(term, Multiple):
+            pieces.append((fmpq(1), term.factor))
         else:
-            pieces += (
-                [(fmpq(1), term.factor)]
-                if isinstance(term, Multiple)
-                else [(w, p) for w, u in term.vectors for p in u]
-            )
+            pieces += [(w, p) for w, u in term.vectors for p in u]
     return sum(
         30 + w.height_bits() + sum(6 + c.height_bits() for c in p.terms.values()) for w, p in pieces
     )

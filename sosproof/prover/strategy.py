@@ -57,20 +57,16 @@ class Strategy:
         if degree is None:
             self.agenda.add(self.plain_line())
         else:
-            self.agenda.add(
-                self.line([Attempt(self.q, facts, degree, self.strict)], self.directly, 1)
-            )
+            attempt = Attempt(self.q, facts, degree, self.strict)
+            self.agenda.add(self.line([attempt], self.directly, 1))
 
     def run(self, budget: float) -> Step | None:
         return self.agenda.run(budget)
 
     def widen(self) -> None:
         """Bring in the stronger rules. That costs a little, so it waits for a first failure."""
-        self.agenda.add(
-            self.line(
-                schedule.with_products(self.q, self.facts, self.strict), self.directly, PRODUCTS
-            )
-        )
+        attempts = schedule.with_products(self.q, self.facts, self.strict)
+        self.agenda.add(self.line(attempts, self.directly, PRODUCTS))
         if self.depth < MAX_DEPTH:
             self.by_contradiction()
         if self.depth == 0:
@@ -87,18 +83,16 @@ class Strategy:
             yield task(attempt)
 
     def plain_line(self) -> Iterator[Task[Step]]:
-        for k, task in enumerate(
-            self.line(schedule.putinar(self.q, self.facts, self.strict), self.directly, 1)
-        ):
+        attempts = schedule.putinar(self.q, self.facts, self.strict)
+        for k, task in enumerate(self.line(attempts, self.directly, 1)):
             yield task
             if k == 0:
                 self.widen()
 
     def task(self, attempt: Attempt, finish: Finish, reluctance: float) -> Task[Step]:
         always = self.fixed or (self.essential and attempt.is_basic)
-        return Task(
-            partial(self.first_try, attempt, finish, reluctance), attempt.cost, reluctance, always
-        )
+        run = partial(self.first_try, attempt, finish, reluctance)
+        return Task(run, attempt.cost, reluctance, always)
 
     def first_try(self, attempt: Attempt, finish: Finish, reluctance: float) -> Step | None:
         terrain = self.terrain
@@ -236,12 +230,10 @@ class _Split:
         self.branches = [_Split(parent, rest, (*signs, side)) for side in sides]
 
     def run(self, budget: float) -> Step | None:
-        if self.step is None and self.leaf:
+        if self.step is not None:
+            return self.step
+        if self.leaf:
             self.step = self.leaf.run(budget)
-        elif (
-            self.step is None
-            and (above := self.branches[0].run(budget))
-            and (below := self.branches[1].run(budget))
-        ):
+        elif (above := self.branches[0].run(budget)) and (below := self.branches[1].run(budget)):
             self.step = Cases(self.polynomial, ((">=", above), ("<", below)))
         return self.step

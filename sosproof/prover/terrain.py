@@ -9,8 +9,8 @@ from sosproof.algebra.factoring import factors
 from sosproof.compiler import Frame, Program
 from sosproof.compiler.scaling import fitted, natural
 from sosproof.prover.local.atoms import Moments
+from sosproof.prover.local.hunter import Hunter
 from sosproof.prover.local.points import Point
-from sosproof.prover.local.scout import Scout
 from sosproof.sdp import Floats
 
 
@@ -32,7 +32,7 @@ class Terrain:
     ) -> None:
         self.claim, self.q, self.given = claim, q, given
         self.frame = natural(given, [q])
-        self.first = Scout(q, given, self.frame)
+        self.first = Hunter(q, given, self.frame)
         self.scouted = quiet
         self.zeros: list[Point] = []
         if not quiet:
@@ -53,25 +53,25 @@ class Terrain:
     def follow(self, program: Program, moments: Floats) -> None:
         """Search from where a pseudoexpectation makes q least."""
         if self.q.degree and Moments.are_usable(program, moments):
-            scout = self.first
-            points = Moments(program, moments, scout.landscape.names).samples(scout.rng, 4)
-            self._report(scout.counterexample(self.claim, scout.taken(points, program.frame)))
+            hunter = self.first
+            points = Moments(program, moments, hunter.landscape.names).samples(hunter.rng, 4)
+            self._report(hunter.counterexample(self.claim, hunter.taken(points, program.frame)))
 
     def within(self, equations: Sequence[Hypothesis]) -> None:
         """Every counterexample satisfies these, which may pin down what descents cannot."""
         if len(self.first.values) and self.q.degree:
-            scout = Scout(self.q, [*self.given, *equations], self.frame)
-            self._report(scout.counterexample(self.claim, self.first.minima[:, :4]))
+            hunter = Hunter(self.q, [*self.given, *equations], self.frame)
+            self._report(hunter.counterexample(self.claim, self.first.minima[:, :4]))
 
     def comb(self) -> None:
         """A long local search, and then a close look at its lowest points."""
-        scouts = [self.first]
+        hunters = [self.first]
         if (boxed := fitted(self.given, self.frame)) != self.frame:
-            scouts.append(Scout(self.q, self.given, boxed))
-        for scout in scouts:
-            self._report(scout.counterexample(self.claim, scout.starts(100)))
-        for scout in scouts:
-            self._report(scout.counterexample_close_up(self.claim))
+            hunters.append(Hunter(self.q, self.given, boxed))
+        for hunter in hunters:
+            self._report(hunter.counterexample(self.claim, hunter.starts(100)))
+        for hunter in hunters:
+            self._report(hunter.counterexample_close_up(self.claim))
         self._report(self.first.counterexample_of_low_height(self.claim))
         # A zero too flat to locate makes a power of some factor in a derivative, whose own is not.
         if self.claim.sign is Sign.POSITIVE and len(self.q.variables) <= 6:

@@ -82,9 +82,8 @@ class BoundSearch:
         program = self.program
         margin = loss / sum(program.sides)
         cost = self.cost - margin * (program.identity @ program.matrix)
-        found = solve(
-            program.bound_problem(cost), tolerance=float(np.clip(margin / 4 or 1e-11, 1e-11, 1e-8))
-        )
+        tolerance = float(np.clip(margin / 4 or 1e-11, 1e-11, 1e-8))
+        found = solve(program.bound_problem(cost), tolerance=tolerance)
         return Solution(found.status, found.y, found.dual + margin * program.identity, found.error)
 
     def estimate(self, grams: Floats) -> float:
@@ -152,9 +151,8 @@ class BoundSearch:
 
     def _rounded(self, rounder: Rounder, bound: fmpq, grams: Floats) -> Bound | None:
         unit = self.objective.unit
-        terms = rounder.terms(
-            Target(self.objective.polynomial - (bound - self.shift) / unit, unit), grams
-        )
+        target = Target(self.objective.polynomial - (bound - self.shift) / unit, unit)
+        terms = rounder.terms(target, grams)
         return None if terms is None else Bound(bound, Identity(self.f >= bound, terms))
 
 

@@ -7,7 +7,7 @@ rounding left over. The margin, the least eigenvalue, must be large enough to ab
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, floor, log2
@@ -17,15 +17,14 @@ from flint import fmpq
 
 from sosproof.algebra import Monomial, Polynomial, total
 from sosproof.algebra.division import divide
-from sosproof.algebra.printing import ordered
+from sosproof.algebra.polynomial import magnitude
 from sosproof.compiler import Frame, Premise, Program
 from sosproof.compiler.rank import pivots
-from sosproof.compiler.scaling import magnitude
-from sosproof.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, SumOfSquares, Term
-from sosproof.kernel.squares import explicit
-from sosproof.rounding.factoring import dyadic_factor, ldl
+from sosproof.kernel import Gram, Step, SumOfSquares, Term
+from sosproof.rounding.factoring import Matrix, dyadic_factor, ldl
 from sosproof.rounding.linear import SquareSystem
 from sosproof.rounding.projection import Projection
+from sosproof.rounding.terms import in_user_variables
 from sosproof.rounding.zoom import Zoom
 from sosproof.sdp import Floats, unpack
 
@@ -36,6 +35,8 @@ COARSE = fmpq(1, 10**5)
 EXPLICIT_SIDE = 8  # up to here, squares stay short even with large denominators
 
 Correction = list[tuple[int, int, fmpq]]
+Multipliers = dict[Premise, Polynomial]
+Rounded = tuple[list[SumOfSquares], Multipliers]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +67,16 @@ class Rounder:
             used = [block for block, sigma in blocks if isinstance(sigma, Gram) or sigma.squares]
             # Zero is asked for only to learn which terms must vanish.
             if any(block.strict for block in used) if strict else used or target.polynomial:
-                return self._outward(target, sigmas, multipliers)
+                return in_user_variables(
+                    self.program, self.premises, target.unit, sigmas, multipliers
+                )
         return None
 
     @cached_property
     def projection(self) -> Projection:
         return Projection(self.program)
 
-    def _candidates(
-        self, q: Polynomial, grams: Floats
-    ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
+    def _candidates(self, q: Polynomial, grams: Floats) -> Iterator[Rounded]:
         program, vector = self.program, self.program.vector(q)
         if not np.isfinite(grams).all():
             return
@@ -83,50 +84,43 @@ class Rounder:
         margin = program.least_eigenvalue(grams)
         # Explicit squares grow long with the side, so only a tight claim is worth a wide one.
         widest = TIGHT_SIDE if margin < 1e-10 and q.content > COARSE else READABLE_SIDE
-        small = max(program.sides, default=0) <= widest and len(grams) <= (
-            1.2 * widest**2 + 100 if q.content > COARSE else 80
-        )
+        most_entries = 1.2 * widest**2 + 100 if q.content > COARSE else 80
+        small = max(program.sides, default=0) <= widest and len(grams) <= most_entries
         if small and not isinstance(program, Zoom):
-            denominators = list(DENOMINATORS)
-            steps = [
-                _grain(q) / _grain(block.premise.rows[0][0] if block.premise else q * 0)
-                for block in program.blocks
-            ]
-            grid = np.repeat(list(map(float, steps)), [n * (n + 1) // 2 for n in program.sides])
-            if margin > 0 and max(program.sides, default=0) <= EXPLICIT_SIDE:
-                finest = ceil(np.log10(100 * grid.max(initial=1) / margin))
-                denominators += [10**k for k in range(4, finest + 1)]
-            for denominator in denominators:
-                counts = np.rint(grams / grid * denominator)
-                near = self.projection(counts * grid / denominator, vector)
-                if program.least_eigenvalue(near) > -1e-11:
-                    blocks = zip(unpack(counts, program.sides), steps, strict=True)
-                    exact = [
-                        [[int(n) * step / denominator for n in row] for row in b]
-                        for b, step in blocks
-                    ]
-                    yield from self._with_squares(q, exact)
+            for exact in self._on_grids(q, vector, grams, margin):
+                yield from self._with_squares(q, exact)
         if margin > 0:
-            needed = log2(
-                max(program.sides, default=1) ** 1.5 * np.abs(grams).max(initial=1) ** 0.5 / margin
-            )
-            for bits in (ceil(needed) + 4, ceil(needed) + 20):
-                yield from self._with_factors(q, grams, fmpq(2) ** (floor(log2(margin)) - 1), bits)
+            size = max(program.sides, default=1) ** 1.5 * np.abs(grams).max(initial=1) ** 0.5
+            needed, slack = ceil(log2(size / margin)), fmpq(2) ** (floor(log2(margin)) - 1)
+            for bits in (needed + 4, needed + 20):
+                yield from self._with_factors(q, grams, slack, bits)
 
-    def _with_squares(
-        self, q: Polynomial, grams: list[list[list[fmpq]]]
-    ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
+    def _on_grids(
+        self, q: Polynomial, vector: Floats, grams: Floats, margin: float
+    ) -> Iterator[list[Matrix]]:
+        """Roundings to larger and larger denominators that stay semidefinite once projected."""
+        program, denominators = self.program, list(DENOMINATORS)
+        steps = [
+            _grain(q) / _grain(block.premise.rows[0][0] if block.premise else q * 0)
+            for block in program.blocks
+        ]
+        grid = np.repeat(list(map(float, steps)), np.diff(program.starts))
+        if margin > 0 and max(program.sides, default=0) <= EXPLICIT_SIDE:
+            finest = ceil(np.log10(100 * grid.max(initial=1) / margin))
+            denominators += [10**k for k in range(4, finest + 1)]
+        for denominator in denominators:
+            counts = np.rint(grams / grid * denominator)
+            near = self.projection(counts * grid / denominator, vector)
+            if program.least_eigenvalue(near) > -1e-11:
+                blocks = zip(unpack(counts, program.sides), steps, strict=True)
+                yield [
+                    [[int(n) * step / denominator for n in row] for row in b] for b, step in blocks
+                ]
+
+    def _with_squares(self, q: Polynomial, grams: list[Matrix]) -> Iterator[Rounded]:
         bases = [block.basis for block in self.program.blocks]
         forms = [
-            Gram(
-                basis,
-                fmpq(),
-                (),
-                tuple(
-                    (i, j, gram[i][j]) for j in range(len(gram)) for i in range(j + 1) if gram[i][j]
-                ),
-            )
-            for basis, gram in zip(bases, grams, strict=True)
+            Gram(basis, fmpq(), (), _upper(gram)) for basis, gram in zip(bases, grams, strict=True)
         ]
         if mended := self._mend(q, forms):
             sigmas: list[SumOfSquares] = []
@@ -140,7 +134,7 @@ class Rounder:
 
     def _with_factors(
         self, q: Polynomial, grams: Floats, slack: fmpq, bits: int
-    ) -> Iterator[tuple[list[SumOfSquares], dict[Premise, Polynomial]]]:
+    ) -> Iterator[Rounded]:
         blocks = zip(self.program.blocks, unpack(grams, self.program.sides), strict=True)
         try:
             forms = [dyadic_factor(block.basis, gram, slack, bits) for block, gram in blocks]
@@ -152,9 +146,8 @@ class Rounder:
                 remainder = {(i, j): value for i, j, value in form.remainder}
                 for i, j, value in correction:
                     remainder[i, j] = remainder.get((i, j), 0) + value
-                form = replace(
-                    form, remainder=tuple((*at, value) for at, value in remainder.items())
-                )
+                entries = tuple((i, j, value) for (i, j), value in remainder.items())
+                form = replace(form, remainder=entries)
                 if min(form.excess()) < 0:
                     return
                 sigmas.append(form)
@@ -162,7 +155,7 @@ class Rounder:
 
     def _mend(
         self, q: Polynomial, forms: list[Gram]
-    ) -> tuple[list[Correction], dict[Premise, Polynomial]] | None:
+    ) -> tuple[list[Correction], Multipliers] | None:
         """Corrections to the Gram matrices, and the equations' multipliers."""
         program = self.program
         entries, columns, system = self._system
@@ -202,63 +195,11 @@ class Rounder:
         rows = [*(program.standard[k] for k in coefficients), *program.pivots]
         return entries, columns, SquareSystem([program.reduce(p).terms for p in columns], rows)
 
-    def _outward(
-        self, target: Target, sigmas: list[SumOfSquares], multipliers: dict[Premise, Polynomial]
-    ) -> tuple[Term, ...]:
-        outward = self.program.frame.outward
-        terms: list[Term] = []
-        for block, sigma in zip(self.program.blocks, sigmas, strict=True):
-            unit = target.unit / (block.premise.unit if block.premise else 1)
-            premises = (self.premises[block.premise.index],) if block.premise else ()
-            if isinstance(sigma, Gram) and len(sigma.basis) > 1 and not block.is_matrix:
-                remainder = tuple((i, j, value * unit) for i, j, value in sigma.remainder)
-                basis = tuple(map(outward, sigma.basis))
-                terms.append(
-                    Product(Gram(basis, sigma.scale * unit, sigma.factor, remainder), premises)
-                )
-                continue
-            squares = [_tidy(weight * unit, outward(p)) for weight, p in explicit(sigma)]
-            if squares and block.is_matrix:
-                terms.append(
-                    MatrixTerm(tuple((w, block.components(p)) for w, p in squares), *premises)
-                )
-            elif squares:
-                terms.append(Product(Squares(tuple(squares)), premises))
-        for e in sorted(multipliers, key=lambda e: e.index):
-            if factor := outward(multipliers[e]) * (target.unit / e.unit):
-                terms.append(Multiple(factor, self.premises[e.index]))
-        return merged(terms)
 
-
-def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
-    """One list of squares for each set of premises, with equal squares added up."""
-    lists: dict[tuple[Step, ...], dict[Polynomial, fmpq]] = {}
-    others: list[Term] = []
-    for term in terms:
-        if isinstance(term, Product) and isinstance(term.sigma, Squares):
-            weights = lists.setdefault(term.premises, defaultdict(fmpq))
-            for weight, p in term.sigma.squares:
-                weights[p] += weight
-        else:
-            others.append(term)
-    return (
-        *(
-            Product(
-                Squares(tuple((weights[p], p) for p in sorted(weights, key=lambda p: -p.degree))),
-                premises,
-            )
-            for premises, weights in lists.items()
-        ),
-        *others,
-    )
+def _upper(gram: Matrix) -> tuple[tuple[int, int, fmpq], ...]:
+    return tuple((i, j, gram[i][j]) for j in range(len(gram)) for i in range(j + 1) if gram[i][j])
 
 
 def _grain(p: Polynomial) -> fmpq:
     """The unit in which a polynomial's coefficients are whole numbers, if they stay small."""
     return content if (content := p.content) > COARSE else fmpq(1, 2**8)
-
-
-def _tidy(weight: fmpq, p: Polynomial) -> tuple[fmpq, Polynomial]:
-    """The same square, with coprime whole coefficients and a positive leading one."""
-    unit = p.content * (1 if p.terms[ordered(p.terms)[0]] > 0 else -1)
-    return weight * unit * unit, p / unit

@@ -74,16 +74,13 @@ class GramSearch:
 
     def without_solver(self) -> Iterator[Candidate]:
         """For a claim with slack, a descent on the Gram matrices' factors is much quicker."""
-        if (
-            (program := self.program)
-            and max(program.sides, default=0) >= FACTORED_SIDE
-            and self.target.polynomial
-            and not self.descended
-        ):
-            self.descended, vector = True, program.vector(self.target.polynomial)
-            for grams in factored(program.sides, program.matrix, vector):
-                if (inside := self.rounder.projection.inside(grams, vector)) is not None:
-                    yield self.rounder, inside
+        program, q = self.program, self.target.polynomial
+        if self.descended or not (program and q) or max(program.sides, default=0) < FACTORED_SIDE:
+            return
+        self.descended, vector = True, program.vector(q)
+        for grams in factored(program.sides, program.matrix, vector):
+            if (inside := self.rounder.projection.inside(grams, vector)) is not None:
+                yield self.rounder, inside
 
     def brought_back(self, solution: Solution) -> Iterator[Candidate]:
         """The candidates from somebody else's solution of the margin problem."""
@@ -144,11 +141,8 @@ class GramSearch:
             return None
         if program is self.program and bounded:
             self.moments = solution.y
-        hopeless = (
-            not bounded
-            or 1 - solution.dual[-1]
-            < CLEARLY_NEGATIVE / max(1, sum(program.sides) / 30) - 10 * tolerance
-        )
+        least = CLEARLY_NEGATIVE / max(1, sum(program.sides) / 30) - 10 * tolerance
+        hopeless = not bounded or 1 - solution.dual[-1] < least
         if not self.target.polynomial:  # which zero matrices always match
             hopeless = hopeless or np.abs(program.grams(solution.dual)).max() < 1e-5
         if hopeless and program is self.program and solution.status is not Status.STALLED:

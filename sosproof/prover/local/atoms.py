@@ -42,27 +42,20 @@ class Moments:
         second = np.array([[self((min(a, b), max(a, b))) for b in names] for a in names])
         values, vectors = np.linalg.eigh(second - mean @ mean.T)
         root = vectors * np.sqrt(np.maximum(values, 0))
-        return np.asarray(
-            mean
-            + np.hstack([0 * mean, root[:, -1:], -root[:, -1:], root @ rng.normal(size=(n, count))])
-        )
+        widest, draws = root[:, -1:], root @ rng.normal(size=(n, count))
+        return np.asarray(mean + np.hstack([0 * mean, widest, -widest, draws]))
 
     def atoms(self, several: bool) -> Floats | None:
         """The points of the distribution that has these moments, as columns, if there is one."""
         mean = self.mean()
         squares = np.array([self((x, x)) for x in self.names])
         held = all((x, x) in self.program.table or x in self.program.rules for x in self.names)
-        if (
-            held
-            and (np.abs(squares - mean[:, 0] ** 2) < 1e-5 * (1 + squares)).all()
-            and self.program.degree > 1
-        ):
+        no_variance = (np.abs(squares - mean[:, 0] ** 2) < 1e-5 * (1 + squares)).all()
+        if held and no_variance and self.program.degree > 1:
             return mean
-        return (
-            _atoms(self.names, cache(self), self.program.degree)
-            if several and 0 < len(self.names) < MAX_SIDE
-            else None
-        )
+        if several and 0 < len(self.names) < MAX_SIDE:
+            return _atoms(self.names, cache(self), self.program.degree)
+        return None
 
 
 def _atoms(names: Sequence[str], moment: Callable[[Monomial], float], degree: int) -> Floats | None:

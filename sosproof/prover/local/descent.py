@@ -68,16 +68,9 @@ def descend(
     points = starts.copy()
     if not len(problem.free):
         return points
-    margin = (
-        np.concatenate(
-            [
-                np.zeros(1 + problem.equations),
-                np.ones(problem.inequalities),
-                *(np.eye(n).ravel() for n in problem.sides),
-            ]
-        )[:, None]
-        * clearance
-    )
+    scalars = [np.zeros(1 + problem.equations), np.ones(problem.inequalities)]
+    identities = [np.eye(n).ravel() for n in problem.sides]
+    margin = np.concatenate(scalars + identities)[:, None] * clearance
     # The shift is each multiplier divided by the stiffness.
     shift = np.zeros((len(margin), points.shape[1]))
     live = np.arange(points.shape[1])
@@ -85,9 +78,8 @@ def descend(
     for round_ in count():
         merit = _Merit(problem, shift[:, live] - margin, stiffness, floor)
         rough = round_ == 0 and len(margin) > 1
-        ends = method(
-            merit, points[:, live], 1e-4 if rough else 1e-10, LATER_STEPS if round_ else FIRST_STEPS
-        )
+        steps = LATER_STEPS if round_ else FIRST_STEPS
+        ends = method(merit, points[:, live], 1e-4 if rough else 1e-10, steps)
         values = problem.stack(ends) - margin
         forces = problem.forces(values + shift[:, live])
         # The penalty may be too weak to hold a start whose objective falls away outside.
@@ -97,10 +89,7 @@ def descend(
         # Along a curved boundary, a stiff penalty makes for short steps. So it grows late.
         growth = 10 if round_ >= 2 or escaped.any() else 1
         shift[:, live[~escaped]] = forces[:, ~escaped] / growth
-        stiffness, live = (
-            growth * stiffness,
-            live[escaped | ~settled | rough],
-        )
+        stiffness, live = growth * stiffness, live[escaped | ~settled | rough]
         if not len(live) or stiffness > STIFFEST:
             break
     return points
@@ -131,17 +120,15 @@ class _Merit:
         if len(weights) == 1:
             return hessians
         jacobians = problem.stack.derivatives.dense(points, (len(weights), n))
-        pulling = (weights != 0).T[:, 1 : problem.scalars] | (
-            np.arange(problem.scalars - 1) < problem.equations
-        )
+        is_equation = np.arange(problem.scalars - 1) < problem.equations
+        pulling = (weights != 0).T[:, 1 : problem.scalars] | is_equation
         parts = [jacobians[:, 1 : problem.scalars] * pulling[:, :, None]]
         for rows, matrix in problem.matrices(problem.stack(points) + self.shift[:, starts]):
             w, v = np.linalg.eigh(matrix)
             below, size = -np.minimum(w, 0), np.abs(w) + 1e-300
             share = (below[:, None] + below[:, :, None]) / (size[:, None] + size[:, :, None])
-            turned = (
-                v.mT[:, None] @ jacobians[:, rows].mT.reshape(len(w), n, *v.shape[1:]) @ v[:, None]
-            )
+            slopes = jacobians[:, rows].mT.reshape(len(w), n, *v.shape[1:])
+            turned = v.mT[:, None] @ slopes @ v[:, None]
             parts.append((turned * np.sqrt(share)[:, None]).reshape(len(w), n, -1).mT)
         pull = np.concatenate(parts, axis=1)
         return np.asarray(hessians + self.stiffness * pull.mT @ pull)
@@ -157,16 +144,14 @@ def _newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floa
         # Absolute curvatures lead away from saddles, and the floor on them bounds the step.
         w, v = np.linalg.eigh(np.nan_to_num(hessians, posinf=0, neginf=0))
         slopes, reach = (gradients[:, None] @ v)[:, 0], 1 + np.abs(here).max(axis=0)
-        along = -slopes / np.maximum(
-            np.abs(w), np.abs(slopes) / reach[:, None] + 1e-15 * np.abs(w[:, -1:]) + 1e-300
-        )
+        least = np.abs(slopes) / reach[:, None] + 1e-15 * np.abs(w[:, -1:]) + 1e-300
+        along = -slopes / np.maximum(np.abs(w), least)
         along[:, 0] += (w[:, 0] < -1e-9) * np.copysign(0.1 * reach, along[:, 0])
         steps = np.zeros_like(here)
         steps[free] = (v @ along[:, :, None])[:, :, 0].T
         trials = here[:, None] + LENGTHS[:, None] * steps[:, None]
-        tried = merit(trials.reshape(len(here), -1), np.tile(live, len(LENGTHS)))[0].reshape(
-            len(LENGTHS), -1
-        )
+        merits = merit(trials.reshape(len(here), -1), np.tile(live, len(LENGTHS)))[0]
+        tried = merits.reshape(len(LENGTHS), -1)
         size, each = np.abs(steps).max(axis=0) / reach, np.arange(len(live))
         # Close to a minimum the values differ by rounding only, and the full step is right.
         last = (size < 1e-6) & (tried[1] < value + 1e-12 * (1 + np.abs(value)))

@@ -47,10 +47,9 @@ class Stack:
         """Those that are not zero. Each label gains the place of its variable."""
         term, column = np.nonzero(np.diff(self.monomials, prepend=0))  # each variable's first place
         rows = self.monomials[term]
-        exponents = (rows == rows[np.arange(len(term)), column, None]).sum(axis=1)
-        pairs, owners = distinct(
-            np.column_stack([self.owners[term], rows[np.arange(len(term)), column] - 1])
-        )
+        letters = rows[np.arange(len(term)), column]
+        exponents = (rows == letters[:, None]).sum(axis=1)
+        pairs, owners = distinct(np.column_stack([self.owners[term], letters - 1]))
         rest = np.where(np.arange(rows.shape[1] - 1) < column[:, None], rows[:, :-1], rows[:, 1:])
         labels = np.column_stack([self.labels[pairs[:, 0]], pairs[:, 1]])
         return Stack(labels, owners, rest, self.coefficients[term] * exponents)
@@ -77,9 +76,8 @@ class Stack:
     def weighted(self, points: Floats, weights: Floats, size: int) -> Floats:
         """For each point, the gradient or the Hessian of the polynomials' weighted sum."""
         count, shape = points.shape[1], (size,) * (self.labels.shape[1] - 1)
-        cells = np.ravel_multi_index(tuple(self.labels[:, 1:].T), shape)[
-            :, None
-        ] * count + np.arange(count)
+        places = np.ravel_multi_index(tuple(self.labels[:, 1:].T), shape)
+        cells = places[:, None] * count + np.arange(count)
         values = self(points) * weights[self.labels[:, 0]]
         sums = np.bincount(cells.ravel(), values.ravel(), size ** len(shape) * count).astype(float)
         return np.moveaxis(sums.reshape(*shape, count), -1, 0)
@@ -88,8 +86,5 @@ class Stack:
 def _matrix(values: Floats, rows: Integers, columns: Integers, shape: tuple[int, int]) -> Matrix:
     if shape[0] * shape[1] > 5_000 + 4 * len(values):
         return sparse.csr_array((values, (rows, columns)), shape)
-    return (
-        np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1])
-        .reshape(shape)
-        .astype(float)
-    )
+    cells = np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1])
+    return cells.reshape(shape).astype(float)

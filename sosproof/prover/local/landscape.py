@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from sosproof.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, divide, square_rules
 from sosproof.algebra.numbers import approximate, binary, power_of_two
+from sosproof.algebra.polynomial import magnitude
 from sosproof.compiler import Frame
 from sosproof.compiler.monomials import Alphabet
-from sosproof.compiler.scaling import magnitude, two_valued
+from sosproof.compiler.scaling import two_valued
 from sosproof.prover.local.descent import Problem, descend
 from sosproof.prover.local.evaluation import Stack
 from sosproof.sdp import Floats
@@ -130,10 +131,8 @@ class Landscape:
             here = points[:, live]
             values, moves = stack(here), self.low + 1 - 2 * here[where]
             # Everything is linear in each such variable, so its derivative gives the exact change.
-            changes = (
-                stack.derivatives.dense(here, (len(values), len(here)))[:, :, where].T
-                * moves[:, None]
-            )
+            slopes = stack.derivatives.dense(here, (len(values), len(here)))
+            changes = slopes[:, :, where].T * moves[:, None]
             after = np.concatenate([values[None], values + changes]).transpose(1, 0, 2)
             misses = self.problem.violation(after.reshape(len(values), -1)).reshape(-1, len(live))
             best = np.lexsort([after[0].round(10), misses.round(8)], axis=0)[0]

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from sosproof.algebra import Polynomial, Relation, Sign
 from sosproof.algebra.numbers import approximate, binary, power_of_two
-from sosproof.compiler.scaling import magnitude
+from sosproof.algebra.polynomial import magnitude
 from sosproof.sdp import Floats
 
 STEPS = 10
@@ -40,10 +40,8 @@ class Newton:
         jacobian = self._floats(self.gradients)
         weights = np.append(1, np.linalg.lstsq(jacobian[1:].T, -jacobian[0], rcond=None)[0])
         self.weights = list(map(binary, weights))
-        hessian, zeros = (
-            (weights @ hessians).reshape(len(start), -1),
-            np.zeros((len(self.active),) * 2),
-        )
+        hessian = (weights @ hessians).reshape(len(start), -1)
+        zeros = np.zeros((len(self.active),) * 2)
         self.inverse = np.linalg.pinv(
             np.block([[hessian, jacobian[1:].T], [jacobian[1:], zeros]]), 1e-12
         )
@@ -51,13 +49,7 @@ class Newton:
     def minimum(self, clearance: fmpq | int = 0) -> dict[str, fmpq] | None:
         """Where the tight inequalities equal `clearance`. None if the steps run away."""
         for _ in range(STEPS):
-            slopes = [
-                sum(
-                    (w * d.at(self.point) for w, d in zip(self.weights, column, strict=True)),
-                    fmpq(),
-                )
-                for column in zip(*self.gradients, strict=True)
-            ]
+            slopes = list(map(self._slope, zip(*self.gradients, strict=True)))
             misses = [g.at(self.point) - clearance * free for g, free in self.active]
             move = self.inverse @ np.array(list(map(approximate, slopes + misses)))
             if not np.abs(move).max() < 1:
@@ -73,6 +65,11 @@ class Newton:
             return None
         pull = sum(map(abs, self.weights), fmpq()).ceil()
         return self.minimum(power_of_two(value) / (4 * pull))
+
+    def _slope(self, derivatives: Sequence[Polynomial]) -> fmpq:
+        """The Lagrangian's, in one variable."""
+        pairs = zip(self.weights, derivatives, strict=True)
+        return sum((weight * d.at(self.point) for weight, d in pairs), fmpq())
 
     def _floats(self, rows: list[list[Polynomial]]) -> Floats:
         return np.array([[approximate(p.at(self.point)) for p in row] for row in rows])

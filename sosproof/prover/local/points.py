@@ -17,19 +17,7 @@ Point = dict[str, fmpq]
 
 ROUGH = (fmpq(3, 10), fmpq(3, 100), *(fmpq(10) ** -k for k in (3, 4, 5, 7, 9, 11, 13, 15)))
 FINE = tuple(fmpq(10) ** -k for k in range(12, 100, 4))
-SMALL = (
-    fmpq(0),
-    fmpq(1),
-    fmpq(-1),
-    fmpq(2),
-    fmpq(1, 2),
-    fmpq(-2),
-    fmpq(3),
-    fmpq(1, 10),
-    fmpq(10),
-    fmpq(1, 3),
-    fmpq(5),
-)
+SMALL = tuple(map(fmpq, ("0", "1", "-1", "2", "1/2", "-2", "3", "1/10", "10", "1/3", "5")))
 
 
 def rational_points(
@@ -75,9 +63,10 @@ def _onto(equations: list[Polynomial], guess: Point) -> Point | None:
         if values is None:
             return None
         # Each guessed coordinate makes a new quadric, as unlikely to have small points.
-        chord = chord and (
-            len(values) > 1 or not any(p.same(Polynomial.of(guess[x])) for x, p in values.items())
+        guessed = len(values) == 1 and all(
+            p.same(Polynomial.of(guess[x])) for x, p in values.items()
         )
+        chord = chord and not guessed
         solved += values.items()
         equations = [
             e if e.variables.isdisjoint(values) else e.substitute(values) for e in equations
@@ -106,13 +95,8 @@ def _next_values(
     for x, exponent in {power for m in e.terms for power in powers(m)}:
         height[x] = max(height[x], exponent)
     shared = any(other is not e and not other.variables.isdisjoint(height) for other in equations)
-    if (
-        chord
-        and e.degree == 2
-        and min(height.values()) == 2
-        and not shared
-        and (point := _chord(e, guess))
-    ):
+    lone_quadric = e.degree == 2 and min(height.values()) == 2 and not shared
+    if chord and lone_quadric and (point := _chord(e, guess)):
         return {x: Polynomial.of(value) for x, value in point.items()}
     # Keep the variables of low degree for last: they can be solved for.
     x = max(height, key=lambda x: (height[x], abs(guess[x])))
@@ -138,11 +122,8 @@ def _small_points(quadric: Polynomial) -> list[Point]:
         dict(zip(others, values, strict=True))
         for values in islice(product(SMALL, repeat=len(others)), 300)
     )
-    return list(
-        islice(
-            (base | {last: root} for base in tries for root in _roots(quadric.substitute(base))), 3
-        )
-    )
+    points = (base | {last: root} for base in tries for root in _roots(quadric.substitute(base)))
+    return list(islice(points, 3))
 
 
 def _roots(p: Polynomial) -> list[fmpq]:

@@ -76,14 +76,9 @@ class Interval:
         return Identity(claim, (squares([(1, sparse(s, self.name))], rest),))
 
     def _meet(self, other: Interval) -> Interval:
-        below = (
-            other if self.low is None or (other.low is not None and other.low > self.low) else self
-        )
-        above = (
-            other
-            if self.high is None or (other.high is not None and other.high < self.high)
-            else self
-        )
+        is_higher = self.low is None or (other.low is not None and other.low > self.low)
+        is_lower = self.high is None or (other.high is not None and other.high < self.high)
+        below, above = other if is_higher else self, other if is_lower else self
         if below is above:
             return below
         proofs = {key: by.proofs[key] for key, by in ((U, below), (V, above)) if key in by.proofs}
