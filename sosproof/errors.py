@@ -31,3 +31,11 @@ class Infeasible(SolverError):
 
 class OutOfTime(Error, TimeoutError):
     """The time limit passed."""
+
+
+def missing_extra(who_needs: str, requirement: str, extra: str) -> str:
+    """The message for an optional dependency that is not installed."""
+    return (
+        f"{who_needs}. Install it with: pip install {requirement} "
+        f"(or, in sosproof's source folder: pip install '.[{extra}]')"
+    )

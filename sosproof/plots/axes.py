@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from sosproof.errors import Error, InputError
+from sosproof.errors import Error, InputError, missing_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MISSING = (
-    "plots need Matplotlib. Install it with: pip install matplotlib "
-    "(or, in sosproof's source folder: pip install '.[plot]')"
-)
+MISSING = missing_extra("plots need Matplotlib", "matplotlib", "plot")
 GREY = "0.6"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_matrix
 
-from sosproof.errors import Error, InputError
+from sosproof.errors import Error, InputError, missing_extra
 from sosproof.sdp.problem import SDP, Solution, Status, pack, places
 
 VARIABLE = "moments"
@@ -36,7 +36,7 @@ def to_picos(sdp: SDP) -> Any:
     try:
         import picos
     except ImportError:
-        raise Error("PICOS is an optional extra: install it with `pip install picos`") from None
+        raise Error(missing_extra("this export needs PICOS", "picos", "picos")) from None
 
     y = picos.RealVariable(VARIABLE, len(sdp.cost))
     problem = picos.Problem()

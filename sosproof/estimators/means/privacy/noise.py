@@ -10,13 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from sosproof.errors import InputError
+from sosproof.errors import InputError, missing_extra
 from sosproof.sdp import Integers
 
-MISSING = (
-    "the private estimators need OpenDP. Install it with: pip install 'opendp>=0.16,<0.17' "
-    "(or, in sosproof's source folder: pip install '.[privacy]')"
-)
+MISSING = missing_extra("the private estimators need OpenDP", "'opendp>=0.16,<0.17'", "privacy")
 
 
 def split(budget: float, parts: float) -> float:
