@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from sosproof.algebra.numbers import rational
@@ -27,6 +27,10 @@ def exact_table(
         return np.asarray(np.frompyfunc(rational, 1, 1)(table))
     except InputError as error:
         raise InputError(f"in {name}: {error}") from None
+
+
+def floats(matrix: fmpq_mat) -> NDArray[np.float64]:
+    return np.array(list(map(float, matrix.entries()))).reshape(matrix.nrows(), matrix.ncols())
 
 
 def fingerprint(table: Iterable[Iterable[fmpq]]) -> str:

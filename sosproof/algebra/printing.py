@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import groupby
 
-from flint import fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 from sosproof.algebra.terms import Monomial, Terms
 
@@ -33,6 +33,11 @@ def number(value: fmpq) -> str:
             text = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
             return min(ratio, text, key=len)
     return ratio
+
+
+def rounded(value: fmpq) -> str:
+    """To seven digits, at any size."""
+    return str(arb(value).str(7, radius=False))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -45,9 +45,8 @@ def build(
     setting: Setting, method: str, degree: int | None, spacing: fmpq | None
 ) -> Iterator[Verdict]:
     if method == "paper":
-        yield _interpolated(
-            setting, DEFAULT_NODES if degree is None else [degree // 2 + 1], spacing
-        )
+        counts = DEFAULT_NODES if degree is None else [degree // 2 + 1]
+        yield _interpolated(setting, counts, spacing)
     else:
         yield _least(setting, method) if degree is None else _at_degree(setting, method, degree)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from flint import arb, fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq, fmpq_mat, fmpq_poly
 
 from sosproof.algebra import Relation, printing, total
 from sosproof.algebra.matrices import quadratic_form
@@ -78,7 +78,7 @@ class Setting:
 def figure(value: fmpq) -> str:
     """A number for people: exact if that is short, and otherwise marked as rounded."""
     exact = printing.number(value)
-    return exact if len(exact) <= 12 else f"~{arb(value).str(7, radius=False)}"
+    return exact if len(exact) <= 12 else f"~{printing.rounded(value)}"
 
 
 def require_statements(theorems: Mapping[str, Theorem], wanted: Mapping[str, Statement]) -> None:

@@ -39,9 +39,8 @@ def interpolant(eta_squared: fmpq, nodes: int, spacing: fmpq) -> fmpq_poly:
     for x in points:
         exponent = max(approximate((1 - x * x / eta_squared) / 2), LEAST_EXPONENT)
         lagrange = vanishing // (X - x)
-        result += (
-            rounded_up(binary(math.exp(exponent)), fmpq(1, 10**9)) * (lagrange / lagrange(x)) ** 2
-        )
+        height = rounded_up(binary(math.exp(exponent)), fmpq(1, 10**9))
+        result += height * (lagrange / lagrange(x)) ** 2
     return result
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq_mat, fmpq_poly
 
 from sosproof import lemmas, worker
 from sosproof.algebra import Polynomial, fraction, rational, total
@@ -16,7 +16,7 @@ from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree, optional_degree, require_room
 from sosproof.anticoncentration.building import Verdict
 from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure, require_statements
-from sosproof.anticoncentration.laws import Law, number
+from sosproof.anticoncentration.laws import Law, number, positive
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
 from sosproof.kernel import Certificate, Step, Theorem
 from sosproof.lemmas.composition import vector_in
@@ -194,12 +194,6 @@ def check(
         reason = f"{error}. Raise the time limit"
         return Check(status=Status.UNKNOWN, reason=reason, cause=Cause.OUT_OF_TIME)
     return _checked(setting, spectrum, verdict)
-
-
-def positive(name: str, source: object) -> fmpq:
-    if (value := number(name, source)) <= 0:
-        raise InputError(f"{name} must be positive, not {value}")
-    return value
 
 
 def _setting(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import chain, count, islice
 from math import prod
 
 from flint import fmpq, fmpq_poly
@@ -91,16 +91,12 @@ class Law:
         """b₁, b₂, ...: the monic orthogonal polynomials satisfy pₖ₊₁ = x·pₖ − bₖ·pₖ₋₁."""
         if self.listed:
             return _from_moments([fmpq(1), *self.listed])
-        d = self.dimension
-
-        def gegenbauer(k: int) -> fmpq:
-            assert d
-            return (
-                fmpq(d * k * (k + d - 3), (2 * k + d - 2) * (2 * k + d - 4)) if k > 1 else fmpq(1)
-            )
-
-        ratio: Callable[[int], fmpq] = gegenbauer if d else fmpq
-        return map(ratio, count(1))
+        if not (d := self.dimension):
+            return map(fmpq, count(1))
+        gegenbauer = (
+            fmpq(d * k * (k + d - 3), (2 * k + d - 2) * (2 * k + d - 4)) for k in count(2)
+        )
+        return chain([fmpq(1)], gegenbauer)
 
     def orthogonal(self, degree: int) -> Iterator[tuple[fmpq_poly, fmpq]]:
         """p₀ to p_degree, each with its mean square."""
@@ -116,6 +112,12 @@ def number(name: str, source: object) -> fmpq:
     if (p := polynomial(source)).degree:
         raise InputError(f"{name} must be a number, not {brief(p)}")
     return p.constant
+
+
+def positive(name: str, source: object) -> fmpq:
+    if (value := number(name, source)) <= 0:
+        raise InputError(f"{name} must be positive, not {value}")
+    return value
 
 
 def _from_moments(moments: list[fmpq]) -> Iterator[fmpq]:

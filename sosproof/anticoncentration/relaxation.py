@@ -95,9 +95,8 @@ class Claim:
             target -= sigma.expand() * (1 - norm(self.dimension))
         exact = [self._exact(b, gram, lift) for b, gram in zip(self.plain, grams, strict=False)]
         blocks = list(zip(self.plain, exact, strict=True))
-        rest = dict(
-            (target - total(quadratic_form(_basis(b), fmpq_mat(q)) for b, q in blocks)).terms
-        )
+        rounded = total(quadratic_form(_basis(b), fmpq_mat(q)) for b, q in blocks)
+        rest = dict((target - rounded).terms)
         for basis, entries in blocks:
             for i, a in enumerate(basis):
                 for j, b in enumerate(basis[: i + 1]):

@@ -18,7 +18,7 @@ from sosproof.algebra.polynomial import indexed, variable
 from sosproof.algebra.terms import checked_degree
 from sosproof.anticoncentration import forms
 from sosproof.anticoncentration.conditions import figure, require_statements
-from sosproof.anticoncentration.indicator import positive
+from sosproof.anticoncentration.laws import positive
 from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
 from sosproof.lemmas.semidefinite import scaled_floats

@@ -79,12 +79,10 @@ def report(answer: Answer, output: Path | None, as_json: bool, full: bool) -> Ex
         print_json({**fields_of(answer), "file": output if certificate else None})
     else:
         click.echo(display.show(answer, full))
-        if output:
-            click.echo(
-                f"\nwrote the {certificate.kind} to {output}"
-                if certificate
-                else "\nnothing was written"
-            )
+        if output and certificate:
+            click.echo(f"\nwrote the {certificate.kind} to {output}")
+        elif output:
+            click.echo("\nnothing was written")
     return EXITS[answer.status]
 
 

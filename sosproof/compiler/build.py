@@ -239,14 +239,12 @@ class _Rows:
             )
         axes = [(axis(a),) for a in range(len(weight))] if len(weight) > 1 else [()]
         monomials, terms = self.alphabet.monomials(basis), case.terms.items()
-        return Block(
-            premise,
-            tuple(
-                Polynomial({v + (tuple(sorted(m + t)) if t else m): c for t, c in terms})
-                for v in axes
-                for m in monomials
-            ),
+        polynomials = (
+            Polynomial({v + (tuple(sorted(m + t)) if t else m): c for t, c in terms})
+            for v in axes
+            for m in monomials
         )
+        return Block(premise, tuple(polynomials))
 
     def finish(self) -> tuple[Integers, sparse.csr_array]:
         monomials, rows, values = [], [], []

@@ -162,9 +162,8 @@ class Layout:
             if given:
                 return count(shape)
             side = count(self._scope(clique, self.degree // 2, *shape.rooms).shape)
-            return min(
-                side * (side + 1) // 2, count(replace(shape, caps=tuple(2 * c for c in shape.caps)))
-            )
+            doubled = replace(shape, caps=tuple(2 * c for c in shape.caps))
+            return min(side * (side + 1) // 2, count(doubled))
 
         cliques = self.cliques or self._everything
         return sum(map(within, cliques)) - sum(within(a & b) for a, b in pairwise(cliques))

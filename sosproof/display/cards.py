@@ -10,8 +10,6 @@ from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from flint import arb
-
 from sosproof.algebra import Hypothesis, Polynomial, printing, rational, variable
 from sosproof.display.explorer import Explorer
 from sosproof.display.formulas import shortened
@@ -226,7 +224,7 @@ class _Cards(Explorer):
             return self.sentence([self.detail.formula(value)])
         if isinstance(value, Fraction):
             exact = self.detail.formula(value)
-            near = f" ≈ {arb(rational(value)).str(7, radius=False)}" * (len(exact) > FEW)
+            near = f" ≈ {printing.rounded(rational(value))}" * (len(exact) > FEW)
             return self.sentence([exact, near])
         if isinstance(value, float):
             return f"{value:.6g}"

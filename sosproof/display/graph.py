@@ -46,11 +46,10 @@ def _columns(walk: Walk) -> list[list[Step]]:
 
 def _box(walk: Walk, group: list[Step], place: Place, sources: list[Place]) -> str:
     (x, y), first = place, group[0]
-    text, title = (
-        (f"+{len(group)}", "".join(walk.labels(group)))
-        if len(group) > 1
-        else (walk.label(first), walk.statement(first))
-    )
+    if len(group) > 1:
+        text, title = f"+{len(group)}", "".join(walk.labels(group))
+    else:
+        text, title = walk.label(first), walk.statement(first)
     return (
         f'<g class="{walk.role(first)}" data-goto="{walk.label(first)}">'
         f"<title>{escape(title)}</title>{''.join(_edge(source, place) for source in sources)}"

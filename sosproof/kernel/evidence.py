@@ -12,7 +12,7 @@ from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, v
 from sosproof.algebra.matrices import is_semidefinite
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import MAX_DEGREE
-from sosproof.errors import TooLarge
+from sosproof.errors import InvalidCertificate, TooLarge
 from sosproof.kernel.squares import require
 from sosproof.shown import Shown
 
@@ -34,7 +34,7 @@ class Counterexample(Shown):
             require(name in self.point, f"the point gives no value for {name}")
         for hypothesis in self.hypotheses:
             if not hypothesis.holds_at(self.point):
-                require(False, f"the point violates the hypothesis {brief(hypothesis)}")
+                raise InvalidCertificate(f"the point violates the hypothesis {brief(hypothesis)}")
         require(not self.claim.holds_at(self.point), "the claim holds at the point")
 
 
@@ -71,7 +71,7 @@ class ExactPseudoexpectation(Shown):
         require(self._satisfies(Polynomial.of(1) >= 0, names), "Ẽ makes a square negative")
         for hypothesis in self.hypotheses:
             if not self._satisfies(hypothesis, names):
-                require(False, f"Ẽ violates the hypothesis {brief(hypothesis)}")
+                raise InvalidCertificate(f"Ẽ violates the hypothesis {brief(hypothesis)}")
 
     def _satisfies(self, hypothesis: Hypothesis, names: list[str]) -> bool:
         room, rows = self.degree - hypothesis.degree, hypothesis.rows

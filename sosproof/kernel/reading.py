@@ -253,6 +253,6 @@ def _distinct(pairs: list[tuple[str, T]]) -> dict[str, T]:
 
 
 def _shown(value: object) -> str:
-    return (
-        JSON_NAMES[type(value)] if isinstance(value, list | dict) else brief(json.dumps(value), 60)
-    )
+    if isinstance(value, list | dict):
+        return JSON_NAMES[type(value)]
+    return brief(json.dumps(value), 60)

@@ -17,7 +17,7 @@ from sosproof.lemmas.steps import (
     as_theorem,
     checked,
     combination,
-    in_order,
+    in_fixed_order,
     relation_of,
     theorems_in,
 )
@@ -127,7 +127,7 @@ def instantiate(
         context.parameters |= proof.parameters
     found = context.substitution(theorem, {**(values or {}), **named})
     proofs = []
-    for hypothesis in in_order(h.substitute(found) for h in theorem.hypotheses):
+    for hypothesis in in_fixed_order(h.substitute(found) for h in theorem.hypotheses):
         if discharge := context.evident(hypothesis):
             proofs.append(discharge)
         elif not hypothesis.variables and not hypothesis.holds_at({}):

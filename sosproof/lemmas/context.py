@@ -13,7 +13,7 @@ from sosproof.errors import InputError
 from sosproof.kernel import Assume, Instance, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
-from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_order
+from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_fixed_order
 from sosproof.prover import Result, prove
 from sosproof.syntax import Reader, is_list
 
@@ -44,7 +44,7 @@ class Context(Facts):
         """What the theorem assumes is known."""
         context = Context()
         context.parameters = as_theorem(theorem).parameters
-        for hypothesis in in_order(theorem.hypotheses):
+        for hypothesis in in_fixed_order(theorem.hypotheses):
             context.add(hypothesis)
         context.meet([theorem.conclusion] if theorem.parameters else [])
         return context
@@ -136,7 +136,7 @@ class Context(Facts):
 
     def _putinar(self, claim: Relation, found: Theorem) -> Iterator[Result]:
         """One case split would leave the whole derivation unable to bind a pseudoexpectation."""
-        given = in_order(found.hypotheses)
+        given = in_fixed_order(found.hypotheses)
         least = max(relation.degree for relation in (claim, *given))
         if len(variables_of([claim, *given])) <= FEW_VARIABLES and least <= LOW_DEGREE:
             for degree in range(least, least + 4):

@@ -112,9 +112,8 @@ class Facts:
                 if not rest:
                     failures.append((0, "what it cites points the other way", claim.polynomial))
                 continue
-            strict = claim.sign is Sign.POSITIVE and not any(
-                r.sign is Sign.POSITIVE for _, r in unsigned
-            )
+            cites_strict = any(r.sign is Sign.POSITIVE for _, r in unsigned)
+            strict = claim.sign is Sign.POSITIVE and not cites_strict
             usable = claim.sign is not Sign.ZERO or not (rest or unsigned)
             if usable and (found := self._signed(rest, strict)) is not None:
                 terms = [*(weighted(w, t) for w, _, t in cited), *found[0], *terms]
@@ -177,12 +176,8 @@ def _divided(p: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynomial
     """The remainder and the quotient, in the graded order."""
     lead = max(divisor.terms, key=lambda m: (len(m), m))
     needed, quotient = Counter(lead), Polynomial({})
-    while part := Polynomial(
-        {
-            tuple((Counter(m) - needed).elements()): c / divisor.terms[lead]
-            for m, c in p.terms.items()
-            if needed <= Counter(m)
-        }
-    ):
+    while divisible := [(m, c) for m, c in p.terms.items() if needed <= Counter(m)]:
+        part = Polynomial({tuple((Counter(m) - needed).elements()): c for m, c in divisible})
+        part /= divisor.terms[lead]
         p, quotient = p - part * divisor, quotient + part
     return p, quotient

@@ -30,7 +30,7 @@ from sosproof.prover.univariate import decide
 def cauchy_schwarz(x: object, y: object = None) -> Theorem:
     """Fact 2.4: ⟨x, y⟩² <= ‖x‖²·‖y‖², by Lagrange's identity."""
     context = Context()
-    a, b = _vectors(context, 2, x=x, y=x if y is None and _is_size(x) else y)
+    a, b = _vectors(context, 2, x=x, y=_partner(x, y))
     minors = ((1, p * t - q * s) for (p, s), (q, t) in combinations(zip(a, b, strict=True), 2))
     return _proved(context, _dot(a, b) ** 2 <= _dot(a, a) * _dot(b, b), squares(minors))
 
@@ -41,7 +41,7 @@ def triangle(x: object, y: object = None, psi: object = 1) -> Theorem:
     ψ is a number, a parameter, or a name for one.
     """
     context = Context()
-    a, b = _vectors(context, x=x, y=x if y is None and _is_size(x) else y)
+    a, b = _vectors(context, x=x, y=_partner(x, y))
     weight = _positive(context, psi)
     inverse = context.polynomial(symbols.reciprocal(weight))
     both = [p + q for p, q in zip(a, b, strict=True)]
@@ -51,7 +51,7 @@ def triangle(x: object, y: object = None, psi: object = 1) -> Theorem:
     if not weight.degree:
         return _proved(context, claim, squares((weight.constant, gap) for gap in gaps))
     term = squares(((1, gap) for gap in gaps), context.positive(weight).step)
-    multiples, _ = context.reduced(claim.polynomial - weight * _dot(gaps, gaps))[1]
+    _, (multiples, _) = context.reduced(claim.polynomial - weight * _dot(gaps, gaps))
     return _proved(context, claim, term, *multiples)
 
 
@@ -105,7 +105,7 @@ def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) ->
     if (q := _counted("q", q)) < 2 or q & (q - 1):
         raise InputError(f"q must be 2, 4, 8 or a higher power of 2, not {q}")
     context = Context()
-    ws, xs = _vectors(context, 2, w=w, x=w if x is None and _is_size(w) else x)
+    ws, xs = _vectors(context, 2, w=w, x=_partner(w, x))
     rows = [(p, value, _below(p, p)) for p, value in zip(ws, xs, strict=True)]
     size = total(ws)
     counted = Identity(size >= 0, tuple(times(1, sign) for _, _, sign in rows))
@@ -263,6 +263,11 @@ def _dot(a: Sequence[Polynomial], b: Sequence[Polynomial]) -> Polynomial:
 
 def _is_size(value: object) -> bool:
     return isinstance(value, Integral)
+
+
+def _partner(first: object, second: object) -> object:
+    """One size serves for both vectors."""
+    return first if second is None and _is_size(first) else second
 
 
 def _counted(name: str, value: object) -> int:

@@ -18,7 +18,7 @@ from sosproof.lemmas.steps import (
     WrongStep,
     as_theorem,
     combination,
-    in_order,
+    in_fixed_order,
     relation_of,
     theorems_in,
 )
@@ -102,7 +102,7 @@ class Proof(Shown):
         found = context.substitution(lemma, values) if values else {}
         hypotheses = {h.substitute(found) for h in lemma.hypotheses} if found else lemma.hypotheses
         proofs = []
-        for hypothesis in in_order(hypotheses):
+        for hypothesis in in_fixed_order(hypotheses):
             try:
                 if hypothesis not in context.known:
                     context.meet([hypothesis])

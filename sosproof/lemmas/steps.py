@@ -66,7 +66,7 @@ def theorems_in(source: object) -> list[Theorem]:
     return [as_theorem(source)]
 
 
-def in_order(relations: Iterable[Hypothesis]) -> list[Hypothesis]:
+def in_fixed_order(relations: Iterable[Hypothesis]) -> list[Hypothesis]:
     """Each once, in an order that is the same in every run, so that saved proofs are too."""
 
     def key(relation: Hypothesis) -> tuple[Sign, list[list[tuple[Monomial, fmpq]]]]:

@@ -75,9 +75,8 @@ class _Flattener:
                 up = self.terms(step.terms, self.flat.__getitem__)
                 if step.conclusion.sign is not Sign.ZERO:
                     return up, None
-                return up, self.terms(
-                    step.converse or tuple(map(_negated, step.terms)), self.flat.__getitem__
-                )
+                converse = step.converse or tuple(map(_negated, step.terms))
+                return up, self.terms(converse, self.flat.__getitem__)
             case Instance():
                 proofs = {self.proved[d].conclusion: self.flat[d] for d in step.discharges}
 

@@ -121,13 +121,10 @@ def is_positive(p: Polynomial) -> bool:
     """For a nonzero number with roots in it, simplified."""
     with ctx.workprec(64):
         while True:
-            value = sum(
-                (
-                    prod((arb(radicand(x)).sqrt() for x in m), start=arb(c))
-                    for m, c in p.terms.items()
-                ),
-                arb(),
+            terms = (
+                prod((arb(radicand(x)).sqrt() for x in m), start=arb(c)) for m, c in p.terms.items()
             )
+            value = sum(terms, arb())
             if not value.contains(0):
                 return value > 0
             ctx.prec *= 2

@@ -187,7 +187,8 @@ class _Written:
         right = total(
             product([w * p * p, *(relation_of(t).polynomial for t in premises)])
             for w, p, premises in self.squares
-        ) + total(h * relation_of(t).polynomial for h, t in self.multiples)
+        )
+        right += total(h * relation_of(t).polynomial for h, t in self.multiples)
         residual, justification = self.context.reduced(claim.polynomial - right, booleans=False)
         if residual:
             raise WrongStep("the two sides of the identity differ", residual)

@@ -99,10 +99,8 @@ def variance(rounded: Any, ax: Axes | None = None) -> Axes:
 
 def filter_rounds(filtered: Any, ax: Axes | None = None) -> Axes:
     """The variance along the worst direction in each round, against the weight removed so far."""
-    rounds, rows = (
-        field(filtered, "rounds", "a fitted filter"),
-        field(filtered, "weights", "a filter"),
-    )
+    rounds = field(filtered, "rounds", "a fitted filter")
+    rows = field(filtered, "weights", "a filter")
     if not len(rounds):
         raise InputError("this filter measured no variance; give it `sigma`")
     ax = prepared(ax, "weight removed (%)", "largest variance, standardised")

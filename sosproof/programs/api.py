@@ -66,7 +66,7 @@ class Solution(Answer):
 
     def __str__(self) -> str:
         head, *proof = super().__str__().split("\n")
-        exact = [*(("objective", v) for v in [self.objective] if v is not None)]
+        exact = [] if self.objective is None else [("objective", self.objective)]
         exact += [(printing.name(x), v) for x, v in self.values.items()]
         lines = [f"{x} = {printing.brief(printing.number(rational(v)))}" for x, v in exact[:SHOWN]]
         lines += [f"... and {len(exact) - SHOWN:,} more"] * (len(exact) > SHOWN)

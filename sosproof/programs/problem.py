@@ -117,11 +117,9 @@ def _rename(p: Polynomial, new: Mapping[str, str]) -> Polynomial:
 
 def _renamed(relation: Hypothesis, new: Mapping[str, str]) -> Hypothesis:
     rows = tuple(tuple(_rename(p, new) for p in row) for row in relation.rows)
-    return (
-        Relation(rows[0][0], relation.sign)
-        if isinstance(relation, Relation)
-        else MatrixInequality(rows)
-    )
+    if isinstance(relation, Relation):
+        return Relation(rows[0][0], relation.sign)
+    return MatrixInequality(rows)
 
 
 def _held(monomial: Monomial) -> slice:

@@ -117,9 +117,8 @@ class Attempt:
         if sum(size.sides) < 12:
             return LEAST_COST
         polynomials = [self.q, *(p for r in self.relations for p in r.entries)]
-        symmetries = (
-            0 if len(self.q.terms) > 500 else size.variables - len(Parities(polynomials).echelon)
-        )
+        few_terms = len(self.q.terms) <= 500
+        symmetries = size.variables - len(Parities(polynomials).echelon) if few_terms else 0
         classes = 2.0 ** min(3, symmetries) * (1.5 if self.by_terms else 1)
         share = sqrt(max(0.05, 1 - size.multiples / size.moments))
         if self.degree and self.relations and not self.free and is_graded(self.q, self.relations):

@@ -49,14 +49,12 @@ def forced(program: Program, target: Floats, free_constant: bool) -> Face:
     # An entry's value if it is alone, and its most if it shares with other diagonals only.
     most, limit = np.full(len(first), np.nan), np.zeros(len(first), dtype=int)
     cells = (alone | diagonal_only)[columns]
-    most[rows[cells]] = (
-        target[columns[cells]] / entries.data[cells] / (2 - program.identity[rows[cells]])
-    )
+    copies = 2 - program.identity[rows[cells]]
+    most[rows[cells]] = target[columns[cells]] / entries.data[cells] / copies
     limit[rows[cells]] = columns[cells]
     own = np.flatnonzero(first == second)
-    tight = (first != second) & (
-        np.abs(most[own[first]] * most[own[second]] - most**2) < 1e-14 * most**2
-    )
+    minors = most[own[first]] * most[own[second]] - most**2
+    tight = (first != second) & (np.abs(minors) < 1e-14 * most**2)
     starts = np.cumsum([0, *program.sides])
     vectors: dict[int, list[list[fmpq]]] = defaultdict(list)
 

@@ -16,6 +16,7 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from sosproof.algebra import Monomial, Polynomial, total
+from sosproof.algebra.data import floats
 from sosproof.compiler import Program
 from sosproof.rounding.normal_form import functionals
 from sosproof.sdp import Floats, triangle, unpack
@@ -37,7 +38,7 @@ class Zoom(Program):
 
     def vector(self, p: Polynomial) -> Floats:
         row = _coefficients([self.reduce(p)], self.base_rows, len(self.standard))
-        return _floats(row * self.mixing).ravel()
+        return floats(row * self.mixing).ravel()
 
     def kernels(self, vectors: list[Floats]) -> list[Floats]:
         """Orthonormal kernel vectors in the base's terms, from those in ours."""
@@ -67,7 +68,7 @@ def zoom(program: Program, grams: Floats) -> Zoom | None:
         basis = (total(map(Polynomial.__mul__, block.basis, row)) for row in change.tolist())
         blocks.append(replace(block, basis=tuple(basis)))
     exact = fmpq_mat(rows)
-    upper = np.linalg.qr(_floats(exact), mode="r")
+    upper = np.linalg.qr(floats(exact), mode="r")
     if not np.abs(np.diag(upper)).min() > 1e-300:
         return None
     mixing = _dyadic(solve_triangular(upper, np.eye(len(upper))))
@@ -75,7 +76,7 @@ def zoom(program: Program, grams: Floats) -> Zoom | None:
     return replace(
         start,
         blocks=tuple(blocks),
-        matrix=sparse.csr_array(_floats(exact)),
+        matrix=sparse.csr_array(floats(exact)),
         exact=exact,
         mixing=start.mixing * mixing,
         changes=tuple(step @ change for step, change in zip(steps, start.changes, strict=True)),
@@ -125,7 +126,3 @@ def _dyadic(matrix: Floats) -> fmpq_mat:
     shift = BITS - int(np.frexp(np.abs(matrix).max())[1])
     whole = np.rint(np.ldexp(matrix, shift)).astype(np.int64)
     return fmpq_mat(fmpz_mat(whole.tolist())) * fmpq(2) ** -shift
-
-
-def _floats(matrix: fmpq_mat) -> Floats:
-    return np.array(list(map(float, matrix.entries()))).reshape(matrix.nrows(), matrix.ncols())

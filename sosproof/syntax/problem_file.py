@@ -52,9 +52,8 @@ class _Statement:
 
     def is_prose(self) -> bool:
         line = " ".join(self.lines)
-        return not (
-            self.role or self.is_relation() or (ARITHMETIC.search(line) and not WORDS.search(line))
-        )
+        is_formula = ARITHMETIC.search(line) and not WORDS.search(line)
+        return not (self.role or self.is_relation() or is_formula)
 
 
 def parse_problem(text: str, task: str) -> Problem:

@@ -260,9 +260,8 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
             vectors = ((convert(w), sympy.Matrix(convert(u))) for w, u in term.vectors)
             return sympy.Add(*(w * (u.T * known(term.premise) * u)[0] for w, u in vectors))
 
-        left = convert(step.conclusion.polynomial) * (
-            known(step.multiplier)[0] if step.multiplier else 1
-        )
+        multiplier = known(step.multiplier)[0] if step.multiplier else 1
+        left = convert(step.conclusion.polynomial) * multiplier
         return sympy.Eq(left, sympy.Add(*map(term, step.terms)), evaluate=False)
 
     return convert(thing)

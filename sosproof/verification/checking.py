@@ -48,9 +48,10 @@ def examine(
     if not isinstance(certificate, Certificate):
         raise InputError(f"expected a certificate or its path, not {type(certificate).__name__}")
     reader = Reader()
-    claims, allowed = (
-        ([], reader.hypotheses(given)) if claim is None else reader.problem(claim, given)
-    )
+    if claim is None:
+        allowed = reader.hypotheses(given)
+    else:
+        claims, allowed = reader.problem(claim, given)
     theorems = certificate.check()
     evidence = None if isinstance(certificate.content, Mapping) else certificate.content
     subject: dict[str, object] = {}

@@ -8,7 +8,7 @@ from sosproof import anticoncentration as ac
 from sosproof.algebra import rational
 from sosproof.algebra.printing import brief
 from sosproof.anticoncentration.conditions import figure
-from sosproof.cli.data import columns_option, read_data
+from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.options import full_option, json_option, output_option, time_limit_option
 from sosproof.cli.searching import EXITS
 from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
@@ -65,10 +65,10 @@ def anticoncentration(
     files = [options.get(name) for name in ("data", "check", "covariance", "transform")]
     require_writable(output, *files)
     for name in options.keys() & {"covariance", "transform"}:
-        options[name] = read_data(options[name])
+        options[name] = read_columns(options[name]).values
     with progress() as listener:
         if "data" in options:
-            X = read_data(options.pop("data"), options.pop("columns", None))
+            X = read_columns(options.pop("data"), options.pop("columns", None)).values
             fields, certificate = _sample(X, time_limit=time_limit, progress=listener, **options)
         elif "check" in options:
             source = options.pop("check")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sosproof.cli.data import columns_option
+from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.options import json_option, output_option
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
 from sosproof.errors import InputError
@@ -77,16 +77,11 @@ def mean(
 
     With -o, the filters and the descent save a certificate for `sosproof verify --data FILE`.
     """
-    from sosproof.formats.tables import read_table
 
     require_writable(output, file)
     function, private = getattr(means, METHODS[method][0]), method in PRIVATE
     keywords = _keywords(method, function, options | {"certify": bool(output) or None})
-    chosen = None if columns is None else map(str.strip, columns.split(","))
-    # A message about a cell, or about a skipped line, would publish it.
-    table = read_table(file, chosen, strict=not private)
-    for note in () if private else table.notes:
-        click.echo(f"note: {note}", err=True)
+    table = read_columns(file, columns, private=private)
     with progress() as report, warnings.catch_warnings(record=True, action="always") as caught:
         report(f"running {method}")
         found = means.fields(function(table.values, **keywords))

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-from flint import arb
 
 from sosproof.algebra import printing, rational
-from sosproof.cli.data import columns_option, read_data
+from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.options import full_option, given_option, json_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, print_json
@@ -40,14 +39,12 @@ def verify(
     """Check the certificate in FILE, or a bundled one by name, and say what it establishes."""
     if columns is not None and data is None:
         raise InputError("--columns needs --data")
-    problem, certificate = (
-        read_problem("prove", [] if claim is None else [claim], given),
-        load(file),
-    )
+    problem = read_problem("prove", [] if claim is None else [claim], given)
+    certificate = load(file)
     source = None
     if data is not None:
         is_script = (certificate.subject or {}).get("kind") == "smtlib"
-        source = Path(data) if is_script else read_data(data, columns)
+        source = Path(data) if is_script else read_columns(data, columns).values
     checked, subject = examine(certificate, problem.claims or None, problem.given or None, source)
     if as_json:
         found = [{"name": name, **_described(item)} for name, item in checked.items()]
@@ -76,7 +73,7 @@ def _summary(subject: Mapping[str, object], full: bool) -> str:
     for name, value in subject.items():
         text = _text(value)
         if isinstance(value, Fraction) and len(text) > SHORT:
-            text += f"  (about {arb(rational(value)).str(7, radius=False)})"
+            text += f"  (about {printing.rounded(rational(value))})"
         whole = full or isinstance(value, str)
         lines.append(f"  {name:{width}}  {text if whole else printing.brief(text, WIDTH)}")
     return "\n".join(lines)

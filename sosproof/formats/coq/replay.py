@@ -118,13 +118,10 @@ class _Proof:
 
     def theorem(self, title: str) -> str:
         labels = list(map(self.file.label, self.hypotheses))
-        arguments = [
-            self.rescaled(
-                h, f"(subtract_{SUFFIX[h.sign]} {label})" if isinstance(h, Relation) else label,
-                1 / _content(h),
-            )
-            for h, label in zip(self.hypotheses, labels, strict=True)
-        ]  # fmt: skip
+        arguments = []
+        for h, label in zip(self.hypotheses, labels, strict=True):
+            known = f"(subtract_{SUFFIX[h.sign]} {label})" if isinstance(h, Relation) else label
+            arguments.append(self.rescaled(h, known, 1 / _content(h)))
         proof = self.applied(self.step, list(self.names.values()), arguments)
         claim, ratio = self.conclusion, _content(self.conclusion)
         if isinstance(claim, Relation):

@@ -90,12 +90,10 @@ class _Writer:
         return f"({relation.sign} {self.polynomial(relation.polynomial)} 0)"
 
     def polynomial(self, p: Polynomial) -> str:
-        terms = [
-            _apply(
-                "*", [_number(p.terms[m])] * (p.terms[m] != 1) + [self.symbols[x] for x in m], "1"
-            )
-            for m in printing.ordered(p.terms)
-        ]
+        terms = []
+        for m in printing.ordered(p.terms):
+            coefficient = [_number(p.terms[m])] * (p.terms[m] != 1)
+            terms.append(_apply("*", coefficient + [self.symbols[x] for x in m], "1"))
         return _apply("+", terms, "0")
 
 

@@ -18,7 +18,9 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
 
     rows, centre = centred_table(subject, data)
     buckets, seed, bound = (number(subject, name) for name in ("buckets", "seed", "bound"))
-    radius, assumed = (number(subject, name, True) for name in ("radius", "assumed_radius"))
+    radius, assumed = (
+        number(subject, name, positive=True) for name in ("radius", "assumed_radius")
+    )
     require(buckets.q == 1 and 1 <= buckets <= len(rows), "its count of buckets does not fit")
     require(seed.q == 1 and 0 <= seed < 2**64, "its seed is not a whole number of 64 bits")
     k, most = int(buckets), int(bound.floor())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from sosproof.algebra import CONTRADICTION
 from sosproof.algebra.printing import brief
-from sosproof.errors import InputError
+from sosproof.errors import InputError, InvalidCertificate
 from sosproof.kernel import Counterexample, Evidence, Theorem
 from sosproof.kernel.squares import require
 from sosproof.syntax.smtlib import Script, read_script
@@ -37,7 +37,8 @@ def require_refutation(script: Script, *theorems: Theorem) -> None:
     for theorem in theorems:
         require(theorem.conclusion == CONTRADICTION, "it proves no contradiction")
         if extra := theorem.hypotheses - allowed:
-            require(False, f"it assumes {min(map(brief, extra))}, which the script does not assert")
+            odd = min(map(brief, extra))
+            raise InvalidCertificate(f"it assumes {odd}, which the script does not assert")
 
 
 def require_model(script: Script, evidence: Evidence) -> None:

@@ -1,6 +1,5 @@
 """Degree-2 proofs that a point is a spectral or a combinatorial centre."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,8 +7,9 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 from sosproof.algebra import Polynomial, rational
-from sosproof.algebra.data import exact_table, fingerprint
-from sosproof.algebra.numbers import binary, log2
+from sosproof.algebra.data import exact_table, fingerprint, floats
+from sosproof.algebra.numbers import binary, power_of_two
+from sosproof.algebra.polynomial import indexed
 from sosproof.estimators.means.centres import cantelli, exact, statements
 from sosproof.estimators.means.centres.exact import Rationals
 from sosproof.estimators.means.centres.rounding import above, root_above
@@ -35,9 +35,9 @@ def certify_spectral(
     _, moment = statements.moments_about(rows, centre, whole)
     bound, terms = fmpq(), []
     if size := max(map(abs, moment.entries())):
-        bound = above(size * binary(np.linalg.eigvalsh(exact.floats(moment / size))[-1] * 1.0001))
+        bound = above(size * binary(np.linalg.eigvalsh(floats(moment / size))[-1] * 1.0001))
         slack = statements.spectral_slack(moment, bound)
-        terms = [Product(_squares(statements.names("v", len(centre)), slack, bound))]
+        terms = [Product(_squares(indexed("v", len(centre)), slack, bound))]
     subject = {
         "kind": "spectral-centre",
         "data": fingerprint(rows),
@@ -83,7 +83,7 @@ def certify_count(offsets: Floats, radius: float, multipliers: Floats) -> tuple[
 
 def _unit_rows(forms: Rationals) -> tuple[Floats, Rationals]:
     """Each form in floats of size about 1, and the power of 2 that made it so."""
-    units = np.array([fmpq(2) ** -round(log2(max(map(abs, row)))) for row in forms])
+    units = np.array([1 / power_of_two(max(map(abs, row))) for row in forms])
     return (forms * units[:, None]).astype(float), units
 
 
@@ -118,7 +118,7 @@ def _counting_proof(
 
 def _squares(basis: list[Polynomial], matrix: fmpq_mat, size: fmpq) -> Gram:
     """A positive definite matrix, of norm at most `size`, as a factor and an exact remainder."""
-    near, side = exact.floats(matrix / size), len(basis)
+    near, side = floats(matrix / size), len(basis)
     gram = dyadic_factor(basis, near, binary(np.linalg.eigvalsh(near)[0] / 2), FACTOR_BITS)
     factor = fmpz_mat([[*row, *[0] * (side - len(row))] for row in gram.factor])
     rest = matrix - fmpq_mat(factor.transpose() * factor) * (gram.scale * size)
@@ -127,7 +127,7 @@ def _squares(basis: list[Polynomial], matrix: fmpq_mat, size: fmpq) -> Gram:
 
 
 def _batches(items: tuple[Polynomial, ...], size: int) -> list[tuple[Polynomial, ...]]:
-    return [items[i * size : (i + 1) * size] for i in range(math.ceil(len(items) / size))]
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _listed(numbers: Iterable[object]) -> str:

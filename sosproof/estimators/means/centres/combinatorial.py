@@ -11,10 +11,11 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sosproof.algebra import fraction, rational, total
+from sosproof.algebra.polynomial import indexed
 from sosproof.errors import TooLarge
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_count
-from sosproof.estimators.means.centres.statements import Counting, exact_rows, forms_of, names
+from sosproof.estimators.means.centres.statements import Counting, exact_rows, forms_of
 from sosproof.estimators.means.frames import row_space
 from sosproof.estimators.means.inputs import positive, table
 from sosproof.kernel import Certificate
@@ -83,7 +84,7 @@ def sdp_cc(
 def sdp_cc_compiled(offsets: object, radius: float, *, time_limit: float | None = None) -> float:
     """Solve SDP-CC as the degree-2 relaxation of `qp_cc_system`, with a block of side k + d + 1."""
     Z = table(offsets, "offsets")
-    count = total(names("b", len(Z)))
+    count = total(indexed("b", len(Z)))
     return float(qp_cc_system(Z, radius).relax(2).solve(-count, time_limit=time_limit)(count))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
+from sosproof.algebra.data import floats
 from sosproof.algebra.numbers import binary
 from sosproof.estimators.means.centres.cantelli import sphere_maximum
 from sosproof.sdp import Floats
@@ -23,10 +24,6 @@ def dyadic(values: Floats) -> Rationals:
     """Multiples of 2^-BITS, rounded towards 0 so that no norm grows."""
     whole = np.trunc(np.ldexp(values, BITS))
     return np.asarray(np.frompyfunc(lambda x: fmpq(int(x), 2**BITS), 1, 1)(whole))
-
-
-def floats(matrix: fmpq_mat) -> Floats:
-    return np.array(list(map(float, matrix.entries()))).reshape(matrix.nrows(), matrix.ncols())
 
 
 def diagonal(entries: list[fmpq]) -> fmpq_mat:

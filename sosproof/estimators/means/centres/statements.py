@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Polynomial, Relation, Sign, total, variable
+from sosproof.algebra import Polynomial, Relation, Sign, total
 from sosproof.algebra.data import exact_table
 from sosproof.algebra.matrices import quadratic_form
+from sosproof.algebra.polynomial import indexed
 from sosproof.errors import TooLarge
 from sosproof.estimators.means.centres.exact import Rationals, diagonal
 from sosproof.estimators.means.inputs import table
@@ -32,10 +33,6 @@ def certifiable(X: object) -> Floats:
 
 def exact_rows(X: object) -> Rationals:
     return exact_table("X", certifiable(X))
-
-
-def names(stem: str, size: int) -> list[Polynomial]:
-    return [variable(f"{stem}[{i}]") for i in range(size)]
 
 
 def linear(coefficients: Iterable[fmpq], basis: list[Polynomial]) -> Polynomial:
@@ -61,7 +58,7 @@ def spectral_slack(moment: fmpq_mat, bound: fmpq) -> fmpq_mat:
 
 def spectral_claim(moment: fmpq_mat, bound: fmpq) -> Relation:
     """vᵀ(λI − moment)v >= 0."""
-    form = quadratic_form(names("v", moment.nrows()), spectral_slack(moment, bound))
+    form = quadratic_form(indexed("v", moment.nrows()), spectral_slack(moment, bound))
     return Relation(form, Sign.NONNEGATIVE)
 
 
@@ -77,7 +74,7 @@ class Counting:
 
     @staticmethod
     def of(forms: Rationals) -> "Counting":
-        b, v = names("b", len(forms)), names("v", forms.shape[1] - 1)
+        b, v = indexed("b", len(forms)), indexed("v", forms.shape[1] - 1)
         basis = [Polynomial.of(1), *v]
         return Counting(
             b,

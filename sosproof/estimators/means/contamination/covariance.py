@@ -81,10 +81,8 @@ def robust_covariance(
 def _gaussian_rows(rows: Floats, contamination: float) -> tuple[Mask, bool]:
     """Filter rows of mean 0 until their fourth moments are a Gaussian's. Returns a mask."""
     kept, n = np.ones(len(rows), bool), len(rows)
-    batch, allowance = (
-        math.ceil(contamination * n / 10),
-        min(math.ceil(3 * contamination * n), n // 2),
-    )
+    batch = math.ceil(contamination * n / 10)
+    allowance = min(math.ceil(3 * contamination * n), n // 2)
     while (Y := _whitened(rows[kept])).size:
         variance, form = _top_form(Y)
         if len(Y) <= Y.shape[1] + 1 or variance <= _threshold(n, Y.shape[1]):

@@ -142,9 +142,10 @@ class Sample:
             scale = 1 if self.sigma else spreads(p[:, None], self.eta)[1][0]
             bound, start = slack * scale**2 + 1e-24, weights.sum()
             # Any direction of high variance will do, so one eigenvector serves many steps.
-            while (
-                scores := (p - weights @ p / weights.sum()) ** 2
-            ) @ weights > bound * weights.sum():
+            while True:
+                scores = (p - weights @ p / weights.sum()) ** 2
+                if not scores @ weights > bound * weights.sum():
+                    break
                 shrunk = weights * (1 - scores / scores[weights > 0].max()).clip(0)
                 if shrunk.sum() < least:
                     return False
@@ -210,9 +211,8 @@ def spectral_edge(m: int, d: int) -> float:
     It is the Marchenko-Pastur edge plus two Tracy-Widom units: about 1 false alarm in 100.
     """
     root_m, root_d = math.sqrt(m), math.sqrt(d)
-    return (1 + root_d / root_m) ** 2 + 2 * (root_m + root_d) * math.cbrt(
-        1 / root_m + 1 / root_d
-    ) / m
+    two_units = 2 * (root_m + root_d) * math.cbrt(1 / root_m + 1 / root_d) / m
+    return (1 + root_d / root_m) ** 2 + two_units
 
 
 def _extremes(p: Floats, variance: float) -> tuple[Integers, int]:

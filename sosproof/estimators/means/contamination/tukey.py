@@ -37,9 +37,8 @@ def tukey_depth(X: object, point: object) -> Fraction:
         raise InputError(f"exact Tukey depth needs one or two columns, not {rows.shape[1]}")
     coordinates = exact_table("the point", np.ravel(np.asarray(point, object)), rows.shape[1], 1)
     # A line is the plane's diagonal.
-    return Fraction(
-        Cloud(exact_table("X", rows)[:, [0, -1]]).depth(list(coordinates[[0, -1], 0])), len(rows)
-    )
+    cloud = Cloud(exact_table("X", rows)[:, [0, -1]])
+    return Fraction(cloud.depth(list(coordinates[[0, -1], 0])), len(rows))
 
 
 def tukey_median(X: object, *, random_state: object = 0) -> Deepest:

@@ -58,9 +58,8 @@ def radius_scores(Z: Floats, radii: Floats) -> Integers:
 
     The first pair also stands for all smaller radii, and the last for all larger ones.
     """
-    excess = np.array([Scores(Z, r).overall() for r in radii[1:-1]], np.int64) - round(
-        LEVEL * len(Z) * UNIT
-    )
+    level = round(LEVEL * len(Z) * UNIT)
+    excess = np.array([Scores(Z, r).overall() for r in radii[1:-1]], np.int64) - level
     return -np.asarray(np.maximum(np.append(0, -excess), np.append(excess, 0))).clip(0)
 
 

@@ -85,10 +85,8 @@ def private_median(
     The columns share the budget equally. The grid's step is `resolution`, or radius/10,000.
     """
     rows, reach = private_rows(X), declared_radius(radius)
-    middle, share = (
-        point("centre", centre, rows.shape[1]),
-        noise.split(budget(epsilon), rows.shape[1]),
-    )
+    middle = point("centre", centre, rows.shape[1])
+    share = noise.split(budget(epsilon), rows.shape[1])
     step = reach / STEPS if resolution is None else positive("resolution", resolution)
     if not reach <= MAX_STEPS * step:
         raise TooLarge(f"radius/resolution is past the limit of {MAX_STEPS:,}")
