@@ -114,6 +114,16 @@ def test_a_wrong_step_names_itself_and_shows_the_residual():
         chain.lt(2 * x**2 + 2 * y**2, by=lemmas.triangle(x, y))
 
 
+def test_a_false_step_states_its_claim_once():
+    with pytest.raises(WrongStep, match=r"cannot show x\^3 >= 0: it fails at x = -"):
+        Proof().have(x**3 >= 0)
+
+
+def test_a_theorem_prints_its_names_in_natural_order():
+    both = lemmas.assume("a10 >= 0", ["a10"]) + lemmas.assume("a2 >= 0", ["a2"])
+    assert repr(both) == "a2 >= 0, a10 >= 0 ⊢ a2 + a10 >= 0, for fixed a2, a10"
+
+
 def test_weights_are_found():
     proof = Proof("x + y <= 3, x - y <= 1, z = 2y")
     facts = proof.given("x + y <= 3, x - y <= 1, z = 2y")

@@ -18,7 +18,7 @@ from sosproof.algebra import (
     product,
     total,
 )
-from sosproof.algebra.printing import brief
+from sosproof.algebra.printing import brief, natural
 from sosproof.errors import InvalidCertificate
 from sosproof.kernel.operators import Composable
 from sosproof.kernel.squares import Squares, require
@@ -100,8 +100,9 @@ class Theorem(Composable, Shown):
         return _check_again, (in_order([self.step]), self.parameters)
 
     def __repr__(self) -> str:
-        given = brief(", ".join(sorted(map(brief, self.hypotheses))), 400)
-        fixed = f", for fixed {brief(', '.join(sorted(self.parameters)))}" * bool(self.parameters)
+        given = brief(", ".join(sorted(map(brief, self.hypotheses), key=natural)), 400)
+        names = brief(", ".join(sorted(self.parameters, key=natural)))
+        fixed = f", for fixed {names}" * bool(names)
         return f"{given} ⊢ {brief(self.conclusion, 400)}{fixed}".lstrip()
 
 

@@ -127,7 +127,8 @@ class Context(Facts):
         if degree is None and result.theorem and not (result.theorem.putinar or result.vacuous):
             result = next(filter(None, self._putinar(claim, result.theorem)), result)
         if result.theorem is None:
-            cause = f"cannot show {brief(claim)}: {result.reason}"
+            reason = result.reason.replace(f"{brief(claim)} fails", "it fails", 1)
+            cause = f"cannot show {brief(claim)}: {reason}"
             raise WrongStep(cause, claim.polynomial, result.counterexample)
         if result.vacuous:
             warnings.warn(f"{brief(claim)}: {result.reason}", stacklevel=2)
