@@ -63,10 +63,8 @@ def _onto(equations: list[Polynomial], guess: Point) -> Point | None:
         if values is None:
             return None
         # Each guessed coordinate makes a new quadric, as unlikely to have small points.
-        guessed = len(values) == 1 and all(
-            p.same(Polynomial.of(guess[x])) for x, p in values.items()
-        )
-        chord = chord and not guessed
+        if len(values) == 1 and all(p.same(Polynomial.of(guess[x])) for x, p in values.items()):
+            chord = False
         solved += values.items()
         equations = [
             e if e.variables.isdisjoint(values) else e.substitute(values) for e in equations
