@@ -189,3 +189,10 @@ def test_two_variables_never_look_alike():
     names = sos.variables("x1 x_1 x[1] beta β")
     claim = sos.to_latex(lemmas.assume(sum(names) >= 0)).partition("Given}: $")[2]
     assert len({*re.split(r"\s+\+\s+", claim.partition(r"\ge")[0].strip())}) == 5
+
+
+def test_a_hypothesis_assumed_twice_is_one_box_with_both_edges():
+    halves = [sos.lemmas.assume("a >= 0") * k for k in (2, 3)]
+    page = sos.to_html(halves[0] + halves[1])
+    assert page.count('<g class="given"') == 1
+    assert page.count("<path ") == 4

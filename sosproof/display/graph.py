@@ -16,18 +16,23 @@ Place = tuple[float, float]
 def svg(walk: Walk) -> str:
     columns = _columns(walk)
     height = DOWN * min(TALLEST, max(map(len, columns))) + DOWN
-    places: dict[Step, Place] = {}
+    places: dict[int, Place] = {}  # by number, which steps that assume the same share
     boxes = []
+
+    def sources(step: Step) -> list[Place]:
+        numbers = (walk.numbers[premise] for premise in premises(step))
+        return [places[number] for number in numbers if number in places]
+
     for depth, column in enumerate(columns):
         # Standing level with their premises keeps most edges from crossing.
-        column.sort(key=lambda step: _mean([places[p][1] for p in premises(step) if p in places]))
+        column.sort(key=lambda step: _mean([y for _, y in sources(step)]))
         groups = [[step] for step in column[: TALLEST - 1]] + [column[TALLEST - 1 :]]
         groups = [group for group in groups if group]
         for row, group in enumerate(groups):
             place = depth * ACROSS + WIDTH / 2, height / 2 + DOWN * (row - (len(groups) - 1) / 2)
-            sources = {places[p] for step in group for p in premises(step) if p in places}
-            boxes.append(_box(walk, group, place, sorted(sources)))
-            places |= dict.fromkeys(group, place)
+            starts = {source for step in group for source in sources(step)}
+            boxes.append(_box(walk, group, place, sorted(starts)))
+            places |= {walk.numbers[step]: place for step in group}
     size = f'width="{(len(columns) - 1) * ACROSS + WIDTH}" height="{height}"'
     # Drawn last to first, so that edges pass behind boxes.
     return f'<svg {size} role="img" aria-label="The graph of steps">{"".join(boxes[::-1])}</svg>'
@@ -35,12 +40,13 @@ def svg(walk: Walk) -> str:
 
 def _columns(walk: Walk) -> list[list[Step]]:
     """The steps that are shown, by the length of their longest chain of premises."""
-    depth: dict[Step, int] = {}
+    depth: dict[int, int] = {}
     for step in walk.steps:
-        depth[step] = 1 + max((depth[premise] for premise in premises(step)), default=0)
+        earlier = (depth[walk.numbers[premise]] for premise in premises(step))
+        depth[walk.numbers[step]] = 1 + max(earlier, default=0)
     columns = defaultdict(list)
     for step in walk.shown:
-        columns[depth[step]].append(step)
+        columns[depth[walk.numbers[step]]].append(step)
     return [columns[level] for level in sorted(columns)]
 
 
