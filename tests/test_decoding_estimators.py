@@ -224,6 +224,12 @@ def test_the_command(command, table):
     assert command("verify", "l.json", "--data", "data.csv", "--columns", "b,a,y").returncode == 1
 
 
+def test_the_command_suggests_an_intercept(command, tmp_path):
+    np.savetxt(tmp_path / "high.csv", np.c_[X[:, 0], 100 + y], delimiter=",")
+    assert "try --intercept" in command("list-decode", "high.csv", "--beta", 0.5).stderr
+    assert "--target" in command("list-decode", "high.csv", "--beta", 0.5, "--columns", 2).stderr
+
+
 def test_the_command_for_means(command, table):
     fields = json.loads(command(*table[:-2], "--mean", "--sigma", 1, "--json").stdout)
     assert misses(np.array(fields["candidates"]), [X.mean(axis=0)]) < 0.3

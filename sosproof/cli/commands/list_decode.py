@@ -39,7 +39,7 @@ _option = partial(click.option, callback=_number, metavar="NUMBER")
 @_option("--sigma", help="The inliers' noise. By default it is estimated.")
 @click.option("--mean", is_flag=True, help="List the rows' means, and not linear models.")
 @columns_option
-@click.option("--target", metavar="COLUMN", help="The column to predict.  [default: the last]")
+@click.option("--target", metavar="COLUMN", help="The column to predict.  [default: last chosen]")
 @_option("--rho", help="A bound on the norm of the slopes.")
 @click.option("--intercept", "fit_intercept", is_flag=True, help="Give the models a constant term.")
 @click.option("--degree-in", type=int, help="The relaxation's degree in the model.")
@@ -81,6 +81,8 @@ def list_decode(
             X, y = values[:, :-1], values[:, -1]
             model = estimators.ListDecodableRegression(polish=not raw, **options)
             model.fit(X, y, progress=tell)
+            if options["sigma"] is None and not model.fit_intercept and model.sigma_ > y.std():
+                click.echo("note: the noise exceeds the target's spread; try --intercept", err=True)
         fields = _fields(model, names, mean)
         if output is not None:
             certified = model.certify(
@@ -118,7 +120,10 @@ def _read(file: str, columns: str | None, target: str | None, mean: bool) -> tup
         names = [*(names[k] for k in rest), *label.names]
         values = np.hstack([values[:, rest], label.values])
     if not mean and len(names) < 2:
-        raise InputError("regression needs a feature and a target; for one column, use --mean")
+        raise InputError(
+            "regression needs a feature and a target, which is the last column chosen. Name it "
+            "with --target, or use --mean to list the means of one column"
+        )
     return names, values
 
 
