@@ -21,7 +21,7 @@ from sosproof.verification import verify, verify_all
 from sosproof.verification.library import bundled, load
 
 if TYPE_CHECKING:
-    from sosproof import anticoncentration, constraints, lemmas, plots
+    from sosproof import anticoncentration, constraints, estimators, lemmas, plots
     from sosproof.algebra.array import Array, matrix, vector
     from sosproof.display.explorer import to_html
     from sosproof.display.latex import to_latex
@@ -38,10 +38,10 @@ __all__ = [
     "InvalidCertificate", "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime",
     "Polynomial", "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution",
     "SolverError", "Status", "System", "Theorem", "TooLarge", "anticoncentration", "bundled",
-    "claim", "constraints", "derivative", "export", "find", "frobenius", "lemmas", "load", "matrix",
-    "maximize", "minimize", "plots", "polynomial", "prove", "psd", "refute", "refute_smtlib",
-    "relation", "template", "to_coq", "to_html", "to_latex", "to_smtlib", "to_sympy", "total",
-    "variables", "vector", "verify", "verify_all",
+    "claim", "constraints", "derivative", "estimators", "export", "find", "frobenius", "lemmas",
+    "load", "matrix", "maximize", "minimize", "plots", "polynomial", "prove", "psd", "refute",
+    "refute_smtlib", "relation", "template", "to_coq", "to_html", "to_latex", "to_smtlib",
+    "to_sympy", "total", "variables", "vector", "verify", "verify_all",
 ]  # fmt: skip
 
 # Checking a proof needs none of these, nor NumPy, so they load on first use.
