@@ -165,3 +165,25 @@ def test_a_bound_on_a_variety_with_few_rational_points():
     box = [f"1 <= {v} <= 5" for v in "abcd"]  # Hock and Schittkowski's problem 71
     m = sos.minimize("a*d*(a + b + c) + c", ["a*b*c*d >= 25", "a^2 + b^2 + c^2 + d^2 = 40", *box])
     assert 17.0139 < m.lower_bound < 17.0140173
+
+
+@pytest.mark.parametrize(
+    ("p", "zero"),
+    [
+        (
+            (7 * x - 22) ** 2 + (113 * y - 355 * x) ** 4,
+            {"x": Fraction(22, 7), "y": Fraction(355 * 22, 113 * 7)},
+        ),
+        (
+            (13 * x - 29) ** 4 + (211 * y - 307 * x) ** 4 + (31 * z - 17 * y) ** 4,
+            {
+                "x": Fraction(29, 13),
+                "y": Fraction(307 * 29, 211 * 13),
+                "z": Fraction(17 * 307 * 29, 31 * 211 * 13),
+            },
+        ),
+    ],
+)
+def test_a_zero_too_flat_for_floats_disproves_a_strict_claim(p, zero):
+    assert sos.prove(p > 0).counterexample == zero
+    assert sos.prove(p + Fraction(1, 1000) > 0).status == "proved"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign
+from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign, variable
 from sosproof.algebra.factoring import factors
 from sosproof.compiler import Frame, Program
 from sosproof.compiler.scaling import fitted, natural
@@ -73,12 +73,11 @@ class Terrain:
         for hunter in hunters:
             self._report(hunter.counterexample_close_up(self.claim))
         self._report(self.first.counterexample_of_low_height(self.claim))
-        # A zero too flat to locate makes a power of some factor in a derivative, whose own is not.
         if self.claim.sign is Sign.POSITIVE and len(self.q.variables) <= 6:
-            for slope in map(self.q.derivative, sorted(self.q.variables)):
-                for factor in factors(slope):
-                    if 0 < 2 * factor.degree <= slope.degree:
-                        self.within([factor == 0])
+            for factor in _flat_factors(self.q):
+                self.within([factor == 0])
+                if factor.degree == 1:
+                    self._on_hyperplane(factor, self.q, self.given)
 
     def frames(self) -> list[Frame]:
         """The user's own, one that fits the box, and one centred on the lowest point."""
@@ -95,9 +94,27 @@ class Terrain:
         """Whether the hypotheses seem to have a solution."""
         return not self.given or self.first.sees_a_feasible_point()
 
+    def _on_hyperplane(self, form: Polynomial, q: Polynomial, given: Sequence[Hypothesis]) -> None:
+        """Search where a linear form vanishes. Substituting it spares floats the cancellation."""
+        x = min(form.variables)
+        restricted = q.substitute({x: variable(x) - form / form.terms[x,]})
+        if not q.variables <= restricted.variables | form.variables:
+            return  # the point would lack a coordinate
+        given = [*given, form == 0]
+        hunter = Hunter(restricted, given, natural(given, [restricted]))
+        self._report(hunter.counterexample(self.claim, hunter.starts(8)))
+        if forms := [factor for factor in _flat_factors(restricted) if factor.degree == 1]:
+            self._on_hyperplane(forms[0], restricted, given)
+
     def _report(self, point: Point | None) -> None:
         if point is not None:
             raise Disproved(point)
+
+
+def _flat_factors(q: Polynomial) -> list[Polynomial]:
+    """A zero too flat to locate makes a power of some factor in a derivative, whose own is not."""
+    slopes = map(q.derivative, sorted(q.variables))
+    return [f for slope in slopes for f in factors(slope) if 0 < 2 * f.degree <= slope.degree]
 
 
 def _height(point: Point) -> int:
