@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from planted_lists import clusters, lines, misses
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 import sosproof as sos
@@ -248,3 +249,10 @@ def test_the_command_for_means(command, table):
 def test_the_command_explains_failures(command, table, more, status, cause):
     result = command(*table, *more)
     assert (result.returncode, cause in result.stderr) == (status, True)
+
+
+def test_a_trend_that_the_relaxation_overlooks_is_listed():
+    sepal, _, petal, _ = load_iris().data.T
+    setosa = np.polyval(np.polyfit(sepal[:50], petal[:50], 1), sepal[:50])
+    trends = e.ListDecodableRegression(1 / 3, 0.3, fit_intercept=True).fit(sepal[:, None], petal)
+    assert np.abs(trends.predict(sepal[:50, None]).T - setosa).max(axis=1).min() < 0.1

@@ -82,7 +82,7 @@ ax = plots.decoded(trends, sepal, petal)
 # %% [markdown]
 # The flat line has found *setosa*, though we hid the species. The list may also hold a line from
 # one cloud to the other. It fits a third of the flowers too, so these two columns cannot rule it
-# out. With this much noise, the polishing does much of the work.
+# out. With this much noise the relaxation overlooks the flat line, and polishing finds it.
 #
 # ## Means
 #

@@ -86,6 +86,8 @@ class _Search:
 
         raw = np.vstack([s.raw.candidates * r for s, r in zip(solved, radii, strict=True)])
         if self.settings.polish:
+            # A relaxation of low degree can overlook a model altogether.
+            fits += self.unaided(self.size, self.sigma)
             good, beta = list(filter(self.fits, fits)), self.settings.beta
             models, inliers = shared_out(data.X, data.y, good, self.size, self.sigma, beta)
         else:
@@ -166,7 +168,7 @@ class _Search:
         return trimming.polished(self.data.X, self.data.y, starts, size, sigma, self.settings.rng)
 
     def unaided(self, size: int, sigma: float) -> list[Fit]:
-        """What polishing finds with no SDP. It only estimates σ, or explains a failure."""
+        """What polishing finds with no SDP."""
         starts = trimming.elemental_starts(self.data.X, self.data.y, MAX_STARTS, self.settings.rng)
         return self.polished(starts, size, sigma)
 
