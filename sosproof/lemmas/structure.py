@@ -27,7 +27,7 @@ from sosproof.kernel import (
 from sosproof.kernel.squares import explicit
 from sosproof.kernel.steps import premises
 from sosproof.lemmas.steps import as_theorem, checked, relation_of
-from sosproof.prover.terms import ONE, squares, times
+from sosproof.prover.terms import ONE, square_count, squares, times
 
 
 def graph(theorem: Theorem) -> Any:
@@ -142,13 +142,9 @@ def _put(term: Term, values: Mapping[str, Polynomial]) -> Term:
 
 
 def _product(left: list[Term], right: list[Term]) -> list[Term]:
-    if _count(left) * _count(right) > MAX_TERMS:
+    if square_count(left) * square_count(right) > MAX_TERMS:
         raise TooLarge(f"the flat proof would be past the limit of {MAX_TERMS:,} squares")
     return [term for a in left for b in right for term in _times(a, b)]
-
-
-def _count(terms: list[Term]) -> int:
-    return sum(len(explicit(t.sigma)) if isinstance(t, Product) else 1 for t in terms)
 
 
 def _times(a: Term, b: Term) -> Iterator[Term]:

@@ -10,6 +10,7 @@ from sosproof.errors import SolverError
 from sosproof.kernel import Multiple, Product, Step, Term
 from sosproof.kernel.squares import explicit
 from sosproof.prover.attempts import Attempt
+from sosproof.prover.terms import square_count
 from sosproof.rounding import GramSearch
 from sosproof.sdp import SDP, Floats, pack, solve, unpack
 
@@ -26,7 +27,7 @@ def shortened(attempt: Attempt, terms: Terms, frame: Frame) -> Terms:
     if not (small and 0 < len(attempt.q.terms) <= MAX_TERMS):
         return terms
     attempt = _only(attempt, terms)
-    if _squares(terms) > SHORT or len(attempt.facts) > 1:
+    if square_count(terms) > SHORT or len(attempt.facts) > 1:
         terms = _sparser(attempt.search(frame), terms)
         attempt = _only(attempt, terms)
     # The last hypotheses go first: products come last, and so do afterthoughts.
@@ -42,7 +43,7 @@ def shortened(attempt: Attempt, terms: Terms, frame: Frame) -> Terms:
 
 def _sparser(search: GramSearch, terms: Terms) -> Terms:
     """Least weighted trace, reweighted, leaves few basis polynomials. Then search among those."""
-    if not (program := search.program) or not program.blocks or _squares(terms) <= 1:
+    if not (program := search.program) or not program.blocks or square_count(terms) <= 1:
         return terms
     target = program.vector(search.target.polynomial)
     # A slope among equal weights makes a symmetric problem choose.
@@ -81,10 +82,6 @@ def _only(attempt: Attempt, terms: Terms) -> Attempt:
     for term in terms:
         cited.update(term.premises if isinstance(term, Product) else [term.premise])
     return replace(attempt, facts=[fact for fact in attempt.facts if fact.step in cited])
-
-
-def _squares(terms: Terms) -> int:
-    return sum(len(explicit(t.sigma)) if isinstance(t, Product) else 1 for t in terms)
 
 
 def _length(terms: Terms) -> int:

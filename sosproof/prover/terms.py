@@ -6,6 +6,7 @@ from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign
 from sosproof.kernel import Identity, Multiple, Product, Squares, Step, Term
+from sosproof.kernel.squares import explicit
 
 ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
 
@@ -35,3 +36,7 @@ def ex_falso(claim: Relation, refutation: Step) -> Identity:
     if claim.sign is not Sign.POSITIVE:
         return Identity(claim, (Multiple(-claim.polynomial, refutation),))
     return Identity(claim, (times(1), Multiple(1 - claim.polynomial, refutation)))
+
+
+def square_count(terms: Iterable[Term]) -> int:
+    return sum(len(explicit(t.sigma)) if isinstance(t, Product) else 1 for t in terms)
