@@ -114,7 +114,8 @@ class Terrain:
 def _flat_factors(q: Polynomial) -> list[Polynomial]:
     """A zero too flat to locate makes a power of some factor in a derivative, whose own is not."""
     slopes = map(q.derivative, sorted(q.variables))
-    return [f for slope in slopes for f in factors(slope) if 0 < 2 * f.degree <= slope.degree]
+    flat = (f for slope in slopes for f in factors(slope) if 0 < 2 * f.degree <= slope.degree)
+    return list(dict.fromkeys(flat))  # a factor turns up in the slope of each of its variables
 
 
 def _height(point: Point) -> int:
