@@ -31,8 +31,11 @@ def side_by_side(
     from joblib.parallel import get_active_backend
 
     shared = Deadline(deadline.seconds, within=deadline)
+    backend, configured = get_active_backend()
     run = Parallel(
-        n_jobs or get_active_backend()[1] or -1,
+        n_jobs or configured or -1,
+        # `multiprocessing` gives no result before the last, and each thread has a process anyway.
+        backend=None if backend.supports_return_generator else "threading",
         prefer="threads",
         return_as="generator_unordered",
         batch_size=1,  # or else a finished solve waits for its neighbours

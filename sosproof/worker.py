@@ -19,7 +19,8 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib import import_module
 from typing import IO, Any, TypeVar
 
@@ -28,17 +29,23 @@ from sosproof.garbage import uncollected
 
 # Our matrices are small enough that more threads only wait for each other.
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "RAYON")}
-START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.worker import serve; serve()"
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # NumPy uses Accelerate on macOS
+START = "import sys; sys.path[:] = sys.argv[2:]; from sosproof.worker import serve; serve()"
+HOME = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
 MAX_IDLE = 8  # each holds about 100 MB
 
 Message = tuple[str, Any]
 T = TypeVar("T")
 
+_enclosing: ContextVar["Deadline | None"] = ContextVar("enclosing", default=None)
+
 
 class Deadline:
     """A time limit in seconds, counted from now. `None` is no limit.
 
-    It also ends with the deadline that it is `within`.
+    It also ends with the deadline that it is `within`. A worker's start counts only against that
+    one, or else a short limit on a busy machine would stop each worker before it did any work.
     """
 
     def __init__(self, seconds: float | None, within: "Deadline | None" = None) -> None:
@@ -46,10 +53,21 @@ class Deadline:
             raise InputError(f"the time limit must be a number of seconds, not {seconds!r}")
         self.seconds = math.inf if seconds is None else float(seconds)
         self.end = time.monotonic() + self.seconds
-        self.within = within
+        self.within = within or _enclosing.get()
+        self.waited = 0.0  # for workers to start
 
     def left(self) -> float:
-        return min(self.end - time.monotonic(), self.within.left() if self.within else math.inf)
+        own = self.end + self.waited - time.monotonic()
+        return min(own, self.within.left()) if self.within else own
+
+    @contextmanager
+    def enclosing(self) -> Iterator[None]:
+        """The deadlines that this thread makes meanwhile are within this one."""
+        token = _enclosing.set(self)
+        try:
+            yield
+        finally:
+            _enclosing.reset(token)
 
     def expire(self) -> None:
         """Stop whatever waits on it, in any thread."""
@@ -66,7 +84,7 @@ class Deadline:
         return self.seconds, time.time() + self.left()
 
     def __setstate__(self, state: tuple[float, float]) -> None:
-        self.seconds, self.within = state[0], None
+        self.seconds, self.within, self.waited = state[0], None, 0.0
         self.end = time.monotonic() + state[1] - time.time()
 
 
@@ -84,14 +102,18 @@ def stream(
         yield from _function(job)(*arguments)
         return
     deadline.require()
-    worker = _hire()
-    reusable = False
+    hired, worker = time.monotonic(), _hire()
+    started = reusable = False
     try:
         worker.send(job, arguments)
         while not reusable:
-            kind, content = worker.receive(deadline)
+            kind, content = worker.receive(deadline if started else deadline.within or deadline)
             reusable = kind in ("done", "error")
-            if kind == "item":
+            if kind == "started":
+                started = True
+                if deadline.within:
+                    deadline.waited += time.monotonic() - hired
+            elif kind == "item":
                 yield content
             elif kind == "progress" and progress:
                 progress(content)
@@ -123,17 +145,24 @@ def in_caller(function: Callable[[Deadline], T]) -> T:
 
 class _Worker:
     def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", START, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=ONE_THREAD | dict(os.environ),
-            start_new_session=True,  # Ctrl-C is the parent's to handle
-        )
-        assert self.process.stdin and self.process.stdout
-        self.jobs = self.process.stdin
-        self.inbox = _listen(self.process.stdout, lambda: None)
+        self.inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        launched: queue.SimpleQueue[subprocess.Popen[bytes] | OSError] = queue.SimpleQueue()
+
+        def attend() -> None:
+            # Linux ends the child with the thread that made it, so that must be this one.
+            try:
+                launched.put(process := _launch())
+            except OSError as error:
+                launched.put(error)
+            else:
+                assert process.stdout
+                _listen(process.stdout, self.inbox)
+
+        threading.Thread(target=attend, daemon=True).start()
+        if isinstance(process := launched.get(), OSError):
+            raise SolverError(f"the search process cannot start: {process}")
+        assert process.stdin
+        self.process, self.jobs = process, process.stdin
 
     def send(self, name: str, content: object) -> None:
         with suppress(OSError):  # `receive` reports a child that died
@@ -162,6 +191,31 @@ _to_parent: list[IO[bytes]] = []  # empty, except in a child
 _from_parent: list[queue.SimpleQueue[bytes]] = []
 
 
+def _launch() -> subprocess.Popen[bytes]:
+    environment = ONE_THREAD | dict(os.environ)
+    environment.pop("PYTHONPATH", None)  # it is in the import path, and may be relative
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", START, str(os.getpid()), *_import_path()],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        # Ctrl-C is the parent's to handle. POSIX needs the first option, and Windows the second.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+def _import_path() -> list[str]:
+    """The folders that this process imports from, bar the current one, which may hold anything.
+
+    A relative entry means the folder that it meant when it was first searched.
+    """
+    entries = [getattr(sys.path_importer_cache.get(entry), "path", entry) for entry in sys.path]
+    folders = [entry for entry in entries if isinstance(entry, str) and os.path.isabs(entry)]
+    return folders if HOME in map(os.path.normpath, folders) else [HOME, *folders]
+
+
 def _hire() -> _Worker:
     with suppress(IndexError):
         while (worker := _idle.pop()).process.poll() is not None:
@@ -187,21 +241,14 @@ def _write(pipe: IO[bytes], message: Message) -> None:
     pipe.flush()
 
 
-def _listen(pipe: IO[bytes], at_end: Callable[[], object]) -> queue.SimpleQueue[bytes]:
+def _listen(pipe: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
     """Queue each message from the pipe, and then an empty one."""
-    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        with pipe:
-            while size := int.from_bytes(pipe.read(8)):
-                data = pipe.read(size)
-                if len(data) == size:
-                    inbox.put(data)
-        inbox.put(b"")
-        at_end()
-
-    threading.Thread(target=listen, daemon=True).start()
-    return inbox
+    with pipe:
+        while size := int.from_bytes(pipe.read(8)):
+            data = pipe.read(size)
+            if len(data) == size:
+                inbox.put(data)
+    inbox.put(b"")
 
 
 def _function(job: str) -> Any:
@@ -216,20 +263,48 @@ def _run(data: bytes, results: IO[bytes]) -> None:
         function = _function(job)
         if len(sys.modules) > modules:
             gc.freeze()  # they are there to stay, so no collection need look through them
+    _write(results, ("started", None))
     for item in function(*arguments):
         _write(results, ("item", item))
     _write(results, ("done", None))
 
 
+def _end_with(parent: int) -> None:
+    """A fork of the parent keeps the pipes open, so their end is not enough to go by."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(0)
+
+    if sys.platform == "linux":  # this works even while a solver holds the interpreter
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if sys.platform != "win32":  # it has no fork, and a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def serve() -> None:
     """The child's loop. It ends with its parent, even in the middle of a job."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _end_with(int(sys.argv[1]))
     gc.set_threshold(50_000, 2, 10)  # searches make many objects, and few cycles
-    results = os.fdopen(os.dup(1), "wb")
+    jobs, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Solvers print. And on Windows, NumPy's import hangs while a thread reads standard input:
+    # https://github.com/numpy/numpy/issues/24290
+    with open(os.devnull, "r+b") as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(nothing.fileno(), 1)
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     _to_parent.append(results)
-    os.dup2(2, 1)  # solvers print
-    inbox = _listen(os.fdopen(os.dup(0), "rb"), lambda: os._exit(0))
     _from_parent.append(inbox)
+
+    def listen() -> None:
+        _listen(jobs, inbox)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
     while data := inbox.get():
         try:
             _run(data, results)

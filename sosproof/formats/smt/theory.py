@@ -46,7 +46,8 @@ class Theory:
         known, allowed = self.answers.get(key := frozenset(relations), (None, 0))
         if known is None or (known.status is Status.UNKNOWN and allowed < seconds):
             limit = max(0, min(seconds, self.deadline.left()))
-            known = refute(relations, self.degree, limit, progress=self.progress)
+            with self.deadline.enclosing():
+                known = refute(relations, self.degree, limit, progress=self.progress)
             self.answers[key] = known, seconds
         if known.status is Status.UNKNOWN:
             self.deadline.require()
