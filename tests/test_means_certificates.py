@@ -85,7 +85,7 @@ def test_a_theorem_that_assumes_its_claim_is_rejected(fits):
     for fit in (fits["filter"], fits["descent"]):
         claim = sos.verify(fit.certificate_).conclusion
         forged = replace(fit.certificate_, content={"centre": sos.kernel.Assume(claim)})
-        with pytest.raises(sos.InvalidCertificate, match="assumes more"):
+        with pytest.raises(sos.InvalidCertificate, match="it assumes"):
             sos.verify(forged, data=X)
 
 

@@ -246,8 +246,8 @@ def test_evidence_holds_for_its_own_script_only(tmp_path):
     assert "not checked" in sos.verify(proof).subject["script"]
     truism = replace(sos.prove("x^2 >= 0").certificate, subject=proof.subject)
     for certificate, script, cause in [
-        (proof, sat, "does not assert"),
-        (truism, unsat, "no contradiction"),
+        (proof, sat, "not among those given"),
+        (truism, unsat, "not 0 >= 1"),
         (model.evidence, unsat, "no model"),
     ]:
         with pytest.raises(sos.InvalidCertificate, match=cause):

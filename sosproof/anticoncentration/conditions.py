@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat, fmpq_poly
@@ -11,8 +10,6 @@ from sosproof.algebra import Relation, printing, total
 from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.polynomial import indexed, variable
 from sosproof.anticoncentration.laws import Law
-from sosproof.kernel import Theorem
-from sosproof.kernel.squares import require
 from sosproof.prover.univariate.dense import X, sparse
 from sosproof.prover.univariate.extremes import upper_bound
 
@@ -79,16 +76,3 @@ def figure(value: fmpq) -> str:
     """A number for people: exact if that is short, and otherwise marked as rounded."""
     exact = printing.number(value)
     return exact if len(exact) <= 12 else f"~{printing.rounded(value)}"
-
-
-def require_statements(theorems: Mapping[str, Theorem], wanted: Mapping[str, Statement]) -> None:
-    """Require just these theorems, each by a proof that binds pseudoexpectations."""
-    require(theorems.keys() == wanted.keys(), f"its theorems must be {', '.join(wanted)}")
-    for name, (hypotheses, claim) in wanted.items():
-        theorem = theorems[name]
-        require(theorem.conclusion == claim, f"the theorem {name!r} is not what its subject says")
-        require(
-            theorem.hypotheses.issubset(hypotheses),
-            f"the theorem {name!r} assumes more than its subject allows",
-        )
-        require(theorem.putinar and not theorem.parameters, f"{name!r} has no Putinar proof")

@@ -15,10 +15,11 @@ from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree, optional_degree, require_room
 from sosproof.anticoncentration.building import Verdict
-from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure, require_statements
+from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure
 from sosproof.anticoncentration.laws import Law, number, positive
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
 from sosproof.kernel import Certificate, Step, Theorem
+from sosproof.kernel.statements import require_statements
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.prover import Cause, Result, Status

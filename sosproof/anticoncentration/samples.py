@@ -17,10 +17,11 @@ from sosproof.algebra.data import exact_table, fingerprint
 from sosproof.algebra.polynomial import indexed, variable
 from sosproof.algebra.terms import checked_degree
 from sosproof.anticoncentration import forms
-from sosproof.anticoncentration.conditions import figure, require_statements
+from sosproof.anticoncentration.conditions import figure
 from sosproof.anticoncentration.laws import positive
 from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
+from sosproof.kernel.statements import require_statements
 from sosproof.lemmas.semidefinite import scaled_floats
 from sosproof.prover.questions import Listener
 from sosproof.prover.terms import ONE, squares, times

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sosproof.algebra import Polynomial, Relation, Sign, variables_of
+from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign, variables_of
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError
@@ -96,7 +96,9 @@ def _write_sdpa(source: object, path: PathLike, given: object, degree: int | Non
     if isinstance(source, Polynomial):
         objective, hypotheses = source, Reader().hypotheses(given)
     else:
-        (relations, claim), *more = _sequents(source, given)
+        sequents = _sequents(source, given)
+        # The refutation that goes with a vacuous proof is a warning, and no second objective.
+        (relations, claim), *more = [s for s in sequents if s[1] != CONTRADICTION] or sequents
         if more or not isinstance(claim, Relation) or claim.sign is Sign.ZERO:
             raise InputError("an SDPA file holds one inequality, and so one objective")
         objective, hypotheses = claim.polynomial, list(relations)

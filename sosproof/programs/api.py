@@ -12,11 +12,12 @@ from sosproof.algebra.terms import optional_degree
 from sosproof.errors import InputError
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_proves
 from sosproof.programs.findings import Estimate, Found
 from sosproof.programs.problem import MARK, Problem, read
 from sosproof.programs.templates import entrywise
 from sosproof.prover.findings import GaveUp
-from sosproof.prover.questions import Listener, findings_of, require_proves
+from sosproof.prover.questions import Listener, findings_of
 from sosproof.prover.results import Answer, Status
 from sosproof.syntax import polynomial, to_sympy
 

@@ -14,12 +14,21 @@ from typing import Any
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, fraction, variables_of
+from sosproof.algebra import (
+    CONTRADICTION,
+    Hypothesis,
+    Polynomial,
+    Relation,
+    fraction,
+    printing,
+    variables_of,
+)
 from sosproof.algebra.printing import brief, natural, number
 from sosproof.algebra.terms import optional_degree
 from sosproof.errors import InvalidCertificate, OutOfTime, SolverError
 from sosproof.kernel import Certificate, Counterexample, Step, Theorem
 from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_proves
 from sosproof.prover.cases import Case, by_cases, read_splits
 from sosproof.prover.findings import Estimate, Finding, GaveUp, Point, Proof
 from sosproof.prover.results import Answer, Cause, Moments, Optimum, Result, Status
@@ -52,11 +61,6 @@ def findings_of(
         yield GaveUp(Cause.OUT_OF_TIME, f"{error}{stages[-1]}. Raise the time limit")
     except SolverError as error:
         yield GaveUp(Cause.TOO_LARGE, f"{error}{stages[-1]}")
-
-
-def require_proves(theorem: Theorem, claim: Relation, given: Sequence[Hypothesis]) -> None:
-    require(theorem.conclusion == claim, "the search proved another claim")
-    require(theorem.hypotheses.issubset(given), "the search assumed more than was given")
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +129,7 @@ class Claims(Question):
     def answer(self, findings: Sequence[Finding]) -> Result:
         steps: dict[str, Step] = {}
         theorems: list[Theorem] = []
-        failure, vacuous, several = None, False, len(self.claims) > 1
+        failure, refutation, several = None, None, len(self.claims) > 1
         for place, (claim, finding) in enumerate(zip(self.claims, findings, strict=False), 1):
             if isinstance(finding, Point):
                 return self.disproved(claim, finding.values, variables_of(self.claims))
@@ -135,16 +139,19 @@ class Claims(Question):
                 theorems.append(self.checked(finding.certificate, claim))
                 steps[f"claim {place}" if several else "claim"] = theorems[-1].step
                 if finding.refutation:
-                    vacuous = bool(self.checked(finding.refutation, CONTRADICTION))
+                    refutation = self.checked(finding.refutation, CONTRADICTION)
         if failure is not None:
             return failure
         require(len(theorems) == len(self.claims), "the search left out a claim")
-        reason = _checked(theorems) + f"; but {VACUOUS}, so they prove any claim" * vacuous
+        reason = _checked(theorems)
+        if refutation:
+            reason += f"; but {VACUOUS}, so they prove any claim"
+            steps["contradiction"] = refutation.step  # so that the warning stays with the file
         return Result(
             **self.fields(Status.PROVED, reason),
             certificate=Certificate(steps),
             theorem=theorems[0],
-            vacuous=vacuous,
+            vacuous=refutation is not None,
         )
 
     def unknown(self, claim: Relation, stop: GaveUp) -> Result:
@@ -163,9 +170,15 @@ class Claims(Question):
         point = dict.fromkeys(names, fmpq()) | dict(found)
         evidence = Certificate(Counterexample(self.given, claim, point))
         evidence.check()
-        where = brief(", ".join(f"{x} = {number(point[x])}" for x in _fractions(point)), 300)
+        values = (f"{printing.name(x)} = {number(point[x])}" for x in _fractions(point))
+        where = brief(", ".join(values), 300)
         what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
-        reason = f"{what} at {where}" if where else f"{what} everywhere"
+        if where:
+            reason = f"{what} at {where}"
+        elif claim == CONTRADICTION and self.given:
+            reason = "the relations are true of the numbers in them, so there is no contradiction"
+        else:
+            reason = "the claim is false, and depends on no variable"
         decimals = (p.decimal for r in (claim, *self.given) for p in r.entries)
         if decimal := next(filter(None, decimals), ""):
             reason += (

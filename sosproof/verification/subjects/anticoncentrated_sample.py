@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from sosproof.algebra import fraction
-from sosproof.anticoncentration.conditions import require_statements
 from sosproof.kernel import Theorem
+from sosproof.kernel.statements import require_statements
 from sosproof.verification.fields import NO_DATA, Subject, number, require_fields, same_table
 
 

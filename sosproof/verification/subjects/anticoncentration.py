@@ -7,11 +7,12 @@ from flint import fmpq_poly
 
 from sosproof.algebra import fraction
 from sosproof.algebra.terms import require_room
-from sosproof.anticoncentration.conditions import Setting, require_statements
+from sosproof.anticoncentration.conditions import Setting
 from sosproof.anticoncentration.laws import Law
 from sosproof.errors import InputError, InvalidCertificate
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_statements
 from sosproof.verification.fields import Subject, number, numbers, require_fields
 
 

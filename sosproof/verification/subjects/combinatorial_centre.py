@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from sosproof.algebra import fraction, printing
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
-from sosproof.verification.centres import centred_table, require_statement
+from sosproof.kernel.statements import require_statements
+from sosproof.verification.centres import centred_table
 from sosproof.verification.fields import NO_DATA, Subject, number, require_fields
 
 
@@ -26,7 +27,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     k, most = int(buckets), int(bound.floor())
     forms = statements.forms_of(means_of(rows, k, int(seed)) - centre, radius)
     counting = statements.Counting.of(forms)
-    require_statement(theorems, counting.hypotheses, counting.at_most(bound))
+    require_statements(theorems, {"centre": (counting.hypotheses, counting.at_most(bound))})
     fields: dict[str, object] = {
         "centre": tuple(map(fraction, centre)),
         "buckets": k,

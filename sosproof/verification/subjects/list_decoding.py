@@ -7,10 +7,10 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, Relation, Sign, fraction
 from sosproof.algebra.matrices import is_semidefinite
-from sosproof.algebra.printing import brief
 from sosproof.estimators.decoding.statement import Statement
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_statements
 from sosproof.verification.fields import Subject, number, numbers, require_fields, same_table
 
 MAX_SAMPLES, MAX_DIMENSION, MAX_CANDIDATES = 1_000_000, 100, 1_000
@@ -24,23 +24,21 @@ CLAIM = (
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[str, object]:
     require_fields(subject, "samples dimension size width rho epsilon candidates intercept data")
     require(subject["intercept"] in ("yes", "no"), "its subject's intercept is not yes or no")
-    require(theorems.keys() == {"complete"}, "it must hold just the theorem 'complete'")
-    s, theorem = _statement(subject), theorems["complete"]
-    require(theorem.conclusion == CONTRADICTION, "its theorem is not a contradiction")
-    rest = theorem.hypotheses - {s.cardinality(), s.ball(), *map(s.far, s.candidates)}
-    rest -= {s.boolean(i) for i in range(s.samples)}
+    s = _statement(subject)
+    given = {s.cardinality(), s.ball(), *map(s.far, s.candidates)}
+    given |= {s.boolean(i) for i in range(s.samples)}
     if data is None:
-        rest -= _fits_of_some_data(s, rest)
+        assumed = frozenset().union(*(theorem.hypotheses for theorem in theorems.values()))
+        given |= _fits_of_some_data(s, assumed - given)
         about = {
             "claim": CLAIM.format("the samples written in its hypotheses"),
             "data": "not checked; pass the data set to check that those samples are its rows",
         }
     else:
-        rest -= {s.fit(i, row) for i, row in enumerate(_rows(subject, s, data))}
+        given |= {s.fit(i, row) for i, row in enumerate(_rows(subject, s, data))}
         about = {"claim": CLAIM.format("the samples"), "data": subject["data"]}
         about["intercept"] = "the last entry" if subject["intercept"] == "yes" else "none"
-    odd = min(map(brief, rest), default="")
-    require(not rest, f"it assumes {odd}, which is not part of what its subject states")
+    require_statements(theorems, {"complete": (given, CONTRADICTION)}, putinar=False)
     return {
         **about,
         "candidates": tuple(tuple(map(fraction, candidate)) for candidate in s.candidates),
@@ -83,11 +81,11 @@ def _rows(subject: Subject, s: Statement, data: Any) -> list[Sequence[fmpq]]:
     return list(rows)
 
 
-def _fits_of_some_data(s: Statement, hypotheses: frozenset[Hypothesis]) -> set[Hypothesis]:
+def _fits_of_some_data(s: Statement, hypotheses: frozenset[Hypothesis]) -> set[Relation]:
     """Those of the form wᵢ(width² − r²) >= 0, for an r affine in l, and only one for each i."""
     place = {x: k for k, p in enumerate(s.l, 1) for x in p.variables}
     selectors = {x for p in s.w for x in p.variables}
-    found: dict[str, Hypothesis] = {}
+    found: dict[str, Relation] = {}
     for h in hypotheses:
         if not isinstance(h, Relation) or h.sign is not Sign.NONNEGATIVE or h.degree > 3:
             continue

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from sosproof.algebra import fraction
-from sosproof.anticoncentration.conditions import require_statements
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_statements
 from sosproof.verification.fields import (
     NO_DATA,
     Subject,

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 
 from sosproof.algebra import CONTRADICTION
-from sosproof.algebra.printing import brief
-from sosproof.errors import InputError, InvalidCertificate
+from sosproof.errors import InputError
 from sosproof.kernel import Counterexample, Evidence, Theorem
 from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_proves
 from sosproof.syntax.smtlib import Script, read_script
 
 UNCHECKED = {"script": "not checked; pass the .smt2 file as the data"}
@@ -35,10 +35,7 @@ def check_evidence(
 def require_refutation(script: Script, *theorems: Theorem) -> None:
     allowed = set(map(script.formula.hypothesis, script.formula.rules()))
     for theorem in theorems:
-        require(theorem.conclusion == CONTRADICTION, "it proves no contradiction")
-        if extra := theorem.hypotheses - allowed:
-            odd = min(map(brief, extra))
-            raise InvalidCertificate(f"it assumes {odd}, which the script does not assert")
+        require_proves(theorem, CONTRADICTION, allowed)
 
 
 def require_model(script: Script, evidence: Evidence) -> None:

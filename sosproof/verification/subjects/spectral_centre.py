@@ -7,7 +7,8 @@ from flint import fmpq
 from sosproof.algebra import fraction, printing
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
-from sosproof.verification.centres import centred_table, require_statement
+from sosproof.kernel.statements import require_statements
+from sosproof.verification.centres import centred_table
 from sosproof.verification.fields import NO_DATA, Subject, number, numbers, require_fields
 
 
@@ -28,7 +29,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     mass, counts = (1 - gamma) * n, [int(w) for w in weights]
     require(0 < max(counts) * mass <= sum(counts), "a row has more weight than gamma allows")
     shift, moment = statements.moments_about(rows, centre, counts)
-    require_statement(theorems, [], statements.spectral_claim(moment, bound))
+    require_statements(theorems, {"centre": ([], statements.spectral_claim(moment, bound))})
     fields: dict[str, object] = {
         "centre": tuple(map(fraction, centre)),
         "gamma": fraction(gamma),
