@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,14 +36,19 @@ class Certificate(Shown):
         """`proof`, `counterexample` or `pseudoexpectation`."""
         return writing.kind(self.content)
 
-    @uncollected()
     def check(self) -> dict[str, Theorem]:
         """Run the kernel. Evidence against a claim is checked too, but gives no theorems."""
+        proved = self.derived()
+        named = self.content if isinstance(self.content, Mapping) else {}
+        return {name: proved[step] for name, step in named.items()}
+
+    @uncollected()
+    def derived(self, known: Iterable[Theorem] = ()) -> dict[Step, Theorem]:
+        """As `check`, with the theorem of every step. Those `known` are not checked again."""
         if not isinstance(self.content, Mapping):
             self.content.check()
             return {}
-        proved = derive(list(self.content.values()), self.parameters)
-        return {name: proved[step] for name, step in self.content.items()}
+        return derive(in_order(self.content.values()), self.parameters, known)
 
     @uncollected()
     def to_json(self) -> str:
