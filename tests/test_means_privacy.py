@@ -263,6 +263,42 @@ def test_any_estimator_on_a_tiny_domain_can_be_made_private():
         e.brute_force_length(np.mean, [0] * 30, [0, 1], 0)
 
 
+@pytest.mark.parametrize("kind", [np.uint8, np.uint64, np.bool_, float])
+def test_lengths_of_any_type_favour_the_shorter(kind):
+    assert e.inverse_sensitivity(kind, [1, 0], epsilon=200) == 0
+
+
+@pytest.mark.parametrize("row", [[1], [], [1, 2, 3], 5, None, "ab", np.ones((2, 2)), {1: 2, 3: 4}])
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_row_of_another_shape_in_a_list_is_one_missing_row(row, place):
+    rows = [[3, 4], (3, 4), np.array([3, 4])]
+    rows[place] = row
+    found = public.private_rows(rows)
+    assert np.isnan(found[place]).all() and (np.delete(found, place, 0) == [3, 4]).all()
+    fit = e.PrivateMedian(radius=5, epsilon=500).fit(rows)
+    assert fit.location_ == pytest.approx([3, 4], abs=0.01)
+
+
+@pytest.mark.parametrize("resolution", [0.6, 0.15, 1 / 3, 1.9, 5])
+def test_the_private_median_stays_in_its_box(resolution):
+    found = e.private_median([[9, -9]] * 9, radius=1, resolution=resolution, epsilon=100)
+    assert (abs(found) <= 1).all() and (abs(found) > 1 - resolution).all()
+
+
+@pytest.mark.parametrize(("n", "radius", "bound"), [(20_000, 1e6, 0.6), (3000, 1e10, 4)])
+def test_a_loose_radius_costs_the_private_median_little(n, radius, bound):
+    X = 10 * gaussian(n, 2) + [170, 70]
+    assert e.private_median(X, radius=radius) == pytest.approx(np.median(X, axis=0), abs=bound)
+
+
+@pytest.mark.parametrize("n", [1, 119, 120, 250, 500, 10**6])
+def test_the_zooms_share_the_budget(n, monkeypatch):
+    spent = []
+    monkeypatch.setattr(noise, "noisy_max", lambda scores, _, budget: spent.append(budget) or 0)
+    assert e.private_median(np.zeros(n), radius=1) == -1
+    assert 1 - 1e-9 < sum(map(Fraction, spent)) <= 1
+
+
 def test_the_private_median_withstands_bad_rows():
     X = gaussian(4000, 2) + np.array([30, -50])
     X[:40] = 1e300

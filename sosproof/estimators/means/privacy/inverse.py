@@ -18,6 +18,9 @@ from sosproof.estimators.means.privacy.public import budget, declared_radius, pr
 from sosproof.sdp import Floats, Integers
 
 STEPS, MAX_STEPS = 10_000, 500_000  # candidates on each side of the centre
+ZOOM, MAX_ZOOMS = 1_000, 3  # each zoom makes the grid this many times finer
+ROWS_PER_ZOOM = 60  # at ε = 1. With these, a zoom misses the data once in about 1,000 runs
+MAX_LENGTH = 2**53
 MAX_DATA_SETS = 1_000_000
 
 Candidate = TypeVar("Candidate")
@@ -34,7 +37,9 @@ def inverse_sensitivity(
     epsilon = budget(epsilon)
     if not len(candidates):
         raise InputError("there are no candidates")
-    return candidates[noise.noisy_max(-np.array([length(c) for c in candidates]), 1, epsilon)]
+    # Python's own integers do not wrap round when they are negated, as unsigned ones do.
+    scores = [-int(min(MAX_LENGTH, np.asarray(length(c)).item())) for c in candidates]
+    return candidates[noise.noisy_max(np.array(scores), 1, epsilon)]
 
 
 def brute_force_length(
@@ -80,20 +85,55 @@ def private_median(
     centre: object = 0.0,
     resolution: float | None = None,
 ) -> Floats:
-    """An epsilon-private median of each column, on a grid within `radius` of `centre`.
+    """An epsilon-private median of each column, by inverse sensitivity.
 
-    The columns share the budget equally. The grid's step is `resolution`, or radius/10,000.
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        A row with a cell that is no finite number counts as a row at `centre`.
+    epsilon : float
+        The budget, which the columns share equally.
+    radius, centre : float, and float or array-like
+        A public box that holds the medians. The output lies in it too.
+    resolution : float, optional
+        The step of one fixed grid. By default the grid zooms in as far as the rows allow.
+
+    Returns
+    -------
+    ndarray of shape (d,)
     """
     rows, reach = private_rows(X), declared_radius(radius)
     middle = point("centre", centre, rows.shape[1])
     share = noise.split(budget(epsilon), rows.shape[1])
-    step = reach / STEPS if resolution is None else positive("resolution", resolution)
+    if resolution is None:
+        budgets = _budgets(len(rows), share)
+        step = reach / (ZOOM if len(budgets) > 1 else STEPS)
+    else:
+        budgets, step = [share], positive("resolution", resolution)
     if not reach <= MAX_STEPS * step:
         raise TooLarge(f"radius/resolution is past the limit of {MAX_STEPS:,}")
-    grid = np.arange(-round(reach / step), round(reach / step) + 1, dtype=float) * step
     with np.errstate(all="ignore"):
-        offsets = np.clip(rows - middle, grid[0], grid[-1])
+        offsets = rows - middle
     offsets[~np.isfinite(rows).all(axis=1)] = 0
-    # A hair over half a step, so that rounding leaves no value between two candidates.
-    scores = (-median_lengths(column, grid, 0.5001 * step) for column in offsets.T)
-    return np.asarray(middle + grid[[noise.noisy_max(score, 1, share) for score in scores]])
+    return middle + [_median(column, reach, step, budgets) for column in offsets.T]
+
+
+def _budgets(n: int, epsilon: float) -> list[float]:
+    """That of the first grid, which is at least half, and that of each zoom."""
+    parts = min(10, math.floor(n * epsilon / ROWS_PER_ZOOM))
+    if not (zooms := min(MAX_ZOOMS, parts // 2)):
+        return [epsilon]
+    part = noise.split(epsilon, parts)
+    return [math.nextafter(part * (parts - zooms), 0), *[part] * zooms]
+
+
+def _median(values: Floats, reach: float, step: float, budgets: list[float]) -> float:
+    """Choose from a grid, and then from a finer one within a step of that choice."""
+    count, choice = math.floor(reach / step + 1e-9), 0.0
+    for epsilon in budgets:
+        grid = np.clip(choice + step * np.arange(-count, count + 1), -reach, reach)
+        # A hair over half a step, so that rounding leaves no value between two candidates.
+        lengths = median_lengths(values.clip(grid[0], grid[-1]), grid, 0.5001 * step)
+        choice = float(grid[noise.noisy_max(-lengths, 1, epsilon)])
+        count, step = ZOOM, step / ZOOM
+    return choice

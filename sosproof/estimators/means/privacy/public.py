@@ -1,7 +1,11 @@
 """What the caller declares, and private rows made harmless by it."""
 
 import math
+import warnings
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import chain
+from statistics import multimode
 from typing import Any
 
 import numpy as np
@@ -47,13 +51,24 @@ def within(z: Floats, radius: float) -> Floats:
 
 def private_rows(X: object) -> Floats:
     """A table of floats, with NaN for each cell that is no number. Only its shape can be wrong."""
-    given = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+    given = np.asarray(rectangular(X))
     if given.dtype.kind == "c":
         raise InputError("Complex data not supported: X must be a table of real numbers")
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         cells = given if given.dtype.kind in "biuf" else np.frompyfunc(_number, 1, 1)(given)
         values = np.asarray(cells, dtype=float)
     return shaped(np.where(X.mask, np.nan, values) if isinstance(X, np.ma.MaskedArray) else values)
+
+
+def rectangular(X: object) -> object:
+    """A list as an array, as wide as most of its rows. A row of another length is missing."""
+    if not isinstance(X, Sequence) or not len(X):
+        return X
+    lengths = list(map(_length, X))
+    if (width := max(multimode(lengths))) < 0:
+        return np.fromiter(X, object, len(X))
+    rows = (row if k == width else [None] * width for row, k in zip(X, lengths, strict=True))
+    return np.fromiter(chain.from_iterable(rows), object).reshape(len(X), width)
 
 
 def budget(epsilon: object) -> float:
@@ -88,6 +103,14 @@ def lattice(dimension: int, squared_radius: float, limit: int) -> Integers | Non
         points = np.column_stack([np.repeat(points, counts, axis=0), last])
         room = np.repeat(room, counts) - last**2
     return points
+
+
+def _length(row: Any) -> int:
+    """-1 for a single cell."""
+    try:
+        return -1 if isinstance(row, str | bytes | Mapping | Set) else len(row)
+    except TypeError:
+        return -1
 
 
 def _number(cell: Any) -> float:
