@@ -18,9 +18,9 @@ VALUES = [[0.1, -2.0], [1.25, 3e-7], [4.0, 1234.5]]
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "data.csv"
 
-    def read(text, columns=None, strict=True):
+    def read(text, columns=None):
         path.write_bytes(text.encode())
-        return read_table(path, columns, strict)
+        return read_table(path, columns)
 
     return read
 
@@ -215,20 +215,26 @@ def test_limits_and_missing_files(read, tmp_path, monkeypatch):
             attempt()
 
 
-@given(st.text('01x.,;\t "-', max_size=12), st.integers(0, 4), st.sampled_from([",", ";", "\t"]))
-def test_unless_strict_one_record_changes_no_other(read, record, place, separator):
-    lines = [separator.join(map(str, row)) for row in [*VALUES, [5.5, 6]]]
-    lines.insert(place, f"oops{separator}{record}")
-    table = read("\n".join(["A title", f"x{separator}y", *lines]), strict=False)
-    assert table.names == ("x", "y") and np.isnan(table.values[place, 0])
-    assert np.delete(table.values, place, 0).tolist() == [*VALUES, [5.5, 6]]
+@pytest.mark.parametrize(
+    "foot",
+    ["Total,7,", "GRAND TOTAL:,7.5,", "Summe,7,", "Mean,2.3,\nStd dev,1.2,", ",7,", "Q1 total,7,"],
+)
+def test_rows_that_sum_up_the_others_are_left_out(read, foot):
+    table = read(f"name,x,note\na,1,u\nb,2,v\nc,4,w\n{foot}\n", "x")
+    assert table.values.tolist() == [[1], [2], [4]]
+    assert table.notes[0].startswith("skipped the summary line")
 
 
-def test_unless_strict_bad_cells_are_nan(read, tmp_path):
-    np.save(tmp_path / "data.npy", [[1.5, np.inf], [np.nan, 2]])
-    for table in (
-        read_table(tmp_path / "data.npy", strict=False),
-        read_table(workbook(tmp_path / "data.xlsx", [[1.5, "inf"], [None, 2]]), strict=False),
-        read(";a;b\n0;1,5;\n1;NA;2", strict=False),
-    ):
-        np.testing.assert_equal(table.values, [[1.5, np.nan], [np.nan, 2]])
+def test_subtotals_are_left_out_if_they_add_up(read):
+    text = "id,x\n1,1\n2,2\nSubtotal,3\n3,4\n4,5\nSubtotal,9\nTotal,12\n"
+    assert read(text, "x").values.ravel().tolist() == [1, 2, 4, 5]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["Shell,Total,BP,Eni", "Up,Jaws,Heat,Total Recall", "good,average,poor,average", "a,b,c,"],
+)
+def test_a_sample_with_such_a_label_is_kept(read, labels):
+    lines = [f"{label},{x}" for label, x in zip(labels.split(","), [1, 2, 4, 8], strict=True)]
+    table = read("\n".join(["name,x", *lines]), "x")
+    assert (table.values.ravel().tolist(), table.notes) == ([1, 2, 4, 8], ())

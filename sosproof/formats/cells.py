@@ -1,13 +1,19 @@
-"""A text file or a workbook as rows of cells, before anything is taken for a name or a number."""
+"""The cells of a text file, a workbook or an array. Nothing here guesses at a layout."""
 
 import csv
 import io
+import math
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sosproof.algebra.printing import brief
 from sosproof.errors import Error, InputError, TooLarge
@@ -15,12 +21,20 @@ from sosproof.files import PathLike, read_text
 
 MAX_MEGABYTES = 100
 MAX_CELLS = 10_000_000
-SAMPLE = 200  # rows enough to tell a file's shape
 
-DECIMAL_COMMA = re.compile(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?")
-# A whole number has no zero in front, so 1,05 is one number. 1,5 may be two.
-TWO_NUMBERS = re.compile(r"[-+]?\d+,(0|[1-9]\d*)")
-NO_SEPARATOR = "\0"
+# What was meant for a number, whether or not it can be read as one. Such a cell is no name.
+NUMERAL = re.compile(r"[-+−(.,$€£\s]*\d[-+−\d.,'’_%$€£)\s]*([eE][-+−]?\d+)?")
+
+Column = str | int
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A row of `values` for each sample. `notes` tell what in the file was not data."""
+
+    names: tuple[str, ...]
+    values: NDArray[Any]
+    notes: tuple[str, ...] = ()
 
 
 class Row(NamedTuple):
@@ -28,19 +42,16 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def text_rows(path: PathLike, strict: bool) -> tuple[list[Row], str]:
-    """The rows of a delimited file, and its separator."""
+def text_lines(path: PathLike) -> list[str]:
     text = read_text(path, MAX_MEGABYTES)
     if "\0" in text:
         raise InputError("it is not UTF-8 text; save it with the UTF-8 encoding")
-    lines = io.StringIO(text, newline=None).readlines()
-    separator = _separator(lines, strict)
+    return io.StringIO(text, newline=None).readlines()
+
+
+def text_rows(lines: list[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    if not strict:  # no line may swallow the next, or stop the reader
-        longest = csv.field_size_limit()
-        lines = [s if len(s) < longest and s.count('"') % 2 == 0 else "?" for s in lines]
-        lines = [re.sub('"[^"]*"', lambda m: m[0][1:-1].replace(separator, "?"), s) for s in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     def rows() -> Iterator[Row]:
@@ -57,47 +68,16 @@ def text_rows(path: PathLike, strict: bool) -> tuple[list[Row], str]:
         except csv.Error as error:
             raise InputError(f"line {line}: {error}; is a quotation mark not closed?") from None
 
-    return _limited(rows()), separator
+    return _limited(rows())
 
 
 def _holds_a_row(cell: str) -> bool:
     return bool(re.search(r"\d\s*\n|\n\s*[-+]?\d|\n\Z", cell))
 
 
-def _separator(lines: list[str], strict: bool) -> str:
-    filled = ((n, s.strip("\n ")) for n, s in enumerate(lines, 1) if s.strip())
-    sample = list(islice(((n, s) for n, s in filled if not s.startswith("# ")), SAMPLE))
-    bare = [re.sub(r'"[^"]*"', '""', s) for _, s in sample]
-    # Titles say nothing of the separator, and most of them hold a word.
-    body = [s for s in bare if not re.search(r"[^\W\d_eE]", s)] or bare[len(bare) // 2 :]
-
-    def mostly(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, s)) for s in body) > len(body)
-
-    for separator in ";|\t":
-        if mostly(re.escape(separator)) and not (separator == "\t" and mostly(",\t")):
-            return separator
-    if not body or not all(DECIMAL_COMMA.fullmatch(cell) for s in body for cell in s.split()):
-        return "," if mostly(",") else " " if mostly(r"\S\s+\S") else NO_SEPARATOR
-    if mostly(r"\S\s+\S"):
-        return " "
-    first = bare.index(body[0])
-    if first:
-        return "," if "," in "".join(bare[:first]) and "," in "".join(body) else NO_SEPARATOR
-    if all(map(TWO_NUMBERS.fullmatch, body)):
-        if not strict:
-            return ","
-        line, text = sample[0]
-        raise InputError(
-            f"line {line}: is {brief(text)} two columns, or one number with a decimal comma? "
-            "Add a header that says which: 'x,y' or 'x'"
-        )
-    return NO_SEPARATOR
-
-
 def workbook_rows(path: PathLike) -> list[Row]:
     """The rows of the one sheet that holds anything, with each formula's saved value."""
-    try:
+    with reading_workbook():
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MEGABYTES * 10**6:
                 raise TooLarge(f"unpacked, it is larger than the limit of {MAX_MEGABYTES} MB")
@@ -107,6 +87,12 @@ def workbook_rows(path: PathLike) -> list[Row]:
                 # A formula that was never calculated stays, and so is no blank.
                 row.cells[:] = [b or a for a, b in zip(row.cells, saved.cells, strict=True)]
         return rows
+
+
+@contextmanager
+def reading_workbook() -> Iterator[None]:
+    try:
+        yield
     except Error:
         raise
     except OSError as error:
@@ -121,7 +107,7 @@ def _sheet(path: PathLike, values: bool) -> list[Row]:
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # some programs state them wrongly
         for line, cells in enumerate(sheet.values, 1):
-            yield Row(line, ["" if cell is None else str(cell).strip() for cell in cells])
+            yield Row(line, cell_texts(cells))
 
     with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=values)
@@ -133,6 +119,74 @@ def _sheet(path: PathLike, values: bool) -> list[Row]:
             "save the one you mean in a file of its own"
         )
     return sheets[filled[0]] if filled else next(iter(sheets.values()))
+
+
+def cell_texts(cells: Iterable[object]) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
+def array_table(path: PathLike, wanted: list[Column] | None, strict: bool, exact: bool) -> Table:
+    """A .npy file, whose own header gives its shape and its type."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")  # sized before it is read; no pickles
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except Exception:  # NumPy's header parser raises many kinds
+        raise InputError("it is not a .npy file of numbers, or it is cut short") from None
+    fields = array.dtype.names
+    require_cells(array.size * len(fields or "1"))
+    parts = [array[name] for name in fields] if fields else list(np.atleast_2d(array.T))
+    if not array.size or not array.ndim or any(part.ndim != 1 for part in parts):
+        raise InputError(f"a table has rows and columns, but its shape is {array.shape}")
+    names = fields or [str(j + 1) for j in range(len(parts))]
+    chosen = range(len(names)) if wanted is None else positions(names, wanted)
+    for j in chosen:
+        if parts[j].dtype.kind not in "biuf":
+            raise InputError(f"column {names[j]!r} holds {parts[j].dtype}, not real numbers")
+    with np.errstate(all="ignore"):  # a warning would tell of a private value
+        values = np.array([parts[j] for j in chosen], dtype=float).T.copy()
+    for i, j in np.argwhere(~np.isfinite(values))[:1] if strict else ():
+        raise InputError(f"row {i + 1}, column {names[chosen[j]]!r}: {values[i, j]} is not finite")
+    values[~np.isfinite(values)] = math.nan
+    if exact:
+        values = np.column_stack([parts[j].astype(object) for j in chosen])
+    return Table(tuple(names[j] for j in chosen), values)
+
+
+def positions(names: Sequence[str], wanted: list[Column]) -> list[int]:
+    def position(column: Column) -> int:
+        if isinstance(column, str):
+            for spelling in (str.strip, lambda name: name.strip().casefold()):
+                found = [j for j, name in enumerate(names) if spelling(name) == spelling(column)]
+                if len(found) > 1:
+                    raise InputError(f"several columns are named {column!r}; choose by number")
+                if found:
+                    return found[0]
+        if isinstance(column, str | Integral) and re.fullmatch(r"-?\d{1,9}", str(column).strip()):
+            number = int(column)
+            if 0 < abs(number) <= len(names):
+                return number - 1 if number > 0 else len(names) + number
+        raise InputError(
+            f"there is no column {brief(repr(column))}. The columns, numbered from 1, are "
+            + brief(", ".join(map(repr, names)), 300)
+        )
+
+    if not wanted:
+        raise InputError("no column was chosen")
+    return list(map(position, wanted))
+
+
+def plain(cell: str, decimal_comma: bool) -> str:
+    return (cell.replace(",", ".") if decimal_comma else cell).replace("−", "-")
+
+
+def number(cell: str, decimal_comma: bool = True) -> float:
+    """NaN, unless the cell is a finite number."""
+    try:
+        value = float(plain(cell, decimal_comma))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in cell else math.nan
 
 
 def _limited(rows: Iterable[Row]) -> list[Row]:

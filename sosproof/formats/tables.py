@@ -1,4 +1,4 @@
-"""Tables of numbers, as people save them."""
+"""Tables of numbers as people save them: guesses at the separator, the header and the totals."""
 
 import math
 import os
@@ -6,9 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import dropwhile
-from numbers import Integral
+from itertools import islice
 from pathlib import Path
 from statistics import mode
 
@@ -18,35 +16,68 @@ from numpy.typing import NDArray
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError
 from sosproof.files import PathLike
-from sosproof.formats.cells import SAMPLE, Row, require_cells, text_rows, workbook_rows
+from sosproof.formats.cells import (
+    NUMERAL,
+    Column,
+    Row,
+    Table,
+    array_table,
+    number,
+    plain,
+    positions,
+    text_lines,
+    text_rows,
+    workbook_rows,
+)
+from sosproof.formats.exact import exact_values
+from sosproof.formats.private import private_table
+from sosproof.formats.totals import summary_lines
 
-Column = str | int
+SAMPLE = 200  # rows enough to tell a file's shape
 
-# What was meant for a number, whether or not it can be read as one. Such a cell is no name.
-NUMERAL = re.compile(r"[-+−(.,$€£\s]*\d[-+−\d.,'’_%$€£)\s]*([eE][-+−]?\d+)?")
+DECIMAL_COMMA = re.compile(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?")
+# A whole number has no zero in front, so 1,05 is one number. 1,5 may be two.
+TWO_NUMBERS = re.compile(r"[-+]?\d+,(0|[1-9]\d*)")
+NO_SEPARATOR = "\0"
 MISSING = re.compile(r"[-+]?(nan?|n/a|null|none|inf(inity)?|[-–—?.]+|#\S+[!?]|#n/a|=.*)", re.I)
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".npz", ".parquet", ".json", ".gz", ".zip"}
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Finite floats, a row for each sample. `notes` tell what in the file was not data."""
-
-    names: tuple[str, ...]
-    values: NDArray[np.float64]
-    notes: tuple[str, ...] = ()
-
-
 def read_table(
-    path: PathLike, columns: Column | Iterable[Column] | None = None, strict: bool = True
+    path: PathLike,
+    columns: Column | Iterable[Column] | None = None,
+    strict: bool = True,
+    *,
+    exact: bool = False,
+    separator: str | None = None,
+    names: Sequence[str] | None = None,
 ) -> Table:
     """Read a CSV, TSV, .npy or .xlsx file.
 
-    `columns` are names, or numbers from 1 (and from -1 at the end). Without a header, the
-    columns are named "1", "2" and so on. Unless `strict`, what is no finite number becomes NaN,
-    so that no record of a private data set can cause an error or appear in one.
+    Parameters
+    ----------
+    path : str or path
+    columns : str, int or a list of them, optional
+        Names, or numbers from 1 (and from -1 at the end). Without a header, the columns are
+        named "1", "2" and so on.
+    strict : bool
+        If false, the file is private. Its layout comes from its first line and the options, and
+        what is no finite number becomes NaN, so that no record causes an error or appears in one.
+    exact : bool
+        Round no cell to a float, as a certificate needs. The values are then Python objects.
+    separator : str, optional
+        That of a private file whose header does not show it.
+    names : list of str, optional
+        Those of all the columns, for a private file that has no header.
+
+    Returns
+    -------
+    Table
+        Its `names`, its `values`, and `notes` on what in the file was not data.
     """
+    if strict and (separator or names):
+        raise InputError("--separator and --names are for private files; other layouts are found")
     wanted = [columns] if isinstance(columns, str | int) else columns
     wanted = None if wanted is None else list(wanted)
     suffix = Path(path).suffix.lower()
@@ -54,84 +85,46 @@ def read_table(
         if suffix in OTHER_FORMATS:
             raise InputError(f"{suffix} files are not read; save it as .csv, .xlsx or .npy")
         if suffix == ".npy":
-            return _from_array(path, wanted, strict)
-        rows, separator = (
-            (workbook_rows(path), "") if suffix == ".xlsx" else text_rows(path, strict)
-        )
+            return array_table(path, wanted, strict, exact)
         if not strict:
-            return _forgiving(rows, separator, wanted)
-        return _Sheet(rows, separator).table(wanted)
+            return private_table(path, wanted, separator, names)
+        if suffix == ".xlsx":
+            return _Sheet(workbook_rows(path), "").table(wanted, exact)
+        lines = text_lines(path)
+        separator = _separator(lines)
+        return _Sheet(text_rows(lines, separator), separator).table(wanted, exact)
     except InputError as error:
         named = os.fspath(path) in str(error)
         raise type(error)(str(error) if named else f"{path}: {error}") from None
 
 
-def _from_array(path: PathLike, wanted: list[Column] | None, strict: bool) -> Table:
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")  # sized before it is read; no pickles
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except Exception:  # NumPy's header parser raises many kinds
-        raise InputError("it is not a .npy file of numbers, or it is cut short") from None
-    fields = array.dtype.names
-    require_cells(array.size * len(fields or "1"))
-    parts = [array[name] for name in fields] if fields else list(np.atleast_2d(array.T))
-    if not array.size or not array.ndim or any(part.ndim != 1 for part in parts):
-        raise InputError(f"a table has rows and columns, but its shape is {array.shape}")
-    names = fields or [str(j + 1) for j in range(len(parts))]
-    chosen = range(len(names)) if wanted is None else _positions(names, wanted)
-    for j in chosen:
-        if parts[j].dtype.kind not in "biuf":
-            raise InputError(f"column {names[j]!r} holds {parts[j].dtype}, not real numbers")
-    values = np.array([parts[j] for j in chosen], dtype=float).T.copy()
-    for i, j in np.argwhere(~np.isfinite(values))[:1] if strict else ():
-        raise InputError(f"row {i + 1}, column {names[chosen[j]]!r}: {values[i, j]} is not finite")
-    values[~np.isfinite(values)] = math.nan
-    return Table(tuple(names[j] for j in chosen), values)
+def _separator(lines: list[str]) -> str:
+    filled = ((n, s.strip("\n ")) for n, s in enumerate(lines, 1) if s.strip())
+    sample = list(islice(((n, s) for n, s in filled if not s.startswith("# ")), SAMPLE))
+    bare = [re.sub(r'"[^"]*"', '""', s) for _, s in sample]
+    # Titles say nothing of the separator, and most of them hold a word.
+    body = [s for s in bare if not re.search(r"[^\W\d_eE]", s)] or bare[len(bare) // 2 :]
 
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, s)) for s in body) > len(body)
 
-def _forgiving(rows: list[Row], separator: str, wanted: list[Column] | None) -> Table:
-    """The top of the file fixes its shape, and then each row is read by itself."""
-    rows = [row for row in rows if any(row.cells) and not _is_comment(row)]
-    width = _usual_width(rows)
-    rows = list(dropwhile(lambda row: _is_text(row) and _width(row) < width, rows))
-    names = [str(j + 1) for j in range(width)]
-    if rows and (_is_text(rows[0]) or (width > 2 and _counts_columns(rows[0]))):
-        header = rows.pop(0)
-        names = header.cells[: _width(header)]
-    if not rows:
-        raise InputError("it holds no data")
-    chosen = [j for j, name in enumerate(names) if name]
-    chosen = chosen if wanted is None else _positions(names, wanted)
-    values = np.full((len(rows), len(chosen)), math.nan)
-    for numbers, row in zip(values, rows, strict=True):
-        if _width(row) <= len(names) <= len(row.cells):
-            cells = (_plain(row.cells[j], separator == ";") for j in chosen)
-            numbers[:] = [float(cell) if _is_number(cell) else math.nan for cell in cells]
-    return Table(tuple(names[j] for j in chosen), values)
-
-
-def _positions(names: Sequence[str], wanted: list[Column]) -> list[int]:
-    def position(column: Column) -> int:
-        if isinstance(column, str):
-            for spelling in (str.strip, lambda name: name.strip().casefold()):
-                found = [j for j, name in enumerate(names) if spelling(name) == spelling(column)]
-                if len(found) > 1:
-                    raise InputError(f"several columns are named {column!r}; choose by number")
-                if found:
-                    return found[0]
-        if isinstance(column, str | Integral) and re.fullmatch(r"-?\d{1,9}", str(column).strip()):
-            number = int(column)
-            if 0 < abs(number) <= len(names):
-                return number - 1 if number > 0 else len(names) + number
+    for separator in ";|\t":
+        if mostly(re.escape(separator)) and not (separator == "\t" and mostly(",\t")):
+            return separator
+    if not body or not all(DECIMAL_COMMA.fullmatch(cell) for s in body for cell in s.split()):
+        return "," if mostly(",") else " " if mostly(r"\S\s+\S") else NO_SEPARATOR
+    if mostly(r"\S\s+\S"):
+        return " "
+    first = bare.index(body[0])
+    if first:
+        return "," if "," in "".join(bare[:first]) and "," in "".join(body) else NO_SEPARATOR
+    if all(map(TWO_NUMBERS.fullmatch, body)):
+        line, text = sample[0]
         raise InputError(
-            f"there is no column {brief(repr(column))}. The columns, numbered from 1, are "
-            + brief(", ".join(map(repr, names)), 300)
+            f"line {line}: is {brief(text)} two columns, or one number with a decimal comma? "
+            "Add a header that says which: 'x,y' or 'x'"
         )
-
-    if not wanted:
-        raise InputError("no column was chosen")
-    return list(map(position, wanted))
+    return NO_SEPARATOR
 
 
 class _Sheet:
@@ -151,17 +144,24 @@ class _Sheet:
         if not self.numeric:
             raise InputError(f"it holds no column of numbers; {_quote(self.rows[-1])}")
 
-    def table(self, wanted: list[Column] | None) -> Table:
+    def table(self, wanted: list[Column] | None, exact: bool) -> Table:
         header, body = self.split(wanted or [])
         names = self.names(header, body)
         used = [j for j, name in enumerate(names) if name or any(row.cells[j] for row in body)]
         labels = [names[j] or str(k) for k, j in enumerate(used, 1)]
-        chosen = list(range(len(used))) if wanted is None else _positions(labels, wanted)
+        chosen = list(range(len(used))) if wanted is None else positions(labels, wanted)
         if wanted is None and header and used[1:] and not names[used[0]]:
             self.notes.append("left out the first column, which has no name, as row labels")
             del chosen[0]
-        picked = tuple(labels[k] for k in chosen)
-        values = self.numbers(body, [used[k] for k in chosen], picked)
+        picked, places = tuple(labels[k] for k in chosen), [used[k] for k in chosen]
+        summaries = summary_lines(body, places)
+        self.note("summary", sorted(summaries))
+        body = [row for row in body if row.line not in summaries]
+        values = self.numbers(body, places, picked)
+        if exact:
+            left_out = {row.line for row in self.rows} - {row.line for row in body}
+            values, notes = exact_values(self.rows, left_out, places)
+            self.notes += notes
         return Table(picked, values, tuple(self.notes))
 
     def split(self, wanted: list[Column]) -> tuple[Row | None, list[Row]]:
@@ -254,23 +254,23 @@ class _Sheet:
         return names
 
     def numbers(
-        self, body: list[Row], positions: list[int], names: Sequence[str]
+        self, body: list[Row], places: list[int], names: Sequence[str]
     ) -> NDArray[np.float64]:
-        cells = [row.cells[j] for row in body for j in positions]
+        cells = [row.cells[j] for row in body for j in places]
 
         def where(k: int) -> str:
-            i, j = divmod(k, len(positions))
+            i, j = divmod(k, len(places))
             return f"line {body[i].line}, column {brief(repr(names[j]))}: {brief(repr(cells[k]))}"
 
-        plain, text = cells, "".join(cells)
+        texts, text = cells, "".join(cells)
         if "," in text or "−" in text:
-            plain = [_plain(cell, True) for cell in cells]
+            texts = [plain(cell, True) for cell in cells]
         values = np.array([math.nan])
         with suppress(ValueError):
-            values = np.fromiter(map(float, plain), float, len(plain))
+            values = np.fromiter(map(float, texts), float, len(texts))
         if "_" in text or not np.isfinite(values).all():
-            k = next(k for k, cell in enumerate(plain) if not _is_number(cell))
-            raise InputError(f"{where(k)} {self.fault(cells[k], positions[k % len(positions)])}")
+            k = next(k for k, cell in enumerate(cells) if math.isnan(number(cell)))
+            raise InputError(f"{where(k)} {self.fault(cells[k], places[k % len(places)])}")
         if "," in text:
             commas = [k for k, cell in enumerate(cells) if "," in cell]
             if "." in text:
@@ -292,7 +292,7 @@ class _Sheet:
                     f"{where(points[0])} may have a decimal point or a thousands separator. "
                     "Save it with no thousands separator and, for decimals, with commas"
                 )
-        return values.reshape(len(body), len(positions))
+        return values.reshape(len(body), len(places))
 
     def fault(self, cell: str, position: int) -> str:
         if cell.startswith("="):
@@ -312,14 +312,6 @@ class _Sheet:
             self.notes.append(f"skipped the {kind} line{'s' * (len(lines) > 1)} {listed}")
 
 
-def _plain(cell: str, decimal_comma: bool) -> str:
-    return (cell.replace(",", ".") if decimal_comma else cell).replace("−", "-")
-
-
-def _is_text(row: Row) -> bool:
-    return not any(map(_is_value, row.cells))
-
-
 def _counts_columns(row: Row) -> bool:
     """Whether it is 0, 1, 2, ..., as pandas names bare columns, perhaps after its index."""
     cells = row.cells[not row.cells[0] :]
@@ -328,13 +320,6 @@ def _counts_columns(row: Row) -> bool:
 
 def _usual_width(rows: list[Row]) -> int:
     return mode(map(_width, rows[-SAMPLE:])) if rows else 0
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        return "_" not in cell and math.isfinite(float(cell))
-    except ValueError:
-        return False
 
 
 def _is_value(cell: str) -> bool:

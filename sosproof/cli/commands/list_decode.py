@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sosproof.cli.data import columns_option
+from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.options import json_option, output_option
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
 from sosproof.errors import InputError
@@ -69,7 +69,8 @@ def list_decode(
     if proof and output is None:
         raise InputError(f"--{min(proof)} is for a certificate; name its file with -o")
     require_writable(output, file)
-    names, values = _read(file, columns, options.pop("target"), mean)
+    names, cells = _read(file, columns, options.pop("target"), mean, exact=output is not None)
+    values = cells.astype(float)
 
     with progress() as tell:
         if mean:
@@ -86,7 +87,11 @@ def list_decode(
         fields = _fields(model, names, mean)
         if output is not None:
             certified = model.certify(
-                X, y, **proof, time_limit=options["time_limit"], progress=tell
+                cells[:, :-1],
+                cells[:, -1],
+                **proof,
+                time_limit=options["time_limit"],
+                progress=tell,
             )
             certified.certificate.save(output)
             fields["certified"] = {
@@ -102,18 +107,18 @@ def list_decode(
     return Exit.YES
 
 
-def _read(file: str, columns: str | None, target: str | None, mean: bool) -> tuple[list[str], Any]:
+def _read(
+    file: str, columns: str | None, target: str | None, mean: bool, exact: bool
+) -> tuple[list[str], Any]:
     """For regression, the target comes last."""
     import numpy as np
 
     from sosproof.formats.tables import read_table
 
-    table = read_table(file, None if columns is None else map(str.strip, columns.split(",")))
-    for note in table.notes:
-        click.echo(f"note: {note}", err=True)
+    table = read_columns(file, columns, exact=exact)
     names, values = list(table.names), table.values
     if target is not None:
-        label = read_table(file, target.strip())
+        label = read_table(file, target.strip(), exact=exact)
         rest = [k for k, name in enumerate(names) if name != label.names[0]]
         if len(label.values) != len(values):
             raise InputError("the target and the other columns have different numbers of rows")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sosproof.cli.data import columns_option, read_columns
+from sosproof.cli.data import columns_option, listed, read_columns
 from sosproof.cli.options import json_option, output_option
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
 from sosproof.errors import InputError
@@ -34,6 +34,7 @@ PRIVATE: dict[str, tuple[str, dict[str, Any]]] = {
 }
 METHODS = ROBUST | PRIVATE
 FLAGS = {"random_state": "--seed", "certify": "--output"}
+SEPARATORS: dict[str | None, str] = {"tab": "\t", "space": " "}
 
 
 def _point(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
@@ -54,6 +55,8 @@ def _point(_: click.Context, __: click.Parameter, text: str | None) -> list[floa
     help=f"One of {', '.join(ROBUST)}; or, with privacy, {', '.join(PRIVATE)}.  [default: filter]",
 )
 @columns_option
+@click.option("--names", metavar="LIST", help="Of all columns, if a private file has no header.")
+@click.option("--separator", metavar="MARK", help="Of a private file: , ; | tab or space.")
 @click.option("--contamination", type=float, help="The largest fraction of bad rows.")
 @click.option("--sigma", type=float, help="A bound on the standard deviation in every direction.")
 @click.option("--buckets", type=int, help="How many groups of rows to average.")
@@ -71,7 +74,14 @@ def _point(_: click.Context, __: click.Parameter, text: str | None) -> list[floa
 @output_option
 @json_option
 def mean(
-    file: str, method: str, columns: str | None, output: Path | None, as_json: bool, **options: Any
+    file: str,
+    method: str,
+    columns: str | None,
+    names: str | None,
+    separator: str | None,
+    output: Path | None,
+    as_json: bool,
+    **options: Any,
 ) -> Exit:
     """Estimate the mean of the rows in FILE, despite bad rows or heavy tails, or privately.
 
@@ -81,7 +91,14 @@ def mean(
     require_writable(output, file)
     function, private = getattr(means, METHODS[method][0]), method in PRIVATE
     keywords = _keywords(method, function, options | {"certify": bool(output) or None})
-    table = read_columns(file, columns, private=private)
+    table = read_columns(
+        file,
+        columns,
+        exact=bool(output),
+        strict=not private,
+        names=listed(names),
+        separator=SEPARATORS.get(separator, separator),
+    )
     with progress() as report, warnings.catch_warnings(record=True, action="always") as caught:
         report(f"running {method}")
         found = means.fields(function(table.values, **keywords))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from sosproof.errors import InputError
 from sosproof.estimators import means
-from sosproof.estimators.means.privacy.public import private_rows
+from sosproof.estimators.means.privacy.public import private_rows, rectangular
 
 
 class _Mean(BaseEstimator):  # type: ignore[misc]
@@ -38,15 +38,16 @@ class _Mean(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: object) -> object:
         rows = validate_data(self, X, dtype=np.float64)
-        return X if np.ma.is_masked(X) else rows  # scikit-learn drops a mask without a word
+        # scikit-learn drops a mask without a word, and rounds what a certificate must not.
+        return X if np.ma.is_masked(X) or getattr(self, "certify", False) else rows
 
 
 class _PrivateMean(_Mean):
     """It keeps `location_`, and the number and names of the columns, which are public."""
 
     def _rows(self, X: object) -> object:
-        rows = private_rows(X)
-        if np.ndim(np.asarray(X, object) if isinstance(X, list | tuple) else X) == 1:  # type: ignore[arg-type]
+        rows = private_rows(X := rectangular(X))
+        if np.ndim(X) == 1:  # type: ignore[arg-type]
             # scikit-learn's own message would print the data.
             raise InputError("X must have rows and columns. Reshape your data with reshape(-1, 1)")
         validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)

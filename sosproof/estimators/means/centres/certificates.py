@@ -23,13 +23,13 @@ FACTOR_BITS = 52
 
 
 def certify_spectral(
-    X: Floats, location: Floats, weights: Floats, contamination: float, scale: float | None
+    X: object, location: Floats, weights: Floats, contamination: float, scale: float | None
 ) -> Certificate:
     """Prove that the weighted second moment about `location` is at most λI, for a λ just enough.
 
     `contamination` and `scale` only word the assumption under which a distance follows.
     """
-    rows, centre = statements.exact_rows(X), exact_table("the centre", location)[:, 0]
+    rows, centre = statements.certifiable(X), exact_table("the centre", location)[:, 0]
     counts = np.rint(weights / weights.max() * WEIGHT_STEPS).astype(int)
     whole = (counts // np.gcd.reduce(counts)).tolist()
     _, moment = statements.moments_about(rows, centre, whole)
@@ -52,10 +52,10 @@ def certify_spectral(
 
 
 def certify_combinatorial(
-    X: Floats, location: Floats, buckets: int, key: int, radius: float, assumed_radius: float
+    X: object, location: Floats, buckets: int, key: int, radius: float, assumed_radius: float
 ) -> Certificate:
     """Prove a bound on how many bucket means lie `radius` beyond `location` in any direction."""
-    rows, centre = statements.exact_rows(X), exact_table("the centre", location)[:, 0]
+    rows, centre = statements.certifiable(X), exact_table("the centre", location)[:, 0]
     r = above(rational(radius))
     forms = statements.forms_of(means_of(rows, buckets, key) - centre, r)
     scaled, units = _unit_rows(forms)
@@ -74,9 +74,9 @@ def certify_combinatorial(
     return _checked(proof, subject)
 
 
-def certify_count(offsets: Floats, radius: float, multipliers: Floats) -> tuple[Certificate, fmpq]:
+def certify_count(offsets: object, radius: float, multipliers: Floats) -> tuple[Certificate, fmpq]:
     """Prove QP-CC <= U from a dual point of the reduced program, and return U too."""
-    forms = statements.forms_of(statements.exact_rows(offsets), rational(radius))
+    forms = statements.forms_of(statements.certifiable(offsets), rational(radius))
     proof, bound = _counting_proof(forms, *_unit_rows(forms), multipliers)
     return _checked(proof, None), bound
 

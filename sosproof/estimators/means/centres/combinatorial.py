@@ -15,7 +15,7 @@ from sosproof.algebra.polynomial import indexed
 from sosproof.errors import TooLarge
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_count
-from sosproof.estimators.means.centres.statements import Counting, exact_rows, forms_of
+from sosproof.estimators.means.centres.statements import Counting, certifiable, forms_of
 from sosproof.estimators.means.frames import row_space
 from sosproof.estimators.means.inputs import positive, table
 from sosproof.kernel import Certificate
@@ -40,7 +40,7 @@ class Relaxed(Shown):
 def qp_cc_system(offsets: object, radius: float) -> System:
     """The constraints of QP-CC in the variables b and v. Its objective is to maximise Σb."""
     positive("radius", radius)
-    counting = Counting.of(forms_of(exact_rows(offsets), rational(radius)))
+    counting = Counting.of(forms_of(certifiable(offsets), rational(radius)))
     return System(booleanity=counting.booleanity, sphere=counting.sphere, beyond=counting.beyond)
 
 
@@ -77,7 +77,7 @@ def sdp_cc(
     solved = cantelli.solve(cantelli.Buckets(row_space(buckets.normals), buckets.radii), gap)
     if not certify:
         return Relaxed(solved.lower, solved.upper, None, None)
-    certificate, bound = certify_count(Z, r, solved.multipliers)
+    certificate, bound = certify_count(offsets, r, solved.multipliers)
     return Relaxed(solved.lower, solved.upper, fraction(bound), certificate)
 
 

@@ -10,29 +10,23 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Polynomial, Relation, Sign, total
-from sosproof.algebra.data import exact_table
+from sosproof.algebra.data import exact_table, given_table
 from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.polynomial import indexed
 from sosproof.errors import TooLarge
 from sosproof.estimators.means.centres.exact import Rationals, diagonal
-from sosproof.estimators.means.inputs import table
-from sosproof.sdp import Floats
 
 MAX_CELLS, MAX_COLUMNS = 5_000_000, 500
 
 
-def certifiable(X: object) -> Floats:
-    """The floats that an estimator reads from X, if they are few enough for exact arithmetic."""
-    rows = table(X)
+def certifiable(X: object) -> Rationals:
+    """The exact rows, if they are few enough for exact arithmetic."""
+    rows = given_table("X", X)
     if rows.size > MAX_CELLS or rows.shape[1] > MAX_COLUMNS:
         raise TooLarge(
             f"a certificate has a limit of {MAX_CELLS:,} cells and {MAX_COLUMNS} columns of data"
         )
-    return rows
-
-
-def exact_rows(X: object) -> Rationals:
-    return exact_table("X", certifiable(X))
+    return exact_table("X", rows)
 
 
 def linear(coefficients: Iterable[fmpq], basis: list[Polynomial]) -> Polynomial:

@@ -81,6 +81,7 @@ class Sample:
     """Standardised rows and their weights. Each filter returns whether it converged."""
 
     def __init__(self, X: object, contamination: object, sigma: object) -> None:
+        self.given = X  # a certificate is about the cells as given, and not their floats
         self.X, self.eta = table(X), bad_fraction(contamination)
         self.sigma = None if sigma is None else positive("sigma", sigma)
         self.n, self.d = map(int, self.X.shape)
@@ -200,7 +201,7 @@ class Sample:
                 # The rows that are left are too few to set a scale that the good ones could have.
                 rows = self.X[np.argsort(-self.weights, kind="stable")[:good]]
                 sigma = 1.001 * float(np.linalg.norm(rows - rows.mean(axis=0), 2)) / math.sqrt(good)
-            certificate = certify_spectral(self.X, location, self.weights, self.eta, sigma)
+            certificate = certify_spectral(self.given, location, self.weights, self.eta, sigma)
         support, rounds = self.weights >= 0.5, np.reshape(self.rounds, (-1, 2))
         return Filtered(location, self.weights, support, converged, model, certificate, rounds)
 

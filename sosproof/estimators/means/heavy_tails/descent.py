@@ -77,7 +77,7 @@ def descent_mean(
         # Assume of the true mean only what holds of this point at the complementary level.
         assumed, _ = _radius_at(max(k - math.floor(LEVEL * k) - 1, 0.5), Y - centre, radius, None)
         certificate = certify_combinatorial(
-            rows, location, k, key, in_units(radius), in_units(assumed)
+            X, location, k, key, in_units(radius), in_units(assumed)
         )
     return Descended(location, in_units(radius), k, certificate)
 
