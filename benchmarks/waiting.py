@@ -9,7 +9,7 @@ from statistics import median
 from bench import ENVIRONMENT, ROOT, SOSPROOF, Bench, header, middle, ours, row, verdict
 from problems import quartic
 
-SMALL_FILE = ROOT / "certificates" / "square-on-an-interval.json"
+SMALL_FILE = ROOT / "sosproof" / "certificates" / "square-on-an-interval.json"
 REPEATS = 5
 PATIENCE = 2  # seconds, for a stop or a refusal
 

@@ -1,4 +1,4 @@
-"""Rebuilds the introductory files of certificates/, in the folder given or the current one."""
+"""Rebuilds the introductory bundled certificates, in the folder given or the current one."""
 
 import sys
 from pathlib import Path

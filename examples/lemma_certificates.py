@@ -1,4 +1,4 @@
-"""Rebuilds the Iη and lemma files of certificates/, in the folder given or the current one."""
+"""Rebuilds the bundled Iη and lemma certificates, in the folder given or the current one."""
 
 import sys
 from fractions import Fraction

@@ -3,12 +3,11 @@
 Unlike the plain ones in `by_hand`, they are awkward on purpose: fractions, zeros, unused variables.
 """
 
-from pathlib import Path
-
 from by_hand import ONE, squares, x, y, z
 from flint import fmpq
 
 import sosproof as sos
+from sosproof import bundled
 from sosproof.algebra import CONTRADICTION, compare
 from sosproof.kernel import (
     Assume,
@@ -23,11 +22,7 @@ from sosproof.kernel import (
 )
 
 SMALL_BYTES = 20_000
-SMALL_FILES = [
-    path
-    for path in sorted((Path(__file__).parent.parent / "certificates").rglob("*.json"))
-    if path.stat().st_size < SMALL_BYTES
-]
+SMALL_FILES = [path for path in bundled().values() if path.stat().st_size < SMALL_BYTES]
 
 t = sos.polynomial("t")
 ZERO, HALF = 0 * x, fmpq(1, 2)

@@ -7,7 +7,6 @@ import by_hand
 import oracle
 import pytest
 from by_hand import x, y
-from conftest import ROOT
 
 import sosproof as sos
 
@@ -183,8 +182,6 @@ def test_huge_numbers_survive_a_file():
     assert verify(saved(lambda: step), claim="x^2 >= 0").degree == 2
 
 
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "certificates").glob("*.json")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("path", sos.bundled().values(), ids=lambda p: p.stem)
 def test_the_library_verifies(path):
     assert sos.verify(sos.load(path)).kind == sos.load(path).kind

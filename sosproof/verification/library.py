@@ -8,13 +8,12 @@ from sosproof import kernel
 from sosproof.errors import InputError
 from sosproof.files import PathLike
 
-_PACKAGE = Path(__file__).parent.parent
-
 
 def bundled() -> dict[str, Path]:
-    """Each name, and its file. A wheel has them inside the package, and a checkout beside it."""
-    installed = _PACKAGE / "certificates"
-    folder = installed if installed.is_dir() else _PACKAGE.parent / "certificates"
+    """Each name, and its file."""
+    from importlib.resources import files  # here, since most runs need no bundled file
+
+    folder = Path(str(files("sosproof") / "certificates"))
     return {path.stem: path for path in sorted(folder.glob("*.json"))}
 
 
