@@ -168,3 +168,28 @@ def test_arrays_relate_entry_by_entry():
     assert np.eye(2) >> np.outer(w, w) == sos.relation(
         "[[1 - w[0]^2, -w[0] w[1]], [-w[0] w[1], 1 - w[1]^2]] >> 0"
     )
+
+
+@pytest.mark.parametrize("width", [np.float16, np.float32, np.longdouble])
+def test_a_float_of_any_width_means_what_was_typed(width):
+    t, v = sos.polynomial("t"), sos.vector("v", 2)
+    assert width(0.1) * t == t * width(0.1) == t / 10
+    assert (width(0.1) <= t) == sos.relation("t >= 0.1")
+    assert width(1) / width(3) * t == t / 3
+    row = np.array([0.1, 0.7], dtype=width)
+    assert row @ v == ([row] @ v)[0] == (v[0] + 7 * v[1]) / 10
+    with pytest.raises(sos.InputError, match="finite"):
+        width("inf") * t
+
+
+def test_a_short_float_is_not_taken_for_a_fraction():
+    for digits in np.random.default_rng(0).integers(1, 10**5, 200):
+        assert sos.polynomial(np.float32(digits / 1000)) == sos.polynomial(f"{digits}/1000")
+
+
+def test_the_derivative_of_a_matrix_along_a_flow():
+    s, t = sos.variables("s t")
+    rate = sos.derivative(np.array([[s * t, s], [s, t**2]]), [s, t]) @ [t, -s]
+    assert rate.tolist() == [[t**2 - s**2, t], [t, -2 * s * t]]
+    with pytest.raises(sos.InputError, match="shapes"):
+        sos.derivative(rate, [s, t]) @ [s, t, 1]

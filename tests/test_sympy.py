@@ -6,6 +6,7 @@ from strategies import polynomials
 import sosproof as sos
 
 a, b, i, j = sympy.symbols("a b i j")
+r, z = sympy.Symbol("r", real=True), sympy.Symbol("z", complex=True)
 w = sympy.IndexedBase("w")
 v = sympy.Matrix([a, b])
 A = sympy.MatrixSymbol("A", 2, 2)
@@ -29,6 +30,11 @@ A = sympy.MatrixSymbol("A", 2, 2)
         ((v.H * v)[0], "a^2 + b^2"),
         (sympy.Trace(A * A), "A[0,0]^2 + 2*A[0,1]*A[1,0] + A[1,1]^2"),
         (sympy.Poly(a * b + 1, a), "a*b + 1"),
+        (sympy.Float(1e-200) ** 2 * a + sympy.Float(1e200) ** 2, "1e-400*a + 1e400"),
+        (sympy.Float(0.1, 3) * a, "a/10"),
+        ((sympy.Float(1, 30) + sympy.Float(2, 30) ** -102) * a, "(1 + 2e-31)*a"),
+        (sympy.Sum(0.1 * i * w[i], (i, 3, 3)), "0.3*w[3]"),
+        (sympy.Trace(sympy.ImmutableMatrix([[1e20 * a, 0], [0, 1.0 * a]])), "(1e20 + 1)*a"),
     ],
 )
 def test_expressions(expression, text):
@@ -57,6 +63,16 @@ def test_round_trip(p):
         (w[i] >= 0, "indices"),
         (a + sympy.Symbol("a", real=True) >= 0, "two different"),
         (sympy.Symbol("n", integer=True) ** 2 >= a, "integer"),
+        (sympy.Symbol("n", integer=False) >= a, "not integer"),
+        (sympy.Symbol("n", transcendental=True, real=True) >= a, "no polynomial relation"),
+        (sympy.Le(sympy.im(sympy.asin(r**2 + 2)) ** 2, 0, evaluate=False), "complex"),
+        (sympy.Abs(a) ** 2 <= sympy.re(a) ** 2, "complex"),
+        (sympy.Abs(z) ** 2 <= sympy.re(z) ** 2, "complex"),
+        (sympy.Eq(sympy.conjugate(z), z), "complex"),
+        (sympy.Eq(sympy.IndexedBase("u", complex=True)[0], a), "complex"),
+        (sympy.Eq(sympy.Symbol("t", imaginary=True), a), "not to be a real"),
+        (sympy.Eq(v, sympy.Matrix([1 / a, b]), evaluate=False), "only by numbers"),
+        (sympy.Eq(v, v.T, evaluate=False), "one shape"),
     ],
 )
 def test_clear_errors(claim, cause):
@@ -107,3 +123,30 @@ def test_results_convert_back():
     assert identity.rhs != identity.lhs
     assert sympy.expand(identity.rhs) == identity.lhs
     assert sos.to_sympy(result.theorem, like=claim).args[1] == (1 - r * u[0] >= 0)
+
+
+@pytest.mark.parametrize(
+    ("assumptions", "text"),
+    [
+        ({"negative": False}, "s >= 0"),
+        ({"positive": False}, "s <= 0"),
+        ({"zero": False}, "s != 0"),
+        ({"nonnegative": False}, "s < 0"),
+        ({"negative": False, "zero": False}, "s > 0"),
+        ({"negative": False, "positive": False}, "s = 0"),
+        ({"extended_positive": True}, "s > 0"),
+    ],
+)
+def test_a_sign_that_is_denied_is_a_hypothesis_too(assumptions, text):
+    assert sos.prove(sympy.Symbol("s", **assumptions) >= a).hypotheses == (sos.relation(text),)
+
+
+def test_no_float_is_lost():
+    assert sos.prove(sympy.Float(1e-200) ** 2 * a**2 <= 0).status == "disproved"
+    large, small = sympy.Matrix([1e20 * a]), sympy.Matrix([1.0 * a + b])
+    assert sos.relation(sympy.Eq(large, small)) == sos.relation("(1e20 - 1)*a = b")
+
+
+def test_a_polynomial_modulo_a_prime_is_refused():
+    with pytest.raises(sos.InputError, match="not a polynomial with rational"):
+        sos.polynomial(sympy.Poly(a**2 + 1, a, modulus=5))

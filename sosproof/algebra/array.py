@@ -15,6 +15,7 @@ from sosproof.errors import InputError, TooLarge
 from sosproof.shown import Shown
 
 COMPARISONS = (np.equal, np.greater, np.greater_equal, np.less, np.less_equal)
+NESTED = (list, tuple, np.ndarray)
 
 
 class Array(np.ndarray[Any, np.dtype[Any]], Shown):
@@ -101,8 +102,14 @@ def _variables(name: str, *shape: int) -> Array:
 
 
 def _plain(values: object) -> NDArray[np.object_]:
-    # NumPy scalars stay themselves in an object array unless they pass through their own type.
-    return np.asarray(values.item() if isinstance(values, np.generic) else values, dtype=object)
+    if isinstance(values, list | tuple):
+        values = [_plain(part) if isinstance(part, NESTED) else part for part in values]
+    elif hasattr(values, "__array__"):
+        # NumPy scalars stay themselves in an object array unless they pass through an array.
+        values = array = np.asarray(values)
+        if array.dtype.kind == "f" and array.dtype != float:  # a cast would change their meaning
+            values = np.reshape([Polynomial.of(entry) for entry in array.flat], array.shape)
+    return np.asarray(values, dtype=object)
 
 
 def _wrap(result: Any) -> Any:
@@ -123,8 +130,15 @@ def _sum(entries: NDArray[np.object_], axis: int | tuple[int, ...] | None, keep:
 
 
 def _matmul(left: Array, right: Array) -> Any:
-    if not {left.ndim, right.ndim} <= {1, 2} or left.shape[-1] != len(right):
-        raise InputError(f"cannot multiply arrays of shapes {left.shape} and {right.shape}")
+    mismatch = InputError(f"cannot multiply arrays of shapes {left.shape} and {right.shape}")
+    if not (left.ndim and right.ndim) or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
+        raise mismatch
+    if max(left.ndim, right.ndim) > 2:  # stacks of matrices, as a matrix's derivative is
+        try:
+            np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+        except ValueError:
+            raise mismatch from None
+        return _wrap(np.matmul(_plain(left), _plain(right)))
     result = np.empty(left.shape[:-1] + right.shape[1:], dtype=object)
     columns = np.atleast_2d(_plain(right).T).tolist()
     result.flat[:] = [

@@ -4,6 +4,7 @@ import math
 import numbers
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 from flint import fmpq, fmpz
 
@@ -11,6 +12,7 @@ from sosproof.errors import InputError, TooLarge
 
 MAX_DECIMAL_EXPONENT = 10_000
 MAX_FLOAT_DENOMINATOR = 10_000
+DOUBLE_BYTES = 8
 
 NUMBER_TYPES = (int, float, fmpq, fmpz, Decimal, numbers.Real)
 EXACT_TYPES = (int, fmpq, Decimal, numbers.Rational)
@@ -20,7 +22,8 @@ def rational(value: object) -> fmpq:
     """Convert a number exactly.
 
     A float that is the nearest double to a fraction with a denominator up to 10,000 means that
-    fraction. Any other float means the decimal that `repr` shows.
+    fraction. Any other float means the decimal that `repr` shows. A float of another width, such
+    as NumPy's float32, is read at its own precision.
     """
     if isinstance(value, fmpq):
         return value
@@ -34,7 +37,22 @@ def rational(value: object) -> fmpq:
         return decimal(str(value))
     if not isinstance(value, numbers.Real | Decimal):
         raise InputError(f"expected a real number, not {type(value).__name__}")
-    return _meant(float(value))
+    is_narrow = getattr(value, "itemsize", DOUBLE_BYTES) < DOUBLE_BYTES
+    if isinstance(value, Decimal) or value != value or value in (math.inf, -math.inf):
+        return _meant(float(value))  # which refuses it
+    return _meant(float(value)) if float(value) == value and not is_narrow else _printed(value)
+
+
+def _printed(value: Any) -> fmpq:
+    """The decimal that a float prints as, or a much shorter fraction that rounds to it.
+
+    With few digits, nearly every float is the nearest to some fraction with a small denominator.
+    """
+    exact = decimal(digits := str(value))
+    simple = fraction(exact).limit_denominator(min(10 ** (len(digits) // 3), MAX_FLOAT_DENOMINATOR))
+    p, q = simple.as_integer_ratio()
+    is_short = q > 1 and len(str(simple)) + 2 < len(digits)
+    return fmpq(p, q) if is_short and type(value)(p) / q == value else exact
 
 
 def _meant(double: float) -> fmpq:

@@ -1,12 +1,17 @@
 """SymPy in and out, by a direct walk of the tree: `sympy.Poly` is slow, and rounds floats."""
 
+import math
+import sys
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import sympy
 from flint import fmpq
+from sympy.core.facts import InconsistentAssumptions
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from sosproof.algebra import (
@@ -21,7 +26,7 @@ from sosproof.algebra import (
     total,
     variable,
 )
-from sosproof.algebra.numbers import decimal
+from sosproof.algebra.numbers import decimal, rational
 from sosproof.algebra.polynomial import powers
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import MAX_DEGREE, MAX_TERMS, ONE, require_room
@@ -40,8 +45,8 @@ from sosproof.kernel import (
 from sosproof.kernel.squares import explicit
 
 VARIABLES = (sympy.Symbol, sympy.Indexed, MatrixElement)
-# The strongest first: only the first that holds is used.
-ASSUMPTIONS = {
+# What a real symbol may assume. The strongest come first: only the first that holds is used.
+SIGNS = {
     "zero": "=",
     "positive": ">",
     "negative": "<",
@@ -49,8 +54,10 @@ ASSUMPTIONS = {
     "nonpositive": "<=",
     "nonzero": "!=",
 }
+KINDS = ("integer", "rational")
 RELATIONS = {">=": sympy.Ge, ">": sympy.Gt, "=": sympy.Eq}
 DOUBLE_PRECISION = 53
+SPARE_DIGITS = 4  # SymPy prints a few less than tell its floats apart
 
 
 class SympyReader:
@@ -74,16 +81,21 @@ class SympyReader:
             return [compare(self.polynomial(sides[0]), symbol, self.polynomial(sides[1]))]
         if symbol != "=":
             raise InputError("SymPy matrices are related by Eq, or by sosproof.psd")
-        return [entry == 0 for row in self.matrix(sides[0] - sides[1]) for entry in row]
+        if len({getattr(side, "shape", None) for side in sides}) > 1:
+            raise InputError(f"the sides of {brief(statement)} are not of one shape")
+        left, right = (chain.from_iterable(self.matrix(side)) for side in sides)
+        return [p == q for p, q in zip(left, right, strict=True)]
 
     def matrix(self, matrix: Any) -> list[list[Polynomial]]:
-        return [list(map(self.polynomial, row)) for row in sympy.Matrix(matrix).tolist()]
+        return [list(map(self.polynomial, row)) for row in _entries(matrix).tolist()]
 
     def polynomial(self, node: Any) -> Polynomial:
         if getattr(node, "is_Matrix", False):
             if node.shape != (1, 1):
                 raise InputError(f"expected a polynomial, not a matrix of shape {node.shape}")
-            node = node[0, 0]
+            node = _entries(node)[0, 0]
+        if not isinstance(node, sympy.Basic):
+            raise InputError(f"expected a SymPy expression, not a {type(node).__name__}")
         if (known := self.converted.get(node)) is None:
             known = self.converted[node] = self._convert(node)
         return known
@@ -96,27 +108,29 @@ class SympyReader:
         if node.is_Rational:
             return Polynomial.of(fmpq(node.p, node.q))
         if node.is_Float:
-            wide = node._prec > DOUBLE_PRECISION
-            return Polynomial.of(decimal(str(node)) if wide else float(node))
+            return Polynomial.of(_float(node))
         if node.is_Pow and (node.exp.is_Integer or (node.exp.is_Float and not node.exp % 1)):
             base = node.base
             if isinstance(base, sympy.Abs) and not node.exp % 2:  # as in v.norm()**2
                 base = base.args[0]
             return self.polynomial(base) ** int(node.exp)
         if isinstance(node, MatrixElement) and not isinstance(node.parent, sympy.MatrixSymbol):
-            return self.polynomial(node.parent.as_explicit()[node.i, node.j])
+            return self.polynomial(_entries(node.parent)[node.i, node.j])
         if isinstance(node, VARIABLES):
             return self._variable(node)
         if isinstance(node, sympy.Sum | sympy.Product):
             return self._unroll(node)
-        if isinstance(node, sympy.conjugate | sympy.re | sympy.UnevaluatedExpr):  # all is real
+        if isinstance(node, sympy.conjugate | sympy.UnevaluatedExpr):  # a polynomial is real
             return self.polynomial(node.args[0])
-        if isinstance(node, sympy.im):
-            return Polynomial({})
-        if isinstance(node, sympy.Poly):
+        if isinstance(node, sympy.re | sympy.im):  # SymPy removes them from what it knows is real
+            raise InputError(
+                f"{brief(node)} is a part of a complex number, but all variables are real. "
+                "Declare the symbols real, with one for each part"
+            )
+        if isinstance(node, sympy.Poly) and not node.domain.is_FiniteField:
             return self.polynomial(node.as_expr())
         if isinstance(node, sympy.Trace | sympy.Determinant):
-            return self.polynomial(node.func(sympy.ImmutableMatrix(node.args[0])).doit())
+            return self.polynomial(node.func(_entries(_exact(node.args[0]))).doit())
         if node.is_Number or node is sympy.zoo:
             raise InputError(
                 f"numbers must be finite, but one is {'NaN' if node is sympy.nan else node}"
@@ -158,7 +172,7 @@ class SympyReader:
             raise InputError(f"{brief(node)} needs whole numbers as its limits")
         if abs(high - low) > MAX_TERMS // 10:
             raise TooLarge(f"{brief(node)} is past the limit of {MAX_TERMS // 10:,} terms")
-        body = node.func(node.function, *inner) if inner else node.function
+        body = _exact(node.func(node.function, *inner) if inner else node.function)
         # SymPy gives reversed limits Karr's meaning: minus the terms strictly between them.
         reverse = high < low - 1
         indices = sympy.Range(high + 1, low) if reverse else sympy.Range(low, high + 1)
@@ -171,26 +185,70 @@ class SympyReader:
     def _variable(self, node: Any) -> Polynomial:
         if not node.is_Symbol and not all(index.is_Integer for index in node.args[1:]):
             raise InputError(f"{node} needs whole numbers as its indices")
+        if isinstance(node, MatrixElement) and min(node.i, node.j) < 0:  # A[-1,0] is also A[n-1,0]
+            raise InputError(f"{node} needs indices of 0 or more")
         name = _name(node)
         if self.symbols.setdefault(name, node) != node:
             raise InputError(
                 f"two different SymPy symbols are named {name}; check their assumptions"
             )
-        if node.is_Symbol and node.assumptions0 == {"commutative": True}:
-            return variable(name)  # each question below would make SymPy deduce
-        if node.is_real is False or not node.is_commutative:
-            raise InputError(f"{name} is declared not to be a real number")
-        if (node.is_rational or node.is_irrational) and not node.is_zero:
-            raise InputError(
-                f"{name} is declared integer, rational or irrational, which no polynomial "
-                "relation can say. Declare it real, and give relations such as x**2 = x"
-            )
+        try:
+            symbol = _sign(frozenset(node.assumptions0.items()))
+        except InputError as error:
+            raise InputError(f"{name} is declared {error}") from None
         x = variable(name)
-        for assumption, symbol in ASSUMPTIONS.items():
-            if getattr(node, f"is_extended_{assumption}" if symbol != "=" else "is_zero"):
-                self.assumptions.append(compare(x, symbol, Polynomial({})))
-                break
+        if symbol:
+            self.assumptions.append(compare(x, symbol, Polynomial({})))
         return x
+
+
+@cache
+def _sign(assumptions: frozenset[tuple[str, bool]]) -> str:
+    """The comparison with 0 that says all that these assumptions do of a real number, or ''."""
+    facts = dict(assumptions)
+    if facts.get("complex") and "real" not in facts:
+        raise InputError("complex, but all variables are real. Declare it real")
+    try:
+        declared = sympy.Dummy(**{"real": True, **facts})
+    except InconsistentAssumptions:
+        declared = None
+    if declared is None or not declared.is_real:
+        raise InputError("not to be a real number")
+    sign = next((sign for sign in SIGNS if declared.assumptions0.get(sign)), "real")
+    said = sympy.Dummy(**{"real": True, sign: True}).assumptions0
+    if unsaid := sorted(fact for fact in facts.items() if fact not in said.items()):
+        # SymPy adds all that follows from what was typed, which would bury the cause.
+        named = [fact for fact in unsaid if fact[0] in KINDS] or unsaid
+        listed = ", ".join(fact if holds else f"not {fact}" for fact, holds in named)
+        raise InputError(
+            f"{listed}, which no polynomial relation can say. Declare it real, and give "
+            "relations such as x**2 = x"
+        )
+    return SIGNS.get(sign, "")
+
+
+def _float(node: Any) -> float | fmpq:
+    """A double means what Python's does. Any other Float is the decimal that reads back as it."""
+    double, bits = float(node), node._prec
+    if bits == DOUBLE_PRECISION and sys.float_info.min <= abs(double) <= sys.float_info.max:
+        return double
+    shown = max(1, int(bits * math.log10(2)) - 1)
+    for digits in range(shown, shown + SPARE_DIGITS + 1):
+        value = decimal(str(node.evalf(digits)))
+        if sympy.Float(sympy.Rational(int(value.p), int(value.q)), precision=bits) == node:
+            break
+    return value
+
+
+def _exact(node: Any) -> Any:
+    """With rationals for its floats, so that SymPy rounds nothing as it works the node out."""
+    values = {x: rational(_float(x)) for x in node.atoms(sympy.Float)}
+    return node.xreplace({x: sympy.Rational(int(c.p), int(c.q)) for x, c in values.items()})
+
+
+def _entries(matrix: Any) -> Any:
+    """A matrix, or a formula in matrices worked out."""
+    return sympy.ImmutableMatrix(matrix if isinstance(matrix, sympy.MatrixBase) else _exact(matrix))
 
 
 def _name(node: Any) -> str:
