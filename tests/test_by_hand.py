@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sosproof as sos
+from sosproof import lemmas
 from sosproof.lemmas import Proof, WrongStep, by_hand, gram, identity, sqrt
 
 x, y = sos.variables("x y")
@@ -110,3 +111,11 @@ def test_a_root_in_the_claim_stays_as_a_defined_symbol():
 def test_bad_text(text):
     with pytest.raises(sos.InputError):
         identity(text)
+
+
+def test_a_factor_may_be_a_sum_of_squares():
+    theorem = lemmas.identity("x*(x-1)^2 + x = ((x-1)^2 + 1)*x", given=["x >= 0"])
+    assert theorem.putinar and theorem.hypotheses == {sos.relation("x >= 0")}
+    assert lemmas.identity("(x^2 + 1)*((x+y)^4 + 2) = (x^2 + 1)*(((x+y)^2)^2 + 2)").degree == 6
+    with pytest.raises(lemmas.WrongStep, match="is no square"):
+        lemmas.identity("x*(x-1)^2 - x = ((x-1)^2 - 1)*x", given=["x >= 0"])

@@ -306,3 +306,22 @@ def test_flattening_never_raises_the_degree(theorem):
     assert all(rule == "assume" for _, rule in list(flat.graph().nodes(data="rule"))[:-1])
     assert flat.degree <= theorem.degree
     assert flat.putinar or not theorem.putinar
+
+
+def test_a_quadratic_form_of_side_one():
+    form = lemmas.quadratic_form(lemmas.assume(sos.psd([[x]])), [y + 1])
+    assert form.conclusion == (x * (y + 1) ** 2 >= 0)
+
+
+def test_a_root_counts_toward_no_degree():
+    """Lovász's bound on the five-cycle is √5, and degree 2 gives no better."""
+    v = sos.vector("v", 5)
+    stable = [v * v == v, v * v[[1, 2, 3, 4, 0]] == 0]
+    for system, claim in (
+        (stable, v.sum() <= lemmas.sqrt(5)),
+        (x**2 + y**2 <= 1, x + 2 * y <= lemmas.sqrt(5)),
+    ):
+        theorem = Proof(system).have(claim, degree=2)
+        assert (theorem.conclusion, theorem.degree, theorem.putinar) == (claim, 2, True)
+    with pytest.raises(WrongStep, match="found no proof of degree 2 for fixed"):
+        Proof(stable).have(v.sum() <= lemmas.sqrt(4.5), degree=2)

@@ -67,7 +67,9 @@ def test_gaussian_moment(t):
     assert lemmas.gaussian_moment(4, t, sharp=True).conclusion.sign == "="
 
 
-@pytest.mark.parametrize(("n", "q"), [(1, 2), (5, 2), (3, 4), (2, 8), (2, 16)])
+@pytest.mark.parametrize(
+    ("n", "q"), [(1, 2), (5, 2), (3, 4), (1, 6), (3, 6), (2, 10), (2, 8), (2, 16)]
+)
 @pytest.mark.parametrize("weighted", [True, False])
 def test_holder(n, q, weighted):
     w, x = sos.vector("w", n), sos.vector("x", n)
@@ -142,7 +144,7 @@ def test_nonnegative_on_an_interval_in_both_parities():
         lambda: lemmas.cauchy_schwarz([a]),
         lambda: lemmas.cauchy_schwarz(10**5),
         lambda: lemmas.cauchy_schwarz(10**12),
-        lambda: lemmas.holder(3, q=6),
+        lambda: lemmas.holder(3, q=5),
         lambda: lemmas.holder(300, q=16),
         lambda: lemmas.am_gm(40),
         lambda: lemmas.gaussian_moment(100, 50),

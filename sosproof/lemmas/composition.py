@@ -5,7 +5,7 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import MatrixInequality, Polynomial, Relation, Sign, total
+from sosproof.algebra import Polynomial, Relation, Sign, total
 from sosproof.algebra.numbers import NUMBER_TYPES
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError
@@ -139,10 +139,15 @@ def quadratic_form(theorem: Theorem, u: object) -> Theorem:
     """uᵀGu >= 0, from G ⪰ 0."""
     context = Context()
     matrix, entries = as_theorem(theorem).conclusion, vector_in(context, u)
-    if not isinstance(matrix, MatrixInequality) or len(matrix.rows) != len(entries):
+    if len(matrix.rows) != len(entries):
         raise InputError(f"expected a matrix inequality of side {len(entries)}")
-    term = MatrixTerm(((fmpq(1), tuple(entries)),), theorem.step)
-    return checked(Identity(matrix.form(entries) >= 0, (term,)), [theorem], context.parameters)
+    if isinstance(matrix, Relation):  # as a 1×1 matrix inequality is read
+        form, term = entries[0] ** 2 * matrix.polynomial, squares([(1, entries[0])], theorem.step)
+        step = Identity(form >= 0, (term,))
+    else:
+        vectors = ((fmpq(1), tuple(entries)),)
+        step = Identity(matrix.form(entries) >= 0, (MatrixTerm(vectors, theorem.step),))
+    return checked(step, [theorem], context.parameters)
 
 
 def vector_in(context: Context, source: object) -> list[Polynomial]:

@@ -13,8 +13,9 @@ from sosproof.errors import InputError
 from sosproof.kernel import Assume, Instance, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
+from sosproof.lemmas.parametric import prove_for_fixed
 from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_fixed_order
-from sosproof.prover import Result, prove
+from sosproof.prover import Result, Status, prove
 from sosproof.syntax import Reader, is_list
 
 FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs little
@@ -126,14 +127,21 @@ class Context(Facts):
         result = prove(claim, given, degree, self.time_limit)
         if degree is None and result.theorem and not (result.theorem.putinar or result.vacuous):
             result = next(filter(None, self._putinar(claim, result.theorem)), result)
-        if result.theorem is None:
-            reason = result.reason.replace(f"{brief(claim)} fails", "it fails", 1)
+        theorem, reason = result.theorem, result.reason
+        fixed = self.parameters.intersection(variables_of([claim, *given]))
+        if fixed and degree is not None and result.status is Status.UNKNOWN:
+            # The prover counted the parameters toward the degree, so its answer settles nothing.
+            theorem = prove_for_fixed(fixed, claim, given, degree, self.time_limit)
+            names = brief(", ".join(sorted(fixed)))
+            reason = f"found no proof of degree {degree} for fixed {names}, though one may exist"
+        if theorem is None:
+            reason = reason.replace(f"{brief(claim)} fails", "it fails", 1)
             cause = f"cannot show {brief(claim)}: {reason}"
             raise WrongStep(cause, claim.polynomial, result.counterexample)
         if result.vacuous:
             warnings.warn(f"{brief(claim)}: {result.reason}", stacklevel=2)
-        used = [self.theorem(g) for g in given if g in result.theorem.hypotheses]
-        return self.instance(result.theorem, {}, used)
+        used = [self.theorem(g) for g in given if g in theorem.hypotheses]
+        return self.instance(theorem, {}, used)
 
     def _putinar(self, claim: Relation, found: Theorem) -> Iterator[Result]:
         """One case split would leave the whole derivation unable to bind a pseudoexpectation."""

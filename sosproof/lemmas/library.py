@@ -18,13 +18,15 @@ from sosproof.algebra.polynomial import indexed, powers, variable
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import require_room
 from sosproof.errors import InputError
-from sosproof.kernel import Assume, Identity, Multiple, Step, Term, Theorem
+from sosproof.kernel import Assume, Identity, Instance, Multiple, Step, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked
 from sosproof.prover.terms import ONE, ZERO, squares, times
 from sosproof.prover.univariate import decide
+
+HUNTER = ("hunter[0]", "hunter[1]", "hunter[2]")  # variables that no parameter is likely to be
 
 
 def cauchy_schwarz(x: object, y: object = None) -> Theorem:
@@ -98,37 +100,20 @@ def gaussian(order: int) -> int:
 
 
 def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) -> Theorem:
-    """Fact 2.9: (Σwᵢxᵢ)^q <= (Σwᵢ)^(q−1)·Σwᵢxᵢ^q, for booleans wᵢ and q a power of 2.
+    """Fact 2.9: (Σwᵢxᵢ)^q <= (Σwᵢ)^(q−1)·Σwᵢxᵢ^q, for booleans wᵢ and an even q.
 
     Unless `weighted`, the last sum is Σxᵢ^q.
     """
-    if (q := _counted("q", q)) < 2 or q & (q - 1):
-        raise InputError(f"q must be 2, 4, 8 or a higher power of 2, not {q}")
+    if (q := _counted("q", q)) % 2:
+        raise InputError(f"q must be even, not {q}: at odd q it fails for negative x")
     context = Context()
     ws, xs = _vectors(context, 2, w=w, x=_partner(w, x))
     rows = [(p, value, _below(p, p)) for p, value in zip(ws, xs, strict=True)]
     size = total(ws)
     counted = Identity(size >= 0, tuple(times(1, sign) for _, _, sign in rows))
-
-    def moment(k: int) -> Polynomial:
-        return total(p * value**k for p, value, _ in rows)
-
-    last = moment(q) if weighted else total(value**q for value in xs)
-    claim = moment(1) ** q <= size ** (q - 1) * last
-    # Cauchy-Schwarz doubles the order of the moment, from 1 up to q.
-    terms: list[Term] = []
-    for k in (2**j for j in range(q.bit_length() - 1)):
-        low, high, r = moment(k), size * moment(2 * k), q // (2 * k)
-        pairs = combinations(rows, 2)
-        gap = Identity(
-            high >= low**2,
-            tuple(squares([(1, a**k - b**k)], s, t) for (_, a, s), (_, b, t) in pairs),
-        )
-        signs = [Identity(high >= 0, (squares([(1, low)]), times(1, gap)))]
-        # highʳ − low²ʳ is the gap times a geometric sum.
-        for j in range(r):
-            root = size ** ((q - q // k) // 2) * high ** (j // 2) * low ** (r - 1 - j)
-            terms.append(squares([(1, root)], gap, *signs[: j % 2]))
+    last = total(p * value**q if weighted else value**q for p, value, _ in rows)
+    claim = _dot(ws, xs) ** q <= size ** (q - 1) * last
+    terms = _holder_in_pairs(rows, q) if q & (q - 1) else _holder_by_doubling(rows, q)
     if not weighted:
         rest = size ** (q // 2 - 1)
         terms += [
@@ -219,6 +204,64 @@ def nonnegative(p: object, low: object = None, high: object = None) -> Theorem:
 
 
 Signed = tuple[Polynomial, Step]  # a polynomial, and the proof that it is nonnegative
+Weighted = tuple[Polynomial, Polynomial, Step]  # a weight, a value, and that the weight is >= 0
+
+
+def _holder_by_doubling(rows: Sequence[Weighted], q: int) -> list[Term]:
+    """Cauchy–Schwarz doubles the order of the moment, from 1 up to q. It is the quicker way."""
+
+    def moment(k: int) -> Polynomial:
+        return total(w * x**k for w, x, _ in rows)
+
+    size, terms = moment(0), list[Term]()
+    for k in (2**j for j in range(q.bit_length() - 1)):
+        low, high, r = moment(k), size * moment(2 * k), q // (2 * k)
+        pairs = combinations(rows, 2)
+        gap = Identity(
+            high >= low**2,
+            tuple(squares([(1, a**k - b**k)], s, t) for (_, a, s), (_, b, t) in pairs),
+        )
+        signs = [Identity(high >= 0, (squares([(1, low)]), times(1, gap)))]
+        # highʳ − low²ʳ is the gap times a geometric sum.
+        for j in range(r):
+            root = size ** ((q - q // k) // 2) * high ** (j // 2) * low ** (r - 1 - j)
+            terms.append(squares([(1, root)], gap, *signs[: j % 2]))
+    return terms
+
+
+def _holder_in_pairs(rows: Sequence[Weighted], q: int) -> list[Term]:
+    """With S = Σwᵢ and m = Σwᵢxᵢ, the sums S^(k−1)·m^(q−k)·Σwᵢxᵢ^k lead from one side to the other.
+
+    Their differences add up to Σ wᵢwⱼ·(xᵢ − xⱼ)²·h(S·xᵢ, S·xⱼ, m) over i < j, for Hunter's h.
+    """
+    size, first = total(w for w, _, _ in rows), total(w * x for w, x, _ in rows)
+    h, terms = _hunter(q // 2 - 1), list[Term]()
+    for (_, a, s), (_, b, t) in combinations(rows, 2):
+        values = dict(zip(HUNTER, (size * a, size * b, first), strict=True))
+        terms.append(squares([(1, a - b)], s, t, Instance(h, values)))
+    return terms
+
+
+def _hunter(d: int) -> Step:
+    """Hunter's inequality: h >= 0, for the sum h of all monomials of degree 2d in three variables.
+
+    By Vandermonde's identity, C(2d, d)·h = Σ (Σ C(α, κ)·z^α)², over |κ| <= d and then |α| = d.
+    """
+    z = list(map(variable, HUNTER))
+
+    def exponents(degree: int) -> list[tuple[int, int, int]]:
+        return [(i, j, degree - i - j) for i in range(degree + 1) for j in range(degree + 1 - i)]
+
+    def monomial(alpha: Sequence[int]) -> Polynomial:
+        return product(map(pow, z, alpha))
+
+    roots = (
+        total(prod(map(comb, alpha, kappa)) * monomial(alpha) for alpha in exponents(d))
+        for k in range(d + 1)
+        for kappa in exponents(k)
+    )
+    h = total(map(monomial, exponents(2 * d)))
+    return Identity(h >= 0, (squares((fmpq(1, comb(2 * d, d)), root) for root in roots),))
 
 
 def _am_gm_powers(xs: Sequence[Signed]) -> Step:

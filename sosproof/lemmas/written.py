@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import prod
 from operator import mul
@@ -105,7 +106,7 @@ def identity(text: str, given: object = (), *, parameters: object = ()) -> Theor
     """From the typed identity `q = 2*(a)^2 + (b)^2*(g) + (h)*(e)`, that q >= 0.
 
     Each term on the right is a product of squares and of polynomials that `given` makes
-    nonnegative, or has a factor that it makes zero.
+    nonnegative, or has a factor that it makes zero. A factor in brackets may be such a sum itself.
     """
     written = _Written(Context(given, parameters))
     context = written.context
@@ -115,10 +116,7 @@ def identity(text: str, given: object = (), *, parameters: object = ()) -> Theor
     left, right = _apart(sides, frozenset(variables_of(context.known)) | context.parameters)
     claim, right = context.polynomial(left) >= 0, symbols.spelled(right, context.parameters)
     polynomial(right)  # so that a slip of syntax is shown in the whole formula
-    skeleton, groups = _bracketed(right)
-    context.meet(groups.values())
-    for monomial, c in skeleton.terms.items():
-        written.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
+    written.include_text(right)
     return written.proof_of(claim)
 
 
@@ -129,6 +127,15 @@ class _Written:
     context: Context
     squares: list[tuple[fmpq, Polynomial, list[Theorem]]] = field(default_factory=list)
     multiples: list[tuple[Polynomial, Theorem]] = field(default_factory=list)
+    brackets: dict[Polynomial, str] = field(default_factory=dict)  # factors, as they were typed
+
+    def include_text(self, text: str) -> None:
+        skeleton, insides = _bracketed(text)
+        groups = {name: polynomial(inside) for name, inside in insides.items()}
+        self.brackets |= {groups[name]: inside for name, inside in insides.items()}
+        self.context.meet(groups.values())
+        for monomial, c in skeleton.terms.items():
+            self.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
 
     def include(self, squares: Any, premises: list[Theorem]) -> None:
         for item in squares if is_list(squares) else [squares]:
@@ -160,6 +167,10 @@ class _Written:
         context.meet([factor])
         if theorem := context.evident(factor > 0) or context.evident(factor >= 0):
             return theorem
+        if factor in self.brackets:
+            with suppress(WrongStep):
+                (inner := _Written(context)).include_text(self.brackets[factor])
+                return inner.proof_of(factor >= 0)
         if factor.degree and factor.variables <= context.parameters:
             return context.established(factor >= 0)
         raise WrongStep(f"the factor {brief(factor)} is no square, and is not given as nonnegative")
@@ -170,16 +181,18 @@ class _Written:
         used += [t for _, t in self.multiples]
         fixed = [claim, *(t.conclusion for t in used)]
         fixed += [context.equations[name] for name in context.reciprocals]
+        parameters = context.parameters
         if not symbols.roots_in(variables_of(fixed)):
             self.check(claim)
             self.rationalize()
+            parameters -= symbols.roots_in(parameters)
         multiples, cited = self.check(claim)
         listed: list[Term] = [
             *(terms.squares([(w, p)], *(t.step for t in ts)) for w, p, ts in self.squares),
             *(Multiple(h, t.step) for h, t in self.multiples),
         ]
         try:
-            return checked(Identity(claim, (*listed, *multiples)), used + cited, context.parameters)
+            return checked(Identity(claim, (*listed, *multiples)), used + cited, parameters)
         except InvalidCertificate as error:
             raise WrongStep(str(error).partition(": ")[2]) from None
 
@@ -202,7 +215,6 @@ class _Written:
             for roots, part in self.by_roots(p).items()
         ]
         self.multiples = [(self.by_roots(h).get((), h * 0), t) for h, t in self.multiples]
-        self.context.parameters -= symbols.roots_in(self.context.parameters)
 
     def by_roots(self, p: Polynomial) -> dict[Monomial, Polynomial]:
         parts: dict[Monomial, dict[Monomial, fmpq]] = {}
@@ -224,18 +236,18 @@ def _apart(texts: list[str], known: frozenset[str]) -> list[str]:
     return [TOKEN.sub(split, text) for text in texts]
 
 
-def _bracketed(text: str) -> tuple[Polynomial, dict[str, Polynomial]]:
-    """The formula with a name for each outermost bracket that holds a variable; and those."""
+def _bracketed(text: str) -> tuple[Polynomial, dict[str, str]]:
+    """The formula with a name for each outermost bracket that holds a variable; and their text."""
     pieces: list[str] = []
-    groups: dict[str, Polynomial] = {}
+    groups: dict[str, str] = {}
     depth = start = done = 0
     for match in BRACKET.finditer(text):
         if match[0] in "({":
             start, depth = start if depth else match.start(), depth + 1
         elif match[0] in ")}":
             depth -= 1
-            if not depth and (group := polynomial(text[start : match.end()])).degree:
-                groups[name := f"({len(groups):06})"] = group
+            if not depth and polynomial(inside := text[start + 1 : match.start()]).degree:
+                groups[name := f"({len(groups):06})"] = inside
                 pieces += [text[done:start], f"(`{name}`)"]
                 done = match.end()
     return polynomial("".join([*pieces, text[done:]])), groups

@@ -1,0 +1,79 @@
+"""Proofs of a given degree, in which parameters such as √5 count toward no degree."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sosproof import worker
+from sosproof.algebra import Hypothesis, Relation, Sign, variables_of
+from sosproof.errors import InputError, OutOfTime, SolverError
+from sosproof.kernel import Assume, Certificate, Identity, Instance, Step, Theorem
+from sosproof.kernel.statements import require_proves
+from sosproof.prover import prove
+from sosproof.prover.terms import times
+
+EXTRA_DEGREES = 3  # that the parameters may add to an identity, beyond what they add to the claim
+
+
+def prove_for_fixed(
+    parameters: frozenset[str],
+    claim: Relation,
+    given: Sequence[Hypothesis],
+    degree: int,
+    time_limit: float | None,
+) -> Theorem | None:
+    """A Putinar proof of at most this degree in the other variables, if one is found."""
+    arguments = parameters, claim, given, degree
+    with suppress(OutOfTime, SolverError):
+        for found in worker.stream(f"{__name__}:search", arguments, worker.Deadline(time_limit)):
+            theorem: Theorem = found.check()["claim"]
+            require_proves(theorem, claim, given)
+            return theorem
+    return None
+
+
+def search(
+    parameters: frozenset[str], claim: Relation, given: Sequence[Hypothesis], degree: int
+) -> Iterator[Certificate]:
+    """In the worker: raise the total degree, and yield the first proof that is low enough."""
+    others = tuple(x for x in variables_of([claim, *given]) if x not in parameters)
+    least = degree + max(sum(x in parameters for x in m) for m in [(), *claim.polynomial.terms])
+    products = _products(parameters, given)
+    for total in range(max(least, degree + 1), least + EXTRA_DEGREES + 1):
+        if found := _of_total_degree(total, claim, [*given, *products], others, degree):
+            used = tuple(step for product, step in products.items() if product in found.hypotheses)
+            step = Instance(found.step, {}, used) if used else found.step
+            certificate = Certificate({"claim": step}, parameters)
+            if (theorem := certificate.check()["claim"]).putinar and theorem.degree <= degree:
+                yield certificate
+                return
+
+
+def _products(parameters: frozenset[str], given: Sequence[Hypothesis]) -> dict[Relation, Step]:
+    """A positive parameter may multiply a hypothesis, as a positive number may."""
+    signed = [g for g in given if isinstance(g, Relation) and g.sign is not Sign.ZERO]
+    pairs = ((p, g) for p in signed if p.variables <= parameters for g in signed)
+    steps = (
+        Identity(p.polynomial * g.polynomial >= 0, (times(1, Assume(p), Assume(g)),))
+        for p, g in pairs
+        if not g.variables <= parameters
+    )
+    return {step.conclusion: step for step in steps}
+
+
+def _of_total_degree(
+    total: int, claim: Relation, given: list[Hypothesis], others: tuple[str, ...], degree: int
+) -> Theorem | None:
+    """By a relaxation, which can be held to a degree in the other variables, unlike the prover."""
+    import cvxpy
+
+    from sosproof.systems import System
+
+    if claim.sign is Sign.ZERO or not others:
+        return prove(claim, given, total, time_limit=None).theorem
+    with suppress(InputError, SolverError, cvxpy.SolverError):
+        with warnings.catch_warnings(action="ignore"):  # the kernel is the judge of accuracy
+            relaxation = System(given).relax(total, degree_in={others: degree})
+            (problem := relaxation.to_cvxpy(prove=claim)).solve(solver="CLARABEL")
+        return relaxation.certificate(problem, prove=claim).check()["claim"]
+    return None
