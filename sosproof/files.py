@@ -1,7 +1,9 @@
 """Bounded reads and atomic writes."""
 
 import os
+import sys
 from pathlib import Path
+from typing import BinaryIO
 
 from sosproof.errors import InputError, TooLarge
 
@@ -10,18 +12,29 @@ PathLike = str | os.PathLike[str]
 
 def read_text(path: PathLike, megabytes: int) -> str:
     """Read a UTF-8 file, refusing one of more than `megabytes`."""
-    limit = megabytes * 10**6
     try:
         with Path(path).open("rb") as file:
-            data = file.read(limit + 1)
-        if len(data) > limit:
-            raise TooLarge(f"{path} is larger than the limit of {megabytes} MB")
-        return data.decode("utf-8-sig")
+            return _decoded(file, str(path), megabytes)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_input(megabytes: int) -> str:
+    """As `read_text`, from standard input."""
+    if sys.stdin is None:
+        raise InputError("cannot read standard input: it is closed")
+    return _decoded(sys.stdin.buffer, "standard input", megabytes)
+
+
+def _decoded(file: BinaryIO, name: str, megabytes: int) -> str:
+    limit = megabytes * 10**6
+    if len(data := file.read(limit + 1)) > limit:
+        raise TooLarge(f"{name} is larger than the limit of {megabytes} MB")
+    try:
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(
-            f"{path} is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')"
+            f"{name} is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')"
         ) from None
 
 

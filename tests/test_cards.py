@@ -33,7 +33,7 @@ def finished(batch):
 
 CARDS = {
     "3/7x2−y": lambda: 3 * x**2 / 7 - y,
-    "(999999999999...999999/100000000000...000000)x": lambda: x * (1 - Fraction(1, 10**300)),
+    "(≈3.333333·10299)x": lambda: x * Fraction(10**300, 3),
     "<img>≥1": lambda: odd >= 1,
     "x11y⪰0": lambda: sos.psd([[x, 1], [1, y]]),
     "Arrayofshape(2,)v0v1": lambda: sos.vector("v", 2),
@@ -88,7 +88,9 @@ LARGE = {
     ),
     "and294morevariables": lambda: sos.Pseudoexpectation.from_distribution([{"w": [1] * 300}]),
     "stepsareleftout": lambda: sos.load("snapping"),
-    "and1,992more": lambda: lemmas.add(lemmas.assume(v >= 0) for v in sos.vector("v", 2000)),
+    "and1,960morehypotheses": lambda: lemmas.add(
+        lemmas.assume(v >= 0) for v in sos.vector("v", 2000)
+    ),
 }
 
 

@@ -7,8 +7,10 @@ from fractions import Fraction
 
 import by_hand
 import pytest
+from click.testing import CliRunner
 
 import sosproof as sos
+from sosproof.cli import main
 from sosproof.display import show
 
 BOX = ["--given", "x >= -1", "--given", "x <= 1"]
@@ -70,7 +72,7 @@ def test_a_closed_pipe_is_no_disproof():
 
 def test_several_claims_share_their_hypotheses():
     text = str(sos.prove("-1 <= x <= 1", "x^2 + y^2 = 1").certificate)
-    assert text.count("given") == 1
+    assert text.count(") given") == 1
     assert text.count("by (1)") == 2
 
 
@@ -134,3 +136,30 @@ def test_a_printed_proof_is_a_true_identity(certificate):
 def test_odd_names_stay_text():
     (name,) = sos.variables(["[bold]x+1"])
     assert "`[bold]x+1`^2" in str(sos.prove(name**2 >= 0))
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no full device")
+@pytest.mark.parametrize(
+    "arguments", [["show", "knapsack-five"], ["verify", "missing.json", "--json"], ["--help"]]
+)
+def test_a_full_disk_is_no_fault(arguments):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(
+            [sys.executable, "-m", "sosproof", *arguments], stdout=full, stderr=subprocess.PIPE
+        )
+    assert result.returncode == 2
+    assert re.fullmatch(rb"error: .*No space left on device\n", result.stderr)
+
+
+def test_a_dash_reads_the_stream_and_no_device():
+    assert CliRunner().invoke(main, ["prove", "-"], input="x² ≥ 0".encode()).exit_code == 0
+
+
+def test_an_export_is_utf8_on_any_terminal():
+    arguments = ["export", "β^2 >= 0", "-f", "smtlib"]
+    printed = CliRunner(charset="cp1252").invoke(main, arguments).stdout_bytes
+    assert printed.decode() == sos.to_smtlib("β^2 >= 0")
+
+
+def test_a_false_claim_about_numbers():
+    assert sos.prove("1 >= 2").reason == "the claim is false, and depends on no variable"

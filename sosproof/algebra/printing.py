@@ -1,6 +1,7 @@
 """Polynomials as text that the parser reads back."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from itertools import groupby
 
@@ -11,6 +12,11 @@ from sosproof.algebra.terms import Monomial, Terms
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 # A letter, then letters, digits and primes, then any subscripts such as [3] or [1,2].
 PLAIN_NAME = rf"[^\W\d{SUPERSCRIPTS}¼-¾⅐-⅞][^\W{SUPERSCRIPTS}]*'*(?:\[\s*\w+\s*(?:,\s*\w+\s*)*\])*"
+# The Greek letters that differ from every Latin one, and subscript digits.
+FAMILIAR = "αβγδεζηθικλμνξπρσςτυφχψωϑϕϵΓΔΘΛΞΠΣΦΨΩ₀₁₂₃₄₅₆₇₈₉"
+NAME_OR_NUMBER = re.compile(rf"`[^`]*`|{PLAIN_NAME}|(?P<number>[0-9]+(?:[./][0-9]+)?)")
+NUMERALS = "0123456789./~e+-"
+LONG_NUMBER = 30  # characters
 MAX_PLACES = 39
 DECIMAL_GRID = fmpz(10) ** MAX_PLACES
 
@@ -40,11 +46,32 @@ def rounded(value: fmpq) -> str:
     return str(arb(value).str(7, radius=False))
 
 
+def abbreviated(text: str) -> str:
+    """With each long number rounded, as `~3.333333e+159`. Cutting digits out hides its size."""
+
+    def short(token: re.Match[str]) -> str:
+        if len(token["number"] or "") <= LONG_NUMBER:
+            return token[0]
+        top, _, bottom = token[0].partition("/")
+        return f"~{(arb(top) / arb(bottom or 1)).str(7, radius=False)}"
+
+    return NAME_OR_NUMBER.sub(short, text)
+
+
+def is_familiar(character: str) -> bool:
+    """Whether it is ASCII, an accented Latin letter or plain Greek, and so passes for no other."""
+    if character.isascii() or character in FAMILIAR:
+        return True
+    parts = unicodedata.normalize("NFD", character)
+    return parts[0].isascii() and len(parts) > 1 and unicodedata.is_normalized("NFC", character)
+
+
 @lru_cache(maxsize=1 << 16)
 def name(text: str) -> str:
-    """Quote a name such as `x+1`, which would otherwise pass for a formula."""
+    """Quote a name that could pass for a formula, as `x+1`, or for another, as a Cyrillic `у`."""
     plain = (
         re.fullmatch(PLAIN_NAME, text)
+        and all(map(is_familiar, text))
         and " " not in text
         and text.lower() not in ("and", "or", "nan", "inf")
     )
@@ -93,4 +120,10 @@ def brief(thing: object, width: int = 120) -> str:
     """The text of something that may be huge, cut to fit a message."""
     outline = getattr(thing, "_outline", None)
     text = outline(width // 4 + 1) if outline else str(thing)  # a term takes 4 characters or more
-    return text if len(text) <= width else f"{text[: width - 25]} ... {text[-20:]}"
+    if len(text) <= width or len(text := abbreviated(text)) <= width:
+        return text
+    # A part of a number would pass for a smaller one.
+    head, tail = text[: width - 25], text[-20:]
+    head = head.rstrip(NUMERALS) if text[len(head)] in NUMERALS else head
+    tail = tail.lstrip(NUMERALS) if text[-21] in NUMERALS else tail
+    return f"{head} ... {tail}"

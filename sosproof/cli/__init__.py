@@ -7,9 +7,18 @@ import click
 
 from sosproof import __version__
 from sosproof.cli import commands
+from sosproof.cli.shell import system_errors
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with system_errors():  # --help and --version print here
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        with system_errors():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name.replace("_", "-") for module in iter_modules(commands.__path__)]
 

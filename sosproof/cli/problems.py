@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sosproof.cli.shell import is_file
 from sosproof.errors import InputError
-from sosproof.files import read_text
+from sosproof.files import read_input, read_text
 from sosproof.syntax.problem_file import Problem, parse_lines, parse_problem
 from sosproof.syntax.text import parse_polynomial, parse_relations
 
@@ -45,7 +45,7 @@ def read_lines(task: str, source: str) -> list[tuple[int, Problem]]:
 
 
 def _parsed(source: str, parse: Callable[[str], T]) -> T:
-    text = read_text("/dev/stdin" if source == "-" else source, PROBLEM_MEGABYTES)
+    text = read_input(PROBLEM_MEGABYTES) if source == "-" else read_text(source, PROBLEM_MEGABYTES)
     try:
         return parse(text)
     except InputError as error:

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from fractions import Fraction
 from pathlib import Path
@@ -56,9 +56,6 @@ class Command(click.Command):
             code = super().invoke(ctx)
         except click.ClickException:
             raise
-        except BrokenPipeError:  # click would exit with 1, which here means "disproved"
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            code = Exit.CLOSED_PIPE
         except KeyboardInterrupt:
             code = _fail(ctx, "interrupted", "nothing was written", Exit.INTERRUPTED)
         except InputError as error:
@@ -67,9 +64,29 @@ class Command(click.Command):
             code = _fail(ctx, "invalid", str(error), Exit.NO)
         except Error as error:
             code = _fail(ctx, "unknown", str(error), Exit.UNKNOWN)
+        except OSError:  # for `system_errors`
+            raise
         except Exception as error:
             code = _fail(ctx, "error", f"a fault in sosproof: {error!r}", Exit.FAULT)
         ctx.exit(code)
+
+
+@contextmanager
+def system_errors() -> Iterator[None]:
+    """A closed pipe or a full disk is no fault of ours. click would exit with 1, "disproved"."""
+    try:
+        yield
+    except OSError as error:
+        is_closed = isinstance(error, BrokenPipeError)
+        if not is_closed:
+            with suppress(OSError):
+                click.echo(f"error: input or output failed: {error}", err=True)
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # Python would fail again as it exits, with a status of its own
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise click.exceptions.Exit(Exit.CLOSED_PIPE if is_closed else Exit.BAD_INPUT) from None
 
 
 def _fail(ctx: click.Context, status: str, reason: str, code: Exit) -> Exit:

@@ -9,7 +9,6 @@ from sosproof.display import graph
 from sosproof.display.markup import Html, element, fold, styled, table
 from sosproof.display.walk import (
     FEW,
-    VACUOUS,
     WHOLE,
     Detail,
     Sentence,
@@ -17,10 +16,10 @@ from sosproof.display.walk import (
     claim_of,
     commas,
     examined,
-    is_vacuous,
     some,
-)  # fmt: skip
+)
 from sosproof.kernel import Assume, Evidence, Theorem
+from sosproof.verification.checking import Checked
 
 PAGE = Detail(width=1_000, lines=2_000, squares=5_000)
 HEADLINE = 160  # characters in a formula that shows before anything is unfolded
@@ -44,14 +43,21 @@ DOCUMENT = """<!doctype html>
 """
 
 
-def to_html(thing: object, full: bool = False) -> str:
+def to_html(thing: object, full: bool = False, data: object = None) -> str:
     """A certificate, or that of a theorem or a result, checked and written as one web page.
 
-    Very long formulas and proofs are cut short, unless `full`.
+    Parameters
+    ----------
+    thing : Certificate, Theorem or result
+    full : bool
+        If false, very long formulas and proofs are cut short.
+    data : table, or path of a script, optional
+        What the certificate's subject is about, as in `verify`.
     """
-    explorer = Explorer(WHOLE if full else PAGE)
-    checked = examined(thing, explorer.detail)
-    title = f"A checked {'proof' if isinstance(checked, Walk) else checked.kind}"
+    explorer, checked = Explorer(WHOLE if full else PAGE), examined(thing, data)
+    title = f"A checked {checked.evidence.kind if checked.evidence else 'proof'}"
+    if not checked.is_complete:
+        title += ", whose subject was not checked"
     page = DOCUMENT.format(title=title, body=styled(element("h2", title) + explorer.view(checked)))
     # In ASCII it survives a pipe in any encoding.
     return page.encode("ascii", "xmlcharrefreplace").decode()
@@ -63,39 +69,49 @@ class Explorer(Html):
         self.detail = detail
         self.headline = detail if detail is WHOLE else replace(detail, width=HEADLINE)
 
-    def view(self, checked: Walk | Evidence, folded: bool = False) -> str:
+    def view(self, checked: Checked, folded: bool = False) -> str:
         """If `folded`, only the statements show at first."""
-        if not isinstance(checked, Walk):
-            moments = self.listed(self.detail.moments(checked))
-            return self.sequent(checked) + fold("its moments", moments, not folded) * bool(moments)
-        named = list(checked.theorems.items())
-        if not named:
-            return element("p", "It holds no theorem.")
-        most = self.detail.lines // 2
-        statements = "".join(self.sequent(theorem, name) for name, theorem in named[:most])
-        statements += "".join(map(self.paragraph, some([], len(named), most)))
-        count = len(checked.steps)
-        steps = f'<div onclick="{FOLLOW}">{"".join(self._steps(checked))}</div>'
+        named, most = list(checked.found.items()), self.detail.lines // 2
+        parts = [self.sequent(item, name, checked.is_vacuous(item)) for name, item in named[:most]]
+        parts += map(self.paragraph, some([], len(named), most))
+        if fields := self.detail.subject(checked):
+            parts.append(table((map(escape, field) for field in fields.items()), ["subject", ""]))
+        statements = "".join(parts)
+        if evidence := checked.evidence:
+            moments = self.listed(self.detail.moments(evidence))
+            return statements + (fold("its moments", moments, not folded) if moments else "")
+        walk = Walk(checked, self.detail)
+        count = len(walk.steps)
+        steps = f'<div onclick="{FOLLOW}">{"".join(self._steps(walk))}</div>'
         return statements + fold(
             f"the proof, in {count:,} step{'s' * (count > 1)}", steps, not folded
         )
 
-    def sequent(self, checked: Theorem | Evidence, name: str = "claim") -> str:
-        detail, notes = self.headline, [self.detail.verdict(checked)]
-        if isinstance(checked, Theorem):
-            sign, kind = f"⊢<sub>{checked.degree}</sub>", "sequent"
-            notes += [["which is not a Putinar proof"]] * (not checked.putinar)
-            notes += [[f"but {VACUOUS}"]] * is_vacuous(checked)
+    def sequent(self, item: Theorem | Evidence, name: str = "claim", vacuous: bool = False) -> str:
+        detail, remarks, title = self.headline, [self.detail.verdict(item)], ""
+        if isinstance(item, Theorem):
+            sign, kind = f"⊢<sub>{item.degree}</sub>", "sequent"
+            if not item.putinar:
+                remarks.append(["which is not a Putinar proof"])
+            if name != "claim":
+                title = f"{self.verbatim(name)}: "
         else:
-            sign, kind = f"⊬<sub>{getattr(checked, 'degree', '')}</sub>", "sequent against"
-        first = detail.hypotheses(checked.hypotheses, FEW)
-        is_long = sum(len(h[0]) for h in first) > 3 * detail.width
-        given = self.listed(detail.hypotheses(checked.hypotheses, 2) if is_long else first)
-        claim = self.sentence([detail.formula(claim_of(checked))])
-        line = given + element("span", element("span", sign, "turnstile") + claim, "whole")
-        title = f"{self.verbatim(name)}: " * (name != "claim")
-        remark = element("p", title + self.sentence(commas(notes)), "quiet")
-        return element("div", element("p", line) + remark, kind)
+            sign, kind = f"⊬<sub>{getattr(item, 'degree', '')}</sub>", "sequent against"
+        claim = self.sentence([detail.formula(claim_of(item))])
+        conclusion = element("span", element("span", sign, "turnstile") + claim, "whole")
+        remark = element("p", title + self.sentence(commas(remarks)), "quiet")
+        notes = (self.paragraph(["Note: ", *note]) for note in detail.notes(item, vacuous))
+        line = self._given(detail.hypotheses(item.hypotheses), conclusion)
+        return element("div", line + remark + "".join(notes), kind)
+
+    def _given(self, hypotheses: list[Sentence], conclusion: str) -> str:
+        """Every hypothesis comes first. Those past a screenful are folded, as plain text."""
+        first, rest = hypotheses[: self.detail.lines], hypotheses[self.detail.lines :]
+        if not rest:
+            return element("p", self.listed(first) + conclusion)
+        plain = element("code", escape("".join(commas(rest))))
+        folded = fold(f"... and {len(rest):,} more hypotheses", plain)
+        return element("p", self.listed(first)) + folded + element("p", conclusion)
 
     def listed(self, sentences: list[Sentence]) -> str:
         """With commas. Each stays on one line if it can."""
@@ -137,7 +153,8 @@ class Explorer(Html):
     def _uses(self, walk: Walk, uses: list[Assume | Hypothesis]) -> Sentence:
         """A lemma's hypothesis that was substituted, and never discharged, has no step."""
         steps = sorted((s for s in uses if isinstance(s, Assume)), key=walk.numbers.__getitem__)
-        others = self.headline.hypotheses((h for h in uses if not isinstance(h, Assume)), FEW // 2)
+        others = self.headline.hypotheses(h for h in uses if not isinstance(h, Assume))
+        others = some(others, len(others), FEW // 2)
         if len(steps) > FEW // 2:
             return [", from the hypotheses ", *commas([walk.labels(steps), *others])]
         spelled = commas(

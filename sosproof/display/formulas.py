@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from sosproof.algebra import MatrixInequality, Polynomial, Relation
-from sosproof.algebra.printing import PLAIN_NAME
+from sosproof.algebra.printing import PLAIN_NAME, abbreviated
 
 QUOTED = "`[^`]*`"
-DIGITS = r"\d+(?:\.\.\.\d+)?"  # perhaps with their middle cut
+NUMBER = r"~[\d.]+(?:e[-+]\d+)?|\d+(?:[./]\d+)?"  # rounded, or exact
 WORD = re.compile(rf"(?:[-+] )?(?:{QUOTED}|\S)+")  # a term with its sign, or a comparison
 TOKEN = re.compile(
-    rf"(?P<name>{QUOTED}|{PLAIN_NAME})|(?P<number>{DIGITS}(?:[./]{DIGITS})?)|\^(?P<power>\d+)"
+    rf"(?P<name>{QUOTED}|{PLAIN_NAME})|(?P<number>{NUMBER})|\^(?P<power>\d+)"
     r"|\.\.\.|[<>:]=|>>|\], \[|\[\[|\]\]|\S"
 )
 SCRIPTED = re.compile(
@@ -41,7 +41,7 @@ def shortened(thing: object, width: int) -> str:
     )
     if len(text) <= width:
         return text
-    words = WORD.findall(text)
+    words = WORD.findall(abbreviated(text))
     if not isinstance(thing, Relation):
         return _ends(words, width)
     at = next(i for i, word in enumerate(words) if word in (">=", ">", "=", "<=", "<"))
@@ -67,7 +67,6 @@ def listed(entries: object, width: int) -> str:
 def _ends(words: list[str], width: int) -> str:
     if len(text := " ".join(words)) <= width:
         return text
-    words = [re.sub(r"(\d{12})\d{12,}(\d{6})", r"\1...\2", word) for word in words]
     room = width - len(words[-1]) - 5
     count = max(1, sum(used <= room for used in accumulate(len(word) + 1 for word in words)))
     return " ".join(words if count >= len(words) - 1 else [*words[:count], "+ ...", words[-1]])

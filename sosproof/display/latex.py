@@ -7,17 +7,9 @@ from collections.abc import Iterable, Iterator
 from types import MappingProxyType
 
 from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
-from sosproof.display.walk import (
-    VACUOUS,
-    WHOLE,
-    Formula,
-    Sentence,
-    Walk,
-    claim_of,
-    examined,
-    is_vacuous,
-)  # fmt: skip
+from sosproof.display.walk import WHOLE, Formula, Sentence, Walk, claim_of, examined
 from sosproof.kernel import Evidence, Theorem
+from sosproof.verification.checking import Checked
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
@@ -31,13 +23,20 @@ LETTERS = {letter: f"\\{name}" for name, letter in GREEK.items()}
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
 
 
-def to_latex(thing: object, document: bool = True) -> str:
+def to_latex(thing: object, document: bool = True, data: object = None) -> str:
     """A certificate, or that of a theorem or a result, checked and written out whole.
 
-    With `document=False` there is no preamble, for pasting into a paper.
+    Parameters
+    ----------
+    thing : Certificate, Theorem or result
+    document : bool
+        If false there is no preamble, for pasting into a paper.
+    data : table, or path of a script, optional
+        What the certificate's subject is about, as in `verify`.
     """
-    checked, writer = examined(thing, WHOLE), _Latex()
-    lines = writer.proof(checked) if isinstance(checked, Walk) else writer.evidence(checked)
+    checked, writer = examined(thing, data), _Latex()
+    evidence = checked.evidence
+    lines = writer.evidence(checked, evidence) if evidence else writer.proof(checked)
     wrapper = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
     body = "\n".join([r"\begin{flushleft}", *map(wrapper.fill, lines), r"\end{flushleft}", ""])
     return f"{PREAMBLE}{body}\\end{{document}}\n" if document else body
@@ -55,16 +54,26 @@ class _Latex(Typesetter):
         {"[[": r"\begin{pmatrix} ", ",": " & ", "], [": r" \\ ", "]]": r" \end{pmatrix}"}
     )
 
-    def proof(self, walk: Walk) -> Iterator[str]:
-        for name, theorem in walk.theorems.items():
+    def proof(self, checked: Checked) -> Iterator[str]:
+        for name, theorem in checked.theorems.items():
             title = f" {self.verbatim(name)}" * (name != "claim")
             yield rf"\textbf{{Theorem}}{title} ({self.sentence(WHOLE.verdict(theorem))})."
             yield self.sequent(theorem, rf"\vdash_{{{theorem.degree}}}")
-            if is_vacuous(theorem):
-                yield f"Note that {VACUOUS}."
+            yield from self.notes(checked, theorem)
             yield r"\par\medskip"
+        yield from self.subject(checked)
         yield r"\textit{Proof.}"
-        yield from _items(self.steps(walk))
+        yield from _items(self.steps(Walk(checked, WHOLE)))
+
+    def notes(self, checked: Checked, item: Theorem | Evidence) -> Iterator[str]:
+        for note in WHOLE.notes(item, checked.is_vacuous(item)):
+            yield f"Note that {self.sentence(note)}."
+
+    def subject(self, checked: Checked) -> Iterator[str]:
+        if fields := WHOLE.subject(checked):
+            yield r"\par\textbf{Subject.}"
+            words = (f"{name}: {text}".split() for name, text in fields.items())
+            yield from _items(rf"\item[] {' '.join(map(self.verbatim, line))}" for line in words)
 
     def steps(self, walk: Walk) -> Iterator[str]:
         for step in walk.steps:
@@ -79,14 +88,16 @@ class _Latex(Typesetter):
             if rows:
                 yield from _items(rows)
 
-    def evidence(self, evidence: Evidence) -> Iterator[str]:
+    def evidence(self, checked: Checked, evidence: Evidence) -> Iterator[str]:
         yield r"\textbf{Claim.} " + self.sequent(evidence, r"\Longrightarrow")
         yield rf"\par\medskip Against it stands a {self.sentence(WHOLE.verdict(evidence))}."
+        yield from self.notes(checked, evidence)
+        yield from self.subject(checked)
         if moments := WHOLE.moments(evidence):
             yield from _items(rf"\item[] {self.sentence(moment)}" for moment in moments)
 
     def sequent(self, checked: Theorem | Evidence, sign: str) -> str:
-        given = [self.sentence(h) for h in WHOLE.hypotheses(checked.hypotheses, WHOLE.lines)]
+        given = [self.sentence(h) for h in WHOLE.hypotheses(checked.hypotheses)]
         claim = self.formula(WHOLE.formula(claim_of(checked)))
         left = r",\quad ".join(given) + rf"\quad ${sign}$\quad "
         return rf"\par {left * bool(given or isinstance(checked, Theorem))}{claim}."

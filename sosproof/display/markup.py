@@ -46,6 +46,10 @@ class Html(Typesetter):
         return f"<code><bdi>{escape(text)}</bdi></code>"
 
     def number(self, text: str) -> str:
+        if text.startswith("~"):
+            digits, _, exponent = text[1:].partition("e")
+            scale = f"·10{self.power(str(int(exponent)).replace('-', '−'))}" if exponent else ""
+            return f"(≈{digits}{scale})"
         top, _, bottom = text.partition("/")
         if bottom and len(text) <= SHORT_NUMBER:
             return f'<span class="ratio"><span>{top}</span><s>/</s><span>{bottom}</span></span>'

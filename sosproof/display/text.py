@@ -2,26 +2,52 @@
 
 from collections.abc import Iterable, Iterator
 
-from sosproof.display.walk import VACUOUS, WHOLE, Detail, Walk, claim_of, examined, is_vacuous, some
+from sosproof.display.walk import WHOLE, Detail, Walk, claim_of, examined, some
 from sosproof.kernel import Certificate, Evidence, Theorem
 from sosproof.prover.results import Answer, Optimum
+from sosproof.verification.checking import Checked
 
 WIDTH = 160
 BRIEF = Detail(WIDTH, lines=60, squares=24)
 LEADS = {"": "", "because": "because  "}
 
 
-def show(thing: Answer | Certificate | Theorem, full: bool = False) -> str:
-    """Long formulas and long lists are cut short, unless `full`."""
+def show(thing: Answer | Certificate | Theorem, full: bool = False, data: object = None) -> str:
+    """The checked statement, and then the proof. What is long is cut short, unless `full`."""
     detail = WHOLE if full else BRIEF
-    return "\n".join(
-        _answer(thing, detail) if isinstance(thing, Answer) else _certificate(thing, detail)
+    if isinstance(thing, Answer):
+        return "\n".join(_answer(thing, detail))
+    return "\n".join(_certificate(examined(thing, data), detail))
+
+
+def statements(checked: Checked, detail: Detail = BRIEF) -> Iterator[str]:
+    """All that a certificate says. A claim is never read before all its hypotheses."""
+    for name, item in checked.found.items():
+        title, claim, given, notes = statement(name, item, detail, checked.is_vacuous(item))
+        yield from (title, *given, claim, *notes)
+    yield from subject(checked, detail)
+
+
+def statement(
+    name: str, item: Theorem | Evidence, detail: Detail, is_vacuous: bool
+) -> tuple[str, str, list[str], list[str]]:
+    """The lines of its title, its claim, its hypotheses and its notes."""
+    title = "".join(detail.verdict(item))
+    if isinstance(item, Theorem) and name != "claim":
+        title += f", named {name!r}"
+    return (
+        title,
+        f"  claim  {detail.formula(claim_of(item))}",
+        _indented(["given  ", *h] for h in detail.hypotheses(item.hypotheses)),
+        _indented(["note: ", *note] for note in detail.notes(item, is_vacuous)),
     )
 
 
-def statement(name: str, checked: Theorem | Evidence, full: bool = False) -> str:
-    """What `verify` found, without the proof."""
-    return "\n".join(_statement(name, checked, WHOLE if full else BRIEF))
+def subject(checked: Checked, detail: Detail) -> list[str]:
+    if not (fields := detail.subject(checked)):
+        return []
+    width = max(map(len, fields))
+    return ["subject", *(f"  {name:{width}}  {text}" for name, text in fields.items())]
 
 
 def _answer(answer: Answer, detail: Detail) -> Iterator[str]:
@@ -30,28 +56,19 @@ def _answer(answer: Answer, detail: Detail) -> Iterator[str]:
         yield from map("".join, detail.bounds(answer))
     if answer.certificate:
         yield ""
-        yield from _certificate(answer, detail)
+        yield from _certificate(examined(answer), detail)
     elif given := answer.hypotheses:
         yield "given"
         yield from _indented(some(([detail.formula(h)] for h in given), len(given), detail.lines))
 
 
-def _statement(name: str, checked: Theorem | Evidence, detail: Detail) -> Iterator[str]:
-    is_named = isinstance(checked, Theorem) and name != "claim"
-    yield "".join(detail.verdict(checked)) + f", named {name!r}" * is_named
-    yield f"  claim  {detail.formula(claim_of(checked))}"
-    yield from _indented(
-        ["given  ", *h] for h in detail.hypotheses(checked.hypotheses, detail.lines)
-    )
-    if isinstance(checked, Theorem) and is_vacuous(checked):
-        yield f"  note: {VACUOUS}"
-
-
-def _certificate(thing: object, detail: Detail) -> Iterator[str]:
-    if not isinstance(walk := examined(thing, detail), Walk):
-        yield from _statement(walk.kind, walk, detail)
-        yield from _indented(detail.moments(walk))
+def _certificate(checked: Checked, detail: Detail) -> Iterator[str]:
+    yield from statements(checked, detail)
+    if evidence := checked.evidence:
+        yield from _indented(detail.moments(evidence))
         return
+    yield ""
+    walk = Walk(checked, detail)
     for step in walk:
         if isinstance(step, str):
             yield step
@@ -62,5 +79,5 @@ def _certificate(thing: object, detail: Detail) -> Iterator[str]:
             yield f"    {LEADS.get(lead, f'  {lead} ')}{''.join(body)}    {''.join(note)}".rstrip()
 
 
-def _indented(sentences: Iterable[Iterable[str]]) -> Iterator[str]:
-    return ("  " + "".join(sentence) for sentence in sentences)
+def _indented(sentences: Iterable[Iterable[str]]) -> list[str]:
+    return ["  " + "".join(sentence) for sentence in sentences]

@@ -4,8 +4,10 @@ All that it says of a certificate comes from running the kernel.
 """
 
 import sys
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, groupby, islice
 from typing import NamedTuple
@@ -13,12 +15,12 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sosproof.algebra import (
-    CONTRADICTION,
     Hypothesis,
     MatrixInequality,
     Polynomial,
     printing,
     rational,
+    variables_of,
 )
 from sosproof.display.formulas import listed, shortened
 from sosproof.errors import InputError
@@ -37,15 +39,16 @@ from sosproof.kernel import (
     SumOfSquares,
     Term,
     Theorem,
-    derive,
     in_order,
 )  # fmt: skip
 from sosproof.kernel.squares import explicit
 from sosproof.kernel.steps import premises
 from sosproof.prover.results import Answer, Optimum
+from sosproof.verification.checking import Checked, examine
 
 FEW = 8
-VACUOUS = "the proof refutes the hypotheses, so they prove any claim"
+VACUOUS = "the hypotheses contradict each other, so they prove any claim"
+NEAREST_LATIN = str.maketrans("γινρυ", "yivpu")  # in some fonts they hardly differ
 
 
 class Formula(str):
@@ -91,9 +94,32 @@ class Detail:
             width += len(parts[-2]) + 2
         return parts[:-1]
 
-    def hypotheses(self, given: Iterable[Hypothesis], most: int) -> list[Sentence]:
-        written = sorted(map(self.formula, given), key=printing.natural)
-        return some(([formula] for formula in written), len(written), most)
+    def hypotheses(self, given: Iterable[Hypothesis]) -> list[Sentence]:
+        return [[formula] for formula in sorted(map(self.formula, given), key=printing.natural)]
+
+    def notes(self, item: Theorem | Evidence, is_vacuous: bool) -> list[Sentence]:
+        """What a reader of the statement could otherwise miss."""
+        names = variables_of([claim_of(item), *item.hypotheses])
+        looks = Counter(name.translate(NEAREST_LATIN) for name in names)
+        marked: list[Sentence] = []
+        for name in (name for name in names if not name.isascii()):
+            has_twin = looks[name.translate(NEAREST_LATIN)] > 1
+            odd = [c for c in name if not printing.is_familiar(c) or (has_twin and not c.isascii())]
+            if odd:
+                letters = ", ".join(map(_code_point, list(dict.fromkeys(odd))[:FEW]))
+                marked.append(["the name ", Formula(printing.name(name)), f" holds {letters}"])
+        marked = some(marked, len(marked), self.lines)
+        return [[VACUOUS], *marked] if is_vacuous else marked
+
+    def subject(self, checked: Checked) -> dict[str, str]:
+        """What was checked of the subject, field by field."""
+        fields = {}
+        for name, value in checked.subject.items():
+            text = _exact(value)
+            if isinstance(value, Fraction) and len(text) > FEW:
+                text += f"  (about {printing.rounded(rational(value))})"
+            fields[name] = text if isinstance(value, str) else printing.brief(text, self.width)
+        return fields
 
     def verdict(self, checked: Theorem | Evidence) -> Sentence:
         if isinstance(checked, Theorem):
@@ -139,17 +165,10 @@ WHOLE = Detail()
 class Walk:
     """A proof's steps, numbered with the hypotheses first. Of a long one, both ends are `shown`."""
 
-    def __init__(
-        self,
-        roots: Mapping[str, Step],
-        parameters: frozenset[str],
-        detail: Detail,
-        known: Theorem | None,
-    ) -> None:
+    def __init__(self, checked: Checked, detail: Detail) -> None:
+        self.detail, self.proved, self.theorems = detail, checked.proved, checked.theorems
+        roots = {name: theorem.step for name, theorem in self.theorems.items()}
         order = in_order(roots.values())
-        self.detail = detail
-        self.proved = derive(order, parameters, [known] if known else [])
-        self.theorems = {name: self.proved[step] for name, step in roots.items()}
         self.names = {step: name for name, step in roots.items()}
         stated = frozenset().union(*(theorem.hypotheses for theorem in self.theorems.values()))
         first: dict[Hypothesis, Step] = {}
@@ -208,6 +227,10 @@ class Walk:
                 values, by = self.detail.values(step.substitution, ":="), self._by(step.discharges)
                 changes = [" with ", *values] * bool(values) + [", ", *by] * bool(by)
                 yield Row("", ["is ", self.label(step.lemma), *changes])
+                earlier = (self.proved[premise].hypotheses for premise in premises(step))
+                if new := self.proved[step].hypotheses.difference(*earlier):
+                    listing = some(self.detail.hypotheses(new), len(new), self.detail.lines)
+                    yield Row("", ["and so assumes ", *commas(listing)])
             case Cases():
                 for sign, branch in step.branches:
                     case = Formula(f"{self.detail.formula(step.polynomial)} {sign} 0")
@@ -285,28 +308,23 @@ class Walk:
         return f"({text})" if compound or text[0] == "-" else text
 
 
-def examined(thing: object, detail: Detail) -> Walk | Evidence:
-    """Check a certificate, or that of a theorem or a result."""
+def examined(thing: object, data: object = None) -> Checked:
+    """Check all of a certificate, or of that of a theorem or a result."""
     known = thing if isinstance(thing, Theorem) else getattr(thing, "theorem", None)
     held = getattr(thing, "certificate", None) or getattr(thing, "evidence", thing)
     if not isinstance(held, Certificate):
         cause = thing.reason if isinstance(thing, Answer) else f"this is a {type(thing).__name__}"
         raise InputError(f"there is no certificate to show: {cause}")
-    if isinstance(held.content, Mapping):
-        return Walk(held.content, held.parameters, detail, known)
-    held.check()
-    return held.content
+    checked = examine(held, data, [known] if known else [])
+    if isinstance(thing, Theorem):  # it has no file, and `verify` checked its subject
+        return replace(checked, subject=thing.subject)
+    # A result was made from its data, so there is nothing to ask the reader for.
+    is_result = not isinstance(thing, Certificate)
+    return replace(checked, subject={}) if is_result and not checked.is_complete else checked
 
 
 def claim_of(checked: Theorem | Evidence) -> Hypothesis:
     return checked.conclusion if isinstance(checked, Theorem) else checked.claim
-
-
-def is_vacuous(theorem: Theorem) -> bool:
-    return isinstance(theorem.step, Identity) and any(
-        isinstance(premise, Identity) and premise.conclusion == CONTRADICTION
-        for premise in premises(theorem.step)
-    )
 
 
 def some(sentences: Iterable[Sentence], count: int, most: int) -> list[Sentence]:
@@ -316,6 +334,16 @@ def some(sentences: Iterable[Sentence], count: int, most: int) -> list[Sentence]
 
 def commas(sentences: Iterable[Sentence]) -> Sentence:
     return list(chain.from_iterable([", ", *sentence] for sentence in sentences))[1:]
+
+
+def _code_point(character: str) -> str:
+    return f"U+{ord(character):04X} {unicodedata.name(character, '').lower()}".rstrip()
+
+
+def _exact(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_exact, value))}]"
+    return printing.number(rational(value)) if isinstance(value, Fraction) else str(value)
 
 
 def _product(*factors: str) -> Sentence:

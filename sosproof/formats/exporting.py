@@ -1,17 +1,18 @@
 """Certificates and problems, written for other systems."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign, variables_of
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import checked_degree
+from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.files import PathLike, write_text
 from sosproof.formats.coq import to_coq
 from sosproof.formats.smt.writing import Sequent, write_script
 from sosproof.kernel import Certificate
 from sosproof.syntax import Reader
+from sosproof.verification.checking import Checked, examine
 
 EXTENSIONS = {".v": "coq", ".smt2": "smtlib", ".smt": "smtlib", ".dat-s": "sdpa"}
 FORMATS = ("coq", "smtlib", "sdpa")
@@ -25,24 +26,28 @@ def export(
     *,
     format: str | None = None,
     degree: int | None = None,
+    data: object = None,
 ) -> None:
     """Write a certificate, or a claim with what is `given`, as `coq`, `smtlib` or `sdpa`.
 
     The format is by default that of the extension: .v, .smt2 or .dat-s. For SDPA the source may
-    be a `Polynomial` to minimise, and `degree` is that of the relaxation.
+    be a `Polynomial` to minimise, and `degree` is that of the relaxation. `data` is what a
+    certificate's subject is about, as in `verify`.
     """
     format = format or format_of(path)
     if format == "sdpa":
-        _write_sdpa(source, path, given, degree)
+        _write_sdpa(source, path, given, degree, data)
     else:
-        write_text(path, to_text(source, given, format, degree))
+        write_text(path, to_text(source, given, format, degree, data))
 
 
 def format_of(path: PathLike) -> str | None:
     return EXTENSIONS.get(Path(path).suffix.lower())
 
 
-def to_text(source: object, given: object, format: str | None, degree: int | None) -> str:
+def to_text(
+    source: object, given: object, format: str | None, degree: int | None, data: object
+) -> str:
     if format == "sdpa":
         raise InputError("SDPA goes to a file: name one")
     if format not in FORMATS:
@@ -52,32 +57,34 @@ def to_text(source: object, given: object, format: str | None, degree: int | Non
     if degree is not None:
         raise InputError("only an SDPA file has a degree")
     if format == "smtlib":
-        return to_smtlib(source, given)
+        return to_smtlib(source, given, data)
     if not isinstance(source, Certificate):
         raise InputError("Coq replays a proof: prove the claim first, and export its certificate")
     _require_nothing(given)
-    return to_coq(source)
+    return to_coq(source, data)
 
 
-def to_smtlib(source: object, given: object = ()) -> str:
+def to_smtlib(source: object, given: object = (), data: object = None) -> str:
     """A script that is unsat just when a certificate's statements hold, or a claim does."""
-    kind = source.kind if isinstance(source, Certificate) else ""
-    return write_script(_sequents(source, given), STATUSES.get(kind, "unknown"))
+    if not isinstance(source, Certificate):
+        return write_script(_claimed(source, given), "unknown")
+    _require_nothing(given)
+    checked = examine(source, data)
+    heading = "".join(f"; {line}\n" for line in statements(checked))
+    return heading + write_script(_stated(checked), STATUSES.get(source.kind, "unknown"))
 
 
-def _sequents(source: object, given: object) -> list[Sequent]:
+def _claimed(source: object, given: object) -> list[Sequent]:
     if isinstance(source, Polynomial):
         raise InputError("SMT-LIB has no objective: state a bound as the claim")
-    if not isinstance(source, Certificate):
-        claims, hypotheses = Reader().problem(source, given)
-        return [(hypotheses, claim) for claim in claims]
-    _require_nothing(given)
-    theorems = source.check()
-    if not isinstance(content := source.content, Mapping):
-        return [(content.hypotheses, content.claim)]
-    if not theorems:
-        raise InputError("the certificate holds no theorem")
-    return [(sorted(t.hypotheses, key=str), t.conclusion) for t in theorems.values()]
+    claims, hypotheses = Reader().problem(source, given)
+    return [(hypotheses, claim) for claim in claims]
+
+
+def _stated(checked: Checked) -> list[Sequent]:
+    if evidence := checked.evidence:
+        return [(evidence.hypotheses, evidence.claim)]
+    return [(sorted(t.hypotheses, key=str), t.conclusion) for t in checked.theorems.values()]
 
 
 def _require_nothing(given: object) -> None:
@@ -85,18 +92,22 @@ def _require_nothing(given: object) -> None:
         raise InputError("a certificate brings its own hypotheses, so nothing else can be given")
 
 
-def _write_sdpa(source: object, path: PathLike, given: object, degree: int | None) -> None:
+def _write_sdpa(
+    source: object, path: PathLike, given: object, degree: int | None, data: object
+) -> None:
     from sosproof.compiler import Layout
     from sosproof.systems import Relaxation
 
     least = 2
-    if isinstance(source, Certificate):
-        proofs = source.check().values()
-        least = max(getattr(found, "degree", least) for found in proofs or [source.content])
     if isinstance(source, Polynomial):
         objective, hypotheses = source, Reader().hypotheses(given)
     else:
-        sequents = _sequents(source, given)
+        if isinstance(source, Certificate):
+            _require_nothing(given)
+            sequents = _stated(checked := examine(source, data))
+            least = max(getattr(item, "degree", least) for item in checked.found.values())
+        else:
+            sequents = _claimed(source, given)
         # The refutation that goes with a vacuous proof is a warning, and no second objective.
         (relations, claim), *more = [s for s in sequents if s[1] != CONTRADICTION] or sequents
         if more or not isinstance(claim, Relation) or claim.sign is Sign.ZERO:

@@ -11,7 +11,12 @@ from sosproof.kernel.squares import require
 
 Subject = Mapping[str, str]
 
-NO_DATA = {"data": "not checked; pass the data set to check what is claimed of it"}
+
+class Unchecked(str):
+    """Stands in a checked subject for a part that could not be checked, and says why."""
+
+
+NO_DATA = {"data": Unchecked("not checked; pass the data set to check what is claimed of it")}
 
 
 def require_fields(subject: Subject, names: str) -> None:

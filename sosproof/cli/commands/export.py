@@ -5,6 +5,7 @@ import click
 
 from sosproof import formats, load
 from sosproof.algebra import CONTRADICTION
+from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import given_option, output_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, require_writable
@@ -33,6 +34,7 @@ from sosproof.verification.library import bundled
     help="What a problem asks for.",
 )
 @click.option("--degree", "-d", type=int, help="Of the relaxation in an SDPA file.")
+@data_options
 def export(
     source: str,
     given: tuple[str, ...],
@@ -40,25 +42,32 @@ def export(
     format: str | None,
     task: str,
     degree: int | None,
+    data: str | None,
+    columns: str | None,
 ) -> Exit:
     """Write SOURCE, a certificate, a formula or a problem file, for another system.
 
     Coq takes a certificate only. Without --output, Coq and SMT-LIB are printed.
     """
-    require_writable(output, source, *given)
+    require_writable(output, source, data, *given)
     if format_of(source) == "smtlib":
         raise InputError(f"{source} is a script: refute it, and export the certificate")
     subject: object
+    about = None
     if _is_certificate(source):
         subject, hypotheses = load(source), read_problem("refute", [], given).given
+        about = read_data(subject, data, columns)
+    elif data or columns:
+        raise InputError("only a certificate is about data")
     else:
         problem = read_problem(task, [source], given)
         goals = {"prove": problem.claims, "refute": CONTRADICTION, "minimize": problem.objective}
         subject, hypotheses = goals[task], problem.given
     if output is None:
-        click.echo(to_text(subject, hypotheses, format, degree), nl=False)
+        # It is a file's content, so it is UTF-8 whatever the terminal's encoding.
+        click.echo(to_text(subject, hypotheses, format, degree, about).encode(), nl=False)
         return Exit.YES
-    formats.export(subject, output, hypotheses, format=format, degree=degree)
+    formats.export(subject, output, hypotheses, format=format, degree=degree, data=about)
     click.echo(f"wrote {output}")
     if format_of(output) == "coq" and not output.stem.isidentifier():
         click.echo("note: coqc needs a file name of letters, digits and underscores", err=True)

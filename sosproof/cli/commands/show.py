@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from sosproof import display, load
+from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import full_option, output_option
 from sosproof.cli.shell import Command, Exit, require_writable
 from sosproof.display.explorer import to_html
@@ -15,24 +16,34 @@ from sosproof.files import write_text
 @click.argument("file")
 @click.option("--html", is_flag=True, help="As a web page that works offline.")
 @click.option("--latex", is_flag=True, help="As a LaTeX document, with nothing cut.")
+@data_options
 @output_option
 @full_option
-def show(file: str, html: bool, latex: bool, output: Path | None, full: bool) -> Exit:
-    """Check the certificate in FILE, or a bundled one by name, and print its steps.
+def show(
+    file: str,
+    html: bool,
+    latex: bool,
+    data: str | None,
+    columns: str | None,
+    output: Path | None,
+    full: bool,
+) -> Exit:
+    """Check the certificate in FILE, or a bundled one by name, and print its statement and steps.
 
     An output named .html or .tex needs no other option.
     """
     if html and latex:
         raise InputError("give --html or --latex, not both")
-    require_writable(output, file)
+    require_writable(output, file, data)
     suffix = ".html" if html else ".tex" if latex else output.suffix.lower() if output else ""
     certificate = load(file)
+    about = read_data(certificate, data, columns)
     if suffix in (".html", ".htm"):
-        text = to_html(certificate, full)
+        text = to_html(certificate, full, about)
     elif suffix == ".tex":
-        text = to_latex(certificate)
+        text = to_latex(certificate, data=about)
     else:
-        text = display.show(certificate, full) + "\n"
+        text = display.show(certificate, full, about) + "\n"
     if output is None:
         click.echo(text, nl=False)
     else:

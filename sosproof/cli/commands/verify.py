@@ -1,60 +1,67 @@
-from collections.abc import Mapping
-from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import click
 
-from sosproof.algebra import printing, rational
-from sosproof.cli.data import columns_option, read_columns
+from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import full_option, given_option, json_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, print_json
-from sosproof.display.text import WIDTH, statement
-from sosproof.errors import InputError
+from sosproof.display import text
+from sosproof.display.walk import WHOLE
 from sosproof.kernel import Counterexample, Evidence, Theorem
 from sosproof.verification.checking import examine
 from sosproof.verification.library import load
 
-SHORT = 8  # a longer fraction is given as a decimal too
+INCOMPLETE = "incomplete: the kernel accepts what follows, but the subject needs --data"
 
 
 @click.command(cls=Command)
 @click.argument("file")
-@click.option("--claim", metavar="TEXT", help="Require a proof of this formula or problem file.")
+@click.option(
+    "--claim",
+    "claims",
+    multiple=True,
+    metavar="TEXT",
+    help="Require a proof of this formula or problem file. Repeatable.",
+)
 @given_option
-@click.option("--data", metavar="FILE", help="The data set or script that it is about.")
-@columns_option
+@click.option("--degree", "-d", type=int, help="Require Putinar proofs of this degree or less.")
+@data_options
 @json_option
 @full_option
 def verify(
     file: str,
-    claim: str | None,
+    claims: tuple[str, ...],
     given: tuple[str, ...],
+    degree: int | None,
     data: str | None,
     columns: str | None,
     as_json: bool,
     full: bool,
 ) -> Exit:
     """Check the certificate in FILE, or a bundled one by name, and say what it establishes."""
-    if columns is not None and data is None:
-        raise InputError("--columns needs --data")
-    problem = read_problem("prove", [] if claim is None else [claim], given)
+    shared = read_problem("refute", [], given).given
+    problems = [read_problem("prove", [claim], []) for claim in claims]
     certificate = load(file)
-    source = None
-    if data is not None:
-        is_script = (certificate.subject or {}).get("kind") == "smtlib"
-        source = Path(data) if is_script else read_columns(data, columns).values
-    checked, subject = examine(certificate, problem.claims or None, problem.given or None, source)
+    checked = examine(certificate, read_data(certificate, data, columns))
+    found = {} if claims else dict(checked.matching(None, shared if given else None, degree))
+    vacuous = {name for name, item in found.items() if checked.is_vacuous(item, shared)}
+    for problem in problems:  # the hypotheses in a file are for its own claims alone
+        allowed = problem.given + shared
+        found |= (matched := checked.matching(problem.claims, allowed, degree))
+        vacuous |= {name for name, item in matched.items() if checked.is_vacuous(item, allowed)}
+    is_valid = checked.is_complete or bool(claims)  # a claim stands whatever the subject says
     if as_json:
-        found = [{"name": name, **_described(item)} for name, item in checked.items()]
-        print_json({"status": "valid", **found[0], "subject": subject or None, "all": found})
-        return Exit.YES
-    for name, item in checked.items():
-        click.echo(f"valid {statement(name, item, full)}")
-    if subject:
-        click.echo(_summary(subject, full))
-    return Exit.YES
+        every = [{"name": x, **_described(found[x]), "vacuous": x in vacuous} for x in found]
+        summary = {"vacuous": bool(vacuous), "subject": checked.subject or None, "all": every}
+        print_json({"status": "valid" if is_valid else "incomplete", **every[0], **summary})
+    else:
+        detail, lines = WHOLE if full else text.BRIEF, [] if is_valid else [INCOMPLETE]
+        for name, item in found.items():
+            title, claim, hypotheses, notes = text.statement(name, item, detail, name in vacuous)
+            lines += [f"valid {title}" if is_valid else title, claim, *hypotheses, *notes]
+        click.echo("\n".join(lines + text.subject(checked, detail)))
+    return Exit.YES if is_valid else Exit.UNKNOWN
 
 
 def _described(item: Theorem | Evidence) -> dict[str, Any]:
@@ -65,21 +72,3 @@ def _described(item: Theorem | Evidence) -> dict[str, Any]:
     if isinstance(item, Counterexample):
         return fields | {"claim": item.claim, "counterexample": dict(item.point)}
     return fields | {"claim": item.claim, "degree": item.degree}
-
-
-def _summary(subject: Mapping[str, object], full: bool) -> str:
-    width = max(map(len, subject))
-    lines = ["subject"]
-    for name, value in subject.items():
-        text = _text(value)
-        if isinstance(value, Fraction) and len(text) > SHORT:
-            text += f"  (about {printing.rounded(rational(value))})"
-        whole = full or isinstance(value, str)
-        lines.append(f"  {name:{width}}  {text if whole else printing.brief(text, WIDTH)}")
-    return "\n".join(lines)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_text, value))}]"
-    return printing.number(rational(value)) if isinstance(value, Fraction) else str(value)

@@ -54,7 +54,8 @@ def identifier(name: str) -> str:
 
 def comment(text: str) -> str:
     """Coq reads strings and nested comments inside a comment, so neither may start there."""
-    safe = (c if c.isprintable() and c not in '"*\\' else f"\\u{ord(c):04x}" for c in text)
+    apart = re.sub(r"(?<=\()(?=\*)|(?<=\*)(?=\))", " ", text)
+    safe = (c if c.isprintable() and c not in '"\\' else f"\\u{ord(c):04x}" for c in apart)
     return f"(* {''.join(safe)} *)"
 
 

@@ -11,6 +11,7 @@ from operator import mul
 from flint import fmpq
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, compare, variables_of
+from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.formats.coq import notation
 from sosproof.formats.coq.notation import integer
@@ -27,10 +28,10 @@ from sosproof.kernel import (
     Step,
     Term,
     Theorem,
-    derive,
 )
 from sosproof.kernel.rules import SIGNS
 from sosproof.kernel.squares import explicit
+from sosproof.verification.checking import examine
 
 SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 
@@ -38,11 +39,15 @@ SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 Summand = tuple[fmpq, str]
 
 
-def to_coq(certificate: Certificate) -> str:
-    """Check the certificate, and write it as a Coq file."""
+def to_coq(certificate: Certificate, data: object = None) -> str:
+    """Check the certificate, and write it as a Coq file that opens with its statement.
+
+    `data` is what the certificate's subject is about, as in `verify`.
+    """
     if not isinstance(content := certificate.content, Mapping):
         raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
-    proved = derive(list(content.values()), certificate.parameters)
+    checked = examine(certificate, data)
+    proved = checked.proved
     names = Names(notation.identifier, notation.is_reserved)
     used = (h for t in proved.values() for h in (t.conclusion, *t.hypotheses))
     variables = names.each(variables_of(set(used)))
@@ -56,6 +61,7 @@ def to_coq(certificate: Certificate) -> str:
         if new != old
     ]
     parts = [
+        "\n".join(map(notation.comment, statements(checked))),
         notation.prelude().rstrip(),
         *(_Proof(file, step).lemma() for step in steps),
         "\n".join(renamed),

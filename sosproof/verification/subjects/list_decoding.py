@@ -11,7 +11,14 @@ from sosproof.estimators.decoding.statement import Statement
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
 from sosproof.kernel.statements import require_statements
-from sosproof.verification.fields import Subject, number, numbers, require_fields, same_table
+from sosproof.verification.fields import (
+    Subject,
+    Unchecked,
+    number,
+    numbers,
+    require_fields,
+    same_table,
+)
 
 MAX_SAMPLES, MAX_DIMENSION, MAX_CANDIDATES = 1_000_000, 100, 1_000
 
@@ -32,7 +39,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[
         given |= _fits_of_some_data(s, assumed - given)
         about = {
             "claim": CLAIM.format("the samples written in its hypotheses"),
-            "data": "not checked; pass the data set to check that those samples are its rows",
+            "data": Unchecked("not checked; pass the data set to check that these are its rows"),
         }
     else:
         given |= {s.fit(i, row) for i, row in enumerate(_rows(subject, s, data))}

@@ -9,8 +9,9 @@ from sosproof.kernel import Counterexample, Evidence, Theorem
 from sosproof.kernel.squares import require
 from sosproof.kernel.statements import require_proves
 from sosproof.syntax.smtlib import Script, read_script
+from sosproof.verification.fields import Unchecked
 
-UNCHECKED = {"script": "not checked; pass the .smt2 file as the data"}
+UNCHECKED = {"script": Unchecked("not checked; pass the .smt2 file as the data")}
 
 
 def check(
