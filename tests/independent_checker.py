@@ -360,6 +360,8 @@ def check_pseudoexpectation(hypotheses, claim, d, moments):
     need(expect(q) != 0 if claim[0] == "=" else expect(q) < 0, "it satisfies the claim")
     for sign, g in [scalar(">=", constant(1)), *hypotheses]:
         room = d - degree(entries((sign, g)))
+        if sign == ">":
+            need(g[0][0], "it assumes 0 > 0")
         if sign == "=":
             need(not any(expect(g[0][0], m) for m in monomials(room)), "an equation fails")
         else:

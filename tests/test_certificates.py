@@ -1,9 +1,12 @@
 """Files, and what `verify` requires of them."""
 
 import json
+import pickle
 import random
+from pathlib import Path
 
 import by_hand
+import independent_checker
 import oracle
 import pytest
 from by_hand import x, y
@@ -185,3 +188,25 @@ def test_huge_numbers_survive_a_file():
 @pytest.mark.parametrize("path", sos.bundled().values(), ids=lambda p: p.stem)
 def test_the_library_verifies(path):
     assert sos.verify(sos.load(path)).kind == sos.load(path).kind
+
+
+REFUSED = Path(__file__).parent / "data" / "refused"
+
+
+def test_an_error_gives_the_files_own_step_number():
+    certificate = sos.load(REFUSED / "wrong-step-number.json")
+    for copy in (certificate, pickle.loads(pickle.dumps(certificate))):
+        with pytest.raises(sos.InvalidCertificate, match="step 0: the identity fails"):
+            sos.verify(copy)
+
+
+def test_a_putinar_proof_and_a_pseudoexpectation_never_clash():
+    assert sos.verify(REFUSED / "putinar-clash-proof.json").putinar
+    text = (REFUSED / "putinar-clash-pseudo.json").read_text()
+    with pytest.raises(sos.InvalidCertificate, match="violates the hypothesis 0 > 0"):
+        sos.verify(sos.Certificate.from_json(text))
+    with pytest.raises(independent_checker.Rejected):
+        independent_checker.check(text)
+    twin = text.replace('">"', '">="')
+    assert sos.verify(sos.Certificate.from_json(twin)).kind == "pseudoexpectation"
+    assert independent_checker.check(twin)

@@ -265,3 +265,36 @@ def test_the_command(command, tmp_path):
     assert (result.returncode, model["x"], model["p"]) == (1, "1/2", True)
     assert command("refute", "a.smt2", "x >= 0").returncode == 2
     assert "No such file" in command("refute", "c.smt2").stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        '(echo "(assert false) ""quoted""")',
+        "(get-info :version)",
+        "(get-option :produce-models)",
+        "(get-assertions) (get-assignment) (get-proof) (get-unsat-core) (get-unsat-assumptions)",
+        "(declare-sort U 0) (define-sort Bits () (_ BitVec 8))",
+    ],
+)
+def test_commands_that_change_no_answer(command):
+    script = parse_script(f"(declare-const x Real) {command} (assert (> x 1))", "")
+    assert script.holds_at({"x": fmpq(2)}) and not script.holds_at({"x": fmpq(1)})
+
+
+def test_sorts_may_have_other_names():
+    aliases = (
+        "(define-sort R () Real) (define-sort Second (A B) B) (define-sort Z () Int)"
+        "(define-sort Hidden (Real) R) (define-sort First (A B) (Second B A))"
+    )
+    sorts = ["R", "(Second Z Bool)", "(Hidden Bool)", "(First (Second R Bool) R)"]
+    declared = "".join(f"(declare-const x{i} {sort})" for i, sort in enumerate(sorts))
+    assert list(parse_script(aliases + declared, "").sorts.values()) == ["Real", "Bool"] * 2
+    for command, cause in [
+        ("(declare-const n Z)", "the sort 'Int' is not supported"),
+        ("(declare-const n (Second R))", "takes 2 arguments"),
+        ("(define-sort Real () Bool)", "already defined"),
+        ("(define-sort Loop () Loop) (declare-const n Loop)", "the sort 'Loop' is not supported"),
+    ]:
+        with pytest.raises(sos.InputError, match=cause):
+            parse_script(aliases + command, "")

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from flint import fmpq, fmpq_mat
 
+from sosproof.algebra.budget import active, arithmetic
 from sosproof.algebra.polynomial import Polynomial, collect
-from sosproof.algebra.terms import Monomial, require_room
+from sosproof.algebra.terms import Monomial, common_height, require_room
 from sosproof.errors import TooLarge
 
 MAX_SIDE = 3_000
@@ -16,6 +17,11 @@ def is_semidefinite(matrix: fmpq_mat) -> bool:
 
     det(tI + A) has real roots, so none is positive just when no coefficient is negative.
     """
+    if budget := active():  # flint works modulo enough primes for coefficients of `bits` bits
+        side, entry = matrix.nrows(), common_height(matrix.entries())
+        bits = side * (entry + side.bit_length())
+        for_each_prime = side**3 // 4 + side**2 * (1 + entry // 128)
+        budget.spend((1 + bits // 64) * for_each_prime + side * arithmetic(bits, bits))
     return all(c >= 0 for c in (-matrix).charpoly().coeffs())
 
 
@@ -41,8 +47,9 @@ def quadratic_form(z: Sequence[Polynomial], matrix: fmpq_mat) -> Polynomial:
 def _products(
     basis: list[tuple[Monomial, fmpq]], matrix: fmpq_mat
 ) -> Iterator[tuple[Monomial, fmpq]]:
+    plain = all(c == 1 for _, c in basis)
     for i, (first, a) in enumerate(basis):
-        twice = a + a
         for j, (second, b) in enumerate(basis[: i + 1]):
             if entry := matrix[i, j]:
-                yield tuple(sorted(first + second)), (a if i == j else twice) * b * entry
+                c = entry if plain else a * b * entry
+                yield tuple(sorted(first + second)), c if i == j else c + c

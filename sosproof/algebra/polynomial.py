@@ -14,6 +14,7 @@ from flint import fmpq
 from sosproof.algebra import printing, terms
 from sosproof.algebra.numbers import NUMBER_TYPES, long_decimal, power_of_two, rational
 from sosproof.algebra.terms import Monomial, Terms, copy
+from sosproof.algebra.terms import powers as powers
 from sosproof.errors import InputError
 from sosproof.shown import Shown
 
@@ -137,8 +138,7 @@ class Polynomial(Shown):
 
     def at(self, point: Mapping[str, fmpq]) -> fmpq:
         """The exact value at a point that gives every variable."""
-        value = point.__getitem__
-        return sum((reduce(mul, map(value, m), c) for m, c in self.terms.items()), fmpq())
+        return terms.evaluate(self.terms, point)
 
     @property
     def content(self) -> fmpq:
@@ -146,7 +146,9 @@ class Polynomial(Shown):
         return reduce(fmpq.gcd, self.terms.values(), fmpq()) or fmpq(1)
 
     def same(self, other: Polynomial) -> bool:
-        return self.terms == other.terms
+        if self is not other and len(self.terms) == len(other.terms):
+            terms.pay_to_read(self.terms)
+        return self is other or self.terms == other.terms
 
     @_binary
     def __add__(self, other: Polynomial) -> Polynomial:
@@ -213,6 +215,7 @@ class Polynomial(Shown):
     __eq__ = _comparison("=")  # type: ignore[assignment]
 
     def __neg__(self) -> Polynomial:
+        terms.pay_to_read(self.terms)
         return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
 
     def __abs__(self) -> NoReturn:
@@ -225,6 +228,7 @@ class Polynomial(Shown):
         return bool(self.terms)
 
     def __hash__(self) -> int:
+        terms.pay_to_read(self.terms)
         # Hashing a rational is slow; a numerator tells scaled copies apart just as well.
         if not self.degree:
             return hash(self.constant)
@@ -273,14 +277,6 @@ def _whole(exponent: Polynomial) -> int:
     return int(exponent.constant.p)
 
 
-def powers(monomial: Monomial) -> list[tuple[str, int]]:
-    """Each variable of a monomial, with its exponent."""
-    exponents: dict[str, int] = {}
-    for name in monomial:
-        exponents[name] = exponents.get(name, 0) + 1
-    return list(exponents.items())
-
-
 def collect(pairs: Iterable[tuple[Monomial, fmpq]], decimal: str = "") -> Polynomial:
     """Add up terms, whose monomials must be sorted."""
     return _adopt(terms.include({}, pairs), decimal)
@@ -294,6 +290,14 @@ def total(summands: Iterable[object]) -> Polynomial:
         terms.include(result, summand.terms.items())
         decimal = decimal or summand.decimal
     return _adopt(result, decimal)
+
+
+def sum_of_squares(squares: Iterable[tuple[fmpq, Polynomial]]) -> Polynomial:
+    """Σ weight·p², from the pairs (weight, p)."""
+    result: dict[Monomial, fmpq] = {}
+    for weight, p in squares:
+        terms.add_square(result, weight, p.terms)
+    return _adopt(result)
 
 
 def product(factors: Iterable[Polynomial]) -> Polynomial:

@@ -1,18 +1,20 @@
 """Products and powers of sparse term tables, sized before they are computed.
 
-flint ends the process, uncatchably, when it runs out of memory, so the limits come first.
+flint ends the process, uncatchably, when it runs out of memory, so the limits come first. They
+bound each operation, and the active budget bounds all of them together.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache, reduce
-from itertools import chain, repeat
+from itertools import chain, groupby, repeat
 from math import comb, prod
 from numbers import Integral, Number
+from operator import mul
 from types import MappingProxyType
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
+from sosproof.algebra.budget import FACTOR, TERM, active, arithmetic, spend
 from sosproof.errors import InputError, TooLarge
 
 # The sorted names of a monomial's factors: ("x", "x", "y") is x²y, and () is 1.
@@ -28,15 +30,25 @@ MAX_PAIRS = 100_000_000  # the time of one product
 # flint's exponent vectors are dense, so it pays only for long products in few variables.
 FLINT_PAIRS, FLINT_VARIABLES = 400, 64
 
+LONG = 1_000  # bits, from which a sum of fractions costs much more than the term that it is in
+
 ONE = fmpq(1)
 
 
 def degree(terms: Terms) -> int:
-    return max(map(len, terms), default=0)
+    return max(map(len, terms)) if terms else 0
 
 
 def names(terms: Terms) -> frozenset[str]:
     return frozenset(chain.from_iterable(terms))
+
+
+def powers(monomial: Monomial) -> list[tuple[str, int]]:
+    """Each variable of a monomial, with its exponent."""
+    exponents: dict[str, int] = {}
+    for name in monomial:
+        exponents[name] = exponents.get(name, 0) + 1
+    return list(exponents.items())
 
 
 def require_room(count: int, top: int, bits: int = 0) -> None:
@@ -74,8 +86,41 @@ def include(
     """Add terms to a table, in place."""
     for monomial, c in pairs:
         known = result.get(monomial)
-        result[monomial] = c if known is None else known + c
+        result[monomial] = c if known is None else plus(known, c)
     return result
+
+
+def plus(a: fmpq, b: fmpq) -> fmpq:
+    """A long sum can outgrow all of its summands, so it pays as it goes."""
+    if (bits := a.height_bits()) > LONG:
+        spend(arithmetic(bits, b.height_bits()))
+    return a + b
+
+
+def height(numbers: Iterable[fmpq]) -> int:
+    return max([0, *map(fmpq.height_bits, numbers)])
+
+
+def denominator_bits(numbers: Iterable[fmpq]) -> int:
+    """Of their common denominator, over which flint holds a polynomial or a matrix."""
+    common = fmpz(1)
+    for q, _ in groupby(map(fmpq.denom, numbers)):
+        common = common.lcm(q)
+        if (bits := common.bit_length()) > LONG:
+            spend(arithmetic(bits, q.bit_length()))
+    return int(common.bit_length()) - 1
+
+
+def common_height(numbers: Collection[fmpq]) -> int:
+    """A bound on their bits over that denominator."""
+    return height(numbers) + denominator_bits(numbers)
+
+
+def pay_to_read(terms: Terms) -> None:
+    """For one pass through a table, as to compare it or to hash it."""
+    if budget := active():
+        bits = sum(map(fmpq.height_bits, terms.values()))
+        budget.spend(TERM * (1 + len(terms)) // 2 + FACTOR * sum(map(len, terms)) + bits // 16)
 
 
 def add(first: Terms, *others: Terms) -> dict[Monomial, fmpq]:
@@ -88,55 +133,119 @@ def add(first: Terms, *others: Terms) -> dict[Monomial, fmpq]:
 def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
     if len(left) == 1 == len(right):  # as when a formula is built factor by factor
         ((first, a),), ((second, b),) = left.items(), right.items()
-        if len(first) + len(second) <= MAX_DEGREE:
+        if (top := len(first) + len(second)) <= MAX_DEGREE:
+            if budget := active():
+                budget.spend(3 * TERM + FACTOR * top + arithmetic(a.height_bits(), b.height_bits()))
             return {tuple(sorted(first + second)): a * b}
+    if not (left and right):
+        return {}
     for constant, other in ((left, right), (right, left)):
         if len(constant) == 1 and (scale := constant.get(())) is not None:
             if len(other) > FLINT_PAIRS and scale.height_bits() > FLINT_PAIRS:
                 require_room(len(other), 0, _bits(other) + scale.height_bits())
-            return copy(other) if scale == 1 else {m: c * scale for m, c in other.items()}
+            if budget := active():
+                each = TERM + arithmetic(height(other.values()), scale.height_bits())
+                budget.spend(3 * TERM + len(other) * each + FACTOR * sum(map(len, other)))
+            return copy(other) if scale == ONE else {m: c * scale for m, c in other.items()}
     pairs, top = len(left) * len(right), degree(left) + degree(right)
     require_room(0, top)
     if pairs > FLINT_PAIRS:
         order = sorted(names(left) | names(right))
         count = min(pairs, comb(len(order) + top, top))
-        require_room(count, top, _bits(left) + _bits(right))
+        require_room(count, top, bits := _bits(left) + _bits(right))
         if pairs > MAX_PAIRS:
             raise TooLarge(f"a product is past the limit of {MAX_PAIRS:,} pairs of terms")
         if len(order) <= FLINT_VARIABLES and pairs > 4 * count:
+            if active():
+                below = denominator_bits(left.values()) + denominator_bits(right.values())
+                _pay_flint(len(left) + len(right) + count, pairs, len(order), top, bits, below)
             return from_flint(to_flint(left, order) * to_flint(right, order), order)
+    if budget := active():
+        each = TERM + FACTOR * top + arithmetic(height(left.values()), height(right.values()))
+        budget.spend(3 * TERM + pairs * each)
     result: dict[Monomial, fmpq] = {}
     for first, a in left.items():
         for second, b in right.items():
             monomial = tuple(sorted(first + second))
             known = result.get(monomial)
-            result[monomial] = a * b if known is None else known + a * b
+            result[monomial] = a * b if known is None else plus(known, a * b)
     return result
+
+
+def add_square(result: dict[Monomial, fmpq], weight: fmpq, base: Terms) -> dict[Monomial, fmpq]:
+    """Add weight·base² to a table, in place, with one product for each unordered pair of terms."""
+    pairs, top, bits = len(base) * (len(base) + 1) // 2, 2 * degree(base), height(base.values())
+    if top > MAX_DEGREE or pairs > FLINT_PAIRS:
+        count = min(pairs, comb(len(names(base)) + top, top) if top <= MAX_DEGREE else 0)
+        require_room(count, top, 2 * bits)
+        if pairs > 2 * count:  # many products share a monomial, which suits flint
+            return include(result, multiply(multiply(base, base), {(): weight}).items())
+    spend(3 * TERM + pairs * (TERM + FACTOR * top + arithmetic(bits + weight.height_bits(), bits)))
+    rest = list(base.items())
+    for place, (first, a) in enumerate(rest):
+        once = weight * a
+        twice = once + once
+        for second, b in rest[place:]:
+            monomial, c = tuple(sorted(first + second)), (once if second is first else twice) * b
+            known = result.get(monomial)
+            result[monomial] = c if known is None else plus(known, c)
+    return result
+
+
+def _pay_flint(count: int, pairs: int, variables: int, top: int, bits: int, below: int) -> None:
+    """For terms with so many bits above and below the line. Converting them is the dear part."""
+    factors = top // 2 if variables == 1 else top  # its degrees are then distinct
+    each = TERM * (2 + variables // 3) + FACTOR * factors + arithmetic(bits + below, below)
+    spend(count * each + pairs * (2 + arithmetic(bits + below, bits + below) // 50))
 
 
 def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
     if len(base) == 1 and exponent:  # a power of a variable, most often
         ((monomial, c),) = base.items()
         if c == ONE and 0 < len(monomial) * exponent <= MAX_DEGREE:
+            spend(TERM + FACTOR * len(monomial) * exponent)
             return {tuple(sorted(monomial * exponent)): c}
     top = degree(base) * exponent
-    require_room(0, top, (_bits(base) + (len(base) - 1).bit_length()) * exponent)
+    require_room(0, top, bits := (_bits(base) + (len(base) - 1).bit_length()) * exponent)
     if exponent == 0:
         return {(): fmpq(1)}
     if len(base) <= 1:
+        spend(TERM + FACTOR * top + arithmetic(bits, bits) // 10)  # it needs no gcd
         return {tuple(sorted(m * exponent)) if m else (): c**exponent for m, c in base.items()}
     order = sorted(names(base))
     count = min(comb(len(base) + exponent - 1, exponent), comb(len(order) + top, top))
     require_room(count, top, (_bits(base) + len(base).bit_length()) * exponent)
     if exponent > 2 and len(order) <= FLINT_VARIABLES:
+        if active():
+            below = denominator_bits(base.values()) * exponent
+            _pay_flint(count, count * len(base), len(order), top, bits, below)
         return from_flint(to_flint(base, order) ** exponent, order)
-    result = copy(base)
-    for _ in range(exponent - 1):
+    pay_to_read(base)
+    result = copy(base) if exponent == 1 else add_square({}, ONE, base)
+    for _ in range(exponent - 2):
         result = multiply(result, base)
     return result
 
 
+def evaluate(terms: Terms, point: Mapping[str, fmpq]) -> fmpq:
+    if not (budget := active()):
+        value = point.__getitem__
+        return sum((reduce(mul, map(value, m), c) for m, c in terms.items()), fmpq())
+    result = fmpq()
+    for monomial, c in terms.items():
+        budget.spend(TERM + FACTOR * len(monomial))
+        for name, exponent in powers(monomial):
+            bits = point[name].height_bits() * exponent
+            budget.spend(TERM + arithmetic(bits, bits) // 10 + arithmetic(bits, c.height_bits()))
+            c *= point[name] ** exponent
+        result = plus(result, c)
+    return result
+
+
 def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq]:
+    for table in (terms, *values.values()):
+        pay_to_read(table)
+    spend(TERM * (10 + 5 * len(terms)))
     # Terms that share their replaced part share its expansion.
     cofactors: dict[Monomial, dict[Monomial, fmpq]] = {}
     for monomial, c in terms.items():
@@ -147,7 +256,7 @@ def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq
     raised = cache(lambda name, exponent: power(values[name], exponent))
     result: dict[Monomial, fmpq] = {}
     for replaced, rest in cofactors.items():
-        factors = [raised(name, exponent) for name, exponent in Counter(replaced).items()]
+        factors = [raised(name, exponent) for name, exponent in powers(replaced)]
         include(result, reduce(multiply, [*factors, rest]).items())
     return result
 
@@ -160,7 +269,7 @@ def _require_room_for_all(cofactors: Mapping[Monomial, Terms], values: Mapping[s
     spread = len(frozenset().union(*map(names, values.values())))
     count = top = bits = 0
     for replaced, rest in cofactors.items():
-        parts = [(*sizes[name], n) for name, n in Counter(replaced).items()]
+        parts = [(*sizes[name], n) for name, n in powers(replaced)]
         high = sum(d * n for _, d, _, n in parts)
         require_room(0, top := max(top, high + degree(rest)))
         bits = max(bits, sum(b * n for _, _, b, n in parts))
@@ -170,13 +279,15 @@ def _require_room_for_all(cofactors: Mapping[Monomial, Terms], values: Mapping[s
 
 
 def _bits(terms: Terms) -> int:
-    return max((c.height_bits() - (abs(c) == 1) for c in terms.values()), default=0)
+    bits = height(terms.values())
+    return bits if bits > 1 else 0  # powers of ±1 do not grow
 
 
 def to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
     context = fmpq_mpoly_ctx.get(("x", len(order)))
+    zeros = dict.fromkeys(order, 0)
     return context.from_dict(
-        {tuple(map(Counter(m).__getitem__, order)): c for m, c in terms.items()}
+        {tuple((zeros | dict(powers(m))).values()): c for m, c in terms.items()}
     )
 
 

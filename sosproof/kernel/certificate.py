@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sosproof.algebra.budget import Budget
+from sosproof.algebra.terms import pay_to_read
 from sosproof.errors import TooLarge
 from sosproof.files import PathLike, read_text, write_text
 from sosproof.garbage import uncollected
@@ -24,12 +26,14 @@ Evidence = Counterexample | ExactPseudoexpectation
 class Certificate(Shown):
     """Plain data, trusted only once checked. Printing it checks it and shows the proof.
 
-    `content` maps each theorem's name to its last step, or is evidence against a claim.
+    `content` maps each theorem's name to its last step, or is evidence against a claim. `steps`
+    holds the order of a file's steps, so that an error gives the file's own number.
     """
 
     content: Mapping[str, Step] | Evidence
     parameters: frozenset[str] = frozenset()
     subject: Mapping[str, str] | None = None
+    steps: tuple[Step, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -45,10 +49,20 @@ class Certificate(Shown):
     @uncollected()
     def derived(self, known: Iterable[Theorem] = ()) -> dict[Step, Theorem]:
         """As `check`, with the theorem of every step. Those `known` are not checked again."""
-        if not isinstance(self.content, Mapping):
-            self.content.check()
-            return {}
-        return derive(in_order(self.content.values()), self.parameters, known)
+        with self.budget():
+            if not isinstance(self.content, Mapping):
+                self.content.check()
+                return {}
+            proved = derive([*self.steps, *self.content.values()], self.parameters, known)
+            for step in self.content.values():  # a few bytes can name a statement of any length
+                for relation in (proved[step].conclusion, *proved[step].hypotheses):
+                    for p in relation.entries:
+                        pay_to_read(p.terms)
+            return proved
+
+    def budget(self) -> Budget:
+        """It depends on the content alone, so a certificate and its file get the same verdict."""
+        return reading.budget_for(writing.sizes(self.content))
 
     @uncollected()
     def to_json(self) -> str:
@@ -68,7 +82,7 @@ class Certificate(Shown):
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickling the premises first keeps a deep proof from overflowing the stack.
         steps = in_order(self.content.values()) if isinstance(self.content, Mapping) else []
-        return _rebuild, (steps, self.content, self.parameters, self.subject)
+        return _rebuild, (steps, self.content, self.parameters, self.subject, self.steps)
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.kind}>"

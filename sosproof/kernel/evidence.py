@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations_with_replacement
 from math import comb
 from typing import ClassVar
@@ -9,9 +10,10 @@ from typing import ClassVar
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, variables_of
+from sosproof.algebra.budget import FACTOR, TERM, arithmetic, spend
 from sosproof.algebra.matrices import is_semidefinite
 from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import MAX_DEGREE
+from sosproof.algebra.terms import MAX_DEGREE, height, plus
 from sosproof.errors import InvalidCertificate, TooLarge
 from sosproof.kernel.squares import require
 from sosproof.shown import Shown
@@ -55,33 +57,52 @@ class ExactPseudoexpectation(Shown):
     def expect(self, p: Polynomial, shift: Monomial = ()) -> fmpq:
         """Ẽ[p·shift]."""
         moment = self.moments.get
-        return sum((c * moment(tuple(sorted(m + shift)), 0) for m, c in p.terms.items()), fmpq())
+        values = (c * moment(tuple(sorted(m + shift)), 0) for m, c in p.terms.items())
+        return reduce(plus, values, fmpq())
 
     def check(self) -> None:
         names = sorted(variables_of([self.claim, *self.hypotheses]))
         require(self.degree >= 0, "the degree is negative")
         if self.degree > MAX_DEGREE or comb(len(names) + self.degree, len(names)) > MAX_MOMENTS:
             raise TooLarge(f"a pseudoexpectation is past the limit of {MAX_MOMENTS:,} moments")
-        held = set(monomials_up_to(names, self.degree))
-        require(held >= self.moments.keys(), "a moment is above the degree, or in another variable")
+        known = set(names)
+        require(
+            all(len(m) <= self.degree and known.issuperset(m) for m in self.moments),
+            "a moment is above the degree, or in another variable",
+        )
         require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
         require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
+        bits = height(self.moments.values())
+        self._pay(1, self.claim, bits)
         value = self.expect(self.claim.polynomial)
         require(value != 0 if self.claim.sign is Sign.ZERO else value < 0, "Ẽ satisfies the claim")
-        require(self._satisfies(Polynomial.of(1) >= 0, names), "Ẽ makes a square negative")
+        require(self._satisfies(Polynomial.of(1) >= 0, names, bits), "Ẽ makes a square negative")
         for hypothesis in self.hypotheses:
-            if not self._satisfies(hypothesis, names):
+            if not self._satisfies(hypothesis, names, bits):
                 raise InvalidCertificate(f"Ẽ violates the hypothesis {brief(hypothesis)}")
 
-    def _satisfies(self, hypothesis: Hypothesis, names: list[str]) -> bool:
+    def _satisfies(self, hypothesis: Hypothesis, names: list[str], bits: int) -> bool:
         room, rows = self.degree - hypothesis.degree, hypothesis.rows
+        if room < 0:
+            return True
+        if not hypothesis.degree and not hypothesis.holds_at({}):
+            return False  # no matrix tells 0 > 0 from 0 >= 0, but as a multiplier it proves all
         if hypothesis.sign is Sign.ZERO:
+            self._pay(comb(len(names) + room, room), hypothesis, bits)
             return not any(self.expect(rows[0][0], m) for m in monomials_up_to(names, room))
-        basis = [(a, m) for a in range(len(rows)) for m in monomials_up_to(names, room // 2)]
-        if len(basis) > MAX_MOMENT_SIDE:
+        count = comb(len(names) + room // 2, room // 2)
+        if len(rows) * count > MAX_MOMENT_SIDE:
             raise TooLarge(f"an exact moment matrix is past the limit of {MAX_MOMENT_SIDE} rows")
+        self._pay(count**2, hypothesis, bits)
+        basis = [(a, m) for a in range(len(rows)) for m in monomials_up_to(names, room // 2)]
         entries = [self.expect(rows[a][b], m + n) for a, m in basis for b, n in basis]
         return is_semidefinite(fmpq_mat(len(basis), len(basis), entries))
+
+    def _pay(self, shifts: int, hypothesis: Hypothesis, bits: int) -> None:
+        """For Ẽ of so many shifts of each entry, where the moments have at most these bits."""
+        for p in hypothesis.entries:
+            each = TERM + FACTOR * self.degree + arithmetic(bits, height(p.terms.values()))
+            spend(shifts * (1 + len(p.terms)) * each)
 
 
 def monomials_up_to(names: list[str], degree: int) -> list[Monomial]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from flint import fmpq
@@ -16,6 +16,7 @@ from sosproof.algebra import (
     Sign,
     collect,
 )
+from sosproof.algebra.budget import Budget
 from sosproof.algebra.polynomial import checked_name
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import MAX_BITS, MAX_WORDS, require_room
@@ -36,18 +37,26 @@ from sosproof.kernel.steps import (
 )
 from sosproof.kernel.writing import FORMAT, VERSION, Content
 
+PER_BYTE = 5_000  # units of the budget
 MAX_DIGITS = MAX_BITS // 3
 RATIONAL = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
 SHORT_INTEGER = re.compile(r"-?[0-9]{1,600}")
 JSON_NAMES = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
 
 T = TypeVar("T")
+Fields = tuple[Content, frozenset[str], dict[str, str] | None, tuple[Step, ...]]
 
 
-def read(text: str) -> tuple[Content, frozenset[str], dict[str, str] | None]:
-    """The content, the parameters and the subject of a file."""
+def budget_for(sizes: Iterable[int]) -> Budget:
+    complaint = "checking it takes more work than the limit for a certificate of its size"
+    return Budget(complaint, (PER_BYTE * size for size in sizes))
+
+
+def read(text: str) -> Fields:
+    """The content, the parameters, the subject and the steps of a file."""
     try:
-        return _Reader().file(json.loads(text, object_pairs_hook=_distinct))
+        with budget_for([len(text)]):
+            return _Reader().file(json.loads(text, object_pairs_hook=_distinct))
     except TooLarge:
         raise
     except json.JSONDecodeError as error:
@@ -63,9 +72,10 @@ class _Reader:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.monomials: dict[tuple[tuple[str, int], ...], Monomial] = {}
+        self.numbers: dict[str, fmpq] = {}
         self.words = 0
 
-    def file(self, value: object) -> tuple[Content, frozenset[str], dict[str, str] | None]:
+    def file(self, value: object) -> Fields:
         if not isinstance(value, dict) or value.pop("format", None) != FORMAT:
             raise InputError(f'it lacks "format": "{FORMAT}"')
         if (version := _a(int, value.pop("version", None))) != VERSION:
@@ -78,8 +88,9 @@ class _Reader:
         kind = value.pop("kind", None)
         if kind == "proof":
             parameters, theorems, steps = _fields(value, "parameters theorems steps")
-            return self.proof(theorems, steps), frozenset(_each(checked_name, parameters)), subject
-        return self.evidence(kind, value), frozenset(), subject
+            roots = self.proof(theorems, steps)
+            return roots, frozenset(_each(checked_name, parameters)), subject, tuple(self.steps)
+        return self.evidence(kind, value), frozenset(), subject, ()
 
     def proof(self, theorems: object, steps: object) -> dict[str, Step]:
         for number, step in enumerate(_a(list, steps)):
@@ -139,7 +150,7 @@ class _Reader:
         match kind := _a(dict, value).pop("type", None):
             case "squares":
                 squares, premises = _fields(value, "squares premises")
-                squares = tuple((_number(w), self.polynomial(p)) for w, p in _rows(squares, 2))
+                squares = tuple((self.number(w), self.polynomial(p)) for w, p in _rows(squares, 2))
                 return Product(Squares(squares), _each(self.earlier, premises))
             case "gram":
                 basis, scale, factor, rest, premises = _fields(
@@ -181,12 +192,19 @@ class _Reader:
         return Relation(self.polynomial(polynomial), Sign(sign))
 
     def polynomial(self, value: object) -> Polynomial:
-        return collect((self.monomial(m), _number(c)) for c, m in _rows(value, 2))
+        return collect([(self.monomial(m), self.number(c)) for c, m in _rows(value, 2)])
+
+    def number(self, value: object) -> fmpq:
+        """Most coefficients recur."""
+        if (known := self.numbers.get(text := _a(str, value))) is None:
+            known = self.numbers[text] = _number(text)
+        return known
 
     def monomial(self, value: object) -> Monomial:
         exponents = _a(dict, value)
         for exponent in exponents.values():
-            if _a(int, exponent) < 1:
+            if type(exponent) is not int or exponent < 1:
+                _a(int, exponent)
                 raise InputError("an exponent is below 1")
         if (powers := tuple(exponents.items())) not in self.monomials:
             require_room(1, degree := sum(exponents.values()))
@@ -207,12 +225,13 @@ def _a(kind: type[T], value: object) -> T:
 
 def _fields(value: object, names: str) -> list[Any]:
     fields = _a(dict, value)
-    if odd := fields.keys() ^ set(names.split()):
+    wanted = names.split()
+    if odd := fields.keys() ^ wanted:
         name = min(odd)
         raise InputError(
             f"the field {_shown(name)} is {'unknown' if name in fields else 'missing'}"
         )
-    return [fields[name] for name in names.split()]
+    return [fields[name] for name in wanted]
 
 
 def _each(read: Callable[[Any], T], values: object) -> tuple[T, ...]:

@@ -18,8 +18,10 @@ from sosproof.algebra import (
     product,
     total,
 )
+from sosproof.algebra.budget import TERM, spend
 from sosproof.algebra.printing import brief, natural
-from sosproof.errors import InvalidCertificate
+from sosproof.algebra.terms import pay_to_read
+from sosproof.errors import InvalidCertificate, TooLarge
 from sosproof.kernel.operators import Composable
 from sosproof.kernel.squares import Squares, require
 from sosproof.kernel.steps import (
@@ -38,6 +40,8 @@ from sosproof.kernel.steps import (
 from sosproof.shown import Shown
 
 SIGNS = {">": {1}, ">=": {0, 1}, "=": {0}, "<=": {-1, 0}, "<": {-1}}
+MAX_DEGREE_BITS = 10_000  # each step can square a theorem's degree
+MEMBER = 60  # the bytes of a place in a set of hypotheses
 
 
 class Reach(IntEnum):
@@ -114,8 +118,8 @@ def derive(
     for number, step in enumerate(in_order(roots, skip=checker.proved)):
         try:
             checker.check(step)
-        except InvalidCertificate as error:
-            raise InvalidCertificate(f"step {number}: {error}") from None
+        except (InvalidCertificate, TooLarge) as error:
+            raise type(error)(f"step {number}: {error}") from None
     return checker.proved
 
 
@@ -152,6 +156,8 @@ class _Checker:
                 hypotheses, conclusion, cost = self.instance(step)
             case Cases():
                 hypotheses, conclusion, cost = self.cases(step)
+        if cost.degree.bit_length() > MAX_DEGREE_BITS:
+            raise TooLarge(f"the proof's degree is past the limit of {MAX_DEGREE_BITS:,} bits")
         self.proved[step] = _theorem(
             cost, conclusion, frozenset(hypotheses), self.parameters, step, MappingProxyType({})
         )
@@ -166,7 +172,9 @@ class _Checker:
         costs = [Cost(self.degree([q]), Reach.NONE)]
         if step.multiplier:
             m = self.relation(step.multiplier)
-            require(m.sign is Sign.POSITIVE, f"the multiplier {brief(m)} is not strictly positive")
+            if m.sign is not Sign.POSITIVE:
+                raise InvalidCertificate(f"the multiplier {brief(m)} is not strictly positive")
+            pay_to_read(m.polynomial.terms)
             degree, reach = self.proved[step.multiplier]._cost
             free = reach == Reach.NONE and not self.degree([m.polynomial])
             costs.append(Cost(costs[0].degree + degree, Reach.NONE if free else Reach.MANY))
@@ -253,6 +261,7 @@ class _Checker:
                 costs.append(self.discharge(lemma, original, stretch, proofs[hypothesis]))
         require(wanted >= proofs.keys(), "a discharge proves none of the lemma's hypotheses")
         hypotheses = (wanted - proofs.keys()) | self.hypotheses(step.discharges)
+        spend(MEMBER * len(hypotheses) + 10 * TERM * len(wanted))
         return hypotheses, lemma.conclusion.substitute(values), _highest(costs)
 
     def discharge(self, lemma: Theorem, hypothesis: Hypothesis, stretch: int, proof: Cost) -> Cost:
@@ -272,6 +281,7 @@ class _Checker:
         hypotheses: set[Hypothesis] = set()
         for symbol, branch in branches:
             require(branch.conclusion == conclusion, "the cases reach different conclusions")
+            spend(MEMBER * len(branch.hypotheses))
             hypotheses |= branch.hypotheses - {compare(step.polynomial, symbol, Polynomial({}))}
         return hypotheses, conclusion, Cost(max(b.degree for _, b in branches), Reach.MANY)
 
@@ -281,7 +291,16 @@ class _Checker:
         return conclusion
 
     def hypotheses(self, steps: Iterable[Step]) -> frozenset[Hypothesis]:
-        return frozenset().union(*(self.proved[step].hypotheses for step in set(steps)))
+        """Their union. A step that adds no hypothesis shares the set of its premise."""
+        sets = {id(given): given for given in (self.proved[step].hypotheses for step in steps)}
+        largest = max(sets.values(), key=len, default=frozenset())
+        others = [given for given in sets.values() if given is not largest]
+        spend(MEMBER // 10 * sum(map(len, others)))
+        if all(given <= largest for given in others):
+            return largest
+        union = largest.union(*others)
+        spend(MEMBER * len(union))
+        return union
 
     def degree(self, polynomials: Iterable[Polynomial]) -> int:
         return max((p.degree_without(self.parameters) for p in polynomials), default=0)

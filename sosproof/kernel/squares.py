@@ -6,7 +6,10 @@ from operator import mul
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 from sosproof.algebra import Polynomial, total
+from sosproof.algebra.budget import FACTOR, TERM, active, arithmetic, matrix_product
 from sosproof.algebra.matrices import MAX_SIDE, quadratic_form
+from sosproof.algebra.polynomial import sum_of_squares
+from sosproof.algebra.terms import common_height
 from sosproof.errors import InvalidCertificate, TooLarge
 
 
@@ -25,7 +28,7 @@ class Squares:
         require(all(weight >= 0 for weight, _ in self.squares), "a square has a negative weight")
 
     def expand(self) -> Polynomial:
-        return total(weight * p * p for weight, p in self.squares)
+        return sum_of_squares(self.squares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,10 @@ class Gram:
 
     def check(self) -> None:
         side = len(self.basis)
+        if max(side, len(self.factor)) > MAX_SIDE:
+            raise TooLarge(f"a Gram matrix is past the limit of {MAX_SIDE:,} rows")
+        if budget := active():
+            budget.spend(self.cost())
         require(self.scale >= 0, "a Gram factor has a negative scale")
         require(all(len(row) <= side for row in self.factor), "a factor's row outruns its basis")
         require(
@@ -50,6 +57,19 @@ class Gram:
             "a remainder entry is outside the upper triangle",
         )
         require(all(row >= 0 for row in self.excess()), "a remainder is not diagonally dominant")
+
+    def cost(self) -> int:
+        """Of `check` and `expand`. Their matrices are dense, however few entries are listed."""
+        side, monomials = len(self.basis), {m for p in self.basis for m in p.terms}
+        whole = max((max(map(abs, row)) for row in self.factor if row), default=0).bit_length()
+        bits = 2 * whole + common_height([self.scale, *(x for _, _, x in self.remainder)])
+        bits += 2 * common_height([c for p in self.basis for c in p.terms.values()])
+        cost = matrix_product(side, len(self.factor), side, whole)
+        if any(len(p.terms) != 1 for p in self.basis):  # it is taken to a basis of monomials
+            side = max(side, len(monomials))
+            cost += 2 * matrix_product(side, len(self.basis), side, bits)
+        entry = TERM + FACTOR * max(map(len, monomials), default=0) + arithmetic(bits, bits)
+        return cost + (side**2 + len(self.remainder)) * entry
 
     def excess(self) -> list[fmpq]:
         """By how much each diagonal entry of R exceeds the rest of its row."""
@@ -64,8 +84,6 @@ class Gram:
 
     def expand(self) -> Polynomial:
         side = len(self.basis)
-        if max(side, len(self.factor)) > MAX_SIDE:
-            raise TooLarge(f"a Gram matrix is past the limit of {MAX_SIDE:,} rows")
         padded = [x for row in self.factor for x in row + (0,) * (side - len(row))]
         factor = fmpz_mat(len(self.factor), side, padded)
         gram = fmpq_mat(factor.transpose() * factor) * self.scale

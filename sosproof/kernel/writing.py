@@ -1,10 +1,11 @@
 """Certificates to JSON, as specified in docs/format.md."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
-from flint import fmpz
+from flint import fmpq, fmpz
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation
 from sosproof.algebra.polynomial import powers
@@ -59,6 +60,32 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
         for key, value in fields.items()
     ]
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def sizes(content: Content) -> Iterator[int]:
+    """Roughly the bytes of each part of the file, without writing it."""
+    for part in in_order(content.values()) if isinstance(content, Mapping) else [content]:
+        yield 40
+        stack = list(vars(part).values())
+        while stack:
+            match value := stack.pop():
+                case Polynomial():
+                    stack.append(value.terms)
+                case Mapping():  # terms, moments, a point or a substitution
+                    yield sum(
+                        10 * len(set(m)) if type(m) is tuple else 5 for m in value if value[m]
+                    )
+                    stack += filter(None, value.values())
+                case tuple():
+                    stack += value
+                case fmpq():
+                    yield 5 + value.height_bits() // 3
+                case int():
+                    yield 3 + value.bit_length() // 3
+                case _ if is_dataclass(value) and not isinstance(value, Step):
+                    stack += [getattr(value, name) for name in value.__dataclass_fields__]
+                case _:
+                    yield 2
 
 
 def _step(step: Step, index: Mapping[Step, int]) -> Json:

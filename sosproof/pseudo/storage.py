@@ -12,7 +12,7 @@ from sosproof.algebra.polynomial import checked_name
 from sosproof.algebra.terms import checked_degree
 from sosproof.errors import InputError, TooLarge
 from sosproof.files import PathLike, read_text, write_text
-from sosproof.kernel.reading import RATIONAL
+from sosproof.kernel.reading import MAX_DIGITS, RATIONAL
 from sosproof.pseudo.moments import Lazy, Moments, Number
 
 FORMAT, VERSION = "sosproof-pseudoexpectation", 1
@@ -71,7 +71,7 @@ def _names(value: Any) -> list[str]:
 
 
 def _exact(text: Any) -> fmpq:
-    if not RATIONAL.fullmatch(text):
+    if len(text) > MAX_DIGITS or not RATIONAL.fullmatch(text):
         raise ValueError
     return fmpq(text)
 

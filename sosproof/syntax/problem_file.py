@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from sosproof.algebra import Hypothesis, Polynomial
 from sosproof.errors import InputError
-from sosproof.syntax.text import parse_polynomial, parse_relations
+from sosproof.syntax.text import budget_for, parse_polynomial, parse_relations
 from sosproof.syntax.tokens import tokens_of
 
 HEADINGS = {
@@ -70,6 +70,13 @@ def parse_problem(text: str, task: str) -> Problem:
                 f"the file does not say what to {task}; start that line with '{task}:'"
             )
         bare[0].role = task
+    if not statements:
+        raise InputError("the file holds no relation")
+    with budget_for(text):
+        return _problem(statements, goal)
+
+
+def _problem(statements: list[_Statement], goal: tuple[str, ...]) -> Problem:
     problem = Problem()
     for statement in statements:
         source = " ".join(statement.lines).removesuffix(".")
@@ -84,8 +91,6 @@ def parse_problem(text: str, task: str) -> Problem:
                 raise InputError("the file has a second objective")
         except InputError as error:
             raise type(error)(f"line {statement.line}: {error}") from None
-    if not statements:
-        raise InputError("the file holds no relation")
     return problem
 
 

@@ -12,19 +12,27 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sosproof.algebra import Polynomial, compare, fraction, product, total, variable
+from sosproof.algebra.budget import TERM, spend
 from sosproof.algebra.numbers import decimal
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, TooLarge
 from sosproof.files import PathLike, read_text
 from sosproof.syntax.formula import Formula, Valuation
 from sosproof.syntax.sexpressions import Expression, Group, read_groups, symbol
+from sosproof.syntax.text import budget_for
 
 MAX_MEGABYTES = 10
 MAX_WORK = 3_000_000  # operations and the terms that they make, once macros are expanded
 
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?")
 LOGICS = re.compile(r"ALL|QF_UF|(QF_)?(UF)?([LN]I?RA|RDL)")
-PASSIVE = {"set-info", "set-option", "get-model", "get-value"}
+# These only print or describe, so they change no answer.
+PASSIVE = re.compile(
+    r"echo|set-(info|option)|declare-sort"
+    r"|get-(assertions|assignment|info|model|option|proof|unsat-(assumptions|core)|value)"
+)
+COMMANDS = re.compile(r"assert|check-sat|set-logic|declare-(const|fun)|define-(const|fun|sort)")
+SORTS = ("Real", "Bool")
 CONNECTIVES = {"not", "and", "or", "=>", "xor"}
 COMPARISONS = {"<", "<=", ">", ">="}
 ARITHMETIC = {"+", "-", "*", "/", "^", "abs", "to_real"}
@@ -60,7 +68,8 @@ def read_script(path: PathLike) -> Script:
 
 def parse_script(text: str, name: str) -> Script:
     try:
-        return _Interpreter(text).run(read_groups(text))
+        with budget_for(text):
+            return _Interpreter(text).run(read_groups(text))
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
 
@@ -83,6 +92,7 @@ class _Interpreter:
         self.calls: dict[tuple[object, ...], Value] = {}
         self.expanding: set[str] = set()
         self.sorts: dict[str, str] = {}
+        self.aliases: dict[str, tuple[int, str | int]] = {}  # each one's arity and meaning
         self.ites: dict[tuple[int, Polynomial, Polynomial], str] = {}
         self.asserted: list[int] = []
         self.answered = False
@@ -104,31 +114,36 @@ class _Interpreter:
 
     def command(self, items: list[Expression]) -> None:
         match items:
-            case [str(name), *_] if name in PASSIVE:
+            case [str(name), *_] if PASSIVE.fullmatch(name):
                 pass
             case ["set-logic", str(logic)]:
                 if not LOGICS.fullmatch(symbol(logic)):
                     raise _unsupported("the logic", logic)
             case ["declare-const", name, sort] | ["declare-fun", name, Group([]), sort]:
                 x = variable(name := self.new(name))
-                self.sorts[name] = sort = _sort(sort)
+                self.sorts[name] = sort = self.sort(sort)
                 self.constants[name] = x if sort == "Real" else self.formula.atom(x > 0)
             case ["declare-fun", name, Group(), _]:
                 raise _unsupported("the uninterpreted function", symbol(name))
             case ["define-const", name, sort, body] | ["define-fun", name, Group([]), sort, body]:
-                value = _of_sort(_sort(sort), self.evaluate(body))
+                value = _of_sort(self.sort(sort), self.evaluate(body))
                 self.constants[self.new(name)] = value
             case ["define-fun", name, Group() as parameters, sort, body]:
-                sorts = {x: _sort(s) for x, s in _bindings(parameters).items()}
-                self.macros[self.new(name)] = _Macro(sorts, _sort(sort), body)
+                sorts = {x: self.sort(s) for x, s in _bindings(parameters).items()}
+                self.macros[self.new(name)] = _Macro(sorts, self.sort(sort), body)
+            case ["define-sort", name, Group(items), body]:
+                if (name := symbol(name)) in self.aliases or name in SORTS:
+                    raise InputError(f"the sort {brief(repr(name))} is already defined")
+                names = list(map(symbol, items))
+                self.aliases[name] = len(names), self.meaning(body, names)
             case ["assert", term]:
                 if self.answered:
                     raise InputError("'assert' after 'check-sat' is not supported")
                 self.asserted += _booleans("assert", [self.evaluate(term)])
             case ["check-sat"]:
                 self.answered = True
-            case ["assert" | "declare-const" | "declare-fun" | "define-fun" | "set-logic", *_]:
-                raise InputError(f"{items[0]!r} has the wrong arguments")
+            case [str(name), *_] if COMMANDS.fullmatch(name):
+                raise InputError(f"{name!r} has the wrong arguments")
             case [str(name), *_]:
                 raise _unsupported("the command", name)
             case _:
@@ -139,6 +154,26 @@ class _Interpreter:
         if name in self.constants or name in self.macros or name in OPERATORS - {"abs"}:
             raise InputError(f"{brief(repr(name))} is already defined")
         return name
+
+    def sort(self, expression: Expression) -> str:
+        if (name := str(self.meaning(expression, []))) not in SORTS:
+            raise _unsupported("the sort", name)
+        return name
+
+    def meaning(self, sort: Expression, parameters: list[str]) -> str | int:
+        """With the aliases expanded: a sort's name, or the place of one of the parameters."""
+        while True:
+            head, *arguments = sort.items if isinstance(sort, Group) and sort.items else [sort]
+            if (name := symbol(head)) in parameters and not arguments:
+                return parameters.index(name)
+            if name not in self.aliases:
+                return " ".join([name, *(a if isinstance(a, str) else "(...)" for a in arguments)])
+            arity, meant = self.aliases[name]
+            if len(arguments) != arity:
+                raise InputError(f"the sort {brief(repr(name))} takes {arity} arguments")
+            if isinstance(meant, str):
+                return meant
+            sort = arguments[meant]
 
     def evaluate(self, term: Expression) -> Value:
         """Run `value` with a stack of our own, since generated files nest very deeply."""
@@ -160,6 +195,7 @@ class _Interpreter:
 
     def spend(self, work: int) -> None:
         self.work += work
+        spend(TERM * (work + 7))
         if self.work > MAX_WORK:
             raise TooLarge(f"expanded, the script is past the limit of {MAX_WORK:,} terms")
 
@@ -320,14 +356,6 @@ def _bindings(group: Group) -> dict[str, Expression]:
             case _:
                 raise InputError("expected distinct names, each in brackets with its term or sort")
     return bindings
-
-
-def _sort(sort: Expression) -> str:
-    if isinstance(sort, Group):
-        raise _unsupported("the sort", " ".join(s for s in sort.items if isinstance(s, str)))
-    if (name := symbol(sort)) not in ("Real", "Bool"):
-        raise _unsupported("the sort", name)
-    return name
 
 
 def _sort_of(value: Value) -> str:

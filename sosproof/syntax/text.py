@@ -9,14 +9,16 @@ from itertools import pairwise
 from flint import fmpq
 
 from sosproof.algebra import Hypothesis, MatrixInequality, Monomial, Polynomial, collect, compare
+from sosproof.algebra.budget import Budget, arithmetic, spend
 from sosproof.algebra.numbers import decimal
 from sosproof.algebra.polynomial import checked_name
 from sosproof.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
-from sosproof.algebra.terms import MAX_BITS, MAX_DEGREE, MAX_WORDS, require_room
+from sosproof.algebra.terms import LONG, MAX_DEGREE, MAX_WORDS, require_room
 from sosproof.errors import InputError, TooLarge
 from sosproof.syntax.tokens import END, Tokens
 
 MAX_NESTING = 1_000
+PER_CHARACTER = 20_000  # units of the budget. A formula is far more compact than a certificate
 
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
 FUNCTIONS = frozenset({"sin", "cos", "tan", "exp", "log", "ln", "sqrt", "abs", "min", "max"})
@@ -40,9 +42,15 @@ HINTS = {
 Factor = fmpq | Monomial | Polynomial
 
 
+def budget_for(text: str) -> Budget:
+    complaint = "expanding it takes more work than the limit for a text of its length"
+    return Budget(complaint, [PER_CHARACTER * len(text)])
+
+
 def parse_polynomial(text: str) -> Polynomial:
     parser = _Parser(text)
-    result = parser.polynomial()
+    with budget_for(text):
+        result = parser.polynomial()
     if parser.peek() in COMPARISONS:
         parser.fail("expected a polynomial, not a relation")
     parser.finish()
@@ -52,10 +60,11 @@ def parse_polynomial(text: str) -> Polynomial:
 def parse_relations(text: str) -> list[Hypothesis]:
     """Relations, which may be chained (`0 <= x <= 1`) or listed with `,`, `;` or `and`."""
     parser = _Parser(text)
-    relations = parser.relations()
-    while parser.take(",") and parser.peek() != END:
-        parser.take(",")  # as in "x >= 0, and y >= 0"
-        relations += parser.relations()
+    with budget_for(text):
+        relations = parser.relations()
+        while parser.take(",") and parser.peek() != END:
+            parser.take(",")  # as in "x >= 0, and y >= 0"
+            relations += parser.relations()
     parser.finish()
     return relations
 
@@ -92,8 +101,9 @@ class _Sum:
                 require_room(1, len(self.names))
         elif isinstance(factor, fmpq):
             self.coefficient *= factor
-            if (bits := self.coefficient.height_bits()) > MAX_BITS:
+            if (bits := self.coefficient.height_bits()) > LONG:
                 require_room(1, 0, bits)
+                spend(arithmetic(bits, factor.height_bits()))
         else:
             self.rest = factor if self.rest is None else self.rest * factor
 

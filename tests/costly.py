@@ -1,0 +1,157 @@
+"""Short inputs that ask for a great deal of work, one for each way of asking."""
+
+from functools import reduce
+from itertools import pairwise
+
+from flint import fmpq
+
+import sosproof as sos
+from sosproof.kernel import (
+    Assume,
+    Cases,
+    Counterexample,
+    ExactPseudoexpectation,
+    Gram,
+    Identity,
+    Instance,
+    MatrixTerm,
+    Multiple,
+    Product,
+    Squares,
+)
+
+x, y = sos.variables("x y")
+a = sos.variables([f"a{i}" for i in range(300)])
+ZERO, ONE, NOTHING = 0 * x, x**0, Squares(())
+UNIT = Squares(((fmpq(1), ONE),))
+
+
+def citing(*steps):
+    """0 >= 0, from all their hypotheses."""
+    return Identity(ZERO >= 0, (Product(NOTHING, steps),))
+
+
+def claiming(*terms):
+    return Identity(ZERO >= 0, terms)
+
+
+def long_relation(compare=lambda p: p >= 0):
+    return Instance(Assume(compare(x**7)), {"x": sum(a[:10])})
+
+
+def long_number(k):
+    """A relation whose one coefficient has some 100,000 digits."""
+    return Instance(Assume(y * x**4000 >= 0), {"x": ONE * fmpq(10**12 + k, 10**12 + k + 1)})
+
+
+def doubling(times=30):
+    def double(step, k):
+        return citing(step, Instance(step, {"x": x + 2**k}))
+
+    return reduce(double, range(times), Assume(x >= 0))
+
+
+def squaring_degree():
+    g = Assume(x**2 >= 0)
+    first = Identity(x**2 >= 0, (Product(UNIT, (g,)), Product(NOTHING, (g, g))))
+    return reduce(lambda step, _: Instance(step, {}, (step,)), range(60), first)
+
+
+def pseudoexpectation(hypotheses, degree, moments=()):
+    return ExactPseudoexpectation(tuple(hypotheses), x >= 1, degree, {(): fmpq(1), **dict(moments)})
+
+
+def repeated(times, rule):
+    return reduce(lambda last, _: rule(last), range(times), long_relation())
+
+
+CERTIFICATES = {
+    "one substitution": lambda: Instance(Assume(x**12 >= 0), {"x": sum(a[:12])}),
+    "many substitutions": lambda: citing(*(long_relation() for _ in range(40))),
+    "a square in many variables": lambda: Instance(Assume(x**3 >= 0), {"x": sum(a[:150])}),
+    "a dense power": lambda: citing(
+        *(Instance(Assume(x**4000 >= 0), {"x": x + k}) for k in range(1, 20))
+    ),
+    "doubling hypotheses": doubling,
+    "a degree that squares": squaring_degree,
+    "a premise to a power": lambda: claiming(Product(UNIT, (Assume(sum(a[:12]) >= 0),) * 12)),
+    "a number to a power": lambda: claiming(Product(UNIT, (long_number(0),) * 500)),
+    "a sum of long fractions": lambda: claiming(
+        *(Product(UNIT, (long_number(2 * k),)) for k in range(60))
+    ),
+    "a long premise, often": lambda: claiming(*[Product(UNIT, (long_relation(),))] * 200),
+    "a long equation, often": lambda: claiming(
+        *[Multiple(y, long_relation(lambda p: p == 0))] * 150
+    ),
+    "a long discharge, often": lambda: Instance(step := long_relation(), {}, (step,) * 2000),
+    "a long lemma, often": lambda: repeated(100, lambda last: Instance(last, {})),
+    "nested cases": lambda: repeated(
+        30, lambda last: Cases(y, ((">=", last), ("<", long_relation())))
+    ),
+    "a long theorem, often": lambda: dict.fromkeys(map(str, range(500)), long_relation()),
+    "an empty Gram matrix": lambda: claiming(Product(Gram((ZERO,) * 3000, fmpq(1), ((),) * 3000))),
+    "a Gram matrix with a long scale": lambda: claiming(
+        Product(Gram(a, fmpq(3**9000, 2**9000), ((1,) * 300,)))
+    ),
+    "a Gram basis of long polynomials": lambda: claiming(
+        Product(Gram((sum(v**e for v in a for e in (1, 500, 1000)),), fmpq(1), ((1,),)))
+    ),
+    "a long matrix, often": lambda: claiming(
+        MatrixTerm(
+            ((fmpq(1), (y, y + 1)),) * 100,
+            Instance(Assume(sos.relation("[[x^7, 1], [1, x^7]] >> 0")), {"x": sum(a[:10])}),
+        )
+    ),
+    "high powers at a point": lambda: Counterexample(
+        (),
+        sum(v**4096 for v in a[:60]) <= 0,
+        {str(v): fmpq(10**25 + k, 10**25 - k) for k, v in enumerate(a[:60], 1)},
+    ),
+    "a matrix at a point": lambda: Counterexample(
+        (sos.relation(f"{[[x**4000 + (i == j) for i in range(20)] for j in range(20)]} >> 0"),),
+        x <= 0,
+        {"x": fmpq(1001, 1000)},
+    ),
+    "moments of high degree": lambda: pseudoexpectation((x**2 + k >= 0 for k in range(20)), 990),
+    "many moment matrices": lambda: pseudoexpectation((x**2 + k >= 0 for k in range(200)), 150),
+    "many equations": lambda: pseudoexpectation((p == q for p, q in pairwise(a[:20])), 5),
+    "a long moment": lambda: pseudoexpectation((), 200, {("x",) * 200: fmpq(1, 3**4000)}),
+}
+
+
+def certificate(name):
+    content = CERTIFICATES[name]()
+    is_whole = isinstance(content, dict | Counterexample | ExactPseudoexpectation)
+    return sos.Certificate(content if is_whole else {"claim": content})
+
+
+SUM = " + ".join("abcdefghijkl")
+FORMULAS = {
+    "one power": f"({SUM})^12 >= 0",
+    "many powers": ", ".join([f"({SUM})^7 >= 0"] * 30),
+    "many factors": f"({SUM})" * 12 + " >= 0",
+    "nested signs": "-(" * 300 + f"({SUM})^7" + ")" * 300 + " >= 0",
+    "nested brackets": "(" * 300 + f"({SUM})^7" + ")" * 300 + " >= 0",
+    "long fractions": " + ".join(f"({k}/{k + 1})^50000" for k in range(1000, 1060)) + " >= 0",
+    "long products": "(1001/1002)^40000*x" + "*(1003/1004)^40000/(1003/1004)^40000" * 30 + " >= 0",
+    "a dense power": "(3*x + 1/7)^4000 + (5*x + 1/7)^4000 >= 0",
+    "an inequation": f"({SUM})^6 != 0",
+}
+
+HEAD = "(declare-const x Real) (declare-const y Real)"
+SCRIPTS = {
+    "macros that double": HEAD
+    + "(define-fun f0 ((a Real)) Real a)"
+    + "".join(
+        f"(define-fun f{i + 1} ((a Real)) Real (+ (f{i} (* 2 a)) (f{i} (+ 1 (* 2 a)))))"
+        for i in range(30)
+    )
+    + "(assert (> (f30 x) 0))",
+    "a number that squares": f"{HEAD} (assert (let ((a (/ 3 7))) {'(let ((a (* a a))) ' * 40}"
+    f"(> x a){')' * 42}",
+    "a polynomial that squares": f"{HEAD} (assert (let ((a (+ x y 1))) {'(let ((a (* a a))) ' * 11}"
+    f"(> a 0){')' * 13}",
+    "distinct powers": f"{HEAD} (assert (let ((a (^ (+ x y 1) 60))) (distinct "
+    + " ".join(f"(* {k} a)" for k in range(60))
+    + ")))",
+}
