@@ -193,7 +193,7 @@ def test_a_faulty_search_spoils_only_its_own_answer(tmp_path, monkeypatch):
     batch = sos.Batch(["x^2 >= 1", "crash^2 >= 0", "x^2 >= 0"], folder=tmp_path)
     lie, crash, honest = batch.run(n_jobs=2).values()
     assert (lie.status, crash.status, honest.status) == ("unknown", "unknown", "proved")
-    assert "another claim" in lie.reason and "boom" in crash.reason
+    assert "not x^2 >= 1" in lie.reason and "boom" in crash.reason
     monkeypatch.undo()
     assert statuses(batch.run()) == {0: "disproved", 1: "proved", 2: "proved"}
 

@@ -25,7 +25,9 @@ def prove_for_fixed(
     """A Putinar proof of at most this degree in the other variables, if one is found."""
     arguments = parameters, claim, given, degree
     with suppress(OutOfTime, SolverError):
-        for found in worker.stream(f"{__name__}:search", arguments, worker.Deadline(time_limit)):
+        # A stream that is left early costs its worker.
+        stream = worker.stream(f"{__name__}:search", arguments, worker.Deadline(time_limit))
+        for found in list(stream):
             theorem: Theorem = found.check()["claim"]
             require_proves(theorem, claim, given)
             return theorem
