@@ -56,7 +56,7 @@ def random_regression_starts(X, y, beta, sigma, rng):
     starts = rng.normal(size=(min(len(y), MAX_STARTS), d + 2))
     starts = starts[:, :d] / np.linalg.norm(starts, axis=1, keepdims=True)
     fits = [f for f in trimming.polished(X, y, starts, size, sigma, rng) if f.lenient < 1.3 * sigma]
-    return mixtures.shared_out(X, y, fits, size, sigma, beta)[0] if fits else starts[:0]
+    return mixtures.refined(X, y, fits, size, sigma, beta).rows if fits else starts[:0]
 
 
 def k_means(X, beta, rng):

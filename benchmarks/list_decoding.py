@@ -210,7 +210,7 @@ def main():
         parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
     seeds = range(args.first_seed, args.first_seed + args.runs)
     print(f"Seeds: {seeds[0]} to {seeds[-1]}")
-    e.ListDecodableMean(1, 1).fit([0, 1])  # starts the worker
+    e.ListDecodableMean(1, 1).fit([[0], [1]])  # starts the worker
     for name in args.tables or TABLES:
         print(f"\n## {TABLES[name].__doc__}\n")
         TABLES[name](seeds)

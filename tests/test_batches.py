@@ -121,7 +121,8 @@ def test_list_decoding_gives_the_same_list_side_by_side(monkeypatch):
     alone = estimator.fit(X).candidates_
     spread = []
     monkeypatch.setattr(
-        "sosproof.parallel.side_by_side", lambda *call: spread.append(call) or side_by_side(*call)
+        "sosproof.estimators.decoding.steps.side_by_side",
+        lambda *call: spread.append(call) or side_by_side(*call),
     )
     with joblib.parallel_config(n_jobs=2):
         assert estimator.fit(X).candidates_ == pytest.approx(alone)

@@ -1,6 +1,8 @@
 import json
 import pickle
+import time
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from planted_lists import clusters, lines, misses
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import check_estimator
 
 import sosproof as sos
 from sosproof import estimators as e
@@ -57,6 +60,14 @@ def test_scikit_learn_conventions(fitted):
     assert (pickle.loads(pickle.dumps(twin)).predict(frame) == twin.predict(frame)).all()
     with pytest.raises(sos.InputError, match="feature"):
         twin.predict(frame[["b", "a"]])
+
+
+@pytest.mark.parametrize(
+    "decoder", [e.ListDecodableMean(), e.ListDecodableRegression(degree_in=2)], ids=repr
+)
+def test_scikit_learns_own_checks(decoder):
+    results = check_estimator(decoder, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) >= 40
 
 
 def test_any_scale_with_an_intercept():
@@ -154,6 +165,13 @@ def test_an_infeasible_regression_is_explained(options, cause):
         ({}, X, X, "one column"),
         ({}, X, np.r_[np.nan, y[1:]], r"y\[0, 0\] is NaN"),
         ({}, [["a", "b"]], [1], "real numbers"),
+        ({}, [[{}, 1]], [1], "real numbers"),
+        ({}, X + 1j, y, "Complex"),
+        ({}, X[:, 0], y, "Reshape"),
+        ({}, np.ma.masked_less(X, 0), y, "masked"),
+        ({}, np.where(X > 0, X, np.inf), y, r"X\[0, 1\] is inf"),
+        ({}, X, None, "requires y"),
+        ({"fit_intercept": "no"}, X, y, "True, False or None"),
         ({}, 0 * X, y, "all zeros"),
         ({}, RNG.normal(size=(90, 31)), np.ones(90), "limit of 30"),
     ],
@@ -163,9 +181,32 @@ def test_bad_input(options, features, labels, cause):
         regression(**options).fit(features, labels)
 
 
-def test_the_time_limit():
-    with pytest.raises(sos.OutOfTime):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_time_limit(jobs):
+    with joblib.parallel_config(n_jobs=jobs), pytest.raises(sos.OutOfTime):
         regression(time_limit=0.01).fit(X, y)
+
+
+def test_the_time_limit_covers_reading_the_data():
+    class Slow:
+        def __array__(self, dtype=None, copy=None):
+            time.sleep(0.5)
+            return X
+
+    stages = []
+    with pytest.raises(sos.OutOfTime):
+        e.ListDecodableMean(time_limit=0.4).fit(Slow(), progress=stages.append)
+    assert not stages
+
+
+def test_contraction_gives_the_same_list_side_by_side():
+    features, labels, models = lines(20, 1, 2, sigma=0.05)
+    model = regression(sigma=0.05, rho=1, rounding="contraction", polish=False)
+    alone = model.fit(features, labels).candidates_
+    with joblib.parallel_config(n_jobs=2):
+        assert model.fit(features, labels).candidates_ == pytest.approx(alone)
+    assert misses(alone, models) < 0.1
+    assert min(step.rho for step in model.trace_) < 1
 
 
 def test_mean_exposes_what_it_found():
@@ -225,9 +266,13 @@ def test_the_command(command, table):
     assert command("verify", "l.json", "--data", "data.csv", "--columns", "b,a,y").returncode == 1
 
 
-def test_the_command_suggests_an_intercept(command, tmp_path):
-    np.savetxt(tmp_path / "high.csv", np.c_[X[:, 0], 100 + y], delimiter=",")
-    assert "try --intercept" in command("list-decode", "high.csv", "--beta", 0.5).stderr
+def test_the_command_adds_an_intercept_unless_told_not_to(command, tmp_path):
+    x = X[:, 0]
+    np.savetxt(tmp_path / "high.csv", np.c_[x, np.r_[2 * x[:30] + 50, 80 - x[30:]]], delimiter=",")
+    call = "list-decode", "high.csv", "--beta", 0.5, "--degree-in", 2, "--json"
+    fields = json.loads(command(*call).stdout)
+    assert misses(np.c_[fields["candidates"], fields["intercepts"]], [[2, 50], [-1, 80]]) < 1e-6
+    assert "intercepts" not in json.loads(command(*call, "--no-intercept").stdout)
     assert "--target" in command("list-decode", "high.csv", "--beta", 0.5, "--columns", 2).stderr
 
 

@@ -111,6 +111,20 @@ trusted = truth + generator.normal(size=(3, 20))
 assert means.predict([trusted.mean(axis=0)]) == errors.argmin()
 
 # %% [markdown]
+# ## With no `sigma`
+#
+# Now measure the first column in units a thousand times smaller, and let an adversary overwrite
+# half the rows with −999. The decoder measures each cluster in its own units, so the tight one
+# does not hide the honest one.
+
+# %%
+units = np.r_[1000, np.ones(19)]
+unaided = e.ListDecodableMean(beta=1 / 2).fit(np.vstack([honest * units, np.full((50, 20), -999)]))
+assert np.allclose(unaided.candidates_[0], -999)
+assert np.linalg.norm(unaided.candidates_[1] / units - honest.mean(axis=0)) < 0.3
+unaided.scales_[:, :3].round(1)
+
+# %% [markdown]
 # ## Exercise
 #
 # A list can be proved complete afterwards. Use `decoder.certify` to show that every slope that fits

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 BINS = 50
 NEGLIGIBLE = 1e-6
+UNLIKE = 30  # axes whose spreads differ by more than this factor each get their own scale
 DECODER = "a fitted list decoder"
 LISTED: dict[str, Any] = {"marker": "*", "s": 220, "edgecolors": "black", "zorder": 3}
 ABOVE: dict[str, Any] = {
@@ -36,7 +37,8 @@ def decoded(decoder: Any, X: object, y: object = None, ax: Axes | None = None) -
         raise InputError("X is not the data that was fitted")
     if not hasattr(decoder, "intercepts_"):
         ax, onto = _plane(ax, points[inliers.any(axis=0)], names)
-        _groups(ax, points @ onto, inliers, np.linalg.norm(points - listed[:, None], axis=2))
+        offsets = (points - listed[:, None]) / decoder.scales_[:, None]
+        _groups(ax, points @ onto, inliers, np.abs(offsets).sum(axis=2))
         _dots(ax, listed @ onto, c=[f"C{k}" for k in range(len(listed))], **LISTED)
         return ax
     if y is None:
@@ -126,7 +128,9 @@ def _plane(ax: Axes | None, points: Floats, names: Sequence[str]) -> tuple[Axes,
         onto = np.linalg.eigh(np.cov(points.T))[1][:, :-3:-1]
         names = ["first principal component", "second principal component"]
     ax = prepared(ax, names[0], names[1])
-    ax.set_aspect("equal", "datalim")
+    spreads = (points @ onto).std(axis=0)
+    if spreads.max() <= UNLIKE * spreads.min():
+        ax.set_aspect("equal", "datalim")
     return ax, onto
 
 

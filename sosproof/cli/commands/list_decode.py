@@ -36,12 +36,17 @@ _option = partial(click.option, callback=_number, metavar="NUMBER")
 @click.command("list-decode", cls=Command)
 @click.argument("file")
 @_option("--beta", required=True, help="The least share of inliers.")
-@_option("--sigma", help="The inliers' noise. By default it is estimated.")
+@_option("--sigma", help="The inliers' noise.  [default: each model's own]")
 @click.option("--mean", is_flag=True, help="List the rows' means, and not linear models.")
 @columns_option
 @click.option("--target", metavar="COLUMN", help="The column to predict.  [default: last chosen]")
 @_option("--rho", help="A bound on the norm of the slopes.")
-@click.option("--intercept", "fit_intercept", is_flag=True, help="Give the models a constant term.")
+@click.option(
+    "--intercept/--no-intercept",
+    "fit_intercept",
+    default=None,
+    help="Give the models a constant term.  [default: if the data need one]",
+)
 @click.option("--degree-in", type=int, help="The relaxation's degree in the model.")
 @click.option("--rounding", default="votes", help="votes, conditioning, tree or contraction.")
 @click.option("--raw", is_flag=True, help="Do not polish the list.")
@@ -82,8 +87,6 @@ def list_decode(
             X, y = values[:, :-1], values[:, -1]
             model = estimators.ListDecodableRegression(polish=not raw, **options)
             model.fit(X, y, progress=tell)
-            if options["sigma"] is None and not model.fit_intercept and model.sigma_ > y.std():
-                click.echo("note: the noise exceeds the target's spread; try --intercept", err=True)
         fields = _fields(model, names, mean)
         if output is not None:
             certified = model.certify(
@@ -138,12 +141,13 @@ def _fields(model: Any, names: list[str], mean: bool) -> dict[str, Any]:
         "features": names if mean else names[:-1],
         "inliers": [mask.nonzero()[0].tolist() for mask in model.inliers_],
         "raw_candidates": model.raw_candidates_.tolist(),
+        "scales": model.scales_.tolist(),
         "sigma": model.sigma_,
         "degree_in": model.degree_in_,
     }
     if not mean:
         fields |= {"target": names[-1], "rho": model.rho_}
-        fields |= {"intercepts": model.intercepts_.tolist()} if model.fit_intercept else {}
+        fields |= {"intercepts": model.intercepts_.tolist()} if model.fit_intercept_ else {}
     return fields
 
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from sosproof.estimators.decoding.decoded import Mask, distinct, most_of
-from sosproof.sdp import Floats
+from sosproof.sdp import Floats, Integers
 
 STEPS = 6
 APART = 6  # a rival this far takes about one inlier in a thousand
@@ -36,9 +36,14 @@ def components(X: Floats) -> tuple[Floats, Floats]:
     return np.sqrt(values.clip(0))[::-1], vectors.T[::-1]
 
 
+def searched(count: int, size: int, rng: np.random.Generator) -> Integers:
+    """A random subset of the rows, large enough to hold some fifty inliers."""
+    return rng.permutation(count)[: max(MAX_SEARCHED, 50 * count // size)]
+
+
 def polished(X: Floats, starts: Floats, size: int, rng: np.random.Generator) -> list[Cluster]:
     """The clusters near the starts, tightest first."""
-    some = X[rng.permutation(len(X))[: max(MAX_SEARCHED, 50 * len(X) // size)]]
+    some = X[searched(len(X), size, rng)]
     few = max(1, most_of(size * len(some) // len(X)))
     for _ in range(STEPS):
         distances = cdist(starts, some, "sqeuclidean")

@@ -1,7 +1,7 @@
 """What the two estimators' searches share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor, inf, sqrt
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sosproof.estimators.decoding import rounding
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
+from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Rounded, Trace
 from sosproof.pseudo import Pseudoexpectation
 from sosproof.sdp import Floats, Integers
@@ -30,7 +31,11 @@ class Settings:
     rounding: str
     polish: bool
     max_samples: int | None
-    rng: np.random.Generator
+    seed: int
+
+    def generator(self) -> np.random.Generator:
+        """A fresh one for each step, so that the list does not depend on where the steps run."""
+        return np.random.default_rng(self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,7 @@ class Decoded:
 
     candidates: Floats
     inliers: Mask
+    scales: Floats
     raw: Floats
     votes: Floats
     weights: Floats
@@ -47,6 +53,7 @@ class Decoded:
     degree_in: int
     sigma: float
     rho: float = inf
+    intercept: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,16 @@ class Solved:
         pE = program.solve()
         cast = rounding.votes(program, pE)
         return Solved(rows, program, pE, cast, _raw_list(program, pE, cast, settings))
+
+    def contracted(self, settings: Settings, steps: Steps) -> "Solved":
+        """Finish a rounding by contraction, whose many solves are steps of their own."""
+        if settings.rounding != "contraction":
+            return self
+        if isinstance(self.program, RobustMeanSDP):
+            raw = rounding.contract_mean(self.program, self.raw, steps, settings.generator())
+        else:
+            raw = rounding.contract_regression(self.program, self.raw, steps)
+        return replace(self, raw=raw)
 
     def starts(self, rng: np.random.Generator) -> Floats:
         """The raw list, and the votes of the samples that may be selected."""
@@ -90,16 +107,14 @@ def _raw_list(
 ) -> Rounded:
     eta, radius = None, program.rho / 4
     if isinstance(program, RobustMeanSDP):
-        if settings.rounding == "votes":
+        if settings.rounding in ("votes", "contraction"):
             return rounding.mean_preprocessing(program, pE)
-        if settings.rounding == "contraction":
-            return rounding.list_decode_mean(program, pE, random_state=settings.rng)
         # The paper's fractions of ρ suit a ball, and this program has none.
         eta, radius = (program.sigma / program.rho) ** 2, program.resolution
     if settings.rounding == "contraction":
-        return rounding.list_decode_regression(program, pE)
+        return rounding.listed_leaves(program, pE)
     if settings.rounding == "conditioning":
-        cast = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.rng)
+        cast = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.seed)
     elif settings.rounding == "tree":
         cast = rounding.round_tree(program, pE, eta=eta)
     return rounding.extract_list(cast, radius, program.beta / 4)

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from sosproof import worker
 from sosproof.errors import InputError
-from sosproof.estimators.decoding import inputs
+from sosproof.estimators.decoding import inputs, mean, regression, steps
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
+from sosproof.estimators.decoding.scales import surprise
+from sosproof.estimators.decoding.steps import Progress, Steps
 from sosproof.estimators.means.inputs import whole
 from sosproof.sdp import Floats, Integers
+from sosproof.worker import Deadline
 
-Progress = Callable[[str], object] | None
+
+class _WrongType(InputError, TypeError):
+    """scikit-learn's callers expect a `TypeError` for an entry that is no number."""
 
 
 class _ListDecoder(BaseEstimator):  # type: ignore[misc]
@@ -33,36 +39,33 @@ class _ListDecoder(BaseEstimator):  # type: ignore[misc]
             rounding=inputs.choice("rounding", self.rounding, ROUNDINGS),
             polish=bool(self.polish),
             max_samples=_optional(whole, "max_samples", self.max_samples),
-            rng=inputs.generator(self.random_state),
+            seed=int(inputs.generator(self.random_state).integers(2**63)),
         )
 
     def _decode(
-        self, module: str, X: object, arguments: tuple[Any, ...], progress: Progress
+        self, search: Callable[[Steps], Decoded], X: ArrayLike, deadline: Deadline, tell: Progress
     ) -> Decoded:
-        job = f"sosproof.estimators.decoding.{module}:decode"
-        (found,) = worker.stream(job, arguments, worker.Deadline(self.time_limit), progress)
-        assert isinstance(found, Decoded)
-        self._features(X, reset=True)
-        self.inliers_, self.weights_, self.trace_ = found.inliers, found.weights, found.trace
-        self.pseudoexpectation_, self.degree_in_, self.sigma_ = (
-            found.pE,
-            found.degree_in,
-            found.sigma,
-        )
+        found = steps.run(search, deadline, tell)
+        validate_data(self, X, skip_check_array=True)
+        self.inliers_, self.scales_, self.weights_ = found.inliers, found.scales, found.weights
+        self.pseudoexpectation_, self.trace_ = found.pE, found.trace
+        self.degree_in_, self.sigma_ = found.degree_in, found.sigma
         return found
 
-    def _features(self, X: Any, reset: bool = False) -> Floats:
-        """Record or check the number and the names of the columns."""
-        if not reset:
-            check_is_fitted(self)
-        values = inputs.table("X", X)
-        try:
-            validate_data(
-                self, X if np.ndim(X) == 2 else values, reset=reset, skip_check_array=True
-            )
-        except (TypeError, ValueError) as error:
-            raise InputError(str(error)) from None
-        return values
+    def _features(self, X: ArrayLike) -> Floats:
+        """Samples with the columns that were fitted."""
+        check_is_fitted(self)
+        return _table(X, partial(validate_data, self, reset=False))
+
+
+def _table(X: ArrayLike, check: Callable[..., Floats] = check_array) -> Floats:
+    """X as scikit-learn reads it, with our errors, which name an entry that is missing."""
+    try:
+        values = check(X, dtype=np.float64, ensure_all_finite=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = _WrongType if isinstance(error, TypeError) else InputError
+        raise kind(f"X is not the table of real numbers that is needed: {error}") from None
+    return inputs.table("X", X if np.ma.is_masked(X) else values)  # scikit-learn drops a mask
 
 
 class ListDecodableRegression(_ListDecoder):
@@ -76,9 +79,10 @@ class ListDecodableRegression(_ListDecoder):
     Parameters
     ----------
     beta : the least share of inliers.
-    sigma : the deviation of their noise. By default, that of the best fit a local search finds.
+    sigma : the deviation of their noise. By default each model has its own, which is estimated.
     rho : a bound on the norm of the slopes. By default the data suggests one.
-    fit_intercept : whether the models have a constant term, which `rho` does not bound.
+    fit_intercept : whether the models have a constant term, which `rho` does not bound. By
+        default they do if one of them clearly needs it.
     degree_in : the degree in the model. By default 2, 4 or 6, whichever takes a few seconds.
     slack : the inliers' sample deviation may be this times `sigma`. By default a χ² quantile.
     rounding : "votes", "conditioning", "tree" or "contraction".
@@ -91,11 +95,12 @@ class ListDecodableRegression(_ListDecoder):
     ----------
     candidates_, intercepts_ : one row and one number for each model, best first.
     inliers_ : for each model, which samples it explains.
+    scales_ : for each model, the deviation of its noise.
     raw_candidates_, raw_intercepts_ : the list before polishing.
     votes_, weights_ : each sample's Ẽ[l | wᵢ = 1] and Ẽ[wᵢ], from the first solve.
     pseudoexpectation_ : that solve's, over `w[i]`, `l[k]` and `intercept`.
     trace_ : the rounding's steps, in whitened units where the ball has radius 1.
-    degree_in_, sigma_, rho_ : the values used.
+    degree_in_, sigma_, rho_, fit_intercept_ : the values used.
     """
 
     def __init__(
@@ -104,7 +109,7 @@ class ListDecodableRegression(_ListDecoder):
         sigma: float | None = None,
         rho: float | None = None,
         *,
-        fit_intercept: bool = False,
+        fit_intercept: bool | None = None,
         degree_in: int | None = None,
         slack: float | None = None,
         rounding: str = "votes",
@@ -117,28 +122,48 @@ class ListDecodableRegression(_ListDecoder):
         self.degree_in, self.slack, self.rounding, self.polish = degree_in, slack, rounding, polish
         self.max_samples, self.random_state, self.time_limit = max_samples, random_state, time_limit
 
-    def fit(self, X: object, y: object, *, progress: Progress = None) -> Self:
-        """Raises `Infeasible`, with the likely cause, if no model is found."""
-        features, labels = inputs.labelled(X, y)
-        d, intercept = features.shape[1], bool(self.fit_intercept)
-        settings = self._settings(len(labels), d + intercept + 1)
+    def fit(self, X: ArrayLike, y: ArrayLike, *, progress: Progress = None) -> Self:
+        """Find the list.
+
+        Parameters
+        ----------
+        X, y : a row of features and a label for each sample.
+        progress : called with the name of each stage.
+
+        Raises
+        ------
+        Infeasible : if no model is found. The message gives the likely cause.
+        """
+        deadline = Deadline(self.time_limit)
+        if y is None:
+            raise InputError("regression requires y to be passed, but the target y is None")
+        features, labels = inputs.labelled(_table(X), y)
+        d, intercept = features.shape[1], self.fit_intercept
+        if intercept not in (None, True, False):
+            raise InputError(f"fit_intercept must be True, False or None, not {intercept!r}")
+        settings = self._settings(len(labels), d + bool(intercept) + 1)
         rho = _optional(inputs.positive, "rho", self.rho)
-        found = self._decode(
-            "regression", X, (features, labels, settings, rho, intercept), progress
-        )
+        search = partial(regression.decode, features, labels, settings, rho, intercept)
+        found = self._decode(search, X, deadline, progress)
         self.candidates_, self.intercepts_ = found.candidates[:, :d], found.candidates[:, d:].sum(1)
         self.raw_candidates_, self.raw_intercepts_ = found.raw[:, :d], found.raw[:, d:].sum(1)
         self.votes_, self.rho_ = found.votes[:, :d], found.rho
+        self.fit_intercept_ = found.intercept
         return self
 
-    def predict(self, X: object) -> Floats:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def predict(self, X: ArrayLike) -> Floats:
         """One column for each candidate."""
         return np.asarray(self._features(X) @ self.candidates_.T + self.intercepts_)
 
     def certify(
         self,
-        X: object,
-        y: object,
+        X: ArrayLike,
+        y: ArrayLike,
         kappa: float = 4,
         epsilon: float | None = None,
         time_limit: float | None = 60,
@@ -150,15 +175,15 @@ class ListDecodableRegression(_ListDecoder):
         """
         self._features(X)
         models, rho = self.candidates_, self.rho_
-        if self.fit_intercept:  # the statement bounds the intercept too
+        if self.fit_intercept_:  # the statement bounds the intercept too
             models = np.column_stack([models, self.intercepts_])
             rho = float(np.hypot(rho, 2 * np.abs(self.intercepts_).max(initial=0) + self.sigma_))
-        if self.fit_intercept or self.rho is None:
+        if self.fit_intercept_ or self.rho is None:
             rho = float(f"{1.1 * np.linalg.norm(models, axis=1).max(initial=rho):.2g}")
         sigma = self.sigma or float(f"{self.sigma_:.2g}")
         return certify_list(
             X, y, models, self.beta, sigma, rho,
-            kappa=kappa, epsilon=epsilon, intercept=bool(self.fit_intercept), extend=True,
+            kappa=kappa, epsilon=epsilon, intercept=self.fit_intercept_, extend=True,
             time_limit=time_limit, progress=progress,
         )  # fmt: skip
 
@@ -174,7 +199,8 @@ class ListDecodableMean(_ListDecoder):
     Parameters
     ----------
     beta : the least share of inliers.
-    sigma : their largest deviation in any direction. By default, that of the tightest cluster.
+    sigma : their largest deviation in any direction. By default each cluster has its own in
+        each column, which is estimated.
     n_components : by default those that stand out from noise, up to 1/beta and up to 7.
     degree_in : the degree in the mean, by default 2.
     max_samples : the SDP sees at most this many samples, by default 500 or 50/beta.
@@ -184,11 +210,12 @@ class ListDecodableMean(_ListDecoder):
     ----------
     candidates_ : one row for each mean, tightest cluster first.
     inliers_ : for each mean, which samples it explains.
+    scales_ : for each mean, the σ of each column.
     raw_candidates_ : the list before polishing.
     votes_, weights_ : each sample's Ẽ[mu | wᵢ = 1] and Ẽ[wᵢ], from its own group's solve.
     pseudoexpectation_ : the largest group's, over `w[i]` and `mu[k]`.
     trace_ : the rounding's steps, on the components and in units of the group's deviation.
-    degree_in_, sigma_ : the values used.
+    degree_in_, sigma_ : the degree used, and the largest of `scales_`.
     """
 
     def __init__(
@@ -209,22 +236,33 @@ class ListDecodableMean(_ListDecoder):
         self.degree_in, self.slack, self.rounding, self.polish = degree_in, slack, rounding, polish
         self.max_samples, self.random_state, self.time_limit = max_samples, random_state, time_limit
 
-    def fit(self, X: object, y: object = None, *, progress: Progress = None) -> Self:
-        """Raises `Infeasible`, with the likely cause, if no cluster is found."""
-        samples = inputs.table("X", X)
+    def fit(self, X: ArrayLike, y: None = None, *, progress: Progress = None) -> Self:
+        """Find the list.
+
+        Parameters
+        ----------
+        X : a row for each sample.
+        y : ignored.
+        progress : called with the name of each stage.
+
+        Raises
+        ------
+        Infeasible : if no cluster is found. The message gives the likely cause.
+        """
+        deadline, samples = Deadline(self.time_limit), _table(X)
         _optional(inputs.positive, "sigma", self.sigma)
         k = _optional(whole, "n_components", self.n_components)
-        found = self._decode("mean", X, (samples, self._settings(len(samples), 2), k), progress)
-        self.candidates_, self.raw_candidates_, self.votes_ = (
-            found.candidates,
-            found.raw,
-            found.votes,
-        )
+        search = partial(mean.decode, samples, self._settings(len(samples), 2), k)
+        found = self._decode(search, X, deadline, progress)
+        self.candidates_, self.raw_candidates_ = found.candidates, found.raw
+        self.votes_ = found.votes
         return self
 
-    def predict(self, X: object) -> Integers:
-        """The nearest candidate to each sample."""
-        return np.asarray(cdist(self._features(X), self.candidates_).argmin(axis=1))
+    def predict(self, X: ArrayLike) -> Integers:
+        """The likeliest candidate for each sample. With `sigma`, that is the nearest."""
+        samples = self._features(X)
+        clusters = zip(self.candidates_, self.scales_, strict=True)
+        return np.asarray(np.argmin([surprise(samples, *cluster) for cluster in clusters], axis=0))
 
 
 def _optional(check: Callable[..., Any], name: str, value: object, *more: object) -> Any:

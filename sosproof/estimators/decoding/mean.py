@@ -1,8 +1,6 @@
-"""The search behind `ListDecodableMean`. It runs in the worker."""
+"""The search behind `ListDecodableMean`."""
 
-from collections.abc import Iterator
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, comb
 
 import numpy as np
@@ -12,10 +10,9 @@ from scipy.spatial.distance import cdist
 from sosproof import worker
 from sosproof.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
-from sosproof.estimators.decoding import centring
-from sosproof.estimators.decoding.centring import Cluster, components, noise_edge
+from sosproof.estimators.decoding import centring, scales
+from sosproof.estimators.decoding.centring import components, noise_edge
 from sosproof.estimators.decoding.decoded import (
-    MAX_STARTS,
     Decoded,
     Settings,
     Solved,
@@ -25,8 +22,9 @@ from sosproof.estimators.decoding.decoded import (
     subsample,
 )
 from sosproof.estimators.decoding.programs import RobustMeanSDP
+from sosproof.estimators.decoding.scales import Level, Scaled
+from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Trace
-from sosproof.parallel import starmap
 from sosproof.sdp import Floats, Integers
 
 MOST_MOMENTS = 36  # of mu, when the number of components is ours to choose
@@ -34,15 +32,34 @@ MAX_SOLVED = 10_000  # all their distances are held at once
 LOOSEST = 1.5  # a listed cluster's deviation, in units of σ
 
 
-def decode(X: Floats, settings: Settings, n_components: int | None) -> Iterator[Decoded]:
-    yield _Search(X, settings, n_components).run()
+def decode(X: Floats, settings: Settings, n_components: int | None, steps: Steps) -> Decoded:
+    """Split the samples into groups, solve and round a program for each, and polish."""
+    search = _Search(X, settings, n_components)
+    levels, groups = steps.call(search.split)
+    outcomes = steps.starmap(search.attempt, [(group,) for group in groups])
+    solved = [
+        (group, outcome.contracted(settings, steps))
+        for group, outcome in zip(groups, outcomes, strict=True)
+        if isinstance(outcome, Solved)
+    ]
+    if not solved:
+        infeasible = not outcomes or isinstance(outcomes[0], Infeasible)
+        reason = "is infeasible" if infeasible else "could not be solved"
+        raise steps.call(
+            search.explained, f"the relaxation {reason}, so it seems that there are no"
+        )
+    return steps.call(search.listed, levels, solved)
 
 
 @dataclass(frozen=True, eq=False)
 class _Group:
-    """A solved program, whose mu stands for `origin + mu @ axes`."""
+    """The samples of one program, whose mu stands for `origin + mu @ axes`."""
 
-    solved: Solved
+    level: Level
+    rows: Integers
+    size: int
+    projected: Floats
+    sigma: float  # of the projected samples
     origin: Floats
     axes: Floats
 
@@ -50,146 +67,172 @@ class _Group:
         return np.asarray(self.origin + mu @ self.axes)
 
 
+@dataclass(frozen=True, eq=False)
 class _Search:
-    def __init__(self, X: Floats, settings: Settings, n_components: int | None) -> None:
-        self.settings, self.size, self.n_components = settings, settings.size, n_components
-        self.degree = settings.degree_in or 2
-        self.shift = np.median(X, axis=0)
-        self.sigma = settings.sigma or _tightest(X, self.size, settings.rng)
-        self.X = (X - self.shift) / self.sigma
+    X: Floats
+    settings: Settings
+    n_components: int | None
 
-    def run(self) -> Decoded:
-        X, settings = self.X, self.settings
+    @property
+    def degree(self) -> int:
+        return self.settings.degree_in or 2
+
+    def split(self) -> tuple[list[Level], list[_Group]]:
+        """The samples by their units, and then in groups that lie far apart, largest first."""
+        X, settings, rng = self.X, self.settings, self.settings.generator()
         limit = settings.max_samples or max(500, ceil(50 / settings.beta))
         if min(limit, len(X)) > MAX_SOLVED:
             raise TooLarge(
                 f"an SDP on {min(limit, len(X)):,} samples is past the limit of {MAX_SOLVED:,}; "
                 "raise beta, or lower max_samples"
             )
-        apart = _groups(X, *subsample(np.arange(len(X)), self.size, limit, settings.rng))
-        outcomes = starmap(self.attempt, list(apart))
-        if not (groups := [group for group in outcomes if isinstance(group, _Group)]):
-            failure = next(iter(outcomes), None)
-            reason = (
-                "is infeasible" if isinstance(failure, Infeasible | None) else "could not be solved"
-            )
-            raise self.explained(f"the relaxation {reason}, so it seems that there are no")
+        if settings.sigma is None:
+            levels = scales.levels(X, settings.size, rng)
+        else:
+            units = np.full(X.shape[1], settings.sigma)
+            levels = [Level(np.arange(len(X)), settings.size, np.median(X, axis=0), units)]
+        groups = []
+        for level in levels:
+            rows, size = subsample(level.rows, level.size, limit * len(level.rows) // len(X), rng)
+            for members, few in _apart(self.inward(level, rows), size):
+                groups.append(self.group(level, rows[members], few))
+        return levels, sorted(groups, key=lambda group: -len(group.rows))
 
-        raw = np.vstack([g.lift(g.solved.raw.candidates) for g in groups])
-        heaviest = np.argsort(
-            np.concatenate([-g.solved.raw.weights * len(g.solved.rows) for g in groups])
-        )
-        centres = raw[heaviest[: longest_list(settings.beta)]]
-        distances = cdist(centres, X)
-        inliers = distances <= np.partition(distances, self.size - 1)[:, self.size - 1 : self.size]
-        if settings.polish:
-            worker.tell("polishing")
-            starts = np.vstack([self.starts(group) for group in groups])
-            found = centring.polished(X, starts, self.size, settings.rng)
-            if not (good := list(filter(self.is_tight, found))):
-                raise self.explained("the relaxation is feasible, but rounding it gave no")
-            good = [good[k] for k in distinct([c.inliers for c in good], settings.beta)]
-            centres, inliers = (
-                np.array([c.centre for c in good]),
-                np.array([c.inliers for c in good]),
-            )
-
-        votes, weights = groups[0].solved.by_sample(len(X))
-        votes = groups[0].lift(votes)
-        for group in groups[1:]:
-            rows, (cast, more) = group.solved.rows, group.solved.by_sample(len(X))
-            votes[rows], weights[rows] = group.lift(cast[rows]), more[rows]
-        first = groups[0]
-        mu = self.outward(first.origin) + first.solved.program.x @ (first.axes * self.sigma)
-        return Decoded(
-            candidates=self.outward(centres),
-            inliers=inliers,
-            raw=self.outward(raw),
-            votes=self.outward(votes),
-            weights=weights,
-            pE=first.solved.over(
-                len(X), dict(zip(map(str, vector("mu", len(mu))), mu, strict=True))
-            ),
-            trace=Trace(step for group in groups for step in group.solved.raw.trace),
-            degree_in=self.degree,
-            sigma=self.sigma,
-        )
-
-    def attempt(self, rows: Integers, size: int) -> _Group | SolverError:
-        try:
-            return self.solve(rows, size)
-        except SolverError as error:
-            return error
-
-    def solve(self, rows: Integers, size: int) -> _Group:
-        X = self.X[rows]
+    def group(self, level: Level, rows: Integers, size: int) -> _Group:
+        X = self.inward(level, rows)
         values, vectors = components(X)
         # In the other directions the whole group is about as tight as one cluster.
         wide = int((values > noise_edge(*X.shape)).sum())
         affordable = sum(comb(k + self.degree, k) <= MOST_MOMENTS for k in range(1, MOST_MOMENTS))
         k = self.n_components or max(1, min(wide, ceil(len(X) / size), affordable))
-        origin, axes = X.mean(axis=0), vectors[:k]
+        origin, axes, unit = X.mean(axis=0), vectors[:k], max(1, values[0])
         # A direction that was chosen for noise alone is the inliers' own widest.
-        slack = noise_edge(size, len(axes) if k <= wide else X.shape[1])
-        worker.tell(f"solving for {len(X):,} samples on {len(axes)} components")
-        unit = max(1, values[0])
-        program = RobustMeanSDP(
-            (X - origin) @ axes.T / unit,
-            size / len(X),
-            (self.settings.slack or slack) / unit,
-            degree_in=self.degree,
+        slack = self.settings.slack or noise_edge(size, len(axes) if k <= wide else X.shape[1])
+        return _Group(
+            level,
+            rows,
+            size,
+            projected=(X - origin) @ axes.T / unit,
+            sigma=slack / unit,
+            origin=level.centre + origin * level.units,
+            axes=axes * unit * level.units,
         )
-        # A copy of the generator, so that the list does not depend on where each group is solved.
-        settings = replace(self.settings, rng=deepcopy(self.settings.rng))
-        return _Group(Solved.of(rows, program, settings), origin, axes * unit)
 
-    def starts(self, group: _Group) -> Floats:
+    def attempt(self, group: _Group) -> Solved | SolverError:
+        count, components = group.projected.shape
+        worker.tell(f"solving for {count:,} samples on {components} components")
+        program = RobustMeanSDP(
+            group.projected, group.size / count, group.sigma, degree_in=self.degree
+        )
+        try:
+            return Solved.of(group.rows, program, self.settings)
+        except SolverError as error:
+            return error
+
+    def listed(self, levels: list[Level], groups: list[tuple[_Group, Solved]]) -> Decoded:
+        count, (first, solved) = len(self.X), groups[0]
+        found = self.polished(levels, groups) if self.settings.polish else self.heaviest(groups)
+        votes, weights = solved.by_sample(count)
+        votes = first.lift(votes)
+        for group, other in groups[1:]:
+            rows, (cast, more) = group.rows, other.by_sample(count)
+            votes[rows], weights[rows] = group.lift(cast[rows]), more[rows]
+        mu = first.origin + solved.program.x @ first.axes
+        units = np.array([cluster.units for cluster in found])
+        return Decoded(
+            candidates=np.array([cluster.centre for cluster in found]),
+            inliers=np.array([cluster.members for cluster in found]),
+            scales=units,
+            raw=np.vstack([group.lift(s.raw.candidates) for group, s in groups]),
+            votes=votes,
+            weights=weights,
+            pE=solved.over(count, dict(zip(map(str, vector("mu", len(mu))), mu, strict=True))),
+            trace=Trace(step for _, s in groups for step in s.raw.trace),
+            degree_in=self.degree,
+            sigma=float(units.max()),
+        )
+
+    def heaviest(self, groups: list[tuple[_Group, Solved]]) -> list[Scaled]:
+        """The raw list, each entry with its M nearest samples."""
+        weighted = [
+            (weight * len(group.rows), centre, group.level.units)
+            for group, s in groups
+            for weight, centre in zip(s.raw.weights, group.lift(s.raw.candidates), strict=True)
+        ]
+        weighted.sort(key=lambda entry: -entry[0])
+        found, last = [], self.settings.size - 1
+        for _, centre, units in weighted[: longest_list(self.settings.beta)]:
+            distances = scales.surprise(self.X, centre, units)
+            found.append(Scaled(centre, units, distances <= np.partition(distances, last)[last]))
+        return found
+
+    def polished(self, levels: list[Level], groups: list[tuple[_Group, Solved]]) -> list[Scaled]:
+        worker.tell("polishing")
+        found: list[Scaled] = []
+        for level in levels:
+            starts = [self.starts(group, s) for group, s in groups if group.level is level]
+            tight = self.recentred(level, np.vstack(starts)) if starts else []
+            # The relaxation may miss a cluster with heavy tails, which was measured all the same.
+            explained = np.any([cluster.members for cluster in tight], axis=0)
+            missed = [
+                c for c in level.clusters if 2 * (c.members & explained).sum() < c.members.sum()
+            ]
+            found += tight + missed
+        if not found:
+            raise self.explained("the relaxation is feasible, but rounding it gave no")
+        found = [found[k] for k in distinct([c.members for c in found], self.settings.beta)]
+        if self.settings.sigma is None:
+            least = most_of(self.settings.size)
+            found = [part for whole in found for part in scales.halves(self.X, whole, least)]
+            found += [part for whole in found for part in scales.blocks(self.X, whole, least)]
+        return found[: longest_list(self.settings.beta)]
+
+    def starts(self, group: _Group, solved: Solved) -> Floats:
         """The projection lost the other coordinates. They come from the samples that vote alike."""
-        solved = group.solved
-        distances = cdist(solved.starts(self.settings.rng), solved.votes.candidates)
-        few = ceil(solved.program.beta * len(solved.rows) / 2)
+        distances = cdist(solved.starts(self.settings.generator()), solved.votes.candidates)
+        few = ceil(group.size / 2)
         weights = np.zeros(distances.shape)
         nearest = np.argpartition(distances, few - 1)[:, :few]
         np.put_along_axis(weights, nearest, solved.votes.weights[nearest] + 1e-12, axis=1)
-        return np.asarray(weights @ self.X[solved.rows] / weights.sum(axis=1, keepdims=True))
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.asarray(weights @ self.inward(group.level, group.rows))
 
-    def is_tight(self, cluster: Cluster) -> bool:
-        return cluster.deviation <= LOOSEST * (self.settings.slack or 1)
+    def recentred(self, level: Level, starts: Floats) -> list[Scaled]:
+        """The clusters near the starts that are as tight as the level's units."""
+        X, found = self.inward(level, level.rows), []
+        for cluster in centring.polished(X, starts, level.size, self.settings.generator()):
+            if cluster.deviation <= LOOSEST * (self.settings.slack or 1):
+                members = np.zeros(len(self.X), dtype=bool)
+                members[level.rows] = cluster.inliers
+                centre = level.centre + cluster.centre * level.units
+                found.append(Scaled(centre, level.units, members))
+        return found
 
-    def outward(self, points: Floats) -> Floats:
-        return np.asarray(self.shift + self.sigma * points)
+    def inward(self, level: Level, rows: Integers) -> Floats:
+        """These samples, in units where σ = 1."""
+        return np.asarray((self.X[rows] - level.centre) / level.units)
 
     def explained(self, verdict: str) -> Infeasible:
-        needed = _tightest(self.X, self.size, self.settings.rng) * self.sigma
+        X, size, sigma = self.X, self.settings.size, self.settings.sigma
+        if sigma is None:
+            return Infeasible(f"{verdict} {size} samples that form a cluster; lower beta")
+        rows = scales.tightest(X, size, self.settings.generator())
         return Infeasible(
-            f"{verdict} {self.size} samples within sigma = {self.sigma:g} of their mean in every "
+            f"{verdict} {size} samples within sigma = {sigma:g} of their mean in every "
             "direction. sigma is too small or beta too large: the tightest cluster found needs "
-            f"sigma = {needed:.3g} for this beta"
+            f"sigma = {scales.MARGIN * scales.largest_deviation(X[rows]):.3g} for this beta"
         )
 
 
-def _groups(X: Floats, rows: Integers, size: int) -> list[tuple[Integers, int]]:
-    """The groups far from each other that could hold the inliers, largest first, and their M.
+def _apart(X: Floats, size: int) -> list[tuple[Integers, int]]:
+    """The groups far from each other that could hold the inliers, and their M.
 
     Far outliers would otherwise take up the principal components.
     """
-    near = cdist(X[rows], X[rows]) <= 2**0.5 * (X.shape[1] ** 0.5 + 2.5)
+    near = cdist(X, X) <= 2**0.5 * (X.shape[1] ** 0.5 + 2.5)
     crowded = 2 * near.sum(axis=1) >= size
     labels = connected_components(near[np.ix_(crowded, crowded)], directed=False)[1]
-    groups = [rows[crowded][labels == label] for label in np.unique(labels)]
+    groups = [np.flatnonzero(crowded)[labels == label] for label in np.unique(labels)]
     # With heavy tails, a few of the lonely samples are inliers.
     left = size - min((~crowded).sum(), size // 10)
-    groups = [group for group in groups if len(group) >= most_of(size)]
-    return [(group, min(left, len(group))) for group in sorted(groups, key=len, reverse=True)]
-
-
-def _tightest(X: Floats, size: int, rng: np.random.Generator) -> float:
-    """The σ of the tightest M samples around one sample. It takes no SDP."""
-    rows = rng.permutation(len(X))[: max(centring.MAX_SEARCHED, 50 * len(X) // size)]
-    some, few = X[rows], max(2, size * len(rows) // len(X))
-    distances = cdist(some[:MAX_STARTS], some)
-    nearest = np.argpartition(distances, few - 1)[:, :few]
-    cluster = some[nearest[np.take_along_axis(distances, nearest, 1).sum(axis=1).argmin()]]
-    values = components(cluster)[0]
-    sigma = max(values[0] / noise_edge(*cluster.shape), np.sqrt((values**2).sum() / X.shape[1]))
-    return float(max(1.2 * sigma, 1e-9 * np.median(np.abs(X)), 1e-100))
+    return [(group, min(left, len(group))) for group in groups if len(group) >= most_of(size)]

@@ -1,17 +1,18 @@
-"""The search behind `ListDecodableRegression`. It runs in the worker."""
+"""The search behind `ListDecodableRegression`."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 from math import comb, inf
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, fdtri
 
 from sosproof import constraints as c
 from sosproof import worker
 from sosproof.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
-from sosproof.estimators.decoding import trimming
+from sosproof.estimators.decoding import mixtures, trimming
 from sosproof.estimators.decoding.decoded import (
     MAX_STARTS,
     Decoded,
@@ -20,10 +21,11 @@ from sosproof.estimators.decoding.decoded import (
     longest_list,
     subsample,
 )
-from sosproof.estimators.decoding.mixtures import shared_out
+from sosproof.estimators.decoding.mixtures import Models
 from sosproof.estimators.decoding.programs import RobustRegressionSDP
+from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Trace
-from sosproof.estimators.decoding.trimming import BAND, Fit
+from sosproof.estimators.decoding.trimming import BAND, Fit, least_squares
 from sosproof.estimators.decoding.whitening import Whitened, clipped, likely_radius
 from sosproof.sdp import Floats, Integers
 
@@ -32,12 +34,63 @@ BUDGET = 300_000  # samples × (moments of l)²: a few seconds
 FINEST = 2e-3  # the least σ/(ρ‖Xᵢ‖) that the solver is given
 TIE_BREAK = 0.005
 RUNG, MAX_RUNGS = 8, 5
+BY_CHANCE = 1e-5  # how often a model through the origin seems to need an intercept
 
 
 def decode(
-    X: Floats, y: Floats, settings: Settings, rho: float | None, intercept: bool
-) -> Iterator[Decoded]:
-    yield _Search(X, y, settings, rho, intercept).run()
+    X: Floats,
+    y: Floats,
+    settings: Settings,
+    rho: float | None,
+    intercept: bool | None,
+    steps: Steps,
+) -> Decoded:
+    """Solve in balls of a few radii, round, and polish. With `intercept=None` the data decide."""
+    if X.shape[1] > MAX_FEATURES:
+        raise TooLarge(f"{X.shape[1]} features are past the limit of {MAX_FEATURES}")
+    search, ladders = steps.call(_prepared, X, y, settings, rho, intercept)
+    solved: list[tuple[float, Solved]] = []
+    fits: list[Fit] = []
+    failure: SolverError | None = None
+    for ladder in ladders:
+        for radius in ladder:
+            try:
+                solution = steps.call(search.solve, radius).contracted(settings, steps)
+            except SolverError as error:
+                failure = failure or error
+                continue
+            solved.append((radius, solution))
+            if settings.polish:
+                fits += steps.call(search.polished, radius, solution)
+        if solved and (not settings.polish or any(map(search.fits, fits + search.found))):
+            return steps.call(search.listed, solved, fits)
+    raise steps.call(search.explained, fits, None if solved else failure)
+
+
+def _prepared(
+    X: Floats, y: Floats, settings: Settings, rho: float | None, intercept: bool | None
+) -> tuple["_Search", list[list[float]]]:
+    """The search, and the radii to try: one list, and another in case that gives nothing."""
+    worker.tell("searching from random starts")
+    search = _Search(X, y, settings, rho, bool(intercept))
+    if intercept is None and settings.size > search.d + 1:
+        shifted = _Search(X, y, settings, rho, True)
+        inliers = shifted.models.inliers(shifted.data.X, shifted.data.y)
+        if any(_needs_intercept(search.data.X[rows], y[rows]) for rows in inliers):
+            search = shifted
+    radius = search.first_radius()
+    return search, [list(search.ladder(radius)), [4 * radius] if rho is None else []]
+
+
+def _needs_intercept(X: Floats, y: Floats) -> bool:
+    """The F test of a constant term."""
+    if (freedom := len(y) - X.shape[1] - 1) < 1:
+        return False
+    without, shifted = (
+        np.sum((y - A @ least_squares(A, y)) ** 2) for A in (X, np.c_[X, np.ones(len(y))])
+    )
+    variance = max(shifted / freedom, 1e-18 * np.mean(y**2))  # an exact fit still has rounding
+    return bool(without - shifted > fdtri(1, freedom, 1 - BY_CHANCE) * variance)
 
 
 class _Search:
@@ -45,79 +98,100 @@ class _Search:
         self, X: Floats, y: Floats, settings: Settings, rho: float | None, intercept: bool
     ) -> None:
         self.settings, self.size, self.rho, self.features = settings, settings.size, rho, X.shape[1]
-        self.data = data = Whitened.of(X, y, intercept)
-        self.d = d = data.X.shape[1]
-        if d > MAX_FEATURES:
-            raise TooLarge(f"{d} features are past the limit of {MAX_FEATURES}")
+        self.data, self.intercept = Whitened.of(X, y, intercept), intercept
+        self.d = d = self.data.X.shape[1]
         self.limit = settings.max_samples or max(1_200, int(20 * d / settings.beta))
         affordable = (D for D in (6, 4) if min(len(y), self.limit) * comb(d + D, d) ** 2 <= BUDGET)
         self.degree = settings.degree_in or next(affordable, 2)
-        self.sigma = (
-            self.unaided(self.size, inf)[0].deviation if settings.sigma is None else settings.sigma
-        )
-        self.sigma = max(self.sigma, 1e-9 * float(np.median(np.abs(data.y))), 1e-100)
-        self.drift = self.sigma * (d**0.5 + 3) / self.size**0.5  # of least squares from the truth
-        self.slope_change = data.change[: self.features]
-        self.longest = (
-            inf if rho is None else rho + self.drift * np.linalg.norm(self.slope_change, 2)
-        )
+        self.slope_change = self.data.change[: self.features]
+        self.finest = max(1e-9 * float(np.median(np.abs(self.data.y))), 1e-100)
+        self.given = None if settings.sigma is None else max(settings.sigma, self.finest)
 
-    def run(self) -> Decoded:
-        data, radius = self.data, self.first_radius()
-        solved: list[Solved] = []
-        radii: list[float] = []
-        fits: list[Fit] = []
-        failure: SolverError | None = None
-        for rung in self.ladder(radius), [4 * radius] * (self.rho is None):
-            for r in rung:
-                try:
-                    solved.append(self.solve(r))
-                except SolverError as error:
-                    failure = failure or error
-                    continue
-                radii.append(r)
-                if self.settings.polish:
-                    worker.tell("polishing")
-                    fits += self.polished(self.starts(solved[-1]) * r, self.size, self.sigma)
-            if solved and (not self.settings.polish or any(map(self.fits, fits))):
-                break
-        else:
-            raise self.explained(fits, None if solved else failure)
+    @cached_property
+    def found(self) -> list[Fit]:
+        """The local optima from random starts. A relaxation of low degree can overlook a model."""
+        if self.given is None:
+            return trimming.peeled(self.data.X, self.data.y, self.size, self.settings.generator())
+        return self.unaided(self.size)
 
-        raw = np.vstack([s.raw.candidates * r for s, r in zip(solved, radii, strict=True)])
-        if self.settings.polish:
-            # A relaxation of low degree can overlook a model altogether.
-            fits += self.unaided(self.size, self.sigma)
-            good, beta = list(filter(self.fits, fits)), self.settings.beta
-            models, inliers = shared_out(data.X, data.y, good, self.size, self.sigma, beta)
+    @cached_property
+    def models(self) -> Models:
+        """Those of the local optima that are more than chance."""
+        return self.likeliest(self.found)
+
+    @cached_property
+    def sigma(self) -> float:
+        """As given, or else the largest noise of a model that predicts its labels.
+
+        A cloud of unrelated labels is a model too, but its noise would blur every vote.
+        """
+        if self.given is not None:
+            return self.given
+        if not len(self.models):
+            return self.found[0].deviation
+        X, y, models = self.data.X, self.data.y, self.models
+        spreads = np.array([y[rows].std() for rows in models.inliers(X, y)])
+        sharp = models.deviations[2 * models.deviations < spreads]
+        # Some model must fit all M samples, or the program is infeasible.
+        squares = np.sort((y - models.rows @ X.T) ** 2)[:, : self.size]
+        feasible = squares.mean(axis=1).min() ** 0.5 / self.slack(self.size)
+        return float(max(*sharp, models.deviations[0], 1.05 * feasible, self.finest))
+
+    def drift(self, sigma: float) -> float:
+        """How far least squares may be from the truth."""
+        return float(sigma * (self.d**0.5 + 3) / self.size**0.5)
+
+    def longest(self, sigma: float) -> float:
+        """ρ, with room for that drift."""
+        return (self.rho or inf) + self.drift(sigma) * float(np.linalg.norm(self.slope_change, 2))
+
+    def listed(self, solved: list[tuple[float, Solved]], fits: list[Fit]) -> Decoded:
+        data, beta = self.data, self.settings.beta
+        raw = np.vstack([s.raw.candidates * radius for radius, s in solved])
+        if not self.settings.polish:
+            models = Models(raw, np.full(len(raw), self.sigma))[: longest_list(beta)]
+        elif self.given is None:
+            models = self.likeliest(fits + self.found)
         else:
-            models = raw[: longest_list(self.settings.beta)]
-            inliers = np.abs(data.y - models @ data.X.T) <= BAND * self.sigma
-        first, r = solved[0], radii[0]
+            good = list(filter(self.fits, fits + self.found))
+            models = mixtures.refined(data.X, data.y, good, self.size, self.sigma, beta)
+        r, first = solved[0]
         votes, weights = first.by_sample(len(data.y))
         names = [*map(str, vector("l", self.features)), "intercept"]
         model = dict(zip(names, data.origin + r * data.change @ first.program.x, strict=False))
         return Decoded(
-            candidates=data.outward(models),
-            inliers=inliers,
+            candidates=data.outward(models.rows),
+            inliers=models.inliers(data.X, data.y),
+            scales=models.deviations,
             raw=data.outward(raw),
             votes=data.outward(votes * r),
             weights=weights,
             pE=first.over(len(data.y), model),
-            trace=Trace(step for s in solved for step in s.raw.trace),
+            trace=Trace(step for _, s in solved for step in s.raw.trace),
             degree_in=self.degree,
             sigma=self.sigma,
             rho=self.rho or r * float(np.linalg.norm(self.slope_change, 2)),
+            intercept=self.intercept,
+        )
+
+    def likeliest(self, fits: list[Fit]) -> Models:
+        data, settings = self.data, self.settings
+        if not (good := list(filter(self.fits, fits))):
+            return Models(data.X[:0], data.y[:0])
+        return mixtures.likeliest(
+            data.X, data.y, good, self.size, settings.beta, settings.generator()
         )
 
     def first_radius(self) -> float:
-        likely = float(likely_radius(self.data.slopes, self.size, self.d) + self.drift)
+        likely = likely_radius(self.data.slopes, self.size, self.d) + self.drift(self.sigma)
+        if self.given is None or self.intercept:  # the models' inliers may point one way
+            likely = max(likely, 1.1 * np.linalg.norm(self.models.rows, axis=1).max(initial=0))
         if self.rho is None:
             return likely
         values = np.linalg.svd(self.slope_change, compute_uv=False)
-        given = float(self.longest / values[values > 1e-14 * values[0]].min(initial=inf))
+        given = self.longest(self.sigma) / values[values > 1e-14 * values[0]].min(initial=inf)
         # ρ does not bound an intercept.
-        return given if len(self.data.origin) == self.features else 2 * max(given, likely)
+        return float(2 * max(given, likely) if self.intercept else given)
 
     def ladder(self, radius: float) -> Iterator[float]:
         """Smaller radii too, while M samples could lie on a model that is a dot at this one."""
@@ -127,7 +201,9 @@ class _Search:
             near = slopes[slopes <= radius / RUNG]
             if len(near) < self.size or radius < RUNG * BAND * self.sigma:
                 return
-            radius = min(likely_radius(near, self.size, self.d) + self.drift, radius / 2)
+            radius = min(
+                likely_radius(near, self.size, self.d) + self.drift(self.sigma), radius / 2
+            )
 
     def solve(self, radius: float) -> Solved:
         """In the variables u / radius."""
@@ -137,7 +213,7 @@ class _Search:
         rows: Integers = np.flatnonzero(np.abs(data.y) / radius <= reach)
         if len(rows) < self.size:
             raise Infeasible("fewer than M samples are within reach")
-        rows, size = subsample(rows, self.size, self.limit, settings.rng)
+        rows, size = subsample(rows, self.size, self.limit, settings.generator())
         worker.tell(f"solving for {len(rows):,} samples at degree {self.degree}")
         # Shrinking a sample shrinks its residual, so the truth stays feasible.
         longest = sigma / FINEST
@@ -148,56 +224,55 @@ class _Search:
         noise = sigma * self.slack(size) / unit
         program = RobustRegressionSDP(X, y, size / len(rows), noise, 1, degree_in=self.degree)
         program.tie_break = TIE_BREAK * (self.degree > 2)  # at degree 2 it only shrinks the votes
-        slopes = self.slope_change * (radius / self.longest)
+        slopes = self.slope_change * (radius / self.longest(self.sigma))
         if (values := np.linalg.svd(slopes, compute_uv=False))[0] > 1:
             implies_ball = len(values) == self.d and values[-1] > 0.999
             name = "scaling" if implies_ball else "slopes"
             program = program.replace(**{name: c.scaling(slopes @ program.l, 1)})
         return Solved.of(rows, program, settings)
 
-    def starts(self, solved: Solved) -> Floats:
-        """A weak relaxation's votes huddle near its mean, so draw from its Gaussian too."""
-        drawn = solved.pE.sample(solved.program.x, MAX_STARTS // 4, self.settings.rng)
-        return np.vstack([solved.starts(self.settings.rng), drawn])
+    def polished(self, radius: float, solved: Solved) -> list[Fit]:
+        """A weak relaxation's votes huddle near its mean, so start from its Gaussian too."""
+        worker.tell("polishing")
+        rng = self.settings.generator()
+        drawn = solved.pE.sample(solved.program.x, MAX_STARTS // 4, rng)
+        starts = radius * np.vstack([solved.starts(rng), drawn])
+        return trimming.polished(self.data.X, self.data.y, starts, self.size, self.given, rng)
 
     def slack(self, size: int) -> float:
         """By how much the deviation of a Gaussian sample exceeds σ, once in a thousand."""
         return self.settings.slack or float(chdtri(size, 1e-3) / size) ** 0.5
 
-    def polished(self, starts: Floats, size: int, sigma: float) -> list[Fit]:
-        return trimming.polished(self.data.X, self.data.y, starts, size, sigma, self.settings.rng)
-
-    def unaided(self, size: int, sigma: float) -> list[Fit]:
-        """What polishing finds with no SDP."""
-        starts = trimming.elemental_starts(self.data.X, self.data.y, MAX_STARTS, self.settings.rng)
-        return self.polished(starts, size, sigma)
+    def unaided(self, size: int) -> list[Fit]:
+        data = self.data
+        return trimming.unaided(data.X, data.y, size, self.given, self.settings.generator())
 
     def length(self, fit: Fit) -> float:
         return float(np.linalg.norm(self.slope_change @ fit.model))
 
     def is_quiet(self, fit: Fit) -> bool:
-        return fit.lenient <= self.sigma * self.slack(self.size)
+        return self.given is None or fit.lenient <= self.given * self.slack(self.size)
 
     def fits(self, fit: Fit) -> bool:
-        return self.is_quiet(fit) and self.length(fit) <= self.longest
+        return self.is_quiet(fit) and self.length(fit) <= self.longest(self.given or fit.deviation)
 
     def explained(self, fits: list[Fit], failure: SolverError | None) -> SolverError:
-        fits = sorted([*fits, *self.unaided(self.size, self.sigma)], key=lambda fit: fit.noise)
+        fits = sorted(fits + self.found, key=lambda fit: fit.noise)
         quiet, best = list(filter(self.is_quiet, fits)), fits[0]
         if any(map(self.fits, quiet)):
             cause = "A local search finds one that nearly does: lower beta, or raise sigma or rho"
         elif quiet:
             cause = f"rho is too small: a model of norm {min(map(self.length, quiet)):.3g} fits"
         else:
-            fewer = (
-                self.unaided(self.size // k, self.sigma) for k in (2, 4) if self.size > k * self.d
-            )
+            fewer = (self.unaided(self.size // k) for k in (2, 4) if self.size > k * self.d)
             models = np.array([fit.model for fit in chain(fits, *fewer)])
             most = (np.abs(self.data.y - models @ self.data.X.T) <= BAND * self.sigma).sum(1).max()
             cause = (
                 "sigma is too small or beta too large: the best model found needs "
                 f"sigma = {best.noise:.3g} for this beta"
-            ) + f", or beta = {most / len(self.data.y):.2g} for this sigma" * int(most > 3 * self.d)
+            )
+            if most > 3 * self.d:
+                cause += f", or beta = {most / len(self.data.y):.2g} for this sigma"
         if failure is None:
             verdict = "the relaxation is feasible, but rounding it gave no model that fits"
         else:

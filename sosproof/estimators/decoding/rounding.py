@@ -21,8 +21,8 @@ from sosproof.estimators.decoding.conditioning import (
     described,
 )
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
+from sosproof.estimators.decoding.steps import Steps, configured
 from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
-from sosproof.parallel import starmap
 from sosproof.pseudo import Pseudoexpectation
 from sosproof.sdp import Floats
 
@@ -114,7 +114,7 @@ def list_decode_regression(
     program: DecodingSDP, pE: Pseudoexpectation | None = None, *, eta: float | None = None
 ) -> Rounded:
     """Algorithm 3: round, halve ρ around each candidate, and repeat until ρ is about σ/β^1.5."""
-    return _contract(program, _listed_leaves(program, pE, eta=eta), program.rho / 2, eta)
+    return contract_regression(program, listed_leaves(program, pE, eta=eta), configured(), eta)
 
 
 def mean_preprocessing(program: RobustMeanSDP, pE: Pseudoexpectation | None = None) -> Rounded:
@@ -130,7 +130,28 @@ def list_decode_mean(
 ) -> Rounded:
     """ListDecodeMean: preprocess, and then contract with RoundTree until ρ is about σ/√β."""
     rng, listed = inputs.generator(random_state), mean_preprocessing(program, pE)
-    return _contract(program, listed, 4 * program.resolution, program.beta / 16, rng)
+    return contract_mean(program, listed, configured(), rng)
+
+
+def listed_leaves(
+    program: DecodingSDP, pE: Pseudoexpectation | None = None, **options: Any
+) -> Rounded:
+    """ExtractList on the leaves of `round_tree`."""
+    return extract_list(round_tree(program, pE, **options), program.rho / 4, program.beta / 4)
+
+
+def contract_regression(
+    program: DecodingSDP, listed: Rounded, steps: Steps, eta: float | None = None
+) -> Rounded:
+    """The rounds of Algorithm 3 that follow its first list."""
+    return _contract(program, listed, program.rho / 2, eta, steps)
+
+
+def contract_mean(
+    program: DecodingSDP, listed: Rounded, steps: Steps, rng: np.random.Generator
+) -> Rounded:
+    """The rounds of ListDecodeMean that follow its preprocessing."""
+    return _contract(program, listed, 4 * program.resolution, program.beta / 16, steps, rng)
 
 
 def _tree(
@@ -145,17 +166,11 @@ def _leaves(tree: Tree, leaves: list[Round]) -> Rounded:
     return Rounded(means, np.array([leaf.probability for leaf in leaves]), Trace(tree.trace))
 
 
-def _listed_leaves(
-    program: DecodingSDP, pE: Pseudoexpectation | None = None, **options: Any
-) -> Rounded:
-    return extract_list(round_tree(program, pE, **options), program.rho / 4, program.beta / 4)
-
-
 def _around(
     program: DecodingSDP, centre: Floats, rho: float, eta: float | None, seed: int | None
 ) -> Rounded:
     try:
-        return _listed_leaves(program.around(centre, rho), eta=eta, random_state=seed)
+        return listed_leaves(program.around(centre, rho), eta=eta, random_state=seed)
     except SolverError as error:
         kept = int(not isinstance(error, Infeasible))  # only an infeasible branch is pruned
         failure = Round(How.FAILED if kept else How.INFEASIBLE, rho, mean=centre)
@@ -167,6 +182,7 @@ def _contract(
     listed: Rounded,
     rho: float,
     eta: float | None,
+    steps: Steps,
     rng: np.random.Generator | None = None,
 ) -> Rounded:
     trace = list(listed.trace)
@@ -178,7 +194,7 @@ def _contract(
             (program, centre, rho, eta, None if rng is None else rng.integers(2**63))
             for centre in listed.candidates
         ]
-        for found, weight in zip(starmap(_around, calls), listed.weights, strict=True):
+        for found, weight in zip(steps.starmap(_around, calls), listed.weights, strict=True):
             points.append(found.candidates)
             weights.append(found.weights * weight)
             trace += found.trace

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.estimators.decoding.decoded import Mask, distinct, most_of
-from sosproof.sdp import Floats
+from sosproof.estimators.decoding.decoded import MAX_STARTS, Mask, distinct, most_of
+from sosproof.estimators.decoding.noise import own_deviation
+from sosproof.sdp import Floats, Integers
 
 BAND = 3.5  # an inlier's residual, in deviations
 SOFT_STEPS, HARD_STEPS = 40, 6
+SETTLED = 1e-3  # a start stops once its step is this share of its residuals
 MAX_SEARCHED = 3_000  # samples, while all the starts are still alive
 
 
@@ -21,28 +23,63 @@ class Fit:
     deviation: float  # that of all its inliers
 
 
+def searched(X: Floats, size: int, rng: np.random.Generator) -> Integers:
+    """A random subset of the rows, large enough to hold some fifty inliers for each unknown."""
+    return rng.permutation(len(X))[: max(MAX_SEARCHED, 50 * X.size // size)]
+
+
 def polished(
-    X: Floats, y: Floats, starts: Floats, size: int, sigma: float, rng: np.random.Generator
+    X: Floats, y: Floats, starts: Floats, size: int, sigma: float | None, rng: np.random.Generator
 ) -> list[Fit]:
-    """The local optima near the starts, best first. X should be whitened."""
-    rows = rng.permutation(len(y))[: max(MAX_SEARCHED, 50 * X.shape[1] * len(y) // size)]
+    """The local optima near the starts, best first. X should be whitened.
+
+    With no `sigma`, each has its own noise level.
+    """
+    rows = searched(X, size, rng)
     few = max(X.shape[1] + 1, most_of(size * len(rows) // len(y)))
     models, losses = _descend(X[rows], y[rows], starts, few, size * len(rows) // len(y))
     best = models[np.argsort(losses)]
     chosen = np.abs(y[rows] - best @ X[rows].T)
     edge = _smallest(chosen, few)
-    members = chosen <= np.clip(BAND * sigma, edge, 3 * edge)
+    members = chosen <= np.clip(BAND * (sigma or np.inf), edge, 3 * edge)
     # More are refined than will be listed, since refining merges some and fails others.
     fits = [refit(X, y, best[k], size, sigma) for k in distinct(list(members), size / len(y) / 4)]
     return sorted(fits, key=lambda fit: fit.noise)
 
 
-def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float) -> Fit:
+def unaided(
+    X: Floats, y: Floats, size: int, sigma: float | None, rng: np.random.Generator
+) -> list[Fit]:
+    """What polishing finds from random starts, with no SDP."""
+    return polished(X, y, elemental_starts(X, y, MAX_STARTS, rng), size, sigma, rng)
+
+
+def peeled(X: Floats, y: Floats, size: int, rng: np.random.Generator) -> list[Fit]:
+    """Local optima at every noise level.
+
+    A tight model draws most starts to itself. So the samples of the tightest are set aside, and
+    the rest are searched again, until too few are left.
+    """
+    found: list[Fit] = []
+    rest = searched(X, size, rng)
+    few = size = max(size * len(rest) // len(y), X.shape[1] + 1)
+    while len(rest) >= max(size / 2, X.shape[1] + 1):
+        fits = unaided(X[rest], y[rest], min(few, len(rest)), None, rng)
+        tight = [fit.inliers for fit in fits if fit.deviation <= 1.5 * fits[0].deviation]
+        found, rest = found + fits, rest[~np.any(tight, axis=0)]
+        few = max(most_of(size), X.shape[1] + 1)  # a model loses samples where it crosses another
+    return found
+
+
+def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float | None) -> Fit:
     """Least squares on all the samples that a model explains, however many more than M."""
-    tiny = 1e-9 * float(np.median(np.abs(X) @ np.abs(model))) + 1e-300
+    tiny = 1e-9 * float(np.median(np.abs(X) @ np.abs(model))) + 1e-100
     errors = np.abs(y - X @ model)
     inliers = errors <= _smallest(errors, most_of(size))
-    ceiling = min(sigma, 10 * _deviation(errors[inliers]))
+    if sigma is None:
+        ceiling = own_deviation(errors, most_of(size))
+    else:
+        ceiling = min(sigma, 10 * _deviation(errors[inliers]))
     for _ in range(30):
         model = least_squares(X[inliers], y[inliers])
         errors = np.abs(y - X @ model)
@@ -53,7 +90,8 @@ def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float) -> Fit:
             break
     ordered = np.sort(errors)
     noise, lenient = (_deviation(ordered[:n]) for n in (size, most_of(size)))
-    return Fit(model, inliers, noise, lenient, max(_deviation(errors[inliers]), tiny))
+    deviation = _deviation(errors[inliers]) if sigma else own_deviation(errors, most_of(size))
+    return Fit(model, inliers, noise, lenient, max(deviation, tiny))
 
 
 def least_squares(X: Floats, y: Floats) -> Floats:
@@ -77,16 +115,25 @@ def _descend(X: Floats, y: Floats, models: Floats, few: int, size: int) -> tuple
     norms = np.linalg.norm(X, axis=1)
     damping = np.minimum(1, 3 * d**0.5 / np.maximum(norms, 1e-300)) ** 2
     squares = (X[:, :, None] * X[:, None]).reshape(len(X), -1)
-    for step in range(SOFT_STEPS + HARD_STEPS):
-        errors = np.abs(y - models @ X.T)
-        if step < SOFT_STEPS:
-            width = 0.7 * _smallest(errors, max(size, few)) + 1e-300
-            weights = np.exp(-0.5 * (np.minimum(errors, 30 * width) / width) ** 2) * damping
-        else:
-            weights = (errors <= _smallest(errors, few)) * damping
-        normal = (weights @ squares).reshape(-1, d, d)
-        normal += (1e-12 * np.trace(normal, axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(d)
-        models = np.linalg.solve(normal, ((weights * y) @ X)[..., None])[..., 0]
+    models = models.copy()
+    for steps, soft in (SOFT_STEPS, True), (HARD_STEPS, False):
+        moving = np.arange(len(models))
+        for _ in range(steps):
+            errors = np.abs(y - models[moving] @ X.T)
+            if soft:
+                width = 0.7 * _smallest(errors, max(size, few)) + 1e-300
+                weights = np.exp(-0.5 * (np.minimum(errors, 30 * width) / width) ** 2) * damping
+            else:
+                width = _smallest(errors, few)
+                weights = (errors <= width) * damping
+            normal = (weights @ squares).reshape(-1, d, d)
+            ridge = 1e-12 * np.trace(normal, axis1=1, axis2=2) + 1e-300
+            normal += ridge[:, None, None] * np.eye(d)
+            moved = np.linalg.solve(normal, ((weights * y) @ X)[..., None])[..., 0]
+            change = np.abs(moved - models[moving]).max(axis=1)
+            models[moving], moving = moved, moving[change > SETTLED * width[:, 0]]
+            if not len(moving):
+                break
     return models, np.sort(np.abs(y - models @ X.T), axis=1)[:, : max(size, few)].sum(axis=1)
 
 
