@@ -53,7 +53,9 @@ class Certificate(Shown):
             if not isinstance(self.content, Mapping):
                 self.content.check()
                 return {}
-            proved = derive([*self.steps, *self.content.values()], self.parameters, known)
+            # All are roots, or else those under a known theorem would be left out.
+            every = in_order([*self.steps, *self.content.values()])
+            proved = derive(every, self.parameters, known)
             for step in self.content.values():  # a few bytes can name a statement of any length
                 for relation in (proved[step].conclusion, *proved[step].hypotheses):
                     for p in relation.entries:
