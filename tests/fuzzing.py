@@ -1,11 +1,17 @@
 """Seeded, damaged input for each of our readers. `benchmarks/readers.py` measures the same."""
 
+import io
 import json
 import random
 import re
 from pathlib import Path
+from zipfile import ZipFile, ZipInfo
+
+import numpy as np
+import openpyxl
 
 import sosproof as sos
+from sosproof.formats.tables import read_table
 from sosproof.syntax.problem_file import parse_lines, parse_problem
 from sosproof.syntax.smtlib import read_script
 
@@ -39,6 +45,14 @@ SCRIPTS = [
     (assert (! (let ((y (f x p)) (z (^ (+ x 1.5) 2))) (=> p (distinct y z (abs x)))) :named n))
     (assert (xor n (< 0 (- x) 1) (= p true))) (check-sat) (get-model) (exit)""",
     (RELEASED / "disc.smt2").read_text(),
+]
+
+
+TABLES = [
+    "Runs of March\nsite;dose;response\nnorth;0,5;1,25\n\nsouth;1,5;-3\nTotal;2;-1,75\n",
+    ',dose,response\r\n0,1700000000000000001,2.5e-3\r\n"a ""b""\nc",3,4\r\n# end\r\n',
+    "dose\tresponse\n1\t2\n3\t4.5\n",
+    "dose response\n  1.5   2\n -3   4\n",
 ]
 
 
@@ -104,6 +118,33 @@ def damaged_json(rng, text):
     return json.dumps(root, separators=(",", ":"))
 
 
+def damaged_array(rng, array):
+    """An .npy file. Its header is text, in front of the values."""
+    np.save(file := io.BytesIO(), array)
+    start, header, values = file.getvalue()[:8], *file.getvalue()[10:].split(b"\n", 1)
+    header = damaged_text(rng, header.decode().rstrip()).encode() + b"\n"
+    return start + len(header).to_bytes(2, "little") + header + values
+
+
+def damaged_workbook(rng, rows):
+    """An .xlsx file, which is an archive, with one part damaged: most often the sheet."""
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(whole := io.BytesIO())
+    with ZipFile(whole) as source, ZipFile(file := io.BytesIO(), "w") as target:
+        names = [name for name in source.namelist() if "core" not in name]  # it holds the time
+        chosen = rng.choice(names + [name for name in names if "sheet1" in name] * 10)
+        for name in names:
+            text = source.read(name).decode()
+            target.writestr(ZipInfo(name), damaged_text(rng, text) if name == chosen else text)
+    return file.getvalue()
+
+
+def read_columns(**options):
+    return lambda path: read_table(path, ["dose", "response"], **options)
+
+
 def read_formula(path):
     return sos.prove(path.read_text("utf-8", "replace"), time_limit=0)
 
@@ -130,6 +171,11 @@ READERS = {
         damaged_json,
     ),
     "smtlib": (lambda path: read_script(path).formula.rules(), SCRIPTS, damaged_text),
+    "table": (read_table, TABLES, damaged_text),
+    "exact-table": (read_columns(exact=True), TABLES, damaged_text),
+    "private-table": (read_columns(strict=False), TABLES[1:], damaged_text),
+    "table.npy": (read_table, [np.eye(3), np.ones(2, "i2,>f4")], damaged_array),
+    "table.xlsx": (read_table, [[["dose", "response"], [1, 2.5], [3, -4]]], damaged_workbook),
 }
 
 
@@ -137,7 +183,8 @@ def inputs(reader, seed, count):
     _, samples, damage = READERS[reader]
     rng = random.Random(f"{reader} {seed}")
     for _ in range(count):
-        data = bytearray(damage(rng, rng.choice(samples)).encode())
+        damaged = damage(rng, rng.choice(samples))
+        data = bytearray(damaged.encode() if isinstance(damaged, str) else damaged)
         if data and rng.random() < 0.03:
             data[rng.randrange(len(data))] = rng.randrange(256)
         yield bytes(data)
@@ -145,7 +192,7 @@ def inputs(reader, seed, count):
 
 def accepts(reader, data, folder):
     """Whether it gives a result, or else a `sos.Error`. Any other exception is a fault."""
-    (path := folder / "input").write_bytes(data)
+    (path := folder / reader).write_bytes(data)
     try:
         READERS[reader][0](path)
     except sos.Error:

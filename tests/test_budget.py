@@ -67,6 +67,22 @@ def test_the_lines_of_a_problem_share_one_budget(tenth):
         parse_problem(line * 30, "refute")
 
 
+@pytest.mark.parametrize(
+    "law",
+    [
+        "gaussian",
+        f"sphere:{10**17}",
+        ",".join(f"{3 * k + 1}/{k * (k + 1) * 2}" for k in range(2, 500)),
+    ],
+    ids=["gaussian", "sphere", "listed"],
+)
+def test_a_subject_shares_the_budget(tenth, law):
+    honest = sos.load("anticoncentration-1-2")
+    subject = honest.subject | {"law": law, "coefficients": ",".join("1" * 4000)}
+    with pytest.raises(sos.TooLarge, match="more work"):
+        sos.verify(sos.Certificate(honest.content, subject=subject))
+
+
 def test_padding_buys_no_work(tenth):
     padded = sos.Certificate({"claim": costly.doubling(14)}, subject={"kind": "x" * 10**6})
     with pytest.raises(sos.TooLarge):

@@ -180,6 +180,22 @@ def test_a_formula_gives_its_saved_value(tmp_path):
     assert read_table(tmp_path / "data.xlsx").values.tolist() == [[1], [2.5]]
 
 
+def test_empty_cells_after_a_row_are_no_column(read):
+    assert read("a,b\n1,2,,\n3,4\n").values.tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_damaged_row_number_is_refused(tmp_path):
+    workbook(tmp_path / "whole.xlsx", [["a"], [1], [2]])
+    with (
+        zipfile.ZipFile(tmp_path / "whole.xlsx") as source,
+        zipfile.ZipFile(tmp_path / "damaged.xlsx", "w") as target,
+    ):
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b'<row r="3"', b'<row r="9999999"'))
+    with pytest.raises(sos.InputError, match="at most 1,048,576 rows"):
+        read_table(tmp_path / "damaged.xlsx")
+
+
 def test_arrays(tmp_path):
     path = tmp_path / "data.npy"
 

@@ -9,7 +9,9 @@ from math import prod
 
 from flint import fmpq, fmpq_poly
 
+from sosproof.algebra.budget import TERM, arithmetic, spend
 from sosproof.algebra.printing import brief
+from sosproof.algebra.terms import height
 from sosproof.errors import InputError, TooLarge
 from sosproof.lemmas.library import gaussian
 from sosproof.prover.univariate.dense import X
@@ -79,6 +81,8 @@ class Law:
         if self.listed:
             return self.listed[order // 2 - 1] if order else fmpq(1)
         d = self.dimension
+        bits = order * (order * (d or 1)).bit_length() // 2
+        spend(order * (TERM + arithmetic(bits, 0)) // (2 if d else 20))
         shrinkage = (fmpq(d, d + k) for k in range(0, order, 2)) if d else ()
         return prod(shrinkage, start=fmpq(gaussian(order)))
 
@@ -125,4 +129,6 @@ def _from_moments(moments: list[fmpq]) -> Iterator[fmpq]:
     last, row = moments, moments[1:]
     while row:
         yield (ratio := row[0] / last[0])
+        bits = height(row) + ratio.height_bits()
+        spend(len(row) * (TERM + 2 * arithmetic(bits, bits)))
         last, row = row, [a - ratio * b for a, b in zip(row[1:], last[1:], strict=False)]

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from sosproof.files import PathLike, read_text
 
 MAX_MEGABYTES = 100
 MAX_CELLS = 10_000_000
+MAX_SHEET_ROWS = 2**20  # as in Excel
 
 # What was meant for a number, whether or not it can be read as one. Such a cell is no name.
 NUMERAL = re.compile(r"[-+−(.,$€£\s]*\d[-+−\d.,'’_%$€£)\s]*([eE][-+−]?\d+)?")
@@ -105,9 +107,8 @@ def _sheet(path: PathLike, values: bool) -> list[Row]:
     import openpyxl
 
     def rows(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some programs state them wrongly
-        for line, cells in enumerate(sheet.values, 1):
-            yield Row(line, cell_texts(cells))
+        numbered = enumerate(sheet_rows(sheet), 1)
+        return (Row(line, cell_texts(cells)) for line, cells in numbered if cells)
 
     with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=values)
@@ -121,6 +122,14 @@ def _sheet(path: PathLike, values: bool) -> list[Row]:
     return sheets[filled[0]] if filled else next(iter(sheets.values()))
 
 
+def sheet_rows(sheet: Any) -> Iterator[Sequence[object]]:
+    """openpyxl fills a gap with empty rows, so one damaged row number could go on for ever."""
+    sheet.reset_dimensions()  # some programs state them wrongly
+    yield from islice(rows := sheet.values, MAX_SHEET_ROWS)
+    if next(rows, None) is not None:
+        raise InputError(f"it is damaged: a sheet has at most {MAX_SHEET_ROWS:,} rows")
+
+
 def cell_texts(cells: Iterable[object]) -> list[str]:
     return ["" if cell is None else str(cell).strip() for cell in cells]
 
@@ -128,7 +137,8 @@ def cell_texts(cells: Iterable[object]) -> list[str]:
 def array_table(path: PathLike, wanted: list[Column] | None, strict: bool, exact: bool) -> Table:
     """A .npy file, whose own header gives its shape and its type."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")  # sized before it is read; no pickles
+        with np.errstate(over="raise"):
+            array = np.lib.format.open_memmap(path, mode="r")  # sized before it is read; no pickles
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception:  # NumPy's header parser raises many kinds

@@ -27,6 +27,7 @@ from sosproof.formats.cells import (
     positions,
     reading_workbook,
     require_cells,
+    sheet_rows,
 )
 
 SEPARATORS = ",;\t| "
@@ -134,8 +135,7 @@ def _workbook(path: PathLike, wanted: list[Column] | None, names: Sequence[str] 
 
     with reading_workbook(), open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
         sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-        sheet.reset_dimensions()
-        rows: Iterator[list[str]] = map(cell_texts, sheet.values)
+        rows: Iterator[list[str]] = map(cell_texts, sheet_rows(sheet))
         if names is None:
             rows = dropwhile(lambda cells: not any(cells), rows)
             names = _confirmed(next(rows, []), wanted)

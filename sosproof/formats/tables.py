@@ -250,7 +250,7 @@ class _Sheet:
                     raise InputError(
                         f"{_quote(row)}: {_width(row)} cells, but {model} {len(names)}"
                     )
-                row.cells.extend([""] * (len(names) - len(row.cells)))
+                row.cells[:] = (row.cells + [""] * len(names))[: len(names)]
         return names
 
     def numbers(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -173,12 +174,16 @@ def examine(
     certificate: Certificate, data: object = None, known: Iterable[Theorem] = ()
 ) -> Checked:
     """Check all of a certificate: its steps, bar those of `known` theorems, and its subject."""
-    content, proved = certificate.content, certificate.derived(known)
+    content, budget = certificate.content, certificate.budget()
+    with budget:
+        proved = certificate.derived(known)
     require(bool(content), "it holds no theorem")
     stated = {n: proved[s] for n, s in content.items()} if isinstance(content, Mapping) else content
     subject: dict[str, object] = {}
     if certificate.subject is not None:
-        subject = subjects.checked(certificate.subject, stated, data)
+        # Data are the caller's own, and may be far larger than the certificate.
+        with budget if data is None else nullcontext():
+            subject = subjects.checked(certificate.subject, stated, data)
     elif data is not None:
         raise InvalidCertificate("it is not about any data")
     if not isinstance(stated, Mapping):

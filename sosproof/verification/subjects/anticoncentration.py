@@ -9,7 +9,7 @@ from sosproof.algebra import fraction
 from sosproof.algebra.terms import require_room
 from sosproof.anticoncentration.conditions import Setting
 from sosproof.anticoncentration.laws import Law
-from sosproof.errors import InputError, InvalidCertificate
+from sosproof.errors import InputError, InvalidCertificate, TooLarge
 from sosproof.kernel import Theorem
 from sosproof.kernel.squares import require
 from sosproof.kernel.statements import require_statements
@@ -26,6 +26,8 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     try:
         law = Law.of(subject["law"] if subject["law"][:1].isalpha() else numbers(subject["law"]))
         law.require(f.degree())
+    except TooLarge:
+        raise
     except InputError as error:
         raise InvalidCertificate(f"in its subject: {error}") from None
     setting = Setting(eta, law, rho)
