@@ -72,6 +72,13 @@ def test_a_quadratic_form_is_its_double_sum(basis, data):
     assert quadratic_form(basis, matrix).same(sos.total(products))
 
 
+@given(st.lists(st.integers(-2, 2), min_size=5, max_size=5), st.integers(0, 6))
+def test_a_power_is_its_repeated_product(coefficients, exponent):
+    for shape in ([1, x, y, x * y, x * x], [y, 1, x], [1, x, x**2, x**3]):
+        p = sos.total(c * m for c, m in zip(coefficients, shape, strict=False)) / 3
+        assert (p**exponent).same(sos.algebra.product([p] * exponent))
+
+
 @pytest.mark.parametrize("entry", [-7, 10**5000], ids=["short", "long"])
 def test_factors_of_any_length_survive_a_file(entry):
     gram = Gram((x, y), fmpq(1), ((entry, 1), ()))

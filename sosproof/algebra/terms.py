@@ -176,9 +176,10 @@ def add_square(result: dict[Monomial, fmpq], weight: fmpq, base: Terms) -> dict[
     """Add weight·base² to a table, in place, with one product for each unordered pair of terms."""
     pairs, top, bits = len(base) * (len(base) + 1) // 2, 2 * degree(base), height(base.values())
     if top > MAX_DEGREE or pairs > FLINT_PAIRS:
-        count = min(pairs, comb(len(names(base)) + top, top) if top <= MAX_DEGREE else 0)
-        require_room(count, top, 2 * bits)
-        if pairs > 2 * count:  # many products share a monomial, which suits flint
+        require_room(0, top)
+        variables = len(names(base))
+        require_room(count := min(pairs, comb(variables + top, top)), top, 2 * bits)
+        if pairs > MAX_PAIRS or (variables <= FLINT_VARIABLES and pairs > 3 * count):
             return include(result, multiply(multiply(base, base), {(): weight}).items())
     spend(3 * TERM + pairs * (TERM + FACTOR * top + arithmetic(bits + weight.height_bits(), bits)))
     rest = list(base.items())
@@ -215,16 +216,29 @@ def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
     order = sorted(names(base))
     count = min(comb(len(base) + exponent - 1, exponent), comb(len(order) + top, top))
     require_room(count, top, (_bits(base) + len(base).bit_length()) * exponent)
-    if exponent > 2 and len(order) <= FLINT_VARIABLES:
+    if exponent == 2:
+        return add_square({}, ONE, base)
+    if len(order) <= FLINT_VARIABLES:
         if active():
             below = denominator_bits(base.values()) * exponent
             _pay_flint(count, count * len(base), len(order), top, bits, below)
-        return from_flint(to_flint(base, order) ** exponent, order)
+        raised = to_flint(base, order) ** exponent
+        if count <= FLINT_PAIRS and len(raised) == count:  # no term has cancelled
+            return dict(zip(_support(tuple(base), exponent), raised.coeffs(), strict=True))
+        return from_flint(raised, order)
     pay_to_read(base)
-    result = copy(base) if exponent == 1 else add_square({}, ONE, base)
-    for _ in range(exponent - 2):
+    result = copy(base)
+    for _ in range(exponent - 1):
         result = multiply(result, base)
     return result
+
+
+@lru_cache(maxsize=16)  # a proof about data raises one shape of polynomial for each sample
+def _support(monomials: tuple[Monomial, ...], exponent: int) -> list[Monomial]:
+    """The monomials of a power of their sum, in flint's order."""
+    base = dict.fromkeys(monomials, ONE)
+    order = sorted(names(base))
+    return list(from_flint(to_flint(base, order) ** exponent, order))
 
 
 def evaluate(terms: Terms, point: Mapping[str, fmpq]) -> fmpq:
@@ -257,7 +271,8 @@ def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq
     result: dict[Monomial, fmpq] = {}
     for replaced, rest in cofactors.items():
         factors = [raised(name, exponent) for name, exponent in powers(replaced)]
-        include(result, reduce(multiply, [*factors, rest]).items())
+        factors.insert(0 if len(rest) == 1 else len(factors), rest)  # a short factor is cheap early
+        include(result, reduce(multiply, factors).items())
     return result
 
 

@@ -10,7 +10,7 @@ from flint import fmpq
 from sosproof import worker
 from sosproof.algebra import CONTRADICTION, printing, rational
 from sosproof.algebra.terms import optional_degree
-from sosproof.errors import OutOfTime, SolverError
+from sosproof.errors import OutOfTime, SolverError, TooLarge
 from sosproof.files import PathLike, read_text
 from sosproof.formats.smt.conflicts import Conflict, Conflicts
 from sosproof.formats.smt.theory import Theory, used
@@ -177,7 +177,10 @@ class _Search:
         if len(in_order([proof])) * len(self.rules) > MAX_PROOF_SIZE:
             return _unknown(Cause.TOO_LARGE, "the proof has too many cases for the kernel to check")
         certificate = Certificate({"claim": proof}, subject=SUBJECT)
-        theorem = certificate.check()["claim"]
+        try:
+            theorem = certificate.check()["claim"]
+        except TooLarge as error:
+            return _unknown(Cause.TOO_LARGE, f"a proof was found, but at {error}")
         require_refutation(self.script, theorem)
         return Result(
             status=Status.PROVED,
