@@ -10,15 +10,17 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from sosproof import worker
 from sosproof.algebra import Monomial, Polynomial, total
+from sosproof.algebra.data import exact_table, fingerprint
 from sosproof.algebra.numbers import approximate, binary, log2, power_of_two
 from sosproof.algebra.polynomial import indexed, variable
-from sosproof.anticoncentration.conditions import Setting
-from sosproof.anticoncentration.forms import Table, moment, norm, projection
+from sosproof.anticoncentration.conditions import Setting, Statement
+from sosproof.anticoncentration.forms import Table, centred, moment, moment_bound, norm, projection
 from sosproof.anticoncentration.laws import Law
 from sosproof.anticoncentration.relaxation import Claim, lifts, minimize
 from sosproof.anticoncentration.samples import Fit
 from sosproof.errors import SolverError
 from sosproof.kernel import Assume, Identity, Instance, Step, in_order
+from sosproof.lemmas.semidefinite import scaled_floats
 from sosproof.prover.terms import ONE, ZERO, squares, times
 from sosproof.prover.univariate import decide
 from sosproof.prover.univariate.dense import X as T
@@ -31,7 +33,14 @@ GRID = 2**36
 SLACK = fmpq(1, 10**6)
 
 
-def sample(X: Table, eta: fmpq, degree: int) -> Iterator[Fit]:
+def sample(given: Table, eta: fmpq, degree: int) -> Iterator[tuple[int, Fit | None]]:
+    """The rank of the rows, and a fit if one can be of use."""
+    X = exact_table("X", given)
+    rank = int(np.linalg.matrix_rank(scaled_floats(fmpq_mat(X.tolist()))[0]))
+    yield rank, _fit(X, eta, degree) if rank == X.shape[1] and degree >= 4 else None
+
+
+def _fit(X: Table, eta: fmpq, degree: int) -> Fit:
     """Choose I, and G with mean I(⟨Xᵢ, v⟩) <= G(‖v‖²) on the ball, for the least max s·G(s).
 
     Going through G keeps the large program at the degree of I, where the direct one is 2 higher.
@@ -70,7 +79,7 @@ def sample(X: Table, eta: fmpq, degree: int) -> Iterator[Fit]:
     # τ − ‖v‖²·mean = (τ − s·G(s)) + ‖v‖²·(G(s) − mean), at s = ‖v‖².
     lengthwise = times(1, _on_ball(tau - T * g, d))
     across = squares(((1, p) for p in indexed("v", d)), Identity(above >= 0, terms))
-    yield Fit(sparse(f, "z"), tau, *conditions, Identity(ball * mean <= tau, (lengthwise, across)))
+    return Fit(sparse(f, "z"), tau, *conditions, Identity(ball * mean <= tau, (lengthwise, across)))
 
 
 def _sizes(X: Table, top: int) -> list[fmpq]:
@@ -104,11 +113,20 @@ def _indicator(
     raise SolverError("the solver's answer could not be rounded to a proof")
 
 
-def moments(Y: Table, order: int, hypercontractive: bool) -> Iterator[tuple[fmpq, Step]]:
+def moments(
+    given: Table, mean: list[fmpq] | None, order: int, hypercontractive: bool
+) -> Iterator[tuple[fmpq, Step, Statement, str]]:
+    """The bound, its proof, its statement and the data's fingerprint: all that reads every row."""
+    X = exact_table("X", given)
+    Y = centred(X, mean)
+    bound, step = _least_bound(Y, order, hypercontractive)
+    yield bound, step, moment_bound(Y, order, bound, hypercontractive), fingerprint(X)
+
+
+def _least_bound(Y: Table, order: int, hypercontractive: bool) -> tuple[fmpq, Step]:
     """The bound for centred data, and its proof."""
     if not any(Y.flat):
-        yield fmpq(), Identity(ZERO >= 0, ())
-        return
+        return fmpq(), Identity(ZERO >= 0, ())
     values: dict[str, Polynomial] = {}
     if hypercontractive:
         Y, values = _whitened(Y)
@@ -126,7 +144,7 @@ def moments(Y: Table, order: int, hypercontractive: bool) -> Iterator[tuple[fmpq
             break
     assert terms is not None, "`lifts` raises an error when it runs out"
     step: Step = Identity(form <= bound * unit, (times(size, Identity(gap >= 0, terms)),))
-    yield bound, Instance(step, values) if values else step
+    return bound, Instance(step, values) if values else step
 
 
 def _whitened(Y: Table) -> tuple[Table, dict[str, Polynomial]]:

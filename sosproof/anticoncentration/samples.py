@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import comb
 
-import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
 from sosproof import worker
 from sosproof.algebra import Polynomial, Relation, fraction, rational, total
-from sosproof.algebra.data import exact_table, fingerprint
+from sosproof.algebra.data import exact_table, fingerprint, given_table
 from sosproof.algebra.polynomial import indexed, variable
 from sosproof.algebra.terms import checked_degree
 from sosproof.anticoncentration import forms
@@ -22,7 +21,6 @@ from sosproof.anticoncentration.laws import positive
 from sosproof.errors import InputError, TooLarge
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
 from sosproof.kernel.statements import require_statements
-from sosproof.lemmas.semidefinite import scaled_floats
 from sosproof.prover.questions import Listener
 from sosproof.prover.terms import ONE, squares, times
 from sosproof.shown import Shown
@@ -83,11 +81,26 @@ def certify_sample(
     """Prove Definition 8.2 for the rows of X, with a near-least τ for an Iη of this degree.
 
     From wᵢ² = wᵢ and ‖v‖² <= 1: mean wᵢ⟨Xᵢ, v⟩² >= η²·‖v‖²·mean wᵢ − η²·τ.
-    The time limit is on the search. The kernel's check then takes time linear in the rows.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    eta : number
+        The width of the interval.
+    degree : int
+        That of Iη.
+    time_limit : float, optional
+        In seconds. It covers all but the kernel's check, whose time is linear in the rows.
+    progress : callable, optional
+        Is told each stage.
+
+    Returns
+    -------
+    SampleBound
     """
     deadline, width = worker.Deadline(time_limit), positive("eta", eta)
-    table, top = exact_table("X", X), checked_degree(degree) // 2 * 2
-    (n, d), fit = table.shape, None
+    given, top = given_table("X", X), checked_degree(degree) // 2 * 2
+    n, d = given.shape
     forms.require_room(n, d, top)
     expanded = n * sum(comb(d + j - 1, j) for j in range(0, max(top, 2) + 1, 2))
     if expanded > MAX_EXPANDED:
@@ -95,11 +108,10 @@ def certify_sample(
             f"the proof would expand {expanded:,} terms, past the limit of {MAX_EXPANDED:,}. "
             "Lower the degree, or take fewer samples"
         )
-    if (rank := np.linalg.matrix_rank(scaled_floats(fmpq_mat(table.tolist()))[0])) < d:
+    ((rank, fit),) = worker.stream(f"{FITTING}:sample", (given, width, top), deadline, progress)
+    if rank < d:
         why = f"the sample lies in a hyperplane (its rank is {rank} of {d}), so no tau is below 1"
     else:
-        if top >= 4:
-            (fit,) = worker.stream(f"{FITTING}:sample", (table, width, top), deadline, progress)
         why = (
             f"degree {degree} gives no tau below 1. The sample may be near a hyperplane, or have "
             "heavy tails; whiten it, or try a higher degree or a smaller eta"
@@ -108,15 +120,17 @@ def certify_sample(
         fit = _constant(width, d)
     if progress:
         progress("checking")
+    table = exact_table("X", given)
     subject = {
         "kind": "anticoncentrated-sample",
         "eta": str(width),
         "tau": str(fit.tau),
         "data": fingerprint(table),
     }
+    deadline.require()
     statement = forms.definition(table, width, fit.tau)
     certificate = Certificate(
-        {"claim": _composed(statement[1], table, width, fit)}, subject=subject
+        {"claim": _composed(statement[1], table, width, fit, deadline)}, subject=subject
     )
     theorem = certificate.check()["claim"]
     require_statements({"claim": theorem}, {"claim": statement})
@@ -142,10 +156,25 @@ def certify_moments(
 ) -> MomentBound:
     """Prove a near-least bound B with mean ⟨Xᵢ − μ, v⟩^order <= B·‖v‖^order, for an even order.
 
-    If `hypercontractive`, the right side is B·(mean ⟨Xᵢ − μ, v⟩²)^(order/2). μ is the sample's
-    own mean, unless `mean` gives another, as a vector or as one number for every entry.
+    If `hypercontractive`, the right side is B·(mean ⟨Xᵢ − μ, v⟩²)^(order/2).
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    order : int
+    hypercontractive : bool
+    mean : number or array-like of shape (d,), optional
+        μ. By default it is the sample's own mean.
+    time_limit : float, optional
+        In seconds. It covers all but the kernel's check, whose time does not grow with the rows.
+    progress : callable, optional
+        Is told each stage.
+
+    Returns
+    -------
+    MomentBound
     """
-    deadline, table = worker.Deadline(time_limit), exact_table("X", X)
+    deadline, table = worker.Deadline(time_limit), given_table("X", X)
     if (order := checked_degree(order)) % 2 or not order:
         raise InputError(f"the order must be 2, 4, 6 or a higher even number, not {order}")
     n, d = table.shape
@@ -154,20 +183,21 @@ def certify_moments(
     if mean is not None:
         entries = mean if isinstance(mean, Iterable) else [mean] * d
         centre = exact_table("the mean", entries, d, 1)[:, 0].tolist()
-    Y = forms.centred(table, centre)
-    arguments = (Y, order, hypercontractive := bool(hypercontractive))
-    ((bound, step),) = worker.stream(f"{FITTING}:moments", arguments, deadline, progress)
+    arguments = (table, centre, order, hypercontractive := bool(hypercontractive))
+    ((bound, step, statement, digest),) = worker.stream(
+        f"{FITTING}:moments", arguments, deadline, progress
+    )
     subject = {
         "kind": "moment-bound",
         "form": "hypercontractive" if hypercontractive else "norm",
         "order": str(order),
         "bound": str(bound),
         "mean": "sample" if centre is None else ",".join(map(str, centre)),
-        "data": fingerprint(table),
+        "data": digest,
     }
     certificate = Certificate({"claim": step}, subject=subject)
     theorems = certificate.check()
-    require_statements(theorems, {"claim": forms.moment_bound(Y, order, bound, hypercontractive)})
+    require_statements(theorems, {"claim": statement})
     return MomentBound(fraction(bound), order, hypercontractive, theorems["claim"], certificate)
 
 
@@ -179,7 +209,9 @@ def _constant(eta: fmpq, dimension: int) -> Fit:
     return Fit(ONE, fmpq(1), Identity(ONE >= 0, (times(1),)), dominates, inside)
 
 
-def _composed(claim: Relation, X: forms.Table, eta: fmpq, fit: Fit) -> Step:
+def _composed(
+    claim: Relation, X: forms.Table, eta: fmpq, fit: Fit, deadline: worker.Deadline
+) -> Step:
     """One lemma in (w, z), used once for each row. No solver sees the booleans."""
     w, z, (n, d) = variable("w"), variable("z"), X.shape
     boolean, inside = Assume(w * w == w), Assume(forms.norm(d) <= 1)
@@ -197,12 +229,15 @@ def _composed(claim: Relation, X: forms.Table, eta: fmpq, fit: Fit) -> Step:
         {"w": weight, "z": forms.projection(row)}
         for weight, row in zip(indexed("w", n), X.tolist(), strict=True)
     ]
+    deadline.require()
     mean = total(c * forms.moment(X, len(m)) for m, c in fit.polynomial.terms.items())
     selected = total(row["w"] * (row["z"] ** 2 - eta**2) for row in rows) / n
+    deadline.require()
     average = Identity(
         selected + eta**2 * mean >= 0,
         tuple(times(fmpq(1, n), Instance(lemma, row)) for row in rows),
     )
+    deadline.require()
     # Multiplying by ‖v‖² loses (1 − ‖v‖²)·w·z², which is nonnegative.
     return Identity(
         claim,
