@@ -8,6 +8,7 @@ import os
 import sys
 import time
 import tracemalloc
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 import numpy as np  # noqa: E402
-from means_data import gaussian, norm, planted, student  # noqa: E402
+from means_data import LAWS, gaussian, norm, planted, student  # noqa: E402
 from sklearn.covariance import MinCovDet  # noqa: E402
 from sklearn.datasets import load_digits  # noqa: E402
 
@@ -75,6 +76,25 @@ def filters():
         }
         worst = max(errors, key=errors.get)
         print(f"2000 x 50, sigma={sigma}: worst {errors[worst]:.3f}, at distance, spread {worst}")
+
+
+def defaults():
+    """The filter with no sigma, in standard errors of the clean rows' mean, in the worst column."""
+    for name, law in LAWS.items():
+        for n, d in [(200, 2), (2000, 5)]:
+            errors = {"clean": [], "5% far": []}
+            for seed in range(100, 150):
+                X = law(np.random.default_rng(seed), (n, d)).astype(float)
+                far = X.mean(axis=0) + (X.std(axis=0) + 1) * (25 + gaussian(n // 20, d, seed))
+                for label, rows in zip(errors, (X, np.vstack([X, far])), strict=True):
+                    with suppress(sos.InputError):
+                        shift = abs(e.filtered_mean(rows).location - X.mean(axis=0))
+                        errors[label].append(max(shift / (X.std(axis=0) / n**0.5 + 1e-9)))
+            for label, found in errors.items():
+                print(
+                    f"{name}, {n} x {d}, {label}: worst {max(found, default=0):.1f}, "
+                    f"{sum(x > 3 for x in found)} past 3, {50 - len(found)} refused, of 50"
+                )
 
 
 def growth():
@@ -181,7 +201,8 @@ def real():
 
 if __name__ == "__main__":
     sections = {
-        f.__name__: f for f in (filters, growth, programs, descent, covariance, privacy, real)
+        f.__name__: f
+        for f in (filters, defaults, growth, programs, descent, covariance, privacy, real)
     }
     e.FilteredMean(certify=True).fit(gaussian(20, 2))  # loads what every section needs
     gc.freeze()  # what imports left behind is no part of any fit

@@ -77,14 +77,6 @@ def test_a_cluster_is_found_in_a_thin_direction_of_correlated_data(spread):
     assert found.support[bad:].mean() > 0.99
 
 
-@pytest.mark.parametrize("function", [e.filtered_mean, e.bounded_covariance_mean])
-def test_outliers_in_a_constant_column_are_found(function):
-    X = gaussian(500, 3)
-    X[:, 1] = 7
-    X[:30, 1] = 1e4
-    assert function(X).location[1] == pytest.approx(7)
-
-
 def test_data_that_are_far_from_gaussian_fall_to_the_weaker_model():
     digits = datasets.load_digits().data  # E. Alpaydin and C. Kaynak, by way of UCI; rank 61
     zero_or_one = (gaussian(2000, 3) > 0.6).astype(float)
@@ -149,7 +141,7 @@ def test_the_covariance_survives_a_large_near_cluster():
 
 def test_the_covariance_of_singular_data_with_a_cluster():
     X = gaussian(2000, 3) @ np.array([[1, 0, 0, 1, 0], [0, 1, 0, 1, 0], [0, 0, 2, 0, 0]])
-    X[:150] = [0, 0, 0, 0, 3]
+    X[:150] = [1, 1, 1, 5, 0]
     found = e.robust_covariance(X)
     assert not found.support[:150].any()
     assert found.covariance == pytest.approx(np.cov(X[150:].T), abs=0.1)

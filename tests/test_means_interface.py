@@ -61,11 +61,7 @@ AWKWARD = {
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ROBUST + SECRETIVE, ids=repr)
-def test_scikit_learns_checks(estimator, monkeypatch):
-    if isinstance(estimator, e.SumOfSquaresMean):
-        # The checks fit up to 150 rows, dozens of times. They are about the protocol, not the size.
-        fit = e.means.sos_mean
-        monkeypatch.setattr(e.means, "sos_mean", lambda X, **k: fit(X[:8], **k), raising=False)
+def test_scikit_learns_checks(estimator):
     check_estimator(estimator)
 
 

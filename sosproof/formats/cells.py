@@ -38,6 +38,14 @@ class Table:
     values: NDArray[Any]
     notes: tuple[str, ...] = ()
 
+    # With these two an estimator takes it like a data frame, and can name a column.
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.names
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.values, dtype, copy=copy)
+
 
 class Row(NamedTuple):
     line: int

@@ -101,7 +101,7 @@ def mean(
     )
     with progress() as report, warnings.catch_warnings(record=True, action="always") as caught:
         report(f"running {method}")
-        found = means.fields(function(table.values, **keywords))
+        found = means.fields(function(table, **keywords))
     for warning in caught or []:
         click.echo(f"warning: {warning.message}", err=True)
     if output:

@@ -38,8 +38,9 @@ class _Mean(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: object) -> object:
         rows = validate_data(self, X, dtype=np.float64)
-        # scikit-learn drops a mask without a word, and rounds what a certificate must not.
-        return X if np.ma.is_masked(X) or getattr(self, "certify", False) else rows
+        # scikit-learn drops a mask and the columns' names, and rounds what a certificate must not.
+        is_lossy = np.ma.is_masked(X) or hasattr(X, "columns") or getattr(self, "certify", False)
+        return X if is_lossy else rows
 
 
 class _PrivateMean(_Mean):
@@ -77,7 +78,7 @@ class FilteredMean(_Mean, function="filtered_mean"):
     """The filter for Gaussian rows, of which up to the fraction `contamination` are bad.
 
     `sigma` bounds the good rows' standard deviation in every direction. Without it, their
-    covariance may be anything. Fitted: `location_`, `weights_`, `support_`, `converged_`,
+    law may be anything. Fitted: `location_`, `weights_`, `support_`, `converged_`,
     `model_`, and with `certify`, `certificate_`.
     """
 

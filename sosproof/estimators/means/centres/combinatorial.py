@@ -4,12 +4,14 @@ Every function takes the offsets Zᵢ = Yᵢ − ν of the bucket means from the
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from scipy.optimize import nnls
 
+from sosproof import worker
 from sosproof.algebra import fraction, rational, total
 from sosproof.algebra.polynomial import indexed
 from sosproof.errors import TooLarge
@@ -83,9 +85,18 @@ def sdp_cc(
 
 def sdp_cc_compiled(offsets: object, radius: float, *, time_limit: float | None = None) -> float:
     """Solve SDP-CC as the degree-2 relaxation of `qp_cc_system`, with a block of side k + d + 1."""
-    Z = table(offsets, "offsets")
+    deadline, arguments = (
+        worker.Deadline(time_limit),
+        (table(offsets, "offsets"), positive("radius", radius)),
+    )
+    (value,) = worker.stream(f"{__name__}:_compiled", arguments, deadline)
+    return float(value)
+
+
+def _compiled(Z: Floats, radius: float) -> Iterator[float]:
+    """It runs in the worker, so that the time limit covers building the relaxation."""
     count = total(indexed("b", len(Z)))
-    return float(qp_cc_system(Z, radius).relax(2).solve(-count, time_limit=time_limit)(count))
+    yield float(qp_cc_system(Z, radius).relax(2).solve(-count, time_limit=None)(count))
 
 
 def _most_overlapping_arcs(units: Floats, cosines: Floats) -> int:

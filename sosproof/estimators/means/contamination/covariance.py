@@ -11,6 +11,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.means.contamination.filters import NotConverged, Sample, filtered_mean
 from sosproof.estimators.means.contamination.pursuit import whitener
+from sosproof.estimators.means.contamination.tails import is_gaussian_cut
 from sosproof.estimators.means.frames import Mask
 from sosproof.estimators.means.inputs import seed
 from sosproof.sdp import Floats
@@ -36,6 +37,7 @@ def robust_covariance(
 
     Differences of random pairs have mean 0, and give a first covariance. That whitens the rows
     for the mean filter. The rows about their mean then give a covariance with half the variance.
+    If the rows that are left are not Gaussian, only those that stand apart are removed.
     """
     sample = Sample(X, contamination, None)
     n, d, Z = sample.n, sample.d, sample.standard
@@ -62,7 +64,10 @@ def robust_covariance(
     passed, converged = _gaussian_rows(Z[kept] - Z[kept].mean(axis=0), sample.eta)
     support = np.zeros(n, bool)
     support[kept[passed]] = True
-    if not (converged := converged and found.converged):
+    converged = converged and found.converged
+    if not is_gaussian_cut(sample.X, Z, support.astype(float)):
+        converged, support = sample.filter_by_shape(), sample.weights > 0
+    if not converged:
         warnings.warn(
             f"the filter removed {n - support.sum():,} of {n:,} rows, and the rest still do not "
             "look Gaussian. Try a larger contamination",

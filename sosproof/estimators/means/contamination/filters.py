@@ -10,13 +10,13 @@ from scipy.linalg import eigh
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.means.centres.certificates import certify_spectral
 from sosproof.estimators.means.contamination.pursuit import gaussian_reach, unstable_rows
+from sosproof.estimators.means.contamination.tails import far_rows, is_gaussian_cut
 from sosproof.estimators.means.frames import (
     FAR,
     Frame,
     Mask,
     moments,
     row_space,
-    spreads,
     squared_norms,
 )
 from sosproof.estimators.means.inputs import bad_fraction, positive, table
@@ -55,15 +55,33 @@ def filtered_mean(
     """The Gaussian filter, for good rows with covariance at most sigma²·I.
 
     Without `sigma` the covariance may be anything, and only tails that no Gaussian has are cut.
-    If there are too many of those, the rows are not Gaussian, and the bounded-covariance filter
-    takes over.
+    If the rest is not Gaussian either, only the rows that stand apart from it are removed.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    contamination : float
+        The largest fraction of bad rows.
+    sigma : float, optional
+        A bound on the good rows' standard deviation in every direction.
+    certify : bool
+        Also prove that the location is a spectral centre.
+
+    Returns
+    -------
+    Filtered
+
+    Raises
+    ------
+    InputError
+        If there is no `sigma`, and a column has far rows that may be either bad or its own.
     """
     sample = Sample(X, contamination, sigma)
     if sample.sigma is not None:
         return sample.result("gaussian", sample.filter_by_spectrum(), certify)
-    if sample.filter_by_stability():
+    if sample.filter_by_stability() and sample.is_gaussian():
         return sample.result("gaussian", True, certify)
-    return sample.result("bounded covariance", sample.filter_softly(), certify)
+    return sample.result("bounded covariance", sample.filter_by_shape(), certify)
 
 
 def bounded_covariance_mean(
@@ -71,10 +89,30 @@ def bounded_covariance_mean(
 ) -> Filtered:
     """The filter for good rows of any law with covariance at most sigma²·I.
 
-    Without `sigma`, the bound in each direction comes from the robust spread along it.
+    Without `sigma` any variance may be the law's own, so it removes rows that stand apart.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    contamination : float
+        The largest fraction of bad rows.
+    sigma : float, optional
+        A bound on the good rows' standard deviation in every direction.
+    certify : bool
+        Also prove that the location is a spectral centre.
+
+    Returns
+    -------
+    Filtered
+
+    Raises
+    ------
+    InputError
+        If there is no `sigma`, and a column has far rows that may be either bad or its own.
     """
     sample = Sample(X, contamination, sigma)
-    return sample.result("bounded covariance", sample.filter_softly(), certify)
+    converged = sample.filter_by_shape() if sample.sigma is None else sample.filter_softly()
+    return sample.result("bounded covariance", converged, certify)
 
 
 class Sample:
@@ -128,6 +166,19 @@ class Sample:
                 return True
         return False
 
+    def is_gaussian(self) -> bool:
+        return is_gaussian_cut(self.X, self.standard, self.weights)
+
+    def filter_by_shape(self) -> bool:
+        """Start again, and remove only the rows beyond a gap or a valley."""
+        labels = getattr(self.given, "columns", None)
+        names = [f"X[:, {j}]" for j in range(self.d)] if labels is None else list(map(repr, labels))
+        self.weights = np.ones(self.n)
+        self.top()
+        if self.drop(np.flatnonzero(far_rows(self.X, self.allowance(1.5), names))):
+            self.top()
+        return self.removed <= self.allowance(1.5)
+
     def filter_softly(self) -> bool:
         """Shrink weights in proportion to the squared projection on the top eigenvector.
 
@@ -140,12 +191,11 @@ class Sample:
         least = self.n - max(allowed, self.allowance(5))
         while True:
             p = self.Z @ self.top()[1]
-            scale = 1 if self.sigma else spreads(p[:, None], self.eta)[1][0]
-            bound, start = slack * scale**2 + 1e-24, weights.sum()
+            start = weights.sum()
             # Any direction of high variance will do, so one eigenvector serves many steps.
             while True:
                 scores = (p - weights @ p / weights.sum()) ** 2
-                if not scores @ weights > bound * weights.sum():
+                if not scores @ weights > slack * weights.sum():
                     break
                 shrunk = weights * (1 - scores / scores[weights > 0].max()).clip(0)
                 if shrunk.sum() < least:
@@ -183,16 +233,21 @@ class Sample:
         return float(values[0]), vectors[:, 0]
 
     def result(self, model: str, converged: bool, certify: bool) -> Filtered:
+        is_clipped = self.weights[self.beyond(FAR / 2)].any()  # the frame moved rows that are kept
         if not converged:
-            advice = "a larger contamination" + " or sigma, or with no sigma" * bool(self.sigma)
+            advice = "a larger contamination"
+            if self.sigma:
+                advice += " or sigma, or with no sigma"
             problem = (
                 f"the filter removed the weight of {self.n - self.weights.sum():,.0f} of "
                 f"{self.n:,} rows, yet the data do not fit its model. Try it with {advice}"
             )
-            if self.weights[self.beyond(FAR / 2)].any():
-                raise InputError(problem)  # the frame moved these rows, so their mean is lost
+            if is_clipped:
+                raise InputError(problem)
             warnings.warn(problem, NotConverged, stacklevel=3)
         location = self.frame.outward(self.weights @ self.standard / self.weights.sum())
+        if is_clipped:
+            location = self.weights / self.weights.sum() @ self.X
         certificate = None
         if certify:
             sigma = self.sigma and self.sigma * (1 + math.sqrt(self.d / self.n))

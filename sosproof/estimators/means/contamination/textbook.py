@@ -2,19 +2,20 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sosproof import constraints
+from sosproof import constraints, worker
 from sosproof.algebra import rational
 from sosproof.algebra.array import semidefinite, vector
 from sosproof.algebra.data import exact_table
 from sosproof.errors import Infeasible, InputError, TooLarge
 from sosproof.estimators.means.centres.spectral import spectral_radius
-from sosproof.estimators.means.contamination.filters import NotConverged, filtered_mean
-from sosproof.estimators.means.frames import HUGE, Frame, moments, row_space
+from sosproof.estimators.means.contamination.filters import Filtered, NotConverged, filtered_mean
+from sosproof.estimators.means.frames import HUGE, Frame, row_space
 from sosproof.estimators.means.inputs import bad_fraction, positive, table, whole
 from sosproof.sdp import Floats
 from sosproof.shown import Shown
@@ -58,46 +59,74 @@ def sos_mean(
 ) -> Selected:
     """Solve the relaxation of `mean_system`, for a few dozen rows.
 
-    A sample's covariance exceeds its law's, so the system's bound is sigma·(1 + √(d/n)). Without
-    `sigma`, it is just above that of one tight subset, found by the filter.
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    contamination : float
+        The largest fraction of bad rows.
+    sigma : float, optional
+        A sample's covariance exceeds its law's, so the system's bound is sigma·(1 + √(d/n)). By
+        default it is just above that of the rows that the filter keeps.
+    degree : int
+        Of the relaxation.
+    time_limit : float, optional
+        In seconds, for building the relaxation and solving it.
+
+    Returns
+    -------
+    Selected
     """
-    rows, eta, degree = table(X), bad_fraction(contamination), whole("degree", degree, least=2)
+    deadline, eta = worker.Deadline(time_limit), bad_fraction(contamination)
+    rows, degree = table(X), whole("degree", degree, least=2)
     n, d = rows.shape
-    if n > MAX_ROWS:
-        raise TooLarge(
-            f"the sum-of-squares estimator has a limit of {MAX_ROWS} rows; use the filter"
-        )
     size = n - math.floor(eta * n + 1e-9)
     if sigma is None:
-        frame = _fitted_frame(rows, size)
+        with warnings.catch_warnings(action="ignore", category=NotConverged):
+            frame = _fitted_frame(rows, filtered_mean(X, contamination=eta), size)
     else:
         frame = Frame.isotropic(rows, positive("sigma", sigma) * (1 + math.sqrt(d / n)))
-    standard = frame.inward(rows)
-    # Two rows of one solution are this close. The others must go, or they ruin the conditioning.
-    near = np.flatnonzero((cdist(standard, standard) <= math.sqrt(2 * size)).sum(axis=1) >= size)
-    weights = np.zeros(n)
-    try:
-        if len(near) < size:
-            raise Infeasible
-        Z = np.round(row_space(standard[near] - standard[near].mean(axis=0)) * GRID) / GRID
-        relaxation = mean_system(Z, size, 1).relax(degree)
-        weights[near] = relaxation.solve(time_limit=time_limit)(vector("w", len(near))).clip(0, 1)
-    except Infeasible:
-        raise InputError(
-            f"the solver found no {size} rows that spread as little as sigma allows. "
-            "Try a larger contamination or sigma, or no sigma"
-        ) from None
+    standard, weights = frame.inward(rows), np.full(n, size / n)
+    # If all rows fit together, a uniformly random subset of them solves the system at degree 2.
+    if degree > 2 or _deviation(standard) > 1:
+        if n > MAX_ROWS:
+            raise TooLarge(
+                f"the sum-of-squares estimator has a limit of {MAX_ROWS} rows; use the filter"
+            )
+        try:
+            (weights,) = worker.stream(f"{__name__}:_selection", (standard, size, degree), deadline)
+        except Infeasible:
+            raise InputError(
+                f"the solver found no {size} rows that spread as little as sigma allows. "
+                "Try a larger contamination or sigma, or no sigma"
+            ) from None
     # The system says that Ẽ[μ] is this mean. Taken from the rows, it is free of their rounding.
     return Selected(frame.outward(weights @ standard / weights.sum()), weights)
 
 
-def _fitted_frame(rows: Floats, size: int) -> Frame:
-    """A unit in which some `size` rows satisfy the system, with a little room."""
-    gamma, frame = 1 - size / len(rows), Frame.isotropic(rows)
-    Z = row_space(frame.inward(rows))
-    with warnings.catch_warnings(action="ignore", category=NotConverged):
-        centre = filtered_mean(Z, contamination=gamma).location
-    chosen = np.argsort(spectral_radius(Z, centre, gamma, tolerance=0.01).weights)[-size:]
-    variance = np.linalg.eigvalsh(moments(Z[chosen], np.ones(size))[1])[-1]
-    unit = float(frame.unit[0]) * 1.05 * math.sqrt(max(variance, 1e-20))
+def _selection(standard: Floats, size: int, degree: int) -> Iterator[Floats]:
+    """Ẽ[w], for rows in units of sigma. It runs in the worker."""
+    # Two rows of one solution are this close. The others must go, or they ruin the conditioning.
+    near = np.flatnonzero((cdist(standard, standard) <= math.sqrt(2 * size)).sum(axis=1) >= size)
+    if len(near) < size:
+        raise Infeasible
+    Z = np.round(row_space(standard[near] - standard[near].mean(axis=0)) * GRID) / GRID
+    solution = mean_system(Z, size, 1).relax(degree).solve(time_limit=None)
+    weights = np.zeros(len(standard))
+    weights[near] = solution(vector("w", len(near))).clip(0, 1)
+    yield weights
+
+
+def _fitted_frame(rows: Floats, filtered: Filtered, size: int) -> Frame:
+    """A unit in which the filter's rows, or else some `size` rows, fit with a little room."""
+    frame, chosen = Frame.isotropic(rows), np.flatnonzero(filtered.support)
+    Z = frame.inward(rows)
+    if len(chosen) < size:
+        tight = spectral_radius(Z, Z[chosen].mean(axis=0), 1 - size / len(rows), tolerance=0.01)
+        chosen = np.argsort(tight.weights)[-size:]
+    unit = float(frame.unit[0]) * 1.05 * max(_deviation(Z[chosen]), 1e-10)
     return Frame.isotropic(rows, min(unit, HUGE), frame.origin)
+
+
+def _deviation(Z: Floats) -> float:
+    """The greatest standard deviation in any direction."""
+    return float(np.linalg.norm(Z - Z.mean(axis=0), 2)) / math.sqrt(len(Z))
