@@ -198,6 +198,7 @@ class _Checker:
 
         def expand(term: Term) -> Polynomial:
             value, cost = self.term(term)
+            spend(TERM * len(value.terms))  # to add it to the rest
             costs.append(cost)
             return value
 
@@ -254,6 +255,7 @@ class _Checker:
         proofs = {self.proved[d].conclusion: self.proved[d]._cost for d in step.discharges}
         stretch = max(1, self.degree(values.values()))
         costs = [Cost(stretch * lemma.degree, lemma._cost.reach)]
+        spend(25 * TERM * len(lemma.hypotheses))
         wanted = set()
         for original in lemma.hypotheses:
             wanted.add(hypothesis := original.substitute(values))
@@ -261,7 +263,7 @@ class _Checker:
                 costs.append(self.discharge(lemma, original, stretch, proofs[hypothesis]))
         require(wanted >= proofs.keys(), "a discharge proves none of the lemma's hypotheses")
         hypotheses = (wanted - proofs.keys()) | self.hypotheses(step.discharges)
-        spend(MEMBER * len(hypotheses) + 10 * TERM * len(wanted))
+        spend(MEMBER * len(hypotheses))
         return hypotheses, lemma.conclusion.substitute(values), _highest(costs)
 
     def discharge(self, lemma: Theorem, hypothesis: Hypothesis, stretch: int, proof: Cost) -> Cost:
