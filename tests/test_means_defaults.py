@@ -49,6 +49,14 @@ def test_far_rows_need_not_pass_a_skewed_column_s_own_maximum(far, unit):
     assert_near_the_mean(e.filtered_mean(np.vstack([X, [far] * 150]) * unit).location, X * unit)
 
 
+def test_zeros_in_one_column_stay_and_rows_of_zeros_go():
+    X = np.random.default_rng(0).normal(100, 10, (2000, 3))
+    X[:150, 0] = 0
+    assert e.filtered_mean(X).support.all()
+    X[:150] = 0
+    assert not e.filtered_mean(X).support[:150].any()
+
+
 def test_a_few_ones_give_an_indicator_its_scale():
     X = np.concatenate([np.zeros(997), np.ones(3), np.linspace(20, 30, 50)])
     assert e.filtered_mean(X).location == pytest.approx([0.003])

@@ -72,7 +72,9 @@ def _nearest(cell: str) -> float:
 
 def _is_printed(cell: str, double: float) -> bool:
     """Whether the double gives the cell back, when it is printed with as many digits."""
-    if cell == (shortest := repr(double)) or (value := Decimal(cell)) == Decimal(shortest):
+    if cell == f"{double:.18e}" or cell == repr(double):  # the usual forms, quickly
+        return True
+    if (value := Decimal(cell)) == Decimal(repr(double)):
         return True
     if abs(double) >= 2**53 and "e" not in cell.lower():  # a long whole number means every digit
         return False

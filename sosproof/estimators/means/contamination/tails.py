@@ -53,8 +53,9 @@ def is_gaussian_cut(X: Floats, Z: Floats, weights: Floats) -> bool:
         third += shares[rows] @ (squares * offsets)
     shift = Z.mean(axis=0) - mean
     moved = abs(shift) > HARMLESS * np.sqrt(second / len(Z)) + 1e-12
-    removed = X[lost][:, moved]
-    zeros = (removed[removed.any(axis=1) | (X.shape[1] == 1)] == 0).sum(axis=0)
+    # Frequent zeros are a column's own, but a row of nothing else is a blank record.
+    removed = X[lost]
+    zeros = (removed == 0)[removed.any(axis=1) | (X.shape[1] == 1)].sum(axis=0)[moved]
     if (second[moved] < 1e-20).any() or (zeros >= max(LEAST_ZEROS, lost.sum() / 10)).any():
         return False
     if any(map(_is_trimmed, (abs(Z[lost][:, moved] - mean[moved]) / np.sqrt(second[moved])).T)):
