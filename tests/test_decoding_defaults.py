@@ -10,10 +10,9 @@ from sosproof import estimators as e
 SHAPES = pytest.mark.parametrize(("n", "d"), [(60, 1), (45, 3)])
 
 
-def listed_means(clusters, outliers=()):
+def listed_means(clusters, beta=None):
     """A decoder that lists each cluster's own mean, to a fifth of its deviation in each column."""
-    X = np.vstack([*clusters, *outliers])
-    decoder = e.ListDecodableMean(min(map(len, clusters)) / len(X)).fit(X)
+    decoder = e.ListDecodableMean(beta or 1 / len(clusters)).fit(np.vstack(clusters))
     for cluster in clusters:
         errors = np.abs(decoder.candidates_ - cluster.mean(axis=0))
         assert (errors <= cluster.std(axis=0) / 5 + 1e-6).all(axis=1).any()
@@ -69,9 +68,17 @@ def test_close_clusters_are_not_measured_as_one():
     assert len(listed_means(clusters).candidates_) == 2
 
 
-def test_one_cluster_is_listed_once():
-    X = np.random.default_rng(0).normal(size=(200, 4))
-    assert misses([X.mean(axis=0)], e.ListDecodableMean(1 / 4).fit(X).candidates_) < 0.15
+def test_clusters_that_overlap_in_many_dimensions():
+    rng = np.random.default_rng(0)
+    directions = np.linalg.qr(rng.normal(size=(100, 4)))[0].T
+    clusters = [rng.normal(size=(100, 100)) + centre for centre in [0, *8 * directions]]
+    assert len(listed_means(clusters).candidates_) == 5
+
+
+@pytest.mark.parametrize("law", ["normal", "uniform"])
+def test_one_cluster_is_listed_once(law):
+    X = getattr(np.random.default_rng(0), law)(size=(200, 4))
+    assert len(listed_means([X], beta=1 / 4).candidates_) == 1
 
 
 def planted(lines, n, d, low=-2, high=2):

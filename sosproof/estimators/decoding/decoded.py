@@ -137,15 +137,17 @@ def distinct(members: Sequence[Mask], beta: float) -> list[int]:
 
     If there are more, those that add the most new samples stay.
     """
-    kept: list[int] = []
-    for k, mask in enumerate(members):
-        if all((mask & members[j]).sum() <= 0.6 * (mask | members[j]).sum() for j in kept):
-            kept.append(k)
-    chosen = kept[:1]
-    while len(chosen) < min(len(kept), longest_list(beta)):
-        fresh = ~np.any([members[j] for j in chosen], axis=0)
-        rest = [k for k in kept if k not in chosen]
-        chosen.append(rest[int(np.argmax([(members[k] & fresh).sum() for k in rest]))])
+    masks = np.array(members, dtype=float)
+    sizes, left, kept = masks.sum(axis=1), np.ones(len(masks), dtype=bool), []
+    while left.any():
+        kept.append(k := int(left.argmax()))
+        shared = masks @ masks[k]
+        left &= shared <= 0.6 * (sizes + sizes[k] - shared)
+        left[k] = False
+    chosen, rest = kept[:1], kept[1:]
+    while rest and len(chosen) < longest_list(beta):
+        fresh = ~masks[chosen].any(axis=0)
+        chosen.append(rest.pop(int(np.argmax(masks[rest] @ fresh))))
     return sorted(chosen)
 
 

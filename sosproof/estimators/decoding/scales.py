@@ -91,14 +91,22 @@ def halves(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
     ordered = np.sort(lines - lines.mean(axis=0), axis=0)
     left = np.arange(least, len(rows) - least + 1)[:, None]
     between = np.cumsum(ordered, axis=0)[left[:, 0] - 1] ** 2 / (left * (len(rows) - left))
-    # A column of repeated values is left to `blocks`.
-    noisy = 2 * (np.diff(ordered, axis=0) > 0).sum(axis=0) > min(len(rows) - 1, 10)
+    # A column of few values is left to `blocks`.
+    noisy = 2 * (np.diff(ordered, axis=0) > 0).sum(axis=0) > min(len(rows) - 1, 40)
     shares = noisy * between / np.maximum(ordered.var(axis=0), 1e-6)
     cut, column = np.unravel_index(shares.argmax(), shares.shape)
-    if shares[cut, column] < BIMODAL + 0.6 / len(rows) ** 0.5:
+    clear = shares[cut, column] > BIMODAL + 0.6 / len(rows) ** 0.5
+    if not (clear or (noisy[column] and _has_valley(ordered[:, column], left[cut, 0]))):
         return [whole]
     parts = np.split(rows[np.argsort(lines[:, column])], left[cut])
     return [c for part in parts for c in halves(X, _measured(X, part, whole.units), least)]
+
+
+def _has_valley(ordered: Floats, cut: int) -> bool:
+    """Whether values are scarcer between two parts than at their means, by 3 standard errors."""
+    means = np.linspace(ordered[:cut].mean(), ordered[cut:].mean(), 3)
+    low, valley, high = (np.abs(ordered - means[:, None]) < np.ptp(means) / 6).sum(axis=1)
+    return bool((low + high) / 2 - valley > 3 * (valley + (low + high) / 4) ** 0.5)
 
 
 def blocks(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
@@ -159,18 +167,46 @@ def _column_unit(column: Floats, share: float) -> float:
 
 def _grown(X: Floats, seed: Integers, units: Floats, least: int) -> Mask:
     """The cluster that a seed is part of, by concentration steps with a diagonal covariance."""
-    (radius, inside), members = core(X.shape[1]), np.isin(np.arange(len(X)), seed)
-    # In many dimensions the ball is wide enough to reach a cluster that differs in one column.
-    bound = -ndtri((1 - CORE) / (2 * X.shape[1]))
-    for _ in range(STEPS):
-        offsets = np.abs(X - X[members].mean(axis=0)) * inside / _deviations(X[members], units)
-        offsets = np.minimum(offsets, 1e100)
-        outside = np.maximum(np.linalg.norm(offsets, axis=1) - radius, offsets.max(axis=1) - bound)
-        edge = max(0, np.partition(outside, least - 1)[least - 1])
-        before, members = members, outside <= edge
-        if (before == members).all():
-            break
-    return np.asarray(outside <= edge + 1)  # with its tails
+    members = np.isin(np.arange(len(X)), seed)
+    # In many dimensions the ball is wide enough to reach other clusters. So each column is bounded
+    # too, and each direction in which the samples near the seed vary more than one cluster would.
+    lines = _wide_components((X - X[seed].mean(axis=0)) / _deviations(X[seed], units))
+    # The second pass starts from the cluster with its tails, in case the first stopped by chance.
+    for _ in range(2):
+        for _ in range(STEPS):
+            outside = _outside(X, lines, members, units)
+            edge = max(0, np.partition(outside, least - 1)[least - 1])
+            before, members = members, outside <= edge
+            if (before == members).all():
+                break
+        members = outside <= edge + 1
+    return members
+
+
+def _outside(X: Floats, lines: Floats, members: Mask, units: Floats) -> Floats:
+    """How far each sample lies outside the core of these members, in their deviations."""
+    radius, inside = core(X.shape[1])
+    offsets = np.abs(X - X[members].mean(axis=0)) * inside / _deviations(X[members], units)
+    offsets = np.minimum(offsets, 1e100)
+    along = np.abs(lines - np.median(lines[members], axis=0))
+    along /= np.maximum(MARGIN * np.median(along[members], axis=0) / ndtri(0.75), 1)
+    excess = np.linalg.norm(offsets, axis=1) - radius, _past_box(offsets), _past_box(along)
+    return np.asarray(np.max(excess, axis=0))
+
+
+def _wide_components(Z: Floats) -> Floats:
+    """The samples' coordinates on the principal components that stand out near the origin."""
+    near = Z[np.linalg.norm(Z.clip(-1e100, 1e100), axis=1) <= 2 * core(Z.shape[1])[0]]
+    if len(near) < 2:
+        return Z[:, :0]
+    values, vectors = components(near)
+    return np.asarray(Z @ vectors[values > MARGIN * noise_edge(*near.shape)].T)
+
+
+def _past_box(offsets: Floats) -> Floats:
+    """How far each sample lies outside the box that holds a share CORE of a standard Gaussian."""
+    bound = -ndtri((1 - CORE) / (2 * max(1, offsets.shape[1])))
+    return np.asarray(offsets.max(axis=1, initial=0) - bound)
 
 
 def _measured(X: Floats, rows: Integers, units: Floats) -> Scaled:
@@ -182,10 +218,10 @@ def _measured(X: Floats, rows: Integers, units: Floats) -> Scaled:
 def _deviations(X: Floats, units: Floats) -> Floats:
     """Of each column, and well above its rounding errors.
 
-    A column that is mostly one value, such as an indicator, keeps its `units`, or the cluster
-    would shrink to that value. If all are so, the cluster is one repeated row.
+    A column that is mostly one value, such as an indicator, gets twice its `units`, or the
+    cluster would shrink to that value. If all are so, the cluster is one repeated row.
     """
     middle = np.median(X, axis=0)
     repeated = 2 * np.equal(X, middle).sum(axis=0) > len(X)
-    floor = np.where(repeated & ~repeated.all(), units, 1e-9 * units + 1e-13 * np.abs(middle))
+    floor = np.where(repeated & ~repeated.all(), 2 * units, 1e-9 * units + 1e-13 * np.abs(middle))
     return np.asarray(np.maximum(X.std(axis=0), floor))
