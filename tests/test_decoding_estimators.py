@@ -170,6 +170,7 @@ def test_an_infeasible_regression_is_explained(options, cause):
         ({}, X[:, 0], y, "Reshape"),
         ({}, np.ma.masked_less(X, 0), y, "masked"),
         ({}, np.where(X > 0, X, np.inf), y, r"X\[0, 1\] is inf"),
+        ({}, pd.DataFrame(X, columns=["a", 1]), y, "string names"),
         ({}, X, None, "requires y"),
         ({"fit_intercept": "no"}, X, y, "True, False or None"),
         ({}, 0 * X, y, "all zeros"),

@@ -137,17 +137,17 @@ def distinct(members: Sequence[Mask], beta: float) -> list[int]:
 
     If there are more, those that add the most new samples stay.
     """
-    masks = np.array(members, dtype=float)
+    masks = np.array(members)
     sizes, left, kept = masks.sum(axis=1), np.ones(len(masks), dtype=bool), []
     while left.any():
         kept.append(k := int(left.argmax()))
-        shared = masks @ masks[k]
+        shared = (masks & masks[k]).sum(axis=1)
         left &= shared <= 0.6 * (sizes + sizes[k] - shared)
         left[k] = False
     chosen, rest = kept[:1], kept[1:]
     while rest and len(chosen) < longest_list(beta):
         fresh = ~masks[chosen].any(axis=0)
-        chosen.append(rest.pop(int(np.argmax(masks[rest] @ fresh))))
+        chosen.append(rest.pop(int((masks[rest] & fresh).sum(axis=1).argmax())))
     return sorted(chosen)
 
 

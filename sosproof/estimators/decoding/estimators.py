@@ -46,7 +46,7 @@ class _ListDecoder(BaseEstimator):  # type: ignore[misc]
         self, search: Callable[[Steps], Decoded], X: ArrayLike, deadline: Deadline, tell: Progress
     ) -> Decoded:
         found = steps.run(search, deadline, tell)
-        validate_data(self, X, skip_check_array=True)
+        _table(X, partial(validate_data, self))  # only a fit that succeeds records its columns
         self.inliers_, self.scales_, self.weights_ = found.inliers, found.scales, found.weights
         self.pseudoexpectation_, self.trace_ = found.pE, found.trace
         self.degree_in_, self.sigma_ = found.degree_in, found.sigma
