@@ -15,7 +15,7 @@ from sosproof.errors import (
     TooLarge,
 )
 from sosproof.kernel import Certificate, Theorem
-from sosproof.prover import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
+from sosproof.search import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
 from sosproof.syntax import polynomial, psd, relation, to_sympy
 from sosproof.verification import verify, verify_all
 from sosproof.verification.library import bundled, load
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from sosproof.display.explorer import to_html
     from sosproof.display.latex import to_latex
     from sosproof.formats import export, refute_smtlib, to_coq, to_smtlib
-    from sosproof.programs import Solution, claim, derivative, find, template
-    from sosproof.prover.batch import Batch
-    from sosproof.pseudo import Pseudoexpectation
+    from sosproof.moments.expectation import Pseudoexpectation
+    from sosproof.search.batch import Batch
+    from sosproof.search.unknowns import Solution, claim, derivative, find, template
     from sosproof.systems import Relaxation, System, frobenius
 
 __version__ = "0.1.0"
@@ -50,9 +50,9 @@ _LAZY = {
     "display.explorer": ("to_html",),
     "display.latex": ("to_latex",),
     "formats": ("export", "refute_smtlib", "to_coq", "to_smtlib"),
-    "programs": ("Solution", "claim", "derivative", "find", "template"),
-    "prover.batch": ("Batch",),
-    "pseudo": ("Pseudoexpectation",),
+    "search.unknowns": ("Solution", "claim", "derivative", "find", "template"),
+    "search.batch": ("Batch",),
+    "moments.expectation": ("Pseudoexpectation",),
     "systems": ("Relaxation", "System", "frobenius"),
 }
 

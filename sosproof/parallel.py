@@ -1,13 +1,10 @@
 """Independent solves side by side, on whichever joblib backend the user has chosen."""
 
 import numbers
-import sys
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Sequence
+from typing import TypeVar
 
-from sosproof import worker
 from sosproof.errors import InputError
 from sosproof.worker import Deadline
 
@@ -15,12 +12,12 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def side_by_side(
+def imap_unordered(
     solve: Callable[[T, Deadline], R], tasks: Sequence[T], n_jobs: int | None, deadline: Deadline
 ) -> Generator[tuple[int, R], None, None]:
     """Yield the place of each task and `solve(task, deadline)`, in the order that they finish.
 
-    `solve` should spend its time in `worker.stream`, which gives each thread a process of its
+    `solve` should spend its time in `worker.call`, which gives each thread a process of its
     own. Closing the generator stops the solves that are still running on this machine.
     `n_jobs=None` follows `joblib.parallel_config`, and otherwise takes every core.
     """
@@ -51,36 +48,6 @@ def side_by_side(
         raise
     finally:
         shared.expire()
-
-
-def starmap(function: Callable[..., R], calls: Sequence[tuple[Any, ...]]) -> list[R]:
-    """`function(*arguments)` for each call, from inside a job or not.
-
-    They run one by one in this process, unless the user's `joblib.parallel_config` allows several.
-    """
-    if len(calls) < 2 or not worker.in_caller(_is_configured):
-        return [function(*arguments) for arguments in calls]
-    return worker.in_caller(partial(_in_workers, function, calls))
-
-
-def _is_configured(_: Deadline) -> bool:
-    return "joblib" in sys.modules and sys.modules["joblib"].effective_n_jobs(None) > 1
-
-
-def _in_workers(
-    function: Callable[..., R], calls: Sequence[tuple[Any, ...]], deadline: Deadline
-) -> list[R]:
-    results = dict(side_by_side(partial(_in_worker, function), calls, None, deadline))
-    return [results[place] for place in range(len(calls))]
-
-
-def _in_worker(function: Callable[..., R], arguments: tuple[Any, ...], deadline: Deadline) -> Any:
-    (result,) = worker.stream(f"{__name__}:_call", (function, arguments), deadline)
-    return result
-
-
-def _call(function: Callable[..., R], arguments: tuple[Any, ...]) -> Iterator[R]:
-    yield function(*arguments)
 
 
 def checked_jobs(n_jobs: int | None) -> int | None:

@@ -7,10 +7,12 @@ out. The child is a fresh interpreter, kept between calls: `fork` is unsafe besi
 
 import atexit
 import gc
+import logging
 import math
 import numbers
 import os
 import pickle
+import pkgutil
 import queue
 import signal
 import subprocess
@@ -21,8 +23,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from importlib import import_module
-from typing import IO, Any, TypeVar
+from dataclasses import dataclass
+from typing import IO, Any, TypeVar, TypeVarTuple
 
 from sosproof.errors import Error, InputError, OutOfTime, SolverError
 from sosproof.garbage import uncollected
@@ -33,11 +35,17 @@ ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # NumPy uses Accelerate on macOS
 START = "import sys; sys.path[:] = sys.argv[2:]; from sosproof.worker import serve; serve()"
 HOME = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
+HORIZON = 3_600  # the seconds that a search plans for, if it has no time limit
+IN_PROCESS = "SOSPROOF_IN_PROCESS"  # set it to debug a search, which then has no time limit
 MAX_IDLE = 8  # each holds about 100 MB
 
 Message = tuple[str, Any]
+Listener = Callable[[str], object]
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
+log = logging.getLogger("sosproof")
+_sink: ContextVar[Callable[[object], object]] = ContextVar("sink")
 _enclosing: ContextVar["Deadline | None"] = ContextVar("enclosing", default=None)
 
 
@@ -88,39 +96,58 @@ class Deadline:
         self.end = time.monotonic() + state[1] - time.time()
 
 
-def stream(
-    job: str,
-    arguments: tuple[Any, ...],
+def call(
+    job: Callable[[*Ts], T],
+    arguments: tuple[*Ts],
     deadline: Deadline,
-    progress: Callable[[str], object] | None = None,
-) -> Iterator[Any]:
-    """Yield from the generator `module:function`, run in a child process.
+    progress: Listener | None = None,
+) -> T:
+    """What a function returns, when it is run in a child process."""
+    result: T = list(stream(job, arguments, deadline, progress))[-1]
+    return result
 
-    The job is named, not passed, so that this process need not import NumPy and the solvers.
+
+def stream(
+    job: Callable[[*Ts], object],
+    arguments: tuple[*Ts],
+    deadline: Deadline,
+    progress: Listener | None = None,
+) -> Iterator[Any]:
+    """Yield what a job passes to `report` as it goes, and last what it returns.
+
+    What it logs goes to this process's loggers, and at the level INFO also to `progress`.
     """
-    if _to_parent and deadline.left() == math.inf:  # this is a child, which can be stopped already
-        yield from _function(job)(*arguments)
+
+    def tell(_: str, level: int, message: str) -> None:
+        if progress and level == logging.INFO:
+            progress(message)
+
+    # A child can be stopped already, and so needs another only for a limit of its own.
+    if os.environ.get(IN_PROCESS) or (_is_child and deadline.left() == math.inf):
+        items: list[object] = []
+        with _reporting(items.append, tell, logging.INFO):
+            items.append(job(*arguments))
+        yield from items
         return
     deadline.require()
-    hired, worker = time.monotonic(), _hire()
+    asked, worker = time.monotonic(), _acquire()
     started = reusable = False
     try:
-        worker.send(job, arguments)
+        worker.send((job, arguments, min(log.getEffectiveLevel(), logging.INFO)))
         while not reusable:
             kind, content = worker.receive(deadline if started else deadline.within or deadline)
-            reusable = kind in ("done", "error")
+            reusable = kind in ("result", "error")
             if kind == "started":
                 started = True
                 if deadline.within:
-                    deadline.waited += time.monotonic() - hired
-            elif kind == "item":
-                yield content
-            elif kind == "progress" and progress:
-                progress(content)
-            elif kind == "call":
-                worker.send("reply", content(deadline))
+                    deadline.waited += time.monotonic() - asked
+            elif kind == "log":
+                logging.getLogger(content[0]).log(content[1], "%s", content[2])
+                tell(*content)
             elif kind == "error":
                 raise content
+            else:
+                yield content
     finally:
         if reusable and len(_idle) < MAX_IDLE:
             _idle.append(worker)
@@ -128,19 +155,46 @@ def stream(
             worker.stop()
 
 
-def tell(stage: str) -> None:
-    """From a job: say where it has got to."""
-    for pipe in _to_parent:
-        _write(pipe, ("progress", stage))
+def report(item: object) -> None:
+    """From a job: hand something over now, in case the time runs out."""
+    _sink.get()(item)
 
 
-def in_caller(function: Callable[[Deadline], T]) -> T:
-    """From a job: call a picklable function in the user's process, with the job's deadline."""
-    if not _to_parent:
-        return function(Deadline(None))
-    _write(_to_parent[0], ("call", function))
-    reply: T = pickle.loads(_from_parent[0].get())[1]
-    return reply
+@dataclass(frozen=True)
+class Named:
+    """Stands for the job `module:function`, so that only the child need import that module."""
+
+    name: str
+
+    def __call__(self, *arguments: object) -> Any:
+        return pkgutil.resolve_name(self.name)(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self.name,)
+
+
+class _Forward(logging.Handler):
+    def __init__(self, send: Callable[[str, int, str], object]) -> None:
+        super().__init__()
+        self.send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.send(record.name, record.levelno, self.format(record))
+
+
+@contextmanager
+def _reporting(
+    sink: Callable[[object], object], send: Callable[[str, int, str], object], level: int
+) -> Iterator[None]:
+    token, handler, before = _sink.set(sink), _Forward(send), log.level
+    log.addHandler(handler)
+    log.setLevel(min(level, log.getEffectiveLevel()))
+    try:
+        yield
+    finally:
+        log.setLevel(before)
+        log.removeHandler(handler)
+        _sink.reset(token)
 
 
 class _Worker:
@@ -164,9 +218,9 @@ class _Worker:
         assert process.stdin
         self.process, self.jobs = process, process.stdin
 
-    def send(self, name: str, content: object) -> None:
+    def send(self, job: object) -> None:
         with suppress(OSError):  # `receive` reports a child that died
-            _write(self.jobs, (name, content))
+            _write(self.jobs, job)
 
     def receive(self, deadline: Deadline) -> Message:
         while True:
@@ -187,8 +241,7 @@ class _Worker:
 
 
 _idle: list[_Worker] = []
-_to_parent: list[IO[bytes]] = []  # empty, except in a child
-_from_parent: list[queue.SimpleQueue[bytes]] = []
+_is_child = False
 
 
 def _launch() -> subprocess.Popen[bytes]:
@@ -216,7 +269,7 @@ def _import_path() -> list[str]:
     return folders if HOME in map(os.path.normpath, folders) else [HOME, *folders]
 
 
-def _hire() -> _Worker:
+def _acquire() -> _Worker:
     with suppress(IndexError):
         while (worker := _idle.pop()).process.poll() is not None:
             worker.stop()
@@ -234,7 +287,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # the pipes are the parent's
 
 
-def _write(pipe: IO[bytes], message: Message) -> None:
+def _write(pipe: IO[bytes], message: object) -> None:
     with uncollected():
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     pipe.write(len(data).to_bytes(8) + data)
@@ -251,22 +304,19 @@ def _listen(pipe: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
     inbox.put(b"")
 
 
-def _function(job: str) -> Any:
-    module, name = job.split(":")
-    return getattr(import_module(module), name)
-
-
 def _run(data: bytes, results: IO[bytes]) -> None:
+    def send(kind: str, content: object) -> None:
+        _write(results, (kind, content))
+
     with uncollected():
         modules = len(sys.modules)
-        job, arguments = pickle.loads(data)
-        function = _function(job)
+        job, arguments, level = pickle.loads(data)
         if len(sys.modules) > modules:
             gc.freeze()  # they are there to stay, so no collection need look through them
-    _write(results, ("started", None))
-    for item in function(*arguments):
-        _write(results, ("item", item))
-    _write(results, ("done", None))
+    send("started", None)
+    with _reporting(lambda item: send("item", item), lambda *record: send("log", record), level):
+        result = job(*arguments)
+    send("result", result)
 
 
 def _end_with(parent: int) -> None:
@@ -287,6 +337,8 @@ def _end_with(parent: int) -> None:
 
 def serve() -> None:
     """The child's loop. It ends with its parent, even in the middle of a job."""
+    global _is_child
+    _is_child = True
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _end_with(int(sys.argv[1]))
     gc.set_threshold(50_000, 2, 10)  # searches make many objects, and few cycles
@@ -297,8 +349,6 @@ def serve() -> None:
         os.dup2(nothing.fileno(), 0)
         os.dup2(nothing.fileno(), 1)
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    _to_parent.append(results)
-    _from_parent.append(inbox)
 
     def listen() -> None:
         _listen(jobs, inbox)

@@ -1,7 +1,6 @@
 """Batches and case splits, on threads, on processes and on a local Dask cluster."""
 
 import json
-import os
 import pickle
 import signal
 import subprocess
@@ -19,8 +18,8 @@ import pytest
 import sosproof as sos
 from sosproof import estimators, worker
 from sosproof.kernel import Cases
-from sosproof.parallel import side_by_side, starmap
-from sosproof.prover.questions import Claims, Objective, findings_of
+from sosproof.parallel import imap_unordered
+from sosproof.search.problems import Claims, Objective, findings_of
 from sosproof.syntax.problem_file import parse_lines
 
 CLAIMS = {"true": "x^2 + y^2 >= 2*x*y", "false": "x^2 + y^2 >= 3*x*y", "tight": "x^4 + 3 >= 4*x"}
@@ -83,35 +82,16 @@ def test_on_a_dask_cluster():
         check_mixed(mixed().run())
         lock = threading.Lock()  # a listener need not be picklable
         assert sos.prove(*ABSOLUTE, cases=["x"], progress=lambda _: lock.locked())
-        assert in_job(pow, [(2, 3), (3, 2)]) == [8, 9]
         searchers = client.run(lambda: len(sys.modules["sosproof.worker"]._idle))
     assert sum(searchers.values()) >= 1  # the searches ran there
 
 
 def test_tasks_run_at_the_same_time():
     barrier = threading.Barrier(2, timeout=60)
-    found = side_by_side(
+    found = imap_unordered(
         lambda task, _: barrier.wait() * 0 + task, [5, 6], 2, worker.Deadline(None)
     )
     assert dict(found) == {0: 5, 1: 6}
-
-
-def in_job(function, calls, seconds=None):
-    arguments = (starmap, (function, calls))
-    (results,) = worker.stream("sosproof.parallel:_call", arguments, worker.Deadline(seconds))
-    return results
-
-
-def test_a_job_spreads_its_solves_only_if_the_user_allows():
-    (alone,) = set(in_job(os.getpid, [(), ()]))
-    with joblib.parallel_config(n_jobs=2):
-        assert alone not in in_job(os.getpid, [(), ()])
-        assert in_job(pow, [(2, k) for k in range(5)]) == [1, 2, 4, 8, 16]
-        assert starmap(divmod, [(7, 2), (9, 4)]) == [(3, 1), (2, 1)]
-        with pytest.raises(sos.InputError, match="expected a relation"):
-            in_job(sos.relation, [("x >= 0",), ("x",)])
-        with pytest.raises(sos.OutOfTime):
-            in_job(time.sleep, [(3_600,), (3_600,)], seconds=1)
 
 
 def test_list_decoding_gives_the_same_list_side_by_side(monkeypatch):
@@ -121,8 +101,8 @@ def test_list_decoding_gives_the_same_list_side_by_side(monkeypatch):
     alone = estimator.fit(X).candidates_
     spread = []
     monkeypatch.setattr(
-        "sosproof.estimators.decoding.steps.side_by_side",
-        lambda *call: spread.append(call) or side_by_side(*call),
+        "sosproof.estimators.decoding.steps.imap_unordered",
+        lambda *call: spread.append(call) or imap_unordered(*call),
     )
     with joblib.parallel_config(n_jobs=2):
         assert estimator.fit(X).candidates_ == pytest.approx(alone)
@@ -136,7 +116,7 @@ def test_an_interrupt_keeps_what_finished_and_stops_the_rest(tmp_path, monkeypat
 
     stopped, stop = threading.Event(), worker._Worker.stop
     monkeypatch.setattr(worker._Worker, "stop", lambda self: (stop(self), stopped.set()))
-    endless = partial(findings_of, "time:sleep", (3_600,))
+    endless = partial(findings_of, time.sleep, (3_600,))
     monkeypatch.setattr(Objective, "search", lambda _, deadline: list(endless(deadline, None)))
     batch = sos.Batch(folder=tmp_path)
     batch.minimize("x", name="slow")

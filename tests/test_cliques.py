@@ -11,17 +11,9 @@ from hypothesis import strategies as st
 
 import sosproof as sos
 from sosproof import constraints as c
-from sosproof.compiler import Frame, Layout, build, chordal_cliques
-from sosproof.compiler.monomials import Shape
-from sosproof.kernel import Assume, Certificate, Identity
-from sosproof.rounding import GramSearch, Target
-
-
-def proved(claim, relaxation):
-    target = Target.of(claim.polynomial, Frame())
-    program = build(relaxation.relations, relaxation.layout, Frame(), target.polynomial)
-    terms = GramSearch(program, target, list(map(Assume, relaxation.relations))).terms()
-    return terms is not None and bool(Certificate({"claim": Identity(claim, terms)}).check())
+from sosproof.moments.cliques import chordal_cliques
+from sosproof.sos.basis import MonomialBasis
+from sosproof.sos.monomials import DegreeBounds
 
 
 @given(
@@ -29,7 +21,7 @@ def proved(claim, relaxation):
     st.lists(st.tuples(st.integers(0, 5), st.integers(0, 2)), max_size=4),
     st.tuples(st.integers(0, 3), st.integers(0, 3)),
 )
-def test_a_shape_lists_the_monomials_within_its_bounds(degree, variables, rooms):
+def test_degree_bounds_list_their_monomials(degree, variables, rooms):
     caps, groups = (tuple(v[k] for v in variables) for k in (0, 1))
     expected = [
         tuple(x + 1 for x in m)
@@ -38,9 +30,9 @@ def test_a_shape_lists_the_monomials_within_its_bounds(degree, variables, rooms)
         if all(m.count(x) <= caps[x] for x in m)
         and all(sum(groups[x] == g for x in m) <= room for g, room in enumerate(rooms))
     ]
-    shape = Shape(degree, caps, groups, rooms)
-    assert [tuple(filter(None, row)) for row in shape.rows().tolist()] == expected
-    assert shape.count() == len(expected)
+    bounds = DegreeBounds(degree, caps, groups, rooms)
+    assert [tuple(filter(None, row)) for row in bounds.rows().tolist()] == expected
+    assert bounds.count() == len(expected)
 
 
 @given(st.lists(st.sets(st.sampled_from("abcdefghi"), min_size=1, max_size=3), min_size=1))
@@ -91,10 +83,10 @@ def test_a_polynomial_adds_to_the_frobenius_objective(star):
 
 def test_a_star_program_rounds_to_a_proof(star):
     w, l, system = star
-    relaxation = system.relax(degree_in={"l": 2}, cliques="star")
+    options = {"degree_in": {"l": 2}, "cliques": "star"}
     f = (w @ [1, 2, 3, 4, 5]) * l[0]  # at most 4 + 5
-    assert proved(f <= 9.01, relaxation)
-    assert not proved(f <= 8.99, relaxation)
+    assert sos.prove(f <= 9.01, system, **options)
+    assert not sos.prove(f <= 8.99, system, **options)
 
 
 def test_a_chain_with_equations_rounds_to_a_proof():
@@ -102,8 +94,8 @@ def test_a_chain_with_equations_rounds_to_a_proof():
     system = sos.System(x[:-1] ** 2 + x[1:] ** 2 == 1)
     relaxation = system.relax(4, cliques=pairwise(x))
     f = x[:-1] @ x[1:]  # at most 7/2
-    assert proved(f <= 3.51, relaxation)
-    assert not proved(f <= 3.49, relaxation)
+    assert sos.prove(f <= 3.51, system, degree=4, cliques=pairwise(x))
+    assert not sos.prove(f <= 3.49, system, degree=4, cliques=pairwise(x))
     assert relaxation.solve(-f)(f) == pytest.approx(3.5, abs=1e-6)
 
 
@@ -137,8 +129,8 @@ def test_a_constraint_that_leaves_the_cliques_is_reported(star):
 
 
 def test_a_variable_in_no_clique_gets_its_own():
-    layout = Layout.dense(2, "abc", []).over(["ab", "a"])
-    assert set(layout.cliques) == {frozenset("ab"), frozenset("c")}
+    basis = MonomialBasis.dense(2, "abc", []).over(["ab", "a"])
+    assert set(basis.cliques) == {frozenset("ab"), frozenset("c")}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 def test_notebook(path, tmp_path):
     notebook = jupytext.read(path)
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert all(part in prose for part in ("**Question.**", "## A failure", "## Exercise"))
+    assert all(part in prose for part in ("**Problem.**", "## A failure", "## Exercise"))
     NotebookClient(notebook, timeout=300, kernel_name="python3").execute(cwd=tmp_path)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     # A display that fails is reported there, and does not stop its cell.

@@ -34,7 +34,9 @@ def planted(blocks, count, seed=0, equations=0, density=1.0):
         y,
         equations=sparse.csr_array(np.column_stack([-rows @ y, rows])),
     )
-    cost = (pack(duals) * sdp.copies) @ matrix + rng.normal(size=equations) @ rows
+    cost = (pack(duals) * sdp.packing.inner_product_weights) @ matrix + rng.normal(
+        size=equations
+    ) @ rows
     return replace(sdp, cost=cost), cost @ y
 
 
@@ -65,7 +67,9 @@ def test_reaches_the_planted_optimum(shape):
     assert sdp.cost @ solution.y == pytest.approx(value, rel=1e-8, abs=1e-8)
     assert sdp.violation(solution.y) < 1e-9
     if not equations:
-        assert (solution.dual * sdp.copies) @ sdp.matrix == pytest.approx(sdp.cost, abs=1e-7)
+        assert (solution.dual * sdp.packing.inner_product_weights) @ sdp.matrix == pytest.approx(
+            sdp.cost, abs=1e-7
+        )
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

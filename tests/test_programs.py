@@ -17,7 +17,7 @@ from textbook import PROGRAMS
 
 import sosproof as sos
 from sosproof import claim, derivative, find, template, worker
-from sosproof.programs.findings import Found
+from sosproof.search.findings import Proof
 
 x, y, a, b, c = sos.variables("x y a b c")
 
@@ -71,7 +71,7 @@ def test_the_search_is_not_believed(monkeypatch, fault):
     local = sos.prove("x >= 1", "x >= 1").certificate
 
     def corrupt(finding):
-        if not isinstance(finding, Found):
+        if not isinstance(finding, Proof):
             return finding
         if fault == "value":
             return replace(finding, values={u: v + 1 for u, v in finding.values.items()})
@@ -323,7 +323,7 @@ def test_a_time_limit_keeps_the_values_so_far(monkeypatch):
     stream = worker.stream
 
     def cut_short(*arguments):
-        yield next(finding for finding in stream(*arguments) if isinstance(finding, Found))
+        yield next(finding for finding in stream(*arguments) if isinstance(finding, Proof))
         raise sos.OutOfTime("out of time")
 
     monkeypatch.setattr(worker, "stream", cut_short)
@@ -334,15 +334,21 @@ def test_a_time_limit_keeps_the_values_so_far(monkeypatch):
 
 def test_too_large():
     v = sos.vector("v", 40)
-    r = find((v**10).sum() + v.sum() >= c, unknowns=c, maximize=c)
+    r = find(
+        (v**10).sum() + (v.sum() - 1) ** 2 + sos.total(v[:-1] * v[1:]) >= c, unknowns=c, maximize=c
+    )
     assert (r.status, r.cause) == ("unknown", "too-large")
-    for number in ("10^400", "1/10^400"):
-        assert find(f"x^2 + {number} >= c", unknowns=c, maximize=c).cause == "too-large"
+
+
+@pytest.mark.parametrize("number", [F(10) ** 400, F(10) ** -400])
+def test_numbers_beyond_the_floats(number):
+    r = find(x**2 + number >= c, unknowns=c, maximize=c)
+    assert r and number - max(number, 1) / 10**4 <= r.objective <= number
 
 
 def test_the_caller_loads_no_numpy():
     code = (
-        "import sys; from sosproof.programs import find;"
+        "import sys; from sosproof.search.unknowns import find;"
         "assert find('x^2 >= c', unknowns='c'); assert 'numpy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

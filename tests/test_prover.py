@@ -10,7 +10,7 @@ import pytest
 import sosproof as sos
 from sosproof.algebra import product, rational
 from sosproof.kernel import Assume, Identity
-from sosproof.prover.findings import Point, Proof
+from sosproof.search.findings import Point, Proof
 
 x, y, z = sos.variables("x y z")
 MOTZKIN = x**4 * y**2 + x**2 * y**4 - 3 * x**2 * y**2 + 1

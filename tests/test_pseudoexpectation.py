@@ -213,7 +213,7 @@ def test_save_and_load(true, solved, tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"format": "sosproof"},
+        {"format": "another"},
         {"version": 2},
         {"degree": 1},
         {"degree": "4"},

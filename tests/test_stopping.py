@@ -37,12 +37,12 @@ def test_a_relaxation_has_a_time_limit():
 
 def test_the_limit_holds_inside_a_native_call():
     with pytest.raises(sos.OutOfTime):
-        list(worker.stream("builtins:pow", (7, 10**10), worker.Deadline(0.5)))
+        worker.call(pow, (7, 10**10), worker.Deadline(0.5))
 
 
 def test_a_crash_in_the_search_leaves_the_caller_alive():
     with pytest.raises(sos.SolverError, match="died"):
-        list(worker.stream("os:_exit", (1,), worker.Deadline(None)))
+        worker.call(os._exit, (1,), worker.Deadline(None))
     assert sos.prove("x^2 >= 0")
 
 

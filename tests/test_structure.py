@@ -6,24 +6,17 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from hypothesis import given
+from programs import bound, constraint, form
 from strategies import polynomials
 
 import sosproof as sos
-from sosproof.compiler import Frame, Layout, build
-from sosproof.compiler.sparsity import by_terms
-from sosproof.compiler.symmetry import Parities, split
+from sosproof.exact.parities import Parities
 from sosproof.kernel import Gram, Product
-from sosproof.rounding.search import reduced
 from sosproof.sdp import Status, solve
+from sosproof.sdp.burer_monteiro import burer_monteiro
 from sosproof.sdp.dual import Dual
-from sosproof.sdp.factored import factored
 
 x, y, z = sos.variables("x y z")
-
-
-def program(q, degree, given=()):
-    given = list(sos.System(given))
-    return build(given, Layout.dense(degree, q.variables, given), Frame(), q)
 
 
 def widest(certificate):
@@ -41,28 +34,11 @@ def graph(n, seed):
 def test_parities_agree_with_trying_every_sign(p, probe):
     flips = [dict(zip("xyz", signs, strict=True)) for signs in product((1, -1), repeat=3)]
     keeping = [s for s in flips if p.substitute({v: s[v] * sos.polynomial(v) for v in s}) == p]
-    parity = Parities([p])
+    parity = Parities(p.terms)
     for monomial in probe.terms:
         assert (parity(monomial) == 0) == all(
             np.prod([s[v] for v in monomial]) == 1 for s in keeping
         )
-
-
-def test_a_symmetric_split_keeps_the_bound():
-    f = x**4 + y**4 + z**4 - 3 * x * y - z**2
-    whole = program(f, 4)
-    parts = split(whole, f, free_constant=True)
-    assert sorted(parts.sides) == [1, 2, 2, 5]
-    for compiled in (whole, reduced(whole, f, free_constant=True)):
-        sdp = compiled.bound_problem(compiled.vector(f))
-        assert sdp.cost @ solve(sdp).y == pytest.approx(-9 / 8 - 1 / 4, abs=1e-6)
-
-
-def test_term_sparsity_is_finer_than_symmetry():
-    q = 1 + x**4 + y**4 + z**4 + x * y * z + y
-    whole = program(q, 4)
-    assert sorted(split(whole, q).sides) == [4, 6]
-    assert sorted(by_terms(whole, whole.vector(q)).sides) == [2, 2, 6]
 
 
 def test_a_chain_is_bounded_on_cliques():
@@ -95,15 +71,15 @@ def test_maxcut_against_enumeration(seed):
 def test_the_dual_form_gives_the_same_solution():
     s = sos.vector("s", 12)
     f = sos.total(s[i] * s[j] for i, j in graph(12, 0)) + s[0] + 3
-    compiled = program(f, 2, s**2 == 1)
-    sdp = compiled.bound_problem(compiled.vector(f))
+    sdp = form(bound(f, 2, s**2 == 1)).optimum_problem()
     dual = Dual.of(sdp)
     assert len(dual.sdp.cost) == 13
     direct, back = solve(sdp, "clarabel"), dual.back(solve(dual.sdp, "clarabel"))
     assert back.status is Status.SOLVED
     assert sdp.violation(back.y) < 1e-7
     assert sdp.cost @ back.y == pytest.approx(sdp.cost @ direct.y, abs=1e-6)
-    assert (sdp.matrix.T * sdp.copies) @ back.dual == pytest.approx(sdp.cost, abs=1e-9)
+    weighted = sdp.packing.inner_product_weights * back.dual
+    assert sdp.matrix.T @ weighted == pytest.approx(sdp.cost, abs=1e-9)
 
 
 def test_the_complete_graph_at_degree_two():
@@ -115,10 +91,8 @@ def test_the_complete_graph_at_degree_two():
 @pytest.mark.parametrize(("constant", "feasible"), [(1.01, True), (0.99, False)])
 def test_factors_find_definite_matrices_only_where_there_are_some(constant, feasible):
     q = x**4 + y**4 + z**4 - 4 * x * y * z + constant
-    compiled = program(q, 4)
-    target = compiled.vector(q)
-    found = list(factored(compiled.sides, compiled.matrix, target))
-    assert all(compiled.least_eigenvalue(grams) > -1e-12 for grams in found)
-    assert (
-        any(np.abs(compiled.adjoint @ grams - target).max() < 1e-8 for grams in found) == feasible
-    )
+    conic = form(constraint(q, 4))
+    found = list(burer_monteiro(conic.map.sides, conic.map.matrix, conic.known))
+    assert all(conic.map.least_eigenvalue(grams) > -1e-12 for grams in found)
+    errors = [np.abs(conic.map.adjoint @ grams - conic.known).max() for grams in found]
+    assert (min(errors, default=1) < 1e-8) == feasible

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import sosproof as sos
 from sosproof.algebra import CONTRADICTION, compare
+from sosproof.exact.univariate import decide
+from sosproof.exact.univariate.dense import X, dense, sparse
 from sosproof.kernel import Assume
-from sosproof.prover.univariate import decide
-from sosproof.prover.univariate.dense import X, dense, sparse
 
 UNIT = ["x >= -1", "x <= 1"]
 TINY = fmpq(1, 10**12)

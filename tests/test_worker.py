@@ -16,9 +16,7 @@ from sosproof.formats.smt import deciding
 
 
 def call(function, *arguments, deadline=None):
-    job = (function, arguments)
-    (result,) = worker.stream("sosproof.parallel:_call", job, deadline or worker.Deadline(None))
-    return result
+    return worker.call(function, arguments, deadline or worker.Deadline(None))
 
 
 @pytest.mark.parametrize("path", ["", ".", os.pathsep])
@@ -34,10 +32,10 @@ def test_nothing_is_imported_from_the_current_folder(tmp_path, path):
 
 def test_a_relative_import_path_keeps_its_meaning(tmp_path):
     (tmp_path / "lib").mkdir()
-    (tmp_path / "lib" / "mine.py").write_text("def job(): yield 7")
+    (tmp_path / "lib" / "mine.py").write_text("def job(): return 7")
     script = (
         "import os, sys; sys.path.append('lib'); import mine; from sosproof.worker import *;"
-        "os.chdir('lib'); assert list(stream('mine:job', (), Deadline(None))) == [7]"
+        "os.chdir('lib'); assert call(mine.job, (), Deadline(None)) == 7"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
@@ -51,11 +49,11 @@ import os, sys, time
 from sosproof import worker
 
 def job():
-    yield os.getpid()
+    worker.report(os.getpid())
     {work}
 
 if __name__ == "__main__":
-    for pid in worker.stream("parent:job", (), worker.Deadline(None)):
+    for pid in worker.stream(worker.Named("parent:job"), (), worker.Deadline(None)):
         if {forks} and not os.fork():
             sys.stdin.read()
             os._exit(0)
@@ -121,3 +119,16 @@ def test_joblibs_other_backends(backend):
     with joblib.parallel_config(backend=backend, n_jobs=2):
         results = sos.Batch(["x^2 + 1 >= 2*x", "x^2 + 1 >= 3*x"]).run()
     assert [result.status for result in results.values()] == ["proved", "disproved"]
+
+
+def test_the_search_logs_to_the_callers_loggers(caplog):
+    with caplog.at_level("DEBUG", "sosproof"):
+        assert sos.prove("x^4 + y^4 + 1 >= x*y")
+    assert any(record.getMessage().startswith("degree 4") for record in caplog.records)
+
+
+def test_a_switch_runs_the_search_in_process(monkeypatch):
+    assert call(os.getpid) != os.getpid()
+    monkeypatch.setenv("SOSPROOF_IN_PROCESS", "1")
+    assert call(os.getpid) == os.getpid()
+    assert sos.prove("x^4 + y^4 + 1 >= x*y")

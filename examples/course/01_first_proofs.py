@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 1. First proofs
 #
-# **Question.** Is x⁴ + y⁴ ≥ x³y + xy³ for all real x and y? No amount of testing settles that.
+# **Problem.** Is x⁴ + y⁴ ≥ x³y + xy³ for all real x and y? No amount of testing settles that.
 # But a square is never negative, so it is enough to write the difference as a sum of squares.
 
 # %%

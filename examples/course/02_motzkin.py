@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 2. Motzkin's polynomial
 #
-# **Question.** Every sum of squares is nonnegative. Is every nonnegative polynomial a sum of
+# **Problem.** Every sum of squares is nonnegative. Is every nonnegative polynomial a sum of
 # squares? Take M = x⁴y² + x²y⁴ + 1 − 3x²y².
 #
 # It is nonnegative: the mean of x⁴y², x²y⁴ and 1 is at least the cube root of their product,

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 3. Pseudoexpectations and MaxCut
 #
-# **Question.** Colour the corners of a pentagon with signs sᵢ = ±1. At most 4 of its 5 edges can
+# **Problem.** Colour the corners of a pentagon with signs sᵢ = ±1. At most 4 of its 5 edges can
 # join different signs, since the cycle is odd. Can a proof of degree 2 see that?
 
 # %%

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 4. A degree lower bound
 #
-# **Question.** Five numbers, each 0 or 1, do not add up to 2½. What degree does it take to prove
+# **Problem.** Five numbers, each 0 or 1, do not add up to 2½. What degree does it take to prove
 # something so plain?
 
 # %%

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 5. Declaring the regression system
 #
-# **Question.** Half of twelve points lie near one line through the origin, and half near another.
+# **Problem.** Half of twelve points lie near one line through the origin, and half near another.
 # Least squares gives a slope between the two, which fits nobody. How do we say "some half of the
 # points fits a line" in polynomials?
 

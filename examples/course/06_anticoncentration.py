@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 6. Iη and anticoncentration
 #
-# **Question.** Take N points Xᵢ, a direction v and a large subset of the points. Can that subset
+# **Problem.** Take N points Xᵢ, a direction v and a large subset of the points. Can that subset
 # lie almost flat against the hyperplane ⟨x, v⟩ = 0? If it can, two models that differ by v fit it
 # equally well, so list decoding needs a proof that it cannot. With booleans wᵢ for the subset and
 # ‖v‖² ≤ 1, Definition 8.2 of Raghavendra and Yau (arXiv:1905.04660) asks for

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 7. List decoding
 #
-# **Question.** Only 30% of the samples follow our line. The rest are noise, or follow lines that
+# **Problem.** Only 30% of the samples follow our line. The rest are noise, or follow lines that
 # an adversary chose. No method can tell which line is ours, but can one give a short list that
 # holds it?
 

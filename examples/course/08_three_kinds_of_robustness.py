@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 8. Three kinds of robustness
 #
-# **Question.** Two thousand sensors each report two numbers. We want their mean, and three things
+# **Problem.** Two thousand sensors each report two numbers. We want their mean, and three things
 # can go wrong: some reports are false, the honest ones have heavy tails, or the reports are
 # confidential. Does one idea serve for all three?
 

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 9. A Lyapunov function
 #
-# **Question.** In the Moore–Greitzer model of a jet engine's compressor, with a controller, x and y
+# **Problem.** In the Moore–Greitzer model of a jet engine's compressor, with a controller, x and y
 # are the departures of flow and pressure from the working point. Does every start lead back there?
 #
 # It does if some V grows away from the origin, and falls along the flow. Both conditions are

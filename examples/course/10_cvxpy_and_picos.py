@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 10. Using cvxpy and PICOS
 #
-# **Question.** You have a solver that you like, behind cvxpy or PICOS. Can it do the numerical
+# **Problem.** You have a solver that you like, behind cvxpy or PICOS. Can it do the numerical
 # work, and the answer still be a proof? We bound the six-hump camel, a test function with six local
 # minima, on a box.
 

@@ -1,7 +1,15 @@
 """Exact polynomials and relations. Arrays of them, which need NumPy, are in `array`."""
 
 from sosproof.algebra.numbers import fraction, rational
-from sosproof.algebra.polynomial import Polynomial, collect, product, total, variable, variables
+from sosproof.algebra.polynomial import (
+    Polynomial,
+    Variable,
+    collect,
+    product,
+    total,
+    variable,
+    variables,
+)
 from sosproof.algebra.relation import (
     CONTRADICTION,
     Hypothesis,
@@ -21,6 +29,7 @@ __all__ = [
     "Polynomial",
     "Relation",
     "Sign",
+    "Variable",
     "collect",
     "compare",
     "fraction",

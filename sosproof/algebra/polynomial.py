@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, reduce, wraps
 from operator import mul
 from types import MappingProxyType
@@ -317,6 +318,23 @@ def checked_name(name: object) -> str:
     if not name.isprintable() or "`" in name:
         raise InputError(f"the name {name!a} holds a backquote or an unprintable character")
     return name
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The parts of a variable's name. Polynomials and files hold the name itself."""
+
+    stem: str
+    index: tuple[str, ...] = ()
+
+    @staticmethod
+    def named(name: str) -> Variable:
+        stem, bracket, rest = name.partition("[")
+        return Variable(stem, tuple(rest.removesuffix("]").split(",")) if bracket else ())
+
+    @property
+    def name(self) -> str:
+        return f"{self.stem}[{','.join(self.index)}]" if self.index else self.stem
 
 
 def variable(name: str) -> Polynomial:

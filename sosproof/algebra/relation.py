@@ -12,7 +12,7 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import printing
 from sosproof.algebra.matrices import is_semidefinite
-from sosproof.algebra.polynomial import Polynomial, indexed, total
+from sosproof.algebra.polynomial import Polynomial, Variable, total, variable
 from sosproof.errors import InputError
 from sosproof.shown import Shown
 
@@ -147,10 +147,8 @@ class MatrixInequality(Shown):
 
     def as_claim(self, taken: Iterable[str]) -> Relation:
         """How a matrix conclusion is stated: vᵀGv >= 0, with v in neither G nor `taken`."""
-        used, stem = self.variables.union(taken), "v"
-        while any(name.startswith(f"{stem}[") for name in used):
-            stem += "v"
-        return self.form(indexed(stem, len(self.rows))) >= 0
+        vector = fresh_vector(len(self.rows), self.variables.union(taken))
+        return self.form(list(map(variable, vector))) >= 0
 
     def __bool__(self) -> NoReturn:
         raise InputError(NO_TRUTH_VALUE)
@@ -176,3 +174,23 @@ def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
 def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
     """All their variables, in natural order: x2 comes before x10."""
     return sorted(frozenset().union(*(thing.variables for thing in things)), key=printing.natural)
+
+
+def fresh_vector(size: int, taken: Iterable[str]) -> list[str]:
+    """The names v[0], v[1], ..., or vv[0] and so on if a variable that is taken has that stem."""
+    stems, stem = {x.stem for x in map(Variable.named, taken) if x.index}, "v"
+    while stem in stems:
+        stem += "v"
+    return [Variable(stem, (str(k),)).name for k in range(size)]
+
+
+def linked(
+    names: frozenset[str], relations: Iterable[Hypothesis], fixed: frozenset[str] = frozenset()
+) -> list[Hypothesis]:
+    """The relations that share a variable with the names, directly or through each other."""
+    pairs, reached = [(r, r.variables - fixed) for r in relations], names - fixed
+    while True:
+        found = [(r, own) for r, own in pairs if not reached.isdisjoint(own)]
+        if (wider := reached.union(*(own for _, own in found))) == reached:
+            return [r for r, _ in found]
+        reached = wider

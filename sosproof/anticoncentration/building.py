@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from flint import fmpq, fmpq_poly
 
-from sosproof import worker
 from sosproof.algebra.terms import MAX_DEGREE
 from sosproof.anticoncentration import constructions
 from sosproof.anticoncentration.conditions import Setting
 from sosproof.errors import InputError, SolverError, TooLarge
+from sosproof.exact.univariate import decide
+from sosproof.exact.univariate.dense import X
+from sosproof.exact.univariate.extremes import rounded_up
 from sosproof.kernel import Assume, Counterexample, Step
-from sosproof.prover.univariate import decide
-from sosproof.prover.univariate.dense import X
-from sosproof.prover.univariate.extremes import rounded_up
+
+log = logging.getLogger(__name__)
 
 PAPER_C = fmpq(32_974_425, 10**7)  # just under 2√e
 DEFAULT_NODES = (11, 21, 41, 81, 161)
@@ -37,24 +39,21 @@ class Verdict:
     method: str
 
 
-def judge(setting: Setting, coefficients: list[fmpq], c: fmpq | None) -> Iterator[Verdict]:
-    yield _judged(setting, fmpq_poly(coefficients), c, "given")
+def judge(setting: Setting, coefficients: list[fmpq], c: fmpq | None) -> Verdict:
+    return _judged(setting, fmpq_poly(coefficients), c, "given")
 
 
-def build(
-    setting: Setting, method: str, degree: int | None, spacing: fmpq | None
-) -> Iterator[Verdict]:
+def build(setting: Setting, method: str, degree: int | None, spacing: fmpq | None) -> Verdict:
     if method == "paper":
         counts = DEFAULT_NODES if degree is None else [degree // 2 + 1]
-        yield _interpolated(setting, counts, spacing)
-    else:
-        yield _least(setting, method) if degree is None else _at_degree(setting, method, degree)
+        return _interpolated(setting, counts, spacing)
+    return _least(setting, method) if degree is None else _at_degree(setting, method, degree)
 
 
 def _interpolated(setting: Setting, counts: Sequence[int], spacing: fmpq | None) -> Verdict:
     """At the first number of nodes that reaches the paper's c, or else rejected at the last."""
     for nodes in counts if spacing is None else counts[:1]:
-        worker.tell(f"{nodes} nodes")
+        log.info(f"{nodes} nodes")
         step = constructions.working_spacing(nodes) if spacing is None else spacing
         f = _placed(setting, constructions.interpolant(setting.eta**2 / setting.high, nodes, step))
         if _is_small(setting, setting.least_c(f)):
@@ -92,7 +91,7 @@ def _least(setting: Setting, method: str) -> Verdict:
 
 
 def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
-    worker.tell(f"degree {degree}")
+    log.info(f"degree {degree}")
     law, eta_squared = setting.law, setting.eta**2 / setting.high
     law.require(degree)
     f = constructions.closed_form(law, degree)

@@ -10,8 +10,8 @@ from sosproof.algebra import Relation, printing, total
 from sosproof.algebra.matrices import quadratic_form
 from sosproof.algebra.polynomial import indexed, variable
 from sosproof.anticoncentration.laws import Law
-from sosproof.prover.univariate.dense import X, sparse
-from sosproof.prover.univariate.extremes import upper_bound
+from sosproof.exact.univariate.dense import X, sparse
+from sosproof.exact.univariate.extremes import upper_bound
 
 Statement = tuple[list[Relation], Relation]  # hypotheses, and a claim
 

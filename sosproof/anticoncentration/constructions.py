@@ -7,8 +7,8 @@ from flint import fmpq, fmpq_poly
 
 from sosproof.algebra.numbers import approximate, binary
 from sosproof.anticoncentration.laws import Law
-from sosproof.prover.univariate.dense import X
-from sosproof.prover.univariate.extremes import rounded_up
+from sosproof.exact.univariate.dense import X
+from sosproof.exact.univariate.extremes import rounded_up
 
 LEAST_EXPONENT = -200.0
 

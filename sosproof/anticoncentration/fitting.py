@@ -2,42 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import floor, sqrt
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
 
-from sosproof import worker
-from sosproof.algebra import Monomial, Polynomial, total
+from sosproof.algebra import Monomial, Polynomial, Relation
 from sosproof.algebra.data import exact_table, fingerprint
 from sosproof.algebra.numbers import approximate, binary, log2, power_of_two
-from sosproof.algebra.polynomial import indexed, variable
+from sosproof.algebra.polynomial import indexed, magnitude, variable
 from sosproof.anticoncentration.conditions import Setting, Statement
-from sosproof.anticoncentration.forms import Table, centred, moment, moment_bound, norm, projection
+from sosproof.anticoncentration.forms import (
+    Table,
+    centred,
+    moment,
+    moment_bound,
+    multinomial,
+    norm,
+    projection,
+)
 from sosproof.anticoncentration.laws import Law
-from sosproof.anticoncentration.relaxation import Claim, lifts, minimize
-from sosproof.anticoncentration.samples import Fit
 from sosproof.errors import SolverError
-from sosproof.kernel import Assume, Identity, Instance, Step, in_order
+from sosproof.exact.factoring import ldl
+from sosproof.exact.facts import Fact
+from sosproof.exact.terms import ONE, ZERO, squares, times
+from sosproof.exact.univariate import decide
+from sosproof.exact.univariate.dense import X as T
+from sosproof.exact.univariate.dense import sparse
+from sosproof.exact.univariate.extremes import rounded_up, upper_bound
+from sosproof.kernel import Assume, Identity, Instance, Step, Term, in_order
 from sosproof.lemmas.semidefinite import scaled_floats
-from sosproof.prover.terms import ONE, ZERO, squares, times
-from sosproof.prover.univariate import decide
-from sosproof.prover.univariate.dense import X as T
-from sosproof.prover.univariate.dense import sparse
-from sosproof.prover.univariate.extremes import rounded_up, upper_bound
-from sosproof.rounding.factoring import ldl
+from sosproof.sos.basis import MonomialBasis
+from sosproof.sos.conic import ConicForm
+from sosproof.sos.optimization import near_optimum
+from sosproof.sos.program import AffinePolynomial, SOSConstraint, SOSProgram
+from sosproof.sos.reductions import reduce
+
+log = logging.getLogger(__name__)
 
 STEEPEST = 10**4  # no optimum falls faster than this, so condition 1 is tightened to it
 GRID = 2**36
 SLACK = fmpq(1, 10**6)
 
 
-def sample(given: Table, eta: fmpq, degree: int) -> Iterator[tuple[int, Fit | None]]:
+@dataclass(frozen=True)
+class Fit:
+    """Proofs that I >= 0, that I >= 1 − z²/η², and that ‖v‖²·mean I(⟨Xᵢ, v⟩) <= τ on the ball."""
+
+    polynomial: Polynomial
+    tau: fmpq
+    nonnegative: Step
+    dominates: Step
+    bound: Step
+
+
+def sample(given: Table, eta: fmpq, degree: int) -> tuple[int, Fit | None]:
     """The rank of the rows, and a fit if one can be of use."""
     X = exact_table("X", given)
     rank = int(np.linalg.matrix_rank(scaled_floats(fmpq_mat(X.tolist()))[0]))
-    yield rank, _fit(X, eta, degree) if rank == X.shape[1] and degree >= 4 else None
+    return rank, _fit(X, eta, degree) if rank == X.shape[1] and degree >= 4 else None
 
 
 def _fit(X: Table, eta: fmpq, degree: int) -> Fit:
@@ -46,40 +72,49 @@ def _fit(X: Table, eta: fmpq, degree: int) -> Fit:
     Going through G keeps the large program at the degree of I, where the direct one is 2 higher.
     """
     d, n, ball = X.shape[1], degree // 2, norm(X.shape[1])
-    # The unknowns are I's coefficients in units of `sizes`, then G's, and last τ.
+    # The unknowns are I's coefficients in units of `sizes`, G's, and τ.
     sizes = _sizes(X, n)
-    means = [moment(X, 2 * j) / size for j, size in enumerate(sizes)]
+    means = {f"I{j}": moment(X, 2 * j) / size for j, size in enumerate(sizes)}
     t = norm(1)  # stands for z²/sizes[1], and in the last claim for s
-    powers = {j: t**j * (sizes[1] ** j / size) for j, size in enumerate(sizes)}
+    powers = {f"I{j}": t**j * (sizes[1] ** j / size) for j, size in enumerate(sizes)}
     slope = min(sizes[1] / eta**2, fmpq(STEEPEST))
-    gap = {j: -mean for j, mean in enumerate(means)} | {n + 1 + j: ball**j for j in range(n + 1)}
-    peak = {n + 1 + j: -(t ** (j + 1)) for j in range(n + 1)} | {2 * n + 2: ONE}
+    gap = AffinePolynomial(
+        ZERO, {u: -p for u, p in means.items()} | {f"G{j}": ball**j for j in range(n + 1)}
+    )
+    peak = {f"G{j}": -(t ** (j + 1)) for j in range(n + 1)} | {"tau": ONE}
 
-    def scale(monomial: Monomial) -> float:
-        return sqrt(approximate(powers[len(monomial)].content))
+    def size_of(monomial: Monomial) -> float:
+        return sqrt(approximate(powers[f"I{len(monomial)}"].content))
 
-    claims = [
-        Claim(ZERO, gap, d, range(n + 1), ball=True),
-        Claim(ZERO, powers, 1, range(n + 1), scale=scale),
-        Claim(slope * t - 1, powers, 1, range(n + 1), scale=scale),
-        Claim(ZERO, peak, 1, range(n + 2), ball=True),
+    def steep_size_of(monomial: Monomial) -> float:
+        steep = max(1, float(slope))
+        return size_of(monomial) * sqrt((1 + steep * (len(monomial) == 1)) / steep)
+
+    constraints = [
+        _constraint(gap, [ball <= 1]),
+        _constraint(AffinePolynomial(ZERO, powers), norm=size_of),
+        _constraint(AffinePolynomial(slope * t - 1, powers), norm=steep_size_of),
+        _constraint(AffinePolynomial(ZERO, peak), [t <= 1]),
     ]
-    worker.tell("solving")
-    u, grams = minimize(2 * n + 3, claims)
-    worker.tell("rounding")
-    weights, f, conditions = _indicator(u[: n + 1].tolist(), sizes, eta)
-    mean = total(weight * p for weight, p in zip(weights, means, strict=True))
-    for lift in lifts(grams):
-        g = fmpq_poly([_short(x) + lift for x in u[n + 1 : -1].tolist()])
-        above = sparse(g, "s").substitute({"s": ball}) - mean
-        if (terms := claims[0].terms(above, grams, float(lift), Assume(ball <= 1))) is not None:
-            break
-    assert terms is not None, "`lifts` raises an error when it runs out"
+    values, terms = _least("tau", constraints)
+    f = fmpq_poly([values[u] / size for u, size in zip(means, sizes, strict=True)])(T * T)
+    g = fmpq_poly([values[f"G{j}"] for j in range(n + 1)])
+    mean, above = AffinePolynomial(ZERO, means).at(values), gap.at(values)
+    # In one variable, proofs from the roots are shorter than the solver's.
+    statements = Setting(eta, Law()).statements(f, fmpq())
+    conditions = [decide(statements[name][1], []) for name in ("nonnegative", "dominates")]
+    assert isinstance(conditions[0], Identity) and isinstance(conditions[1], Identity)
     tau = rounded_up(upper_bound(T * g, fmpq(), fmpq(1)), SLACK)
     # τ − ‖v‖²·mean = (τ − s·G(s)) + ‖v‖²·(G(s) − mean), at s = ‖v‖².
     lengthwise = times(1, _on_ball(tau - T * g, d))
     across = squares(((1, p) for p in indexed("v", d)), Identity(above >= 0, terms))
-    return Fit(sparse(f, "z"), tau, *conditions, Identity(ball * mean <= tau, (lengthwise, across)))
+    return Fit(
+        sparse(f, "z"),
+        tau,
+        conditions[0],
+        conditions[1],
+        Identity(ball * mean <= tau, (lengthwise, across)),
+    )
 
 
 def _sizes(X: Table, top: int) -> list[fmpq]:
@@ -99,28 +134,39 @@ def _on_ball(f: fmpq_poly, dimension: int) -> Step:
     return Instance(lemma, {"s": ball}, (square,) if low in in_order([lemma]) else ())
 
 
-def _indicator(
-    weights: list[float], sizes: list[fmpq], eta: fmpq
-) -> tuple[list[fmpq], fmpq_poly, tuple[Step, Step]]:
-    """The solver's I, lifted until conditions 0 and 1 hold exactly; and their proofs."""
-    for lift in np.geomspace(1e-8, 1e4, 25).tolist():
-        exact = [_short(weight + lift) for weight in weights]
-        f = fmpq_poly([weight / size for weight, size in zip(exact, sizes, strict=True)])(T * T)
-        statements = Setting(eta, Law()).statements(f, fmpq())
-        first, second = (decide(statements[name][1], []) for name in ("nonnegative", "dominates"))
-        if isinstance(first, Identity) and isinstance(second, Identity):
-            return exact, f, (first, second)
-    raise SolverError("the solver's answer could not be rounded to a proof")
+def _bombieri(monomial: Monomial) -> float:
+    return sqrt(multinomial(monomial))
+
+
+def _constraint(
+    target: AffinePolynomial,
+    given: Sequence[Relation] = (),
+    norm: Callable[[Monomial], float] = _bombieri,
+) -> SOSConstraint:
+    basis = MonomialBasis.dense(target.support.degree, target.support.variables, given)
+    return SOSConstraint(target, tuple(map(Fact.assumed, given)), replace(basis, norm=norm))
+
+
+def _least(
+    unknown: str, constraints: list[SOSConstraint]
+) -> tuple[Mapping[str, fmpq], tuple[Term, ...]]:
+    """Values that make one unknown nearly least, and the terms of the first constraint."""
+    log.info("solving")
+    unknowns = tuple(dict.fromkeys(u for c in constraints for u in c.target.columns))
+    reduced = reduce(SOSProgram(tuple(constraints), unknowns, variable(unknown)))
+    if not (found := reduced and near_optimum(ConicForm(reduced))):
+        raise SolverError("the solver broke down. Try a lower degree, or rescale the data")
+    return found.values or {}, found.terms[0] or ()
 
 
 def moments(
     given: Table, mean: list[fmpq] | None, order: int, hypercontractive: bool
-) -> Iterator[tuple[fmpq, Step, Statement, str]]:
+) -> tuple[fmpq, Step, Statement, str]:
     """The bound, its proof, its statement and the data's fingerprint: all that reads every row."""
     X = exact_table("X", given)
     Y = centred(X, mean)
     bound, step = _least_bound(Y, order, hypercontractive)
-    yield bound, step, moment_bound(Y, order, bound, hypercontractive), fingerprint(X)
+    return bound, step, moment_bound(Y, order, bound, hypercontractive), fingerprint(X)
 
 
 def _least_bound(Y: Table, order: int, hypercontractive: bool) -> tuple[fmpq, Step]:
@@ -132,18 +178,10 @@ def _least_bound(Y: Table, order: int, hypercontractive: bool) -> tuple[fmpq, St
         Y, values = _whitened(Y)
     d, k, form = Y.shape[1], order // 2, moment(Y, order)
     unit = (moment(Y, 2) if hypercontractive else norm(d)) ** k
-    size = power_of_two(max(c for m, c in form.terms.items() if len(set(m)) == 1))
-    claim = Claim(-form / size, {0: unit}, d, range(k, k + 1))
-    worker.tell("solving")
-    (least,), grams = minimize(1, [claim])
-    worker.tell("rounding")
-    for lift in lifts(grams):
-        bound = rounded_up((binary(least) + lift) * size, SLACK)
-        gap = unit * (bound / size) - form / size
-        if (terms := claim.terms(gap, grams, float(bound / size) - least)) is not None:
-            break
-    assert terms is not None, "`lifts` raises an error when it runs out"
-    step: Step = Identity(form <= bound * unit, (times(size, Identity(gap >= 0, terms)),))
+    # B may be beyond the floats. A power of ten keeps its digits short.
+    size = fmpq(10) ** round(log2(magnitude([form]) / magnitude([unit])) / log2(fmpq(10)))
+    found, terms = _least("B", [_constraint(AffinePolynomial(-form, {"B": size * unit}))])
+    step: Step = Identity(form <= (bound := found["B"] * size) * unit, terms)
     return bound, Instance(step, values) if values else step
 
 
@@ -180,7 +218,3 @@ def _root(value: fmpq) -> fmpq:
     """The square root, to the precision of a float and at any size."""
     unit = fmpq(2) ** floor(log2(value) / 2)
     return binary(float(value / unit**2) ** 0.5) * unit
-
-
-def _short(value: float) -> fmpq:
-    return fmpq(round(value * GRID), GRID)

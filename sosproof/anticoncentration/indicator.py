@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq_mat, fmpq_poly
 
@@ -18,19 +18,24 @@ from sosproof.anticoncentration.building import Verdict
 from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure
 from sosproof.anticoncentration.laws import Law, number, positive
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
+from sosproof.exact.univariate.dense import dense, sparse
 from sosproof.kernel import Certificate, Step, Theorem
 from sosproof.kernel.statements import require_statements
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
-from sosproof.prover import Cause, Result, Status
-from sosproof.prover.questions import Listener
-from sosproof.prover.univariate.dense import dense, sparse
+from sosproof.search import Cause, Result, Status
 from sosproof.shown import Shown
 from sosproof.syntax import is_list
 from sosproof.syntax import polynomial as read
+from sosproof.worker import Listener
 
 METHODS = ("optimal", "closed-form", "paper")
-BUILDING = "sosproof.anticoncentration.building"
+
+if TYPE_CHECKING:
+    from sosproof.anticoncentration.building import build, judge
+else:
+    build = worker.Named("sosproof.anticoncentration.building:build")
+    judge = worker.Named("sosproof.anticoncentration.building:judge")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,7 +156,7 @@ def polynomial(
         optional_degree(degree),
         None if spacing is None else positive("the spacing", spacing),
     )
-    (verdict,) = worker.stream(f"{BUILDING}:build", arguments, deadline, progress)
+    verdict = worker.call(build, arguments, deadline, progress)
     result = _checked(setting, spectrum, verdict)
     if result.indicator is None:
         raise Rejected(result)
@@ -190,7 +195,7 @@ def check(
     setting.law.require(f.degree())
     arguments = (setting, f.coeffs(), None if c is None else number("c", c))
     try:
-        (verdict,) = worker.stream(f"{BUILDING}:judge", arguments, deadline)
+        verdict = worker.call(judge, arguments, deadline)
     except OutOfTime as error:
         reason = f"{error}. Raise the time limit"
         return Check(status=Status.UNKNOWN, reason=reason, cause=Cause.OUT_OF_TIME)

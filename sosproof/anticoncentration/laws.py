@@ -13,8 +13,8 @@ from sosproof.algebra.budget import TERM, arithmetic, spend
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import height
 from sosproof.errors import InputError, TooLarge
+from sosproof.exact.univariate.dense import X
 from sosproof.lemmas.library import gaussian
-from sosproof.prover.univariate.dense import X
 from sosproof.syntax import polynomial
 
 MAX_MOMENTS = 512

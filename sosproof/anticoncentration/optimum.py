@@ -6,8 +6,8 @@ from flint import fmpq, fmpq_poly
 
 from sosproof.algebra import Polynomial, variables
 from sosproof.anticoncentration.laws import Law
-from sosproof.programs import claim, find, template
-from sosproof.prover.univariate.dense import dense, sparse
+from sosproof.exact.univariate.dense import dense, sparse
+from sosproof.search.unknowns import claim, find, template
 
 
 def candidates(law: Law, eta_squared: fmpq, degree: int) -> Iterator[fmpq_poly]:

@@ -15,29 +15,18 @@ from sosproof.algebra import Polynomial, Relation, fraction, rational, total
 from sosproof.algebra.data import exact_table, fingerprint, given_table
 from sosproof.algebra.polynomial import indexed, variable
 from sosproof.algebra.terms import checked_degree
-from sosproof.anticoncentration import forms
+from sosproof.anticoncentration import fitting, forms
 from sosproof.anticoncentration.conditions import figure
+from sosproof.anticoncentration.fitting import Fit
 from sosproof.anticoncentration.laws import positive
 from sosproof.errors import InputError, TooLarge
+from sosproof.exact.terms import ONE, squares, times
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
 from sosproof.kernel.statements import require_statements
-from sosproof.prover.questions import Listener
-from sosproof.prover.terms import ONE, squares, times
 from sosproof.shown import Shown
+from sosproof.worker import Listener
 
-FITTING = "sosproof.anticoncentration.fitting"
 MAX_EXPANDED = 5_000_000  # terms of I(⟨Xᵢ, v⟩), over all samples
-
-
-@dataclass(frozen=True)
-class Fit:
-    """Proofs that I >= 0, that I >= 1 − z²/η², and that ‖v‖²·mean I(⟨Xᵢ, v⟩) <= τ on the ball."""
-
-    polynomial: Polynomial
-    tau: fmpq
-    nonnegative: Step
-    dominates: Step
-    bound: Step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +97,7 @@ def certify_sample(
             f"the proof would expand {expanded:,} terms, past the limit of {MAX_EXPANDED:,}. "
             "Lower the degree, or take fewer samples"
         )
-    ((rank, fit),) = worker.stream(f"{FITTING}:sample", (given, width, top), deadline, progress)
+    rank, fit = worker.call(fitting.sample, (given, width, top), deadline, progress)
     if rank < d:
         why = f"the sample lies in a hyperplane (its rank is {rank} of {d}), so no tau is below 1"
     else:
@@ -184,9 +173,7 @@ def certify_moments(
         entries = mean if isinstance(mean, Iterable) else [mean] * d
         centre = exact_table("the mean", entries, d, 1)[:, 0].tolist()
     arguments = (table, centre, order, hypercontractive := bool(hypercontractive))
-    ((bound, step, statement, digest),) = worker.stream(
-        f"{FITTING}:moments", arguments, deadline, progress
-    )
+    bound, step, statement, digest = worker.call(fitting.moments, arguments, deadline, progress)
     subject = {
         "kind": "moment-bound",
         "form": "hypercontractive" if hypercontractive else "norm",

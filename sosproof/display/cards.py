@@ -18,8 +18,8 @@ from sosproof.display.markup import element, styled, table
 from sosproof.display.walk import FEW, Detail, commas, examined, some
 from sosproof.errors import InvalidCertificate
 from sosproof.kernel import Certificate, Evidence, Theorem
-from sosproof.prover.batch import Batch
-from sosproof.prover.results import Answer, Optimum
+from sosproof.search.batch import Batch
+from sosproof.search.results import Answer, Optimum
 from sosproof.shown import Shown
 from sosproof.syntax import Reader
 from sosproof.syntax.inputs import Semidefinite

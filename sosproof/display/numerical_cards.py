@@ -14,7 +14,7 @@ from sosproof.display.walk import FEW, commas, examined, some
 from sosproof.estimators.decoding.programs import DecodingSDP
 from sosproof.estimators.decoding.trace import Trace
 from sosproof.lemmas import Chain, Proof
-from sosproof.pseudo import Pseudoexpectation
+from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.systems import Constraint, Relaxation, System
 from sosproof.systems.report import Report
 

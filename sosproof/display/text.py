@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sosproof.display.walk import WHOLE, Detail, Walk, claim_of, examined, some
 from sosproof.kernel import Certificate, Evidence, Theorem
-from sosproof.prover.results import Answer, Optimum
+from sosproof.search.results import Answer, Optimum
 from sosproof.verification.checking import Checked
 
 WIDTH = 160

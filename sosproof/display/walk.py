@@ -43,7 +43,7 @@ from sosproof.kernel import (
 )  # fmt: skip
 from sosproof.kernel.squares import explicit
 from sosproof.kernel.steps import premises
-from sosproof.prover.results import Answer, Optimum
+from sosproof.search.results import Answer, Optimum
 from sosproof.verification.checking import Checked, examine
 
 FEW = 8

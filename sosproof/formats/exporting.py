@@ -95,7 +95,7 @@ def _require_nothing(given: object) -> None:
 def _write_sdpa(
     source: object, path: PathLike, given: object, degree: int | None, data: object
 ) -> None:
-    from sosproof.compiler import Layout
+    from sosproof.search.options import Options
     from sosproof.systems import Relaxation
 
     least = 2
@@ -120,5 +120,6 @@ def _write_sdpa(
     for thing in (objective, *hypotheses):
         if thing.degree > degree:
             raise InputError(f"{brief(thing)} has degree {thing.degree}, which is above {degree}")
-    layout = Layout.dense(degree, variables_of([objective, *hypotheses]), hypotheses)
-    Relaxation(tuple(hypotheses), layout).write_sdpa(path, minimize=objective)
+    Relaxation(tuple(hypotheses), tuple(variables_of(hypotheses)), Options(degree)).write_sdpa(
+        path, minimize=objective
+    )

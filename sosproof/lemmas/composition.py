@@ -9,6 +9,7 @@ from sosproof.algebra import Polynomial, Relation, Sign, total
 from sosproof.algebra.numbers import NUMBER_TYPES
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError
+from sosproof.exact.terms import ONE, squares, times
 from sosproof.kernel import Identity, MatrixTerm, Multiple, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.context import Context
@@ -21,7 +22,6 @@ from sosproof.lemmas.steps import (
     relation_of,
     theorems_in,
 )
-from sosproof.prover.terms import ONE, squares, times
 from sosproof.syntax import is_list
 
 

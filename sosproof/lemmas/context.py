@@ -15,7 +15,7 @@ from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
 from sosproof.lemmas.parametric import prove_for_fixed
 from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_fixed_order
-from sosproof.prover import Result, Status, prove
+from sosproof.search import Result, Status, prove
 from sosproof.syntax import Reader, is_list
 
 FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs little

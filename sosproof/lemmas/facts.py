@@ -11,11 +11,11 @@ from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total
 from sosproof.algebra.division import BOOLEAN, Rule, divide, square_rule
 from sosproof.algebra.polynomial import powers, variable
 from sosproof.algebra.printing import brief
+from sosproof.exact.terms import ONE, squares
 from sosproof.kernel import Assume, Identity, Multiple, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.steps import WrongStep, checked, relation_of, weighted
 from sosproof.lemmas.weights import guesses
-from sosproof.prover.terms import ONE, squares
 
 BOOLEAN_TERMS = 64  # up to here, a polynomial is squared to see whether it is boolean
 

@@ -18,13 +18,13 @@ from sosproof.algebra.polynomial import indexed, powers, variable
 from sosproof.algebra.printing import brief
 from sosproof.algebra.terms import require_room
 from sosproof.errors import InputError
+from sosproof.exact.terms import ONE, ZERO, squares, times
+from sosproof.exact.univariate import decide
 from sosproof.kernel import Assume, Identity, Instance, Multiple, Step, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked
-from sosproof.prover.terms import ONE, ZERO, squares, times
-from sosproof.prover.univariate import decide
 
 HUNTER = ("hunter[0]", "hunter[1]", "hunter[2]")  # variables that no parameter is likely to be
 

@@ -1,16 +1,15 @@
 """Proofs of a given degree, in which parameters such as √5 count toward no degree."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from sosproof import worker
 from sosproof.algebra import Hypothesis, Relation, Sign, variables_of
-from sosproof.errors import InputError, OutOfTime, SolverError
+from sosproof.errors import OutOfTime, SolverError
+from sosproof.exact.terms import times
 from sosproof.kernel import Assume, Certificate, Identity, Instance, Step, Theorem
 from sosproof.kernel.statements import require_proves
-from sosproof.prover import prove
-from sosproof.prover.terms import times
+from sosproof.search import prove
 
 EXTRA_DEGREES = 3  # that the parameters may add to an identity, beyond what they add to the claim
 
@@ -25,10 +24,8 @@ def prove_for_fixed(
     """A Putinar proof of at most this degree in the other variables, if one is found."""
     arguments = parameters, claim, given, degree
     with suppress(OutOfTime, SolverError):
-        # A stream that is left early costs its worker.
-        stream = worker.stream(f"{__name__}:search", arguments, worker.Deadline(time_limit))
-        for found in list(stream):
-            theorem: Theorem = found.check()["claim"]
+        if found := worker.call(search, arguments, worker.Deadline(time_limit)):
+            theorem = found.check()["claim"]
             require_proves(theorem, claim, given)
             return theorem
     return None
@@ -36,19 +33,20 @@ def prove_for_fixed(
 
 def search(
     parameters: frozenset[str], claim: Relation, given: Sequence[Hypothesis], degree: int
-) -> Iterator[Certificate]:
-    """In the worker: raise the total degree, and yield the first proof that is low enough."""
+) -> Certificate | None:
+    """In the worker: raise the total degree, and return the first proof that is low enough."""
     others = tuple(x for x in variables_of([claim, *given]) if x not in parameters)
     least = degree + max(sum(x in parameters for x in m) for m in [(), *claim.polynomial.terms])
     products = _products(parameters, given)
     for total in range(max(least, degree + 1), least + EXTRA_DEGREES + 1):
-        if found := _of_total_degree(total, claim, [*given, *products], others, degree):
+        limit = {others: degree} if others and claim.sign is not Sign.ZERO else None
+        if found := prove(claim, [*given, *products], total, None, degree_in=limit).theorem:
             used = tuple(step for product, step in products.items() if product in found.hypotheses)
             step = Instance(found.step, {}, used) if used else found.step
             certificate = Certificate({"claim": step}, parameters)
             if (theorem := certificate.check()["claim"]).putinar and theorem.degree <= degree:
-                yield certificate
-                return
+                return certificate
+    return None
 
 
 def _products(parameters: frozenset[str], given: Sequence[Hypothesis]) -> dict[Relation, Step]:
@@ -61,21 +59,3 @@ def _products(parameters: frozenset[str], given: Sequence[Hypothesis]) -> dict[R
         if not g.variables <= parameters
     )
     return {step.conclusion: step for step in steps}
-
-
-def _of_total_degree(
-    total: int, claim: Relation, given: list[Hypothesis], others: tuple[str, ...], degree: int
-) -> Theorem | None:
-    """By a relaxation, which can be held to a degree in the other variables, unlike the prover."""
-    import cvxpy
-
-    from sosproof.systems import System
-
-    if claim.sign is Sign.ZERO or not others:
-        return prove(claim, given, total, time_limit=None).theorem
-    with suppress(InputError, SolverError, cvxpy.SolverError):
-        with warnings.catch_warnings(action="ignore"):  # the kernel is the judge of accuracy
-            relaxation = System(given).relax(total, degree_in={others: degree})
-            (problem := relaxation.to_cvxpy(prove=claim)).solve(solver="CLARABEL")
-        return relaxation.certificate(problem, prove=claim).check()["claim"]
-    return None

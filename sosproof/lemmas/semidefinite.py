@@ -10,8 +10,8 @@ from sosproof.algebra import Polynomial
 from sosproof.algebra.data import exact_table
 from sosproof.algebra.numbers import log2 as exact_log2
 from sosproof.errors import InputError
+from sosproof.exact.factoring import dyadic_factor, ldl
 from sosproof.kernel import Gram, SumOfSquares
-from sosproof.rounding.factoring import dyadic_factor, ldl
 from sosproof.sdp import Floats
 
 EXPLICIT_SIDE = 8

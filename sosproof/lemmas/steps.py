@@ -10,8 +10,8 @@ from flint import fmpq
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, total
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, InvalidCertificate
+from sosproof.exact.terms import scaled
 from sosproof.kernel import Certificate, Identity, Step, Term, Theorem, derive
-from sosproof.prover.terms import scaled
 from sosproof.syntax import is_list
 
 

@@ -11,6 +11,7 @@ from flint import fmpq
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product, total
 from sosproof.algebra.terms import MAX_TERMS
 from sosproof.errors import InputError, TooLarge
+from sosproof.exact.terms import ONE, square_count, squares, times
 from sosproof.kernel import (
     Assume,
     Identity,
@@ -27,7 +28,6 @@ from sosproof.kernel import (
 from sosproof.kernel.squares import explicit
 from sosproof.kernel.steps import premises
 from sosproof.lemmas.steps import as_theorem, checked, relation_of
-from sosproof.prover.terms import ONE, square_count, squares, times
 
 
 def graph(theorem: Theorem) -> Any:

@@ -25,12 +25,12 @@ from sosproof.algebra import (
 from sosproof.algebra.polynomial import powers, variable
 from sosproof.algebra.printing import brief
 from sosproof.errors import InputError, InvalidCertificate
+from sosproof.exact import terms
 from sosproof.kernel import Identity, Multiple, Term, Theorem
 from sosproof.kernel.squares import explicit
 from sosproof.lemmas import symbols
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked, relation_of
-from sosproof.prover import terms
 from sosproof.syntax import is_list, polynomial
 from sosproof.syntax.text import FUNCTIONS, NAME, run_together
 from sosproof.syntax.tokens import TOKEN

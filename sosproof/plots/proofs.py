@@ -11,14 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import variables_of
 from sosproof.errors import InputError
-from sosproof.kernel.evidence import monomials_up_to
+from sosproof.exact.univariate.dense import dense
+from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.plots.axes import GREY, field, prepared
-from sosproof.prover import Optimum
-from sosproof.prover.results import Moments
-from sosproof.prover.univariate.dense import dense
-from sosproof.pseudo import Pseudoexpectation
+from sosproof.search import Optimum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,9 +56,7 @@ def constants(indicators: Iterable[Indicator], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def moment_matrix(
-    pE: Pseudoexpectation | Moments, basis: object = None, ax: Axes | None = None
-) -> Axes:
+def moment_matrix(pE: Pseudoexpectation, basis: object = None, ax: Axes | None = None) -> Axes:
     """Ẽ[zzᵀ] in colours. `basis` lists the polynomials z, or is a degree."""
     matrix = _matrix(pE, basis)
     ax, reach = prepared(ax, "", ""), np.abs(matrix.to_numpy()).max()
@@ -74,7 +69,7 @@ def moment_matrix(
     return ax
 
 
-def spectrum(pE: Pseudoexpectation | Moments, basis: object = None, ax: Axes | None = None) -> Axes:
+def spectrum(pE: Pseudoexpectation, basis: object = None, ax: Axes | None = None) -> Axes:
     """The eigenvalues of the moment matrix. A mixture of k points has rank k at most."""
     values = np.linalg.eigvalsh(_matrix(pE, basis))[::-1]
     zero = ZERO * abs(values[0]) or ZERO
@@ -111,10 +106,5 @@ def bounds(optima: Mapping[int, Optimum], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _matrix(pE: Pseudoexpectation | Moments, basis: object) -> Any:
-    if isinstance(pE, Moments):
-        held = pE.content
-        names = sorted(variables_of([held.claim, *held.hypotheses]))
-        zeros = dict.fromkeys(monomials_up_to(names, held.degree), fmpq())
-        pE = Pseudoexpectation(zeros | dict(held.moments), held.degree)
+def _matrix(pE: Pseudoexpectation, basis: object) -> Any:
     return field(pE, "moment_matrix", "a pseudoexpectation")(basis)

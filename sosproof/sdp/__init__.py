@@ -1,17 +1,10 @@
 """One neutral kind of semidefinite program, and an adapter for each solver and format."""
 
-from sosproof.sdp.problem import SDP, Floats, Integers, Solution, Status, pack, triangle, unpack
+from sosproof.sdp.blocks import BlockMap, Floats, Integers, Packing, pack, places, triangle
+from sosproof.sdp.problem import SDP, Solution, Status
 from sosproof.sdp.solvers import SOLVERS, solve
 
 __all__ = [
-    "SDP",
-    "SOLVERS",
-    "Floats",
-    "Integers",
-    "Solution",
-    "Status",
-    "pack",
-    "solve",
-    "triangle",
-    "unpack",
-]
+    "SDP", "SOLVERS", "BlockMap", "Floats", "Integers", "Packing", "Solution", "Status", "pack",
+    "places", "solve", "triangle",
+]  # fmt: skip

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import coo_matrix
 
 from sosproof.errors import Error, InputError, missing_extra
-from sosproof.sdp.problem import SDP, Solution, Status, pack, places
+from sosproof.sdp.blocks import pack, places
+from sosproof.sdp.problem import SDP, Solution, Status
 
 VARIABLE = "moments"
 UNSOLVED = "the problem has no solution to read: solve it first"
@@ -17,7 +18,7 @@ def to_cvxpy(sdp: SDP) -> Any:
 
     y = cvxpy.Variable(len(sdp.cost), name=VARIABLE)
     constraints = []
-    for side, span in sdp.spans():
+    for side, span in sdp.packing.spans():
         rows = span.start + places(side).ravel()
         entries = sdp.matrix[rows] @ y + sdp.constant[rows]
         constraints.append(entries >= 0 if side == 1 else entries.reshape((side, side), "C") >> 0)
@@ -40,7 +41,7 @@ def to_picos(sdp: SDP) -> Any:
 
     y = picos.RealVariable(VARIABLE, len(sdp.cost))
     problem = picos.Problem()
-    for side, span in sdp.spans():
+    for side, span in sdp.packing.spans():
         rows = span.start + places(side).ravel()
         entries = picos.Constant(coo_matrix(sdp.matrix[rows])) * y + sdp.constant[rows]
         problem.add_constraint(entries >= 0 if side == 1 else entries.reshaped((side, side)) >> 0)
@@ -59,11 +60,12 @@ def from_picos(problem: Any) -> Solution:
 def _status(text: str) -> Status:
     if text in ("optimal", "feasible"):
         return Status.SOLVED
-    return next((s for s in (Status.INFEASIBLE, Status.UNBOUNDED) if s in text), Status.STALLED)
+    verdicts = (Status.INFEASIBLE_OR_UNBOUNDED, Status.INFEASIBLE, Status.UNBOUNDED)
+    return next((s for s in verdicts if s in text.replace("_", " ")), Status.STALLED)
 
 
 def _solution(status: Status, y: Any, duals: list[Any]) -> Solution:
-    if status in (Status.INFEASIBLE, Status.UNBOUNDED):
+    if not status.has_iterate:
         return Solution(status, np.zeros(0), np.zeros(0))
     if y is None:
         raise InputError(UNSOLVED)

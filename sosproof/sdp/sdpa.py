@@ -7,27 +7,39 @@ from scipy import sparse
 
 from sosproof.errors import InputError
 from sosproof.files import PathLike, read_text, write_text
-from sosproof.sdp.problem import SDP, Floats, Solution, Status, pack, triangle
+from sosproof.sdp.blocks import Floats, pack, triangle
+from sosproof.sdp.problem import SDP, Solution, Status
 
 MAX_MEGABYTES = 1_000
+LARGEST_COST = 1e4
 PHASES = {
     "pdOPT": Status.SOLVED,
     "pINF_dFEAS": Status.INFEASIBLE,
     "dUNBD": Status.INFEASIBLE,
-    "pdINF": Status.INFEASIBLE,
+    "pdINF": Status.INFEASIBLE_OR_UNBOUNDED,
     "pFEAS_dINF": Status.UNBOUNDED,
     "pUNBD": Status.UNBOUNDED,
 }
 
 
+def divisor(sdp: SDP) -> float:
+    """The power of ten that `write` divides the objective by.
+
+    By default, `sdpa` takes any value beyond ±10⁵ for an infinite one.
+    """
+    size = np.abs(sdp.cost).sum() + abs(sdp.offset)
+    return 10.0 ** int(np.log10(size)) if size > LARGEST_COST else 1.0
+
+
 def write(sdp: SDP, path: PathLike) -> None:
-    """Write a `.dat-s` file with the same optimal value.
+    """Write a `.dat-s` file, whose optimal value is the program's over its `divisor`.
 
     The format has no constant in its objective, so a last variable, held at 1 by a last block
     of side 1, carries it.
     """
     pull = -1.0 if sdp.offset < 0 else 1.0
-    cost = [*sdp.cost.tolist(), float(sdp.offset) or 1.0]
+    unit = divisor(sdp)
+    cost = [*(sdp.cost / unit).tolist(), float(sdp.offset) / unit or 1.0]
     held = float(sdp.offset != 0)
     sides = (*sdp.sides, 1)
     # SDPA's blocks are Σ yᵢFᵢ − F₀.
@@ -47,7 +59,7 @@ def write(sdp: SDP, path: PathLike) -> None:
         for i, j in zip(*triangle(side), strict=True)
     ]
     lines = [
-        "* A moment relaxation written by sosproof.",
+        f"* A moment relaxation written by sosproof. Multiply its value by {unit:g}.",
         str(len(cost)),
         str(len(sides)),
         " ".join(map(str, sides)),

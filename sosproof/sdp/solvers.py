@@ -1,140 +1,82 @@
-"""Clarabel, SCS and our own solver, called directly and chosen by size."""
+"""The protocol that every solver meets, and the choice among them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
-from scipy import sparse
 
-from sosproof.errors import InputError, SolverError, TooLarge
+from sosproof.errors import InputError
+from sosproof.sdp.adapters import SCS, Clarabel
 from sosproof.sdp.dual import Dual
-from sosproof.sdp.interior import interior
-from sosproof.sdp.interior.structure import Structure, lifted
-from sosproof.sdp.problem import SDP, Floats, Integers, Solution, Status, places
+from sosproof.sdp.interior import Interior
+from sosproof.sdp.problem import SDP, Solution, Status
+from sosproof.tolerances import BEST_ACCURACY, ROUGH_ACCURACY
 
-# Clarabel holds a dense square matrix over each block's triangle, so its memory grows as the
-# fourth power of the side. Ours takes 25 ms at least, and is as quick from one block of side 20.
-CLARABEL_QUICK = 45_000
-CLARABEL_MOST = 100_000_000
-# Operations in one step of our solver: about a second in all, and about five minutes.
-INTERIOR_QUICK, INTERIOR_MOST = 2e9, 5e11
-DUAL_VARIABLES = 200
+DUAL_VARIABLES = 200  # with fewer, the dual form is not worth looking for
 
 
-def clarabel(sdp: SDP, tolerance: float) -> Solution:
-    import clarabel
+class Solver(Protocol):
+    """To add a solver, write a class with these members and list it in `SOLVERS`."""
 
-    if _dense_entries(sdp) > CLARABEL_MOST:
-        raise TooLarge(f"a block of side {max(sdp.sides)} is too large for Clarabel; use 'scs'")
-    # Clarabel reads upper triangles by columns. They differ from ours from side 3 on.
-    order = np.concatenate([span.start + places(n)[np.tril_indices(n)] for n, span in sdp.spans()])
-    scale = np.sqrt(sdp.copies)[order]
-    zeros = sdp.zeros.shape[0]
-    settings = clarabel.DefaultSettings()
-    settings.verbose = settings.chordal_decomposition_enable = settings.presolve_enable = False
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tolerance
-    solver = clarabel.DefaultSolver(
-        sparse.csc_matrix((len(sdp.cost),) * 2),
-        sdp.cost,
-        *_conic(sdp, order, scale),
-        [clarabel.ZeroConeT(zeros)] * bool(zeros)
-        + [
-            clarabel.PSDTriangleConeT(n) if n > 1 else clarabel.NonnegativeConeT(1)
-            for n in sdp.sides
-        ],
-        settings,
-    )
-    try:
-        result = solver.solve()
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":  # which cannot be imported
-            raise
-        raise SolverError(f"Clarabel broke down: {error}") from None
-    dual = np.empty(len(order))
-    dual[order] = result.z[zeros:] / scale
-    status = {
-        "Solved": Status.SOLVED,
-        "PrimalInfeasible": Status.INFEASIBLE,
-        "DualInfeasible": Status.UNBOUNDED,
-    }.get(str(result.status).removeprefix("Almost"), Status.STALLED)
-    gap = abs(result.obj_val - result.obj_val_dual) / max(1, abs(result.obj_val))
-    return Solution(status, np.array(result.x), dual, max(gap, result.r_prim, result.r_dual))
+    accuracy: float  # the best that it reaches, relative to the program's numbers
+
+    def suits(self, sdp: SDP, accuracy: float) -> bool:
+        """Whether it should take the program, in preference to the solvers listed after it."""
+
+    def seconds(self, sides: Sequence[float], variables: float) -> float:
+        """Very roughly the time for such blocks, if that many variables all interact."""
+
+    def solve(self, sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
+        """It may use or ignore a warm start. Past its limits of size it raises `TooLarge`."""
 
 
-def scs(sdp: SDP, tolerance: float) -> Solution:
-    import scs
-
-    # SCS reads lower triangles by columns, which is our order, and wants scalars first.
-    sides = np.array(sdp.sides)
-    order = np.argsort(np.repeat(sides > 1, sides * (sides + 1) // 2), kind="stable")
-    scale = np.sqrt(sdp.copies)[order]
-    data = dict(zip("Abc", (*_conic(sdp, order, scale), sdp.cost), strict=True))
-    zeros = sdp.zeros.shape[0]
-    cones = {"z": zeros, "l": int((sides == 1).sum()), "s": sides[sides > 1].tolist()}
-    tolerance = max(tolerance, 1e-8)  # a first-order method rarely gets further
-    settings = {"eps_abs": tolerance, "eps_rel": tolerance, "max_iters": 10_000, "verbose": False}
-    result = scs.SCS(data, cones, **settings).solve()
-    dual = np.empty(len(order))
-    dual[order] = result["y"][zeros:] / scale
-    status = {
-        "solved": Status.SOLVED,
-        "infeasible": Status.INFEASIBLE,
-        "unbounded": Status.UNBOUNDED,
-    }.get(result["info"]["status"], Status.STALLED)
-    info = result["info"]
-    gap = info["gap"] / max(1, abs(info["pobj"]))
-    return Solution(status, result["x"], dual, max(gap, info["res_pri"], info["res_dual"]))
+SOLVERS: dict[str, Solver] = {"clarabel": Clarabel(), "interior": Interior(), "scs": SCS()}
 
 
-def _conic(sdp: SDP, order: Integers, scale: Floats) -> tuple[sparse.csc_matrix, Floats]:
-    """A and b, such that b − Ay lists the equations and then the blocks."""
-    matrix = sparse.vstack([sdp.zeros[:, 1:], sdp.matrix[order] * scale[:, None]])
-    constant = np.append(sdp.zeros[:, [0]].toarray(), sdp.constant[order] * scale)
-    return sparse.csc_matrix(-matrix), constant
+def named(name: str) -> Solver:
+    if (solver := SOLVERS.get(str(name).lower())) is None:
+        raise InputError(f"there is no solver {name!r}; choose from {', '.join(SOLVERS)}")
+    return solver
 
 
-SOLVERS: dict[str, Callable[[SDP, float], Solution]] = {
-    "interior": interior,
-    "clarabel": clarabel,
-    "scs": scs,
-}
+def require_solver(name: str | None) -> None:
+    """A wrong name is an error even if the problem turns out to need no solver."""
+    if name is not None:
+        named(name)
 
 
-def solve(sdp: SDP, solver: str | None = None, tolerance: float = 1e-9) -> Solution:
+def solve(
+    sdp: SDP, solver: str | None = None, accuracy: float = 1e-9, start: Solution | None = None
+) -> Solution:
     """Solve in this process, with no time limit; `sosproof.worker` supplies that."""
-    if solver is None and len(sdp.cost) > DUAL_VARIABLES and (dual := Dual.of(sdp)):
-        return dual.back(solve(dual.sdp, None, tolerance))
-    if solver is None:
-        solver = _suited(sdp, tolerance)
-    if (adapter := SOLVERS.get(str(solver).lower())) is None:
-        raise InputError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
-    if not sdp.matrix.nnz + sdp.zeros.nnz:  # solvers refuse a program with nothing to choose
-        y = np.zeros(len(sdp.cost))
-        status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED
-        return Solution(
-            Status.INFEASIBLE if sdp.violation(y) > tolerance else status, y, 0 * sdp.constant
-        )
-    return adapter(sdp, tolerance)
+    if solver is None and (dual := _smaller_dual(sdp)):
+        return dual.back(solve(dual.sdp, None, accuracy))
+    chosen = _suited(sdp, accuracy) if solver is None else named(solver)
+    if sdp.matrix.nnz + sdp.equality_matrix.nnz:
+        return chosen.solve(sdp, max(accuracy, chosen.accuracy), start)
+    y = np.zeros(len(sdp.cost))  # solvers refuse a program with nothing to choose
+    status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED
+    if sdp.violation(y) > accuracy:
+        status = Status.INFEASIBLE
+    return Solution(status, y, 0 * sdp.constant, 0)
 
 
-def is_small(sdp: SDP) -> bool:
-    """Whether an interior-point method, which is accurate, is also quick."""
-    return (
-        _dense_entries(sdp) <= CLARABEL_QUICK
-        or _work(dual.sdp if (dual := Dual.of(sdp)) else sdp) <= INTERIOR_QUICK
-    )
+def is_quick_when_rough(sdp: SDP, solver: str | None = None) -> bool:
+    """Whether it pays to ask for a rough solution first, as it does of a first-order method."""
+    dual = _smaller_dual(sdp)
+    chosen = named(solver) if solver else _suited(dual.sdp if dual else sdp, ROUGH_ACCURACY)
+    return chosen.accuracy > BEST_ACCURACY
 
 
-def _suited(sdp: SDP, tolerance: float) -> str:
-    if _dense_entries(sdp) <= CLARABEL_QUICK:
-        return "clarabel"
-    # On one large block a first-order method is the quicker, if it may be rough.
-    rough = tolerance >= 1e-4 and max(sdp.sides) > 100
-    return "interior" if _work(sdp) <= (INTERIOR_QUICK if rough else INTERIOR_MOST) else "scs"
+def seconds(sides: Sequence[float], variables: float, solver: str | None = None) -> float:
+    """The estimate of the solver that is named, or else the least of all."""
+    solvers = [named(solver)] if solver else SOLVERS.values()
+    return min(each.seconds(sides, variables) for each in solvers)
 
 
-def _work(sdp: SDP) -> float:
-    return Structure.of(lifted(sdp)).work
+def _suited(sdp: SDP, accuracy: float) -> Solver:
+    return next(solver for solver in SOLVERS.values() if solver.suits(sdp, accuracy))
 
 
-def _dense_entries(sdp: SDP) -> int:
-    return sum((side * (side + 1) // 2) ** 2 for side in sdp.sides)
+def _smaller_dual(sdp: SDP) -> Dual | None:
+    return Dual.of(sdp) if len(sdp.cost) > DUAL_VARIABLES else None

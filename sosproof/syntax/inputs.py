@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat, TypeGuard
 
 from sosproof.algebra import Hypothesis, MatrixInequality, Polynomial, Relation
 from sosproof.algebra.numbers import NUMBER_TYPES
@@ -31,6 +31,16 @@ class Semidefinite(Shown):
     """What `psd` returns. It is read with the rest of a problem, so that assumptions carry."""
 
     matrix: Any
+
+
+class Symbolic(Protocol):
+    """An object of SymPy's."""
+
+    def xreplace(self, rule: Any) -> Any: ...
+
+
+PolynomialLike = Polynomial | str | SupportsFloat | Symbolic
+RelationLike = Hypothesis | str | Symbolic | Iterable[Any]
 
 
 class Reader:

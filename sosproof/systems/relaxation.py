@@ -3,40 +3,43 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from sosproof import sdp, worker
+from sosproof import worker
 from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, variables_of
-from sosproof.compiler import Frame, Layout, Program, Size, build, build_bordered
-from sosproof.compiler.pruning import prune
-from sosproof.compiler.rank import full_rank
-from sosproof.compiler.scaling import balanced, fitted
-from sosproof.errors import Infeasible, InputError, SolverError
+from sosproof.algebra.division import divide, square_rules
+from sosproof.algebra.printing import monomial
+from sosproof.errors import InputError, SolverError
+from sosproof.exact.facts import Fact
+from sosproof.exact.terms import ZERO
 from sosproof.files import PathLike
-from sosproof.kernel import Assume, Certificate, Identity
-from sosproof.pseudo import Pseudoexpectation
-from sosproof.rounding import GramSearch, Target, lower_bound
-from sosproof.rounding.bounds import variation
-from sosproof.sdp import SDP, Solution, Status, modelling, sdpa
+from sosproof.kernel import Certificate, Identity
+from sosproof.moments.expectation import Pseudoexpectation, Reporter
+from sosproof.moments.lazy import Moments
+from sosproof.moments.sources import uniform
+from sosproof.sdp import SDP, Solution, modelling, sdpa
+from sosproof.search.attempts import basis_for
+from sosproof.search.minimizing import tight_bound
+from sosproof.search.options import Options
+from sosproof.search.problems import Objective
 from sosproof.shown import Shown
-from sosproof.syntax import Reader, polynomial
-from sosproof.systems.objectives import ZERO, Frobenius, forms, with_squares
+from sosproof.sos import dual
+from sosproof.sos.basis import MonomialBasis, Size
+from sosproof.sos.conic import ConicForm
+from sosproof.sos.feasibility import Centre, FeasibilitySearch, faces_at
+from sosproof.sos.optimization import round_convex_combination
+from sosproof.sos.program import BOUND, AffinePolynomial, SOSConstraint, SOSProgram, SOSSolution
+from sosproof.sos.reductions import planned_size, reduce
+from sosproof.sos.scaling import balanced, fitted, shifted_and_balanced
+from sosproof.syntax import PolynomialLike, Reader, RelationLike, polynomial
+from sosproof.systems.objectives import Frobenius
+from sosproof.tolerances import FOREIGN_VIOLATION
+from sosproof.worker import Deadline
 
-if TYPE_CHECKING:
-    from sosproof.systems.system import System
-
-# How far from semidefinite a solution may be. `sdpa` prints four digits unless told otherwise.
-OWN_VIOLATION, FOREIGN_VIOLATION = 1e-5, 5e-3
-STALLED_ERROR = 1e-3  # how far from optimal a solver may stop
-
-INCONSISTENT = "the equations alone have no solution; `refute` can prove that"
-UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
+Goal = PolynomialLike | Frobenius | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,245 +51,245 @@ class Relaxation(Shown):
     """
 
     relations: tuple[Hypothesis, ...]
-    layout: Layout
+    variables: tuple[str, ...]
+    options: Options
     unused: tuple[str, ...] = ()  # the names of constraints that do not fit
-    system: System | None = None
+    system: Reporter | None = None
 
     def __post_init__(self) -> None:
         self.size.require_room()
 
     @property
     def degree(self) -> int:
-        return self.layout.degree
+        assert self.options.degree is not None
+        return self.options.degree
 
     @cached_property
     def size(self) -> Size:
-        return self.layout.size(self.relations)
+        return planned_size(self._constraint(AffinePolynomial(ZERO)), dual.FOR_ANY_OBJECTIVE)
 
     def solve(
         self,
-        minimize: object = None,
+        minimize: Goal = None,
         solver: str | None = None,
         time_limit: float | None = None,
         accuracy: float = 1e-8,
     ) -> Pseudoexpectation:
-        """Solve with `interior`, `clarabel`, `scs`, or by default the one that suits the size."""
+        """Find the pseudoexpectation that minimises an objective.
+
+        Parameters
+        ----------
+        minimize : polynomial or `frobenius(w)`, optional
+        solver : {"interior", "clarabel", "scs"}, optional
+            By default, the one that suits the size.
+        time_limit : float, optional
+            In seconds.
+        accuracy : float
+            What the solver is asked for.
+
+        Raises
+        ------
+        Infeasible
+            If the solver finds no pseudoexpectation. That is no proof.
+        SolverError
+            If the objective is unbounded, or the duality gap cannot be closed.
+        """
         if not (isinstance(accuracy, int | float) and 0 <= accuracy <= 0.01):
             raise InputError(f"the accuracy must be a number from 0 to 0.01, not {accuracy!r}")
-        arguments = (replace(self, system=None), _objective(minimize), solver, accuracy)
-        (result,) = worker.stream(f"{__name__}:_solve", arguments, worker.Deadline(time_limit))
-        return self._own(result)
+        deadline, goal = Deadline(time_limit), _objective(minimize)
+        arguments = self.relations, self.variables, self.options, goal, solver, accuracy, deadline
+        return self._own(worker.call(_solve, arguments, deadline), goal)
 
-    def to_cvxpy(self, minimize: object = None, prove: object = None) -> Any:
+    def to_cvxpy(self, minimize: Goal = None, prove: RelationLike | None = None) -> Any:
         return modelling.to_cvxpy(self._problem(minimize, prove))
 
-    def to_picos(self, minimize: object = None, prove: object = None) -> Any:
+    def to_picos(self, minimize: Goal = None, prove: RelationLike | None = None) -> Any:
         return modelling.to_picos(self._problem(minimize, prove))
 
-    def write_sdpa(self, path: PathLike, minimize: object = None, prove: object = None) -> None:
+    def write_sdpa(
+        self, path: PathLike, minimize: Goal = None, prove: RelationLike | None = None
+    ) -> None:
         sdpa.write(self._problem(minimize, prove), path)
 
-    def pseudoexpectation(self, solved: object) -> Pseudoexpectation:
-        """From a solved cvxpy or PICOS problem, or the path of the output of `sdpa`."""
-        solution, problem = _solution(solved), self._problem(None)
-        _require_feasible(solution, self.degree)
+    def pseudoexpectation(self, solved: Any, minimize: Goal = None) -> Pseudoexpectation:
+        """From a solved cvxpy or PICOS problem, or the path of the output of `sdpa`.
+
+        Name the objective only if it has variables that the system lacks.
+        """
+        goal, solution = _objective(minimize), _solution(solved)
+        form = self._form(goal)
         # The Frobenius objective adds a variable and a block of side 2 for each square.
-        squares = len(solution.y) - len(problem.cost)
-        if squares < 0 or len(solution.dual) not in (0, len(problem.constant) + 3 * squares):
-            raise InputError("this solution is not of this relaxation")
-        return self._own(_pseudoexpectation(self._program, problem, solution, FOREIGN_VIOLATION))
+        entries, moments = form.map.matrix.shape
+        squares = len(solution.y) + 1 - moments
+        fits = squares >= 0 and len(solution.dual) in (0, entries + 3 * squares)
+        if solution.status.has_iterate and not fits:
+            raise InputError(
+                "this solution is not of this relaxation. If its objective has further "
+                "variables, pass it as `minimize`"
+            )
+        iterate = dual.checked_iterate(form, solution, FOREIGN_VIOLATION)
+        return self._own(dual.read_moments(form, iterate), goal)
 
     def certificate(
-        self, solved: object, minimize: object = None, prove: object = None
+        self, solved: Any, minimize: Goal = None, prove: RelationLike | None = None
     ) -> Certificate:
-        """Round a solved export to a checked proof. Name the goal that it was exported with.
+        """Round a solution to a checked proof. Name the goal that it was solved for.
 
-        For `minimize`, the proof is of a rational lower bound just under the solver's value.
+        `solved` is what `solve` returned, or a solved export. For `minimize`, the proof is of a
+        rational lower bound just under the solver's value.
         """
         goal = _objective(minimize)
-        if prove is None and not (isinstance(goal, Polynomial) and minimize is not None):
+        if prove is None and (goal.entries or minimize is None):
             raise InputError(
                 "name the polynomial to `minimize` or the claim to `prove`, as in the export"
             )
+        if isinstance(solved, Pseudoexpectation):
+            return self._proved_again(goal.linear, prove)
         solution, problem = _solution(solved), self._problem(minimize, prove)
-        if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+        if not solution.status.has_iterate:
             raise SolverError(
                 f"the solver found the problem {solution.status}, so it gave no proof"
             )
         if (len(solution.y), len(solution.dual)) != problem.matrix.shape[::-1]:
             raise InputError("this solution is not of this relaxation with this goal")
+        divisor = sdpa.divisor(problem) if isinstance(solved, str | os.PathLike) else 1
+        found: SOSSolution | None
         if prove is not None:
-            claim, search = self._search(prove)
-            terms = search.terms(search.brought_back(solution))
-            proof = None if terms is None else Identity(claim, terms)
+            claim, form = self._claim(prove)
+            centre = Centre(form, form.read_centre(replace(solution, dual=solution.dual * divisor)))
+            search = FeasibilitySearch(form)
+            found = next(
+                search.rounded(chain([centre], search.on_faces(form, faces_at(*centre)))), None
+            )
         else:
-            assert isinstance(goal, Polynomial)
-            unit = float(variation(goal, self._program.frame)[0].unit)
-            bound = lower_bound(self._program, goal, self._premises, solution.dual / unit)
-            proof = bound.proof if bound else None
-        if proof is None:
+            form = self._form(goal)
+            grams = solution.dual * (divisor / dual.user_unit(form))
+            found = round_convex_combination(form, form.read_optimum(replace(solution, dual=grams)))
+            if found and found.values:
+                claim = goal.linear >= found.values[BOUND]
+        if found is None:
             raise SolverError(f"the solution rounds to no exact proof of degree {self.degree}")
-        certificate = Certificate({"claim": proof})
+        certificate = Certificate({"claim": Identity(claim, found.terms[0] or ())})
         certificate.check()
         return certificate
 
-    @cached_property
-    def _frame(self) -> Frame:
-        return fitted(self.relations, balanced(self.relations))
-
-    @cached_property
-    def _whole(self) -> Program:
-        return build(self.relations, self.layout, self._frame)
-
-    @cached_property
-    def _program(self) -> Program:
-        program = full_rank(self._whole, np.zeros(len(self._whole.standard)))
-        if program is None or program.standard[:1] != ((),):
-            raise Infeasible(INCONSISTENT)
-        return program
-
-    @cached_property
-    def _premises(self) -> list[Assume]:
-        return [Assume(relation) for relation in self.relations]
-
-    def _problem(self, minimize: object, prove: object = None) -> SDP:
+    def _proved_again(self, f: Polynomial, prove: RelationLike | None) -> Certificate:
+        """Optimal moments come with no margin to round in, so the search solves for one."""
         if prove is not None:
-            if minimize is not None:
-                raise InputError("give `minimize` or `prove`, not both")
-            search = self._search(prove)[1]
-            program = search.rounder.program
-            return program.margin_problem(program.vector(search.target.polynomial))
-        program, goal = self._program, _objective(minimize)
-        if isinstance(goal, Polynomial) and goal.degree:
-            cost = self._whole.vector(self._frame.inward(goal))
-            if not full_rank(self._whole, cost):
-                raise SolverError(UNBOUNDED)
-        return _minimizing(program, goal)
+            raise InputError("`solve` takes no claim, so name the objective; or call `sos.prove`")
+        problem = Objective(self.relations, self.options, f, 1)
+        answer = problem.answer(problem.search(Deadline(None)))
+        if answer.certificate is None or answer.vacuous:
+            raise SolverError(f"the solution rounds to no exact proof: {answer.reason}")
+        return answer.certificate
 
-    def _solved(
-        self, goal: Polynomial | Frobenius, solver: str | None, tolerance: float
-    ) -> Pseudoexpectation:
-        if isinstance(goal, Polynomial):
-            goal /= variation(goal, self._frame)[0].unit
-        program, plain, problem = self._posed(goal)
-        if problem.zeros.nnz:
-            solver = solver or "interior"  # Clarabel often stalls on these, even when small
-        solution = sdp.solve(problem, solver, tolerance)
-        _require_feasible(solution, self.degree)
-        result = _pseudoexpectation(program, plain, solution, max(OWN_VIOLATION, 10 * tolerance))
-        if (
-            solution.status is Status.STALLED
-            and problem.cost.any()
-            and not solution.error < STALLED_ERROR
-        ):
-            raise SolverError(
-                f"the solver stalled with an error of {solution.error:.1g}; the objective may be "
-                "unbounded. Add bounds, or try another solver"
-            )
-        return result
+    def _constraint(self, target: AffinePolynomial) -> SOSConstraint:
+        return _constraint(self.relations, self.variables, self.options, target)
 
-    def _posed(self, goal: Polynomial | Frobenius) -> tuple[Program, SDP, SDP]:
-        """The program, and its SDP without and with the goal."""
-        if any(r.sign is Sign.ZERO and self.layout.spans(r) for r in self.relations):
-            program, equations = build_bordered(self.relations, self.layout, self._frame)
-            if program.standard[:1] != ((),):
-                raise Infeasible(INCONSISTENT)
-            return (
-                program,
-                _minimizing(program, ZERO, equations),
-                _minimizing(program, goal, equations),
-            )
-        program = self._program
-        # A solver can take a slow descent to minus infinity for a minimum.
-        if isinstance(goal, Polynomial) and not prune(program, _vector(program, goal), True):
-            raise SolverError(UNBOUNDED)
-        return program, self._problem(None), self._problem(goal)
+    def _form(self, goal: Frobenius) -> ConicForm:
+        """For an export, whose moments must be the same for every objective."""
+        constraint = _bounding(self.relations, self.variables, self.options, goal)
+        scaling = fitted(self.relations, balanced(self.relations))
+        return dual.moment_form(replace(constraint, scaling=scaling), dual.FOR_ANY_OBJECTIVE)
 
-    def _own(self, pE: Pseudoexpectation) -> Pseudoexpectation:
-        return replace(pE, cliques=self.layout.cliques, system=self.system)
-
-    def _search(self, prove: object) -> tuple[Relation, GramSearch]:
+    def _claim(self, prove: RelationLike) -> tuple[Relation, ConicForm]:
         (claim, *more), _ = Reader().problem(prove, self.relations)
         if more or claim.sign is Sign.ZERO:
             raise InputError("an export proves one inequality at a time")
-        frame = balanced(self.relations, [claim.polynomial])
-        target = Target.of(claim.polynomial, frame)
-        layout = Layout.dense(self.degree, variables_of([claim, *self.relations]), self.relations)
-        layout = replace(self.layout, caps=layout.caps)
-        if layout.cliques:
-            layout = layout.over(layout.cliques)
-        program = build(
-            self.relations, layout, frame, target.polynomial, claim.sign is Sign.POSITIVE
-        )
-        search = GramSearch(program, target, self._premises, strict=claim.sign is Sign.POSITIVE)
-        if search.program is None:
+        constraint = self._constraint(AffinePolynomial(claim.polynomial))
+        scaling = balanced(self.relations, [claim.polynomial])
+        reduced = reduce(SOSProgram.of(replace(constraint, sign=claim.sign, scaling=scaling)))
+        if reduced is None:
             raise SolverError(f"the claim's coefficients rule out a proof of degree {self.degree}")
-        if not search.program.standard:
+        if not len((form := ConicForm(reduced)).known):
             raise InputError("the claim leaves a solver nothing to choose; call `prove` on it")
-        return claim, search
+        return claim, form
+
+    def _problem(self, minimize: Goal, prove: RelationLike | None) -> SDP:
+        if prove is None:
+            return dual.user_problem(self._form(goal := _objective(minimize)), goal.entries)
+        if minimize is not None:
+            raise InputError("give `minimize` or `prove`, not both")
+        return self._claim(prove)[1].centre_problem
+
+    def _own(self, moments: Moments, goal: Frobenius) -> Pseudoexpectation:
+        names = {*self.variables, *goal.linear.variables}
+        cliques = basis_for(self.options, self.degree, names, ()).cliques
+        rules = square_rules(self.relations)
+        return Pseudoexpectation(moments, self.degree, rules, cliques, self.system)
 
     def __repr__(self) -> str:
-        return f"Relaxation: {self.size}" + f"; cannot use: {', '.join(self.unused)}" * bool(
-            self.unused
-        )
+        unused = f"; cannot use: {', '.join(self.unused)}" if self.unused else ""
+        return f"Relaxation: {self.size}{unused}"
 
 
 def _solve(
-    relaxation: Relaxation, objective: Polynomial | Frobenius, solver: str | None, accuracy: float
-) -> Iterator[Pseudoexpectation]:
-    yield relaxation._solved(objective, solver, accuracy)
+    relations: tuple[Hypothesis, ...],
+    variables: tuple[str, ...],
+    options: Options,
+    goal: Frobenius,
+    solver: str | None,
+    accuracy: float,
+    deadline: Deadline,
+) -> Moments:
+    """In the worker."""
+    constraint, f = _bounding(relations, variables, options, goal), goal.linear
+    basis = replace(constraint.basis, bordered=True)
+    if goal.entries:
+        scaling = fitted(relations, balanced(relations))
+        constraint = replace(constraint, basis=basis, scaling=scaling)
+        return dual.solve_least_squares(constraint, goal.entries, solver, accuracy)
+    # If points attain the relaxation's value, the distribution on them is an optimum.
+    tight = None if solver else tight_bound(f, relations, options, deadline)
+    if tight and (points := tight.minimizers()):
+        points = [dict.fromkeys(basis.caps, 0.0) | point for point in points]
+        return uniform(points, basis.degree, square_rules(relations))
+    scaling = fitted(relations, shifted_and_balanced(relations, [f - f.constant], True))
+    return dual.solve_moments(replace(constraint, basis=basis, scaling=scaling), solver, accuracy)
 
 
-def _minimizing(
-    program: Program, goal: Polynomial | Frobenius, equations: sparse.csr_array | None = None
-) -> SDP:
-    cost = _vector(program, goal if isinstance(goal, Polynomial) else goal.linear)
-    problem = replace(program.bound_problem(cost), equations=equations)
-    if isinstance(goal, Polynomial):
-        return problem
-    return with_squares(problem, forms(program, goal.entries))
+def _constraint(
+    relations: tuple[Hypothesis, ...],
+    variables: tuple[str, ...],
+    options: Options,
+    target: AffinePolynomial,
+) -> SOSConstraint:
+    assert options.degree is not None
+    basis = basis_for(options, options.degree, {*variables, *target.known.variables}, relations)
+    return SOSConstraint(target, tuple(map(Fact.assumed, relations)), basis)
 
 
-def _vector(program: Program, p: Polynomial) -> sdp.Floats:
-    return program.vector(program.frame.inward(p))
+def _bounding(
+    relations: tuple[Hypothesis, ...], variables: tuple[str, ...], options: Options, goal: Frobenius
+) -> SOSConstraint:
+    names = (*variables, *variables_of(goal.entries))
+    constraint = _constraint(relations, names, options, AffinePolynomial.less_bound(goal.linear))
+    _require_held(constraint.basis, [goal.linear, *goal.entries], relations)
+    return constraint
 
 
-def _require_feasible(solution: Solution, degree: int) -> None:
-    if solution.status is Status.INFEASIBLE:
-        raise Infeasible(
-            f"the solver found no pseudoexpectation of degree {degree}; "
-            "`refute` may prove that the system has no solution"
-        )
-    if solution.status is Status.UNBOUNDED:
-        raise SolverError(UNBOUNDED)
+def _require_held(
+    basis: MonomialBasis, polynomials: list[Polynomial], relations: tuple[Hypothesis, ...]
+) -> None:
+    support, rules = basis.support, square_rules(relations)
+    for m in (m for p in polynomials for m in divide(p, rules)[0].terms):
+        if m not in support:
+            raise InputError(
+                f"the relaxation of degree {basis.degree} does not hold the monomial {monomial(m)}"
+            )
 
 
-def _pseudoexpectation(
-    program: Program, problem: SDP, solution: Solution, tolerance: float
-) -> Pseudoexpectation:
-    y = solution.y[: len(problem.cost)]
-    if (violation := problem.violation(y)) > tolerance:
-        raise SolverError(
-            f"the solution misses the constraints by {violation:.1g}; try another solver, or "
-            "`refute` in case there is no solution"
-        )
-    return program.pseudoexpectation(np.append(1, y))
+def _objective(minimize: Goal) -> Frobenius:
+    if isinstance(minimize, Frobenius):
+        return minimize
+    return Frobenius((), ZERO if minimize is None else polynomial(minimize))
 
 
-def _objective(minimize: object) -> Polynomial | Frobenius:
-    return (
-        minimize
-        if isinstance(minimize, Frobenius)
-        else polynomial(0 if minimize is None else minimize)
-    )
-
-
-def _solution(solved: object) -> Solution:
+def _solution(solved: Any) -> Solution:
     if isinstance(solved, str | os.PathLike):
         return sdpa.read(solved)
-    library = type(solved).__module__.partition(".")[0]
-    if library not in ("cvxpy", "picos"):
-        raise InputError(
-            "expected a solved cvxpy or PICOS problem, or the path of the output of sdpa"
-        )
-    return modelling.from_cvxpy(solved) if library == "cvxpy" else modelling.from_picos(solved)
+    if hasattr(solved, "var_dict"):
+        return modelling.from_cvxpy(solved)
+    if hasattr(solved, "last_solution"):
+        return modelling.from_picos(solved)
+    raise InputError("expected a solved cvxpy or PICOS problem, or the path of the output of sdpa")

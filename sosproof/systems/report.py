@@ -11,12 +11,12 @@ import numpy as np
 
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign
 from sosproof.algebra.division import square_rule
-from sosproof.compiler.cliques import Cover
-from sosproof.compiler.scaling import Frame, balanced, fitted
 from sosproof.errors import TooLarge
-from sosproof.pseudo import Pseudoexpectation
-from sosproof.pseudo.moments import expect, monomials
+from sosproof.moments.cliques import Cover
+from sosproof.moments.expectation import Pseudoexpectation
+from sosproof.moments.lazy import expect, monomials
 from sosproof.shown import Shown
+from sosproof.sos.scaling import AffineScaling, balanced, fitted
 
 SQUARES = "squares"
 MAX_VALUES, MAX_SIDE = 200_000, 1_500  # for one relation on one clique
@@ -66,8 +66,8 @@ def report(pE: Pseudoexpectation, constraints: Mapping[str, Iterable[Hypothesis]
 
 
 class _Tester:
-    def __init__(self, pE: Pseudoexpectation, frame: Frame) -> None:
-        self.pE, self.frame = pE, frame
+    def __init__(self, pE: Pseudoexpectation, scaling: AffineScaling) -> None:
+        self.pE, self.scaling = pE, scaling
         self.cover = Cover(pE.cliques or [pE.variables])
         self.typical = cache(self._typical)
 
@@ -125,5 +125,5 @@ class _Tester:
             return 1.0
         # A variable that is pinned at 0 has no size but the one that the constraints suggest.
         return max(
-            abs(float(self.pE.moments.get((x, x), 0))) ** 0.5, float(self.frame.scale.get(x, 1))
+            abs(float(self.pE.moments.get((x, x), 0))) ** 0.5, float(self.scaling.scale.get(x, 1))
         )

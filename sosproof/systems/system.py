@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -11,16 +11,17 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, variables_of
+from sosproof.algebra import Hypothesis, Sign, variables_of
 from sosproof.algebra.array import Array, polynomials
+from sosproof.algebra.division import square_rule
 from sosproof.algebra.printing import brief, natural
-from sosproof.compiler import Layout
 from sosproof.errors import InputError
-from sosproof.pseudo import Pseudoexpectation
-from sosproof.pseudo.names import exact_point
+from sosproof.moments.expectation import Pseudoexpectation
+from sosproof.moments.sources import exact_point
+from sosproof.search.attempts import basis_for
+from sosproof.search.options import Cliques, DegreeIn, Options, even
 from sosproof.shown import Shown
 from sosproof.syntax import Reader
-from sosproof.systems.layouts import chosen_layout
 from sosproof.systems.relaxation import Relaxation
 from sosproof.systems.report import Report, report
 
@@ -127,8 +128,8 @@ class System(Shown):
         self,
         degree: int | None = None,
         *,
-        degree_in: Mapping[Any, int] | None = None,
-        cliques: str | Iterable[object] | None = None,
+        degree_in: DegreeIn = None,
+        cliques: Cliques = None,
     ) -> Relaxation:
         """The relaxation of this degree, by default the least even one that uses every constraint.
 
@@ -140,25 +141,30 @@ class System(Shown):
 
         Nothing is compiled yet. A relaxation that could not fit is refused here.
         """
+        names = self.variables
         small = [r for c in self.constraints.values() if not c.arguments for r in c]
-        layout = chosen_layout(self.variables, small, self.degree, degree, degree_in, cliques)
-        # The moment matrix alone may rule it out, before any large family is expanded.
-        layout.size([]).require_room()
-        relations, unused = [], []
+        entries = [p for r in small for p in r.entries]
+        options = Options.read(entries, degree, degree_in, cliques, variables=names)
+        top = even(self.degree) if options.degree is None else options.degree
+        options = replace(options, degree=top)
+        basis, relations, unused = basis_for(options, top, names, small), [], []
+        if any(c.arguments for c in self.constraints.values()):
+            # The moment matrix alone may rule it out, before any large family is expanded.
+            equations = (r for r in small if r.sign is Sign.ZERO)
+            simple = (r for r in equations if len(r.entries[0].terms) == 1 or square_rule(r))
+            Relaxation(tuple(simple), tuple(names), options)
         for name, c in self.constraints.items():
-            expanded = [] if c.arguments and c.degree > layout.degree else c.relations
-            usable = [r for r in expanded if layout.fits(r)]
+            expanded = [] if c.arguments and c.degree > top else c.relations
+            usable = [r for r in expanded if basis.fits(r)]
             relations += usable
-            if c.degree > layout.degree or len(usable) < len(expanded):
+            if c.degree > top or len(usable) < len(expanded):
                 unused.append(name)
-        caps = Layout.dense(layout.degree, self.variables, relations).caps
-        layout = layout if caps == layout.caps else replace(layout, caps=caps)
-        relaxation = Relaxation(tuple(relations), layout, tuple(unused), self)
+        relaxation = Relaxation(tuple(relations), tuple(names), options, tuple(unused), self)
         if unused:
             listed = ", ".join(f"{name} (degree {self[name].degree})" for name in unused)
-            sparse = " with these cliques and groups" * bool(layout.cliques or layout.limits)
+            sparse = " with these cliques and groups" if options.is_sparse else ""
             warnings.warn(
-                f"a relaxation of degree {layout.degree}{sparse} cannot use: {listed}", stacklevel=2
+                f"a relaxation of degree {top}{sparse} cannot use: {listed}", stacklevel=2
             )
         return relaxation
 

@@ -75,6 +75,8 @@ def verify_all(
     """As `verify`, but return by name every theorem that was asked about."""
     if isinstance(certificate, str | os.PathLike):
         certificate = load(certificate)
+    # A pseudoexpectation that is evidence against a claim carries its certificate.
+    certificate = getattr(certificate, "certificate", None) or certificate
     if not isinstance(certificate, Certificate):
         raise InputError(f"expected a certificate or its path, not {type(certificate).__name__}")
     return examine(certificate, data).matching(claim, given, degree)

@@ -16,7 +16,7 @@ from sosproof.display.text import WIDTH
 from sosproof.errors import InputError
 from sosproof.files import read_text
 from sosproof.kernel import Certificate
-from sosproof.prover import Status
+from sosproof.search import Status
 
 MAX_MEGABYTES = 5
 LAW = {"law", "rho", "covariance", "transform"}

@@ -11,9 +11,9 @@ from sosproof.cli.problems import goal_of, is_readable, read_lines, read_problem
 from sosproof.cli.searching import certificate_of, degree_option, fields_of, jobs_option
 from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
 from sosproof.errors import InputError
-from sosproof.prover import Optimum, Status
-from sosproof.prover.batch import Batch, Name
-from sosproof.prover.results import Answer
+from sosproof.search import Optimum, Status
+from sosproof.search.batch import Batch, Name
+from sosproof.search.results import Answer
 from sosproof.syntax.problem_file import Problem
 
 TASKS = ("prove", "refute", "minimize", "maximize")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -24,6 +25,8 @@ from sosproof.estimators.decoding.trimming import least_squares
 from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
 from sosproof.shown import Shown
+
+log = logging.getLogger(__name__)
 
 MAX_ADDED = 30
 WIDENINGS = (0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)  # the default ε tries these units in turn
@@ -86,21 +89,17 @@ def certify_list(
     wanted = fmpq() if epsilon is None else rational(epsilon)
     statement = Statement(len(labels), d, size, width, rational(rho), wanted, ())
     arguments = (statement, rows.tolist(), listed, bool(intercept), extend)
-    (found,) = worker.stream(
-        f"{__name__}:_search", arguments, worker.Deadline(time_limit), progress
-    )
-    assert isinstance(found, CertifiedList)
-    return found
+    return worker.call(_search, arguments, worker.Deadline(time_limit), progress)
 
 
 def _search(
     statement: Statement, table: list[list[fmpq]], listed: Floats, intercept: bool, extend: bool
-) -> Iterator[CertifiedList]:
+) -> CertifiedList:
     rows = [[*row[:-1], *[fmpq(1)] * intercept, row[-1]] for row in table]
     values = np.array(rows, dtype=float)
-    worker.tell("splitting the ball into boxes")
+    log.info("splitting the ball into boxes")
     statement, root = _Search(statement, values[:, :-1], values[:, -1]).complete(listed, extend)
-    worker.tell("writing and checking the proof")
+    log.info("writing and checking the proof")
     subject: dict[str, Any] = {
         "kind": KIND,
         "samples": statement.samples,
@@ -117,7 +116,7 @@ def _search(
     certificate = Certificate({"complete": proof}, subject={k: str(v) for k, v in subject.items()})
     certificate.check()
     epsilon, rho = fraction(statement.epsilon), fraction(statement.rho)
-    yield CertifiedList(_floats(statement), epsilon, rho, certificate)
+    return CertifiedList(_floats(statement), epsilon, rho, certificate)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from sosproof.estimators.decoding import rounding
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Rounded, Trace
-from sosproof.pseudo import Pseudoexpectation
+from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.sdp import Floats, Integers
 
 Mask = NDArray[np.bool_]

@@ -17,10 +17,10 @@ from sosproof.estimators.decoding import inputs, mean, regression, steps
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
 from sosproof.estimators.decoding.scales import surprise
-from sosproof.estimators.decoding.steps import Progress, Steps
+from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.means.inputs import whole
 from sosproof.sdp import Floats, Integers
-from sosproof.worker import Deadline
+from sosproof.worker import Deadline, Listener
 
 
 class _WrongType(InputError, TypeError):
@@ -43,7 +43,11 @@ class _ListDecoder(BaseEstimator):  # type: ignore[misc]
         )
 
     def _decode(
-        self, search: Callable[[Steps], Decoded], X: ArrayLike, deadline: Deadline, tell: Progress
+        self,
+        search: Callable[[Steps], Decoded],
+        X: ArrayLike,
+        deadline: Deadline,
+        tell: Listener | None,
     ) -> Decoded:
         found = steps.run(search, deadline, tell)
         _table(X, partial(validate_data, self))  # only a fit that succeeds records its columns
@@ -122,7 +126,7 @@ class ListDecodableRegression(_ListDecoder):
         self.degree_in, self.slack, self.rounding, self.polish = degree_in, slack, rounding, polish
         self.max_samples, self.random_state, self.time_limit = max_samples, random_state, time_limit
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, progress: Progress = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, progress: Listener | None = None) -> Self:
         """Find the list.
 
         Parameters
@@ -167,7 +171,7 @@ class ListDecodableRegression(_ListDecoder):
         kappa: float = 4,
         epsilon: float | None = None,
         time_limit: float | None = 60,
-        progress: Progress = None,
+        progress: Listener | None = None,
     ) -> CertifiedList:
         """Prove that every model that fits M samples to within kappa·sigma is near the list.
 
@@ -236,7 +240,7 @@ class ListDecodableMean(_ListDecoder):
         self.degree_in, self.slack, self.rounding, self.polish = degree_in, slack, rounding, polish
         self.max_samples, self.random_state, self.time_limit = max_samples, random_state, time_limit
 
-    def fit(self, X: ArrayLike, y: None = None, *, progress: Progress = None) -> Self:
+    def fit(self, X: ArrayLike, y: None = None, *, progress: Listener | None = None) -> Self:
         """Find the list.
 
         Parameters

@@ -1,5 +1,6 @@
 """The search behind `ListDecodableMean`."""
 
+import logging
 from dataclasses import dataclass
 from math import ceil, comb
 
@@ -7,7 +8,6 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from sosproof import worker
 from sosproof.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import centring, scales
@@ -26,6 +26,8 @@ from sosproof.estimators.decoding.scales import Level, Scaled
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Trace
 from sosproof.sdp import Floats, Integers
+
+log = logging.getLogger(__name__)
 
 MOST_MOMENTS = 36  # of mu, when the number of components is ours to choose
 MAX_SOLVED = 10_000  # all their distances are held at once
@@ -120,7 +122,7 @@ class _Search:
 
     def attempt(self, group: _Group) -> Solved | SolverError:
         count, components = group.projected.shape
-        worker.tell(f"solving for {count:,} samples on {components} components")
+        log.info(f"solving for {count:,} samples on {components} components")
         program = RobustMeanSDP(
             group.projected, group.size / count, group.sigma, degree_in=self.degree
         )
@@ -167,7 +169,7 @@ class _Search:
         return found
 
     def polished(self, levels: list[Level], groups: list[tuple[_Group, Solved]]) -> list[Scaled]:
-        worker.tell("polishing")
+        log.info("polishing")
         found: list[Scaled] = []
         for level in levels:
             starts = [self.starts(group, s) for group, s in groups if group.level is level]

@@ -13,7 +13,7 @@ from sosproof import constraints as c
 from sosproof.algebra import rational, total
 from sosproof.algebra.array import Array, polynomials, vector
 from sosproof.estimators.decoding import inputs
-from sosproof.pseudo import Pseudoexpectation
+from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.sdp import Floats
 from sosproof.shown import Shown
 from sosproof.systems import Relaxation, System, frobenius

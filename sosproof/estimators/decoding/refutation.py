@@ -8,8 +8,8 @@ from flint import fmpq
 from sosproof.algebra import CONTRADICTION, Polynomial, collect
 from sosproof.estimators.decoding.boxes import Box
 from sosproof.estimators.decoding.statement import Statement
+from sosproof.exact.terms import ONE, squares, times
 from sosproof.kernel import Assume, Cases, Identity, Multiple, Step, Term
-from sosproof.prover.terms import ONE, squares, times
 
 Face = tuple[fmpq, Step]  # a bound on one coordinate, and its proof
 Faces = tuple[tuple[Face, Face], ...]  # the lower and the upper one of each

@@ -1,5 +1,6 @@
 """The search behind `ListDecodableRegression`."""
 
+import logging
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
@@ -9,7 +10,6 @@ import numpy as np
 from scipy.special import chdtri, fdtri
 
 from sosproof import constraints as c
-from sosproof import worker
 from sosproof.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import mixtures, trimming
@@ -28,6 +28,8 @@ from sosproof.estimators.decoding.trace import Trace
 from sosproof.estimators.decoding.trimming import BAND, Fit, least_squares
 from sosproof.estimators.decoding.whitening import Whitened, clipped, likely_radius
 from sosproof.sdp import Floats, Integers
+
+log = logging.getLogger(__name__)
 
 MAX_FEATURES = 30
 BUDGET = 300_000  # samples × (moments of l)²: a few seconds
@@ -71,7 +73,7 @@ def _prepared(
     X: Floats, y: Floats, settings: Settings, rho: float | None, intercept: bool | None
 ) -> tuple["_Search", list[list[float]]]:
     """The search, and the radii to try: one list, and another in case that gives nothing."""
-    worker.tell("searching from random starts")
+    log.info("searching from random starts")
     search = _Search(X, y, settings, rho, bool(intercept))
     if intercept is None and settings.size > search.d + 1:
         shifted = _Search(X, y, settings, rho, True)
@@ -214,7 +216,7 @@ class _Search:
         if len(rows) < self.size:
             raise Infeasible("fewer than M samples are within reach")
         rows, size = subsample(rows, self.size, self.limit, settings.generator())
-        worker.tell(f"solving for {len(rows):,} samples at degree {self.degree}")
+        log.info(f"solving for {len(rows):,} samples at degree {self.degree}")
         # Shrinking a sample shrinks its residual, so the truth stays feasible.
         longest = sigma / FINEST
         shrink = np.minimum(clipped(data.X[rows]), longest / np.maximum(norms[rows], longest))
@@ -233,7 +235,7 @@ class _Search:
 
     def polished(self, radius: float, solved: Solved) -> list[Fit]:
         """A weak relaxation's votes huddle near its mean, so start from its Gaussian too."""
-        worker.tell("polishing")
+        log.info("polishing")
         rng = self.settings.generator()
         drawn = solved.pE.sample(solved.program.x, MAX_STARTS // 4, rng)
         starts = radius * np.vstack([solved.starts(rng), drawn])

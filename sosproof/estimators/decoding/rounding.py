@@ -5,6 +5,7 @@ the program. Where conditioning would need moments that are not held, it solves 
 sample fixed, which is a substitute that the paper's theorems do not cover.
 """
 
+import logging
 from dataclasses import replace
 from math import ceil
 from typing import Any
@@ -12,7 +13,6 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from sosproof import worker
 from sosproof.errors import Infeasible, InputError, SolverError
 from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.conditioning import (
@@ -23,8 +23,10 @@ from sosproof.estimators.decoding.conditioning import (
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.steps import Steps, configured
 from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
-from sosproof.pseudo import Pseudoexpectation
+from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.sdp import Floats
+
+log = logging.getLogger(__name__)
 
 NOISE = 1e-6  # in Ẽ[w]
 
@@ -187,7 +189,7 @@ def _contract(
 ) -> Rounded:
     trace = list(listed.trace)
     while rho > program.resolution:
-        worker.tell(f"contracting {len(listed.weights)} candidates to a radius of {rho:.2g}")
+        log.info(f"contracting {len(listed.weights)} candidates to a radius of {rho:.2g}")
         points, weights = [listed.candidates[:0]], [listed.weights[:0]]
         # A seed for each centre, so that the list does not depend on where each is solved.
         calls = [

@@ -4,17 +4,16 @@ A search is a function that hands each slow step to a `Steps`. It does little el
 worker can be stopped when time runs out.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from sosproof import worker
-from sosproof.parallel import side_by_side
-from sosproof.worker import Deadline
+from sosproof.parallel import imap_unordered
+from sosproof.worker import Deadline, Listener
 
 R = TypeVar("R")
-Progress = Callable[[str], object] | None
 
 
 class Steps:
@@ -32,15 +31,15 @@ class _InWorkers(Steps):
     """Sends each step to a worker, and independent steps to several at once."""
 
     deadline: Deadline
-    progress: Progress = None
+    progress: Listener | None = None
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
-        return _in_worker(function, arguments, self.deadline, self.progress)
+        return worker.call(function, arguments, self.deadline, self.progress)
 
     def starmap(self, function: Callable[..., R], calls: Sequence[tuple[Any, ...]]) -> list[R]:
         if len(calls) < 2:
             return super().starmap(function, calls)
-        results = dict(side_by_side(partial(_in_worker, function), calls, None, self.deadline))
+        results = dict(imap_unordered(partial(worker.call, function), calls, None, self.deadline))
         return [results[place] for place in range(len(calls))]
 
 
@@ -49,7 +48,7 @@ def configured() -> Steps:
     return _InWorkers(Deadline(None)) if _is_parallel() else Steps()
 
 
-def run(search: Callable[[Steps], R], deadline: Deadline, progress: Progress) -> R:
+def run(search: Callable[[Steps], R], deadline: Deadline, progress: Listener | None) -> R:
     """The result of a search, by the deadline."""
     workers = _InWorkers(deadline, progress)
     # With one job the whole search goes to one worker, which saves copying between the steps.
@@ -60,19 +59,3 @@ def _is_parallel() -> bool:
     from joblib import effective_n_jobs  # slow to import, and workers never ask
 
     return bool(effective_n_jobs(None) > 1)
-
-
-def _in_worker(
-    function: Callable[..., R],
-    arguments: tuple[Any, ...],
-    deadline: Deadline,
-    progress: Progress = None,
-) -> R:
-    results: list[R] = list(
-        worker.stream(f"{__name__}:_job", (function, arguments), deadline, progress)
-    )
-    return results[0]
-
-
-def _job(function: Callable[..., R], arguments: tuple[Any, ...]) -> Iterator[R]:
-    yield function(*arguments)

@@ -7,8 +7,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from sosproof.algebra import Sign
+from sosproof.exact.terms import ONE, contradiction, times
 from sosproof.kernel import Assume, Cases, Identity, Instance, Multiple, Step
-from sosproof.prover.terms import ONE, contradiction, times
 from sosproof.syntax.formula import Formula, Rule
 
 # A node n when it is chosen, so that its selector is positive, and ~n when it is not.

@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from flint import fmpq
@@ -16,11 +15,11 @@ from sosproof.formats.smt.conflicts import Conflict, Conflicts
 from sosproof.formats.smt.theory import Theory, used
 from sosproof.formats.smt.trail import Trail
 from sosproof.kernel import Certificate, Counterexample, Step, in_order
-from sosproof.prover import Cause, Result, Status
-from sosproof.prover.questions import Listener
+from sosproof.search import Cause, Result, Status
 from sosproof.syntax.formula import Rule, Valuation
 from sosproof.syntax.smtlib import MAX_MEGABYTES, Script, parse_script
 from sosproof.verification.subjects.smtlib import require_model, require_refutation
+from sosproof.worker import Listener
 
 SUBJECT = {"kind": "smtlib"}
 
@@ -45,7 +44,7 @@ def refute_smtlib(
     theory = Theory(optional_degree(degree), deadline, progress)
     arguments = (read_text(path, MAX_MEGABYTES), os.fspath(path))
     try:
-        ((script, rules),) = worker.stream(f"{__name__}:_read", arguments, deadline)
+        script, rules = worker.call(_read, arguments, deadline)
         return _Search(script, rules, theory).run()
     except OutOfTime as error:
         return _unknown(Cause.OUT_OF_TIME, f"{error}. Raise the time limit")
@@ -53,10 +52,10 @@ def refute_smtlib(
         return _unknown(Cause.TOO_LARGE, str(error))
 
 
-def _read(text: str, name: str) -> Iterator[tuple[Script, list[Rule]]]:
+def _read(text: str, name: str) -> tuple[Script, list[Rule]]:
     """It runs in the worker, because expanding a short script can take long."""
     script = parse_script(text, name)
-    yield script, script.formula.rules()
+    return script, script.formula.rules()
 
 
 class _Search:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from flint import fmpq
 
 from sosproof.algebra import CONTRADICTION, Hypothesis, rational
+from sosproof.exact.univariate import decide
 from sosproof.kernel import Assume
-from sosproof.prover import Cause, Result, Status, refute
-from sosproof.prover.questions import MOST_SECONDS, Listener
-from sosproof.prover.univariate import decide
+from sosproof.search import Cause, Result, Status, refute
 from sosproof.syntax.formula import Rule
-from sosproof.worker import Deadline
+from sosproof.worker import HORIZON, Deadline, Listener
 
 Point = dict[str, fmpq]
 
@@ -34,7 +33,7 @@ class Theory:
 
     @property
     def longest(self) -> float:
-        return min(self.deadline.seconds, MOST_SECONDS)
+        return min(self.deadline.seconds, HORIZON)
 
     def may_improve(self, result: Result) -> bool:
         """Whether more time is to be had for a case left open, and could settle it."""

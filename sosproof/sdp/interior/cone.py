@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.sdp.problem import Floats, Integers, places
+from sosproof.sdp.blocks import Floats, Integers, places
 
 
 class Cone:

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
+from sosproof.sdp.blocks import Floats, Integers
 from sosproof.sdp.interior.schur import Piece
 from sosproof.sdp.interior.structure import Structure
-from sosproof.sdp.problem import Floats, Integers
 
 # Relative increases of the diagonal, tried in turn. The caller's refinement undoes them.
 RIDGES = (1e-15, 1e-13, 1e-11, 1e-9, 1e-6)

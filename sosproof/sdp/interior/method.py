@@ -15,11 +15,12 @@ import numpy as np
 from scipy import sparse
 
 from sosproof.errors import TooLarge
+from sosproof.sdp.blocks import Floats
 from sosproof.sdp.interior.cone import Cone, Scaling, join
 from sosproof.sdp.interior.factor import Factor
 from sosproof.sdp.interior.schur import pieces
 from sosproof.sdp.interior.structure import Structure, lifted
-from sosproof.sdp.problem import SDP, Floats, Solution, Status
+from sosproof.sdp.problem import SDP, Solution, Status
 
 MAX_STEPS, MAX_REFINEMENTS = 120, 8
 MAX_DENSE = 15_000  # the side of the dense part of the Schur complement: 1.8 GB a copy
@@ -64,13 +65,15 @@ class _Model:
             )
         self.cone = Cone(sdp.sides)
         sizes = np.maximum(_row_sizes(sdp.matrix), np.abs(sdp.constant) * 1e-3)
-        largest = np.maximum.reduceat(sizes, np.cumsum(sdp.sizes) - sdp.sizes)
-        self.weights = np.repeat(_reciprocal(largest), sdp.sizes)
+        largest = np.maximum.reduceat(sizes, np.cumsum(sdp.packing.sizes) - sdp.packing.sizes)
+        self.weights = np.repeat(_reciprocal(largest), sdp.packing.sizes)
         matrix = sparse.diags_array(self.weights) @ sdp.matrix[:, structure.order]
         self.matrix = sparse.csr_array(matrix)[self.cone.packed]
         self.adjoint = sparse.csr_array(self.matrix.T)
         self.constant = (self.weights * sdp.constant)[self.cone.packed]
-        zeros = sparse.csr_array(sparse.diags_array(_reciprocal(_row_sizes(sdp.zeros))) @ sdp.zeros)
+        zeros = sparse.csr_array(
+            sparse.diags_array(_reciprocal(_row_sizes(sdp.equality_matrix))) @ sdp.equality_matrix
+        )
         self.equations, self.offsets = zeros[:, 1 + structure.order], zeros[:, [0]].toarray()[:, 0]
         self.combination = sparse.csr_array(self.equations.T)
         body = structure.body

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from sosproof.sdp.blocks import Floats, Integers, places, triangle
 from sosproof.sdp.interior.cone import Cone
-from sosproof.sdp.problem import Floats, Integers, places, triangle
 
 CACHE = 150_000  # the numbers in one piece's intermediate result
 DENSE = 0.1  # from this share of nonzeros on, dense products are quicker

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
+from sosproof.sdp.blocks import Integers
 from sosproof.sdp.interior.schur import incidence
-from sosproof.sdp.problem import SDP, Integers
+from sosproof.sdp.problem import SDP
 
 SMALL = 200  # up to this many variables, no structure is worth finding
 LEAF = 1_500  # the most variables in a leaf
@@ -20,7 +21,7 @@ def lifted(sdp: SDP) -> SDP:
     A block with few entries in very many variables, such as a sum over all samples, would fill
     the Schur complement. As equations, its entries only add a thin border.
     """
-    sizes, count = sdp.sizes, len(sdp.cost)
+    sizes, count = sdp.packing.sizes, len(sdp.cost)
     widths = np.diff(incidence(sdp.matrix, sizes).indptr)
     wide = widths > max(SMALL, 3 * np.median(widths), 3 * widths[widths <= sizes].max(initial=0))
     rows = np.flatnonzero(np.repeat(wide, sizes) & (np.diff(sdp.matrix.indptr) > 0))
@@ -43,7 +44,7 @@ def lifted(sdp: SDP) -> SDP:
         np.append(sdp.cost, np.zeros(len(first))),
         sdp.offset,
         sparse.block_array(
-            [[sdp.zeros, None], [forms, -sparse.eye_array(len(first))]], format="csr"
+            [[sdp.equality_matrix, None], [forms, -sparse.eye_array(len(first))]], format="csr"
         ),
     )
 
@@ -69,8 +70,8 @@ class Structure:
 
     @staticmethod
     def of(sdp: SDP) -> "Structure":
-        count, border = len(sdp.cost), sdp.zeros.shape[0]
-        touched = incidence(sdp.matrix, sdp.sizes)
+        count, border = len(sdp.cost), sdp.equality_matrix.shape[0]
+        touched = incidence(sdp.matrix, sdp.packing.sizes)
         uses = np.bincount(touched.indices, minlength=count)
         hub = (uses > 4 * np.median(uses) + 4) | (uses == 0) | (count <= SMALL)
         rest = touched[:, np.flatnonzero(~hub)]
@@ -91,7 +92,7 @@ class Structure:
         leaves = () if thin.any() else tuple(zip(sizes.tolist(), numbers.tolist(), strict=True))
         body, hubs = int((kind == 0).sum()), int(hub.sum())
         work = (
-            50.0 * np.diff(touched.indptr) @ sdp.sizes
+            50.0 * np.diff(touched.indptr) @ sdp.packing.sizes
             + sum(n * s**2 * (s + 2.0 * (hubs + border)) for s, n in leaves)
             + body * float(hubs + border) ** 2
             + float(count - body + border) ** 3 / 3

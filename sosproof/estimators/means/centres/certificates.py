@@ -14,8 +14,8 @@ from sosproof.estimators.means.centres import cantelli, exact, statements
 from sosproof.estimators.means.centres.exact import Rationals
 from sosproof.estimators.means.centres.rounding import above, root_above
 from sosproof.estimators.means.heavy_tails.buckets import means_of
+from sosproof.exact.factoring import dyadic_factor
 from sosproof.kernel import Assume, Certificate, Gram, Identity, Multiple, Product, Squares, Term
-from sosproof.rounding.factoring import dyadic_factor
 from sosproof.sdp import Floats
 
 WEIGHT_STEPS = 2**16

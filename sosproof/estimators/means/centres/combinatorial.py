@@ -4,7 +4,6 @@ Every function takes the offsets Zᵢ = Yᵢ − ν of the bucket means from the
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -89,14 +88,14 @@ def sdp_cc_compiled(offsets: object, radius: float, *, time_limit: float | None 
         worker.Deadline(time_limit),
         (table(offsets, "offsets"), positive("radius", radius)),
     )
-    (value,) = worker.stream(f"{__name__}:_compiled", arguments, deadline)
+    value = worker.call(_compiled, arguments, deadline)
     return float(value)
 
 
-def _compiled(Z: Floats, radius: float) -> Iterator[float]:
+def _compiled(Z: Floats, radius: float) -> float:
     """It runs in the worker, so that the time limit covers building the relaxation."""
     count = total(indexed("b", len(Z)))
-    yield float(qp_cc_system(Z, radius).relax(2).solve(-count, time_limit=None)(count))
+    return float(qp_cc_system(Z, radius).relax(2).solve(-count, time_limit=None)(count))
 
 
 def _most_overlapping_arcs(units: Floats, cosines: Floats) -> int:

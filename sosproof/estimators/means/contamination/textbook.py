@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,7 +92,7 @@ def sos_mean(
                 f"the sum-of-squares estimator has a limit of {MAX_ROWS} rows; use the filter"
             )
         try:
-            (weights,) = worker.stream(f"{__name__}:_selection", (standard, size, degree), deadline)
+            weights = worker.call(_selection, (standard, size, degree), deadline)
         except Infeasible:
             raise InputError(
                 f"the solver found no {size} rows that spread as little as sigma allows. "
@@ -103,7 +102,7 @@ def sos_mean(
     return Selected(frame.outward(weights @ standard / weights.sum()), weights)
 
 
-def _selection(standard: Floats, size: int, degree: int) -> Iterator[Floats]:
+def _selection(standard: Floats, size: int, degree: int) -> Floats:
     """Ẽ[w], for rows in units of sigma. It runs in the worker."""
     # Two rows of one solution are this close. The others must go, or they ruin the conditioning.
     near = np.flatnonzero((cdist(standard, standard) <= math.sqrt(2 * size)).sum(axis=1) >= size)
@@ -113,7 +112,7 @@ def _selection(standard: Floats, size: int, degree: int) -> Iterator[Floats]:
     solution = mean_system(Z, size, 1).relax(degree).solve(time_limit=None)
     weights = np.zeros(len(standard))
     weights[near] = solution(vector("w", len(near))).clip(0, 1)
-    yield weights
+    return weights
 
 
 def _fitted_frame(rows: Floats, filtered: Filtered, size: int) -> Frame:

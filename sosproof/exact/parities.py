@@ -1,0 +1,39 @@
+"""The sign changes of the variables that leave some monomials as they are."""
+
+from collections.abc import Iterable
+
+from sosproof.algebra import Monomial
+
+
+class Parities:
+    """Sorts monomials by how those sign changes act on them. Class 0 is left unchanged.
+
+    A class is a set of variables with odd exponents, modulo those of the given monomials. That
+    is linear algebra over GF(2), as in Löfberg, "Pre- and post-processing sum-of-squares programs
+    in practice" (2009).
+    """
+
+    def __init__(self, terms: Iterable[Monomial]) -> None:
+        monomials = set(terms)
+        self.bit = {x: k for k, x in enumerate(sorted({x for m in monomials for x in m}))}
+        self.echelon: dict[int, int] = {}  # by highest bit
+        for monomial in sorted(monomials, key=len):
+            if len(self.echelon) == len(self.bit):
+                break
+            if rest := self(monomial):
+                self.echelon[rest.bit_length()] = rest
+
+    def __call__(self, monomial: Monomial) -> int:
+        odd = rest = 0
+        for x in monomial:
+            odd ^= 1 << self.bit.setdefault(x, len(self.bit))
+        while top := odd.bit_length():
+            if top in self.echelon:
+                odd ^= self.echelon[top]
+            else:
+                odd, rest = odd ^ 1 << top - 1, rest | 1 << top - 1
+        return rest
+
+    @property
+    def are_trivial(self) -> bool:
+        return len(self.echelon) == len(self.bit)

@@ -1,0 +1,61 @@
+"""Short ways to write the terms of an identity, for proofs that need no search."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from flint import fmpq
+
+from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign
+from sosproof.kernel import Identity, Multiple, Product, Squares, Step, Term
+from sosproof.kernel.squares import explicit
+
+ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
+
+
+def squares(pairs: Iterable[tuple[fmpq | int, Polynomial]], *premises: Step) -> Product:
+    """Σ weight·p², times the premises."""
+    return Product(Squares(tuple((fmpq(w), p) for w, p in pairs if w and p)), premises)
+
+
+def times(weight: fmpq | int, *premises: Step) -> Product:
+    """A nonnegative number times the premises."""
+    return squares([(weight, ONE)], *premises)
+
+
+def scaled(weight: fmpq | int, premise: Step, sign: Sign) -> Term:
+    """A number times a premise of this sign. Only an equation takes a negative one."""
+    return Multiple(Polynomial.of(weight), premise) if sign is Sign.ZERO else times(weight, premise)
+
+
+def contradiction(*terms: Term) -> Identity:
+    """From terms that add up to zero, though one is positive: 0 > 0 takes −1 to 0."""
+    return Identity(CONTRADICTION, (), multiplier=Identity(ZERO > 0, terms))
+
+
+def ex_falso(claim: Relation, refutation: Step) -> Identity:
+    """Any claim, from a proof of −1 >= 0."""
+    if claim.sign is not Sign.POSITIVE:
+        return Identity(claim, (Multiple(-claim.polynomial, refutation),))
+    return Identity(claim, (times(1), Multiple(1 - claim.polynomial, refutation)))
+
+
+def square_count(terms: Iterable[Term]) -> int:
+    return sum(len(explicit(t.sigma)) if isinstance(t, Product) else 1 for t in terms)
+
+
+def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """One list of squares for each set of premises, with equal squares added up."""
+    lists: dict[tuple[Step, ...], dict[Polynomial, fmpq]] = {}
+    others: list[Term] = []
+    for term in terms:
+        if isinstance(term, Product) and isinstance(term.sigma, Squares):
+            weights = lists.setdefault(term.premises, defaultdict(fmpq))
+            for weight, p in term.sigma.squares:
+                weights[p] += weight
+        else:
+            others.append(term)
+    products = []
+    for premises, weights in lists.items():
+        highest_first = sorted(weights, key=lambda p: -p.degree)
+        products.append(Product(Squares(tuple((weights[p], p) for p in highest_first)), premises))
+    return (*products, *others)

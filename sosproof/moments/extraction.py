@@ -1,0 +1,93 @@
+"""Points from moments: by flat extension if they allow it, and otherwise by sampling."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from sosproof.algebra import Monomial, Polynomial
+from sosproof.moments.expectation import Pseudoexpectation
+from sosproof.moments.lazy import expect, has_square
+from sosproof.sdp import Floats
+
+MAX_SIDE, MAX_VARIABLES = 80, 400
+RANK_GAP = 1e3
+
+
+def samples(
+    pE: Pseudoexpectation, names: Sequence[str], rng: np.random.Generator, count: int
+) -> Floats:
+    """The mean, and then Gaussian points with the same first two moments, as columns.
+
+    These are starts for a local search, so a moment that is not held may count as zero.
+    """
+
+    def moment(*monomial: str) -> float:
+        try:
+            return _moment(pE, tuple(sorted(monomial)))
+        except KeyError:
+            return 0.0
+
+    mean = np.array(list(map(moment, names))).reshape(-1, 1)
+    if not 0 < len(names) <= MAX_VARIABLES or not count:
+        return mean
+    second = np.array([[moment(a, b) for b in names] for a in names])
+    values, vectors = np.linalg.eigh(second - mean @ mean.T)
+    root = vectors * np.sqrt(np.maximum(values, 0))
+    widest, draws = root[:, -1:], root @ rng.normal(size=(len(names), count))
+    return np.asarray(mean + np.hstack([0 * mean, widest, -widest, draws]))
+
+
+def atoms(pE: Pseudoexpectation, names: Sequence[str], several: bool) -> Floats | None:
+    """The points of the distribution that has these moments, as columns, if there is one."""
+    moment = cache(lambda monomial: _moment(pE, monomial))
+    try:
+        mean, squares = (np.array([moment((x,) * k) for x in names]) for k in (1, 2))
+        if pE.degree > 1 and (np.abs(squares - mean**2) < 1e-5 * (1 + squares)).all():
+            return mean.reshape(-1, 1)
+        return _atoms(names, moment, pE.degree) if several and 0 < len(names) < MAX_SIDE else None
+    except KeyError:
+        return None
+
+
+def _moment(pE: Pseudoexpectation, monomial: Monomial) -> float:
+    if has_square(monomial, pE.rules):
+        return float(expect(pE.moments, pE.rules, Polynomial.monomial(monomial)))
+    return float(pE.moments[monomial])
+
+
+def _atoms(names: Sequence[str], moment: Callable[[Monomial], float], degree: int) -> Floats | None:
+    """The points, as columns, of the distribution with these moments, if they are flat.
+
+    They are flat if a moment matrix has the rank of the one before it. Multiplying by each
+    variable is then a symmetric matrix on its range, and the points are the joint eigenvalues
+    (Henrion and Lasserre, "Detecting global optimality and extracting solutions", 2005).
+    """
+
+    def hankel(basis: list[Monomial], shift: Monomial = ()) -> Floats:
+        return np.array([[moment(tuple(sorted(a + b + shift))) for b in basis] for a in basis])
+
+    basis: list[Monomial] = [()]
+    values, vectors = np.ones(1), np.ones((1, 1))
+    for order in range(1, degree // 2 + 1):
+        wider = [*basis, *combinations_with_replacement(names, order)]
+        if len(wider) > MAX_SIDE:
+            break
+        spectrum = np.linalg.eigh(hankel(wider))
+        rank = _rank(spectrum[0])
+        if rank == _rank(values):
+            whiten = vectors[:, -rank:] / np.sqrt(values[-rank:])
+            shifts = np.array([whiten.T @ hankel(basis, (x,)) @ whiten for x in names])
+            mixture = np.tensordot(np.random.default_rng(0).normal(size=len(names)), shifts, 1)
+            joint = np.linalg.eigh(mixture)[1]
+            return np.asarray(np.einsum("ik,xij,jk->xk", joint, shifts, joint))
+        basis, (values, vectors) = wider, spectrum
+    return None
+
+
+def _rank(values: Floats) -> int:
+    """The number of eigenvalues above the first wide gap that leads down to noise."""
+    falling = np.maximum(values[::-1], 1e-16)
+    gaps = (falling[:-1] > RANK_GAP * falling[1:]) & (falling[1:] < 1e-4 * falling[0])
+    return int(gaps.argmax()) + 1 if gaps.any() else len(values)

@@ -1,5 +1,0 @@
-"""Pseudoexpectations: what algorithms take from a solved relaxation."""
-
-from sosproof.pseudo.expectation import Pseudoexpectation
-
-__all__ = ["Pseudoexpectation"]

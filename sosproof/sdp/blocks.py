@@ -1,0 +1,114 @@
+"""Lists of symmetric matrices, *packed* as their upper triangles, row by row and unscaled."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+T = TypeVar("T", bound=np.generic)
+
+
+class Packing:
+    """Where each entry of each block is."""
+
+    def __init__(self, sides: Sequence[int]) -> None:
+        self.sides = tuple(sides)
+        self._sides = np.array(sides, dtype=int)
+        self.sizes: Integers = self._sides * (self._sides + 1) // 2
+        self.starts: Integers = np.append(0, np.cumsum(self.sizes))
+
+    @cached_property
+    def ends(self) -> Integers:
+        """For each packed entry, its row and its column, numbered across all blocks."""
+        own = np.hstack([np.zeros((2, 0), dtype=int), *map(triangle, self.sides)])
+        return np.asarray(own + np.repeat(np.cumsum(self._sides) - self._sides, self.sizes))
+
+    @cached_property
+    def identity(self) -> Floats:
+        return np.asarray(np.equal(*self.ends), dtype=float)
+
+    @cached_property
+    def inner_product_weights(self) -> Floats:
+        """How often each packed entry occurs in its block: 1 on the diagonal, else 2."""
+        return 2 - self.identity
+
+    def spans(self) -> Iterator[tuple[int, slice]]:
+        """Each block's side, and its packed entries."""
+        starts = self.starts.tolist()
+        return zip(self.sides, map(slice, starts, starts[1:]), strict=True)
+
+    def unpack(self, packed: Floats) -> list[Floats]:
+        return [packed[span][places(side)] for side, span in self.spans()]
+
+    def batches(self, packed: Floats) -> Iterator[Floats]:
+        """The blocks of each side in one array, for NumPy to treat in one call."""
+        for side in set(self.sides) - {0}:
+            yield packed[self.starts[:-1][self._sides == side, None, None] + places(side)]
+
+    def by_block(self, values: NDArray[T]) -> list[NDArray[T]]:
+        """Split what has a value for each row of each block."""
+        return np.split(values, np.cumsum(self._sides)[:-1])
+
+    def least_eigenvalue(self, packed: Floats) -> float:
+        if not np.isfinite(packed).all():
+            return -np.inf
+        return float(min((np.linalg.eigvalsh(b).min() for b in self.batches(packed)), default=1))
+
+    def is_definite(self, packed: Floats) -> bool:
+        try:
+            return all(np.isfinite(np.linalg.cholesky(b)).all() for b in self.batches(packed))
+        except np.linalg.LinAlgError:
+            return False
+
+
+class BlockMap(Packing):
+    """The linear map y ↦ Σ yᵢFᵢ into packed blocks, and its adjoint X ↦ (⟨Fᵢ, X⟩)ᵢ."""
+
+    def __init__(self, sides: Sequence[int], matrix: sparse.csr_array) -> None:
+        super().__init__(sides)
+        self.matrix = matrix
+
+    @cached_property
+    def adjoint(self) -> sparse.csr_array:
+        return sparse.csr_array(self.matrix.T * self.inner_product_weights)
+
+    def project(self, blocks: Floats, target: Floats) -> Floats:
+        """The nearest blocks, in the Frobenius norm, that the adjoint takes to the target."""
+        for _ in range(2):
+            blocks = blocks + self.matrix @ self._solve(target - self.adjoint @ blocks)
+        return blocks
+
+    @cached_property
+    def _solve(self) -> Callable[[Floats], Floats]:
+        normal = self.adjoint @ self.matrix
+        diagonal = normal.diagonal() + 1e-300
+        if normal.nnz <= len(diagonal):
+            return lambda residual: residual / diagonal
+        # The ridge lets dependent columns through; repeating the step removes its bias.
+        ridged = sparse.csc_array(normal + sparse.diags_array(1e-13 * diagonal + 1e-30))
+        factor = sparse.linalg.splu(ridged, "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        return lambda residual: np.asarray(factor.solve(residual))
+
+
+@cache
+def triangle(side: int) -> Integers:
+    """The row and the column of each packed entry."""
+    return np.array(np.triu_indices(side))
+
+
+@cache
+def places(side: int) -> Integers:
+    """For each entry of a block, its place in the packed triangle."""
+    rows, columns = triangle(side)
+    index = np.empty((side, side), dtype=np.intp)
+    index[rows, columns] = index[columns, rows] = np.arange(len(rows))
+    return index
+
+
+def pack(blocks: Sequence[Floats]) -> Floats:
+    return np.concatenate([np.zeros(0), *(block[*triangle(len(block))] for block in blocks)])

@@ -1,0 +1,120 @@
+"""The calls that users make."""
+
+from collections.abc import Iterable
+
+from sosproof.algebra import CONTRADICTION
+from sosproof.parallel import checked_jobs
+from sosproof.search.options import Cliques, DegreeIn
+from sosproof.search.problems import Claims, Objective
+from sosproof.search.results import Optimum, Result
+from sosproof.syntax import PolynomialLike, RelationLike
+from sosproof.worker import Deadline, Listener
+
+
+def prove(
+    claim: RelationLike,
+    given: RelationLike = (),
+    degree: int | None = None,
+    time_limit: float | None = 60,
+    *,
+    degree_in: DegreeIn = None,
+    cliques: Cliques = None,
+    solver: str | None = None,
+    cases: PolynomialLike | Iterable[PolynomialLike] = (),
+    n_jobs: int | None = None,
+    progress: Listener | None = None,
+) -> Result:
+    """Prove the claim wherever `given` holds, or find a counterexample.
+
+    Parameters
+    ----------
+    claim, given : relations
+        Our own, text or SymPy, alone or in lists. Several claims are proved as one theorem each.
+    degree : int, optional
+        Ask only for a Putinar proof of this total degree.
+    time_limit : float or None
+        In seconds.
+    degree_in, cliques, solver : optional
+        The monomials to use and the solver, as for `System.relax` and `Relaxation.solve`.
+    cases : polynomials, optional
+        Each choice of their signs is searched separately, `n_jobs` at a time.
+    progress : callable, optional
+        It is called with a line of text at each stage.
+
+    Returns
+    -------
+    Result
+        It is true only if the kernel checked a proof.
+    """
+    deadline = Deadline(time_limit)
+    problem = Claims.read(claim, given, cases, degree, degree_in, cliques, solver)
+    return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
+
+
+def refute(
+    given: RelationLike,
+    degree: int | None = None,
+    time_limit: float | None = 60,
+    *,
+    degree_in: DegreeIn = None,
+    cliques: Cliques = None,
+    solver: str | None = None,
+    cases: PolynomialLike | Iterable[PolynomialLike] = (),
+    n_jobs: int | None = None,
+    progress: Listener | None = None,
+) -> Result:
+    """Prove `0 >= 1` from the relations, or find a solution of them as the counterexample.
+
+    The parameters and the result are those of `prove`.
+    """
+    deadline = Deadline(time_limit)
+    problem = Claims.read(CONTRADICTION, given, cases, degree, degree_in, cliques, solver)
+    return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
+
+
+def minimize(
+    objective: PolynomialLike,
+    given: RelationLike = (),
+    degree: int | None = None,
+    time_limit: float | None = 60,
+    *,
+    degree_in: DegreeIn = None,
+    cliques: Cliques = None,
+    solver: str | None = None,
+    progress: Listener | None = None,
+) -> Optimum:
+    """Prove a rational lower bound, and look for the points that attain it.
+
+    Parameters
+    ----------
+    objective : polynomial
+    given, degree, time_limit, degree_in, cliques, solver, progress
+        As for `prove`. If the time runs out, the best bound so far is returned.
+
+    Returns
+    -------
+    Optimum
+    """
+    deadline = Deadline(time_limit)
+    problem = Objective.read(1, objective, given, degree, degree_in, cliques, solver)
+    return problem.answer(problem.search(deadline, progress))
+
+
+def maximize(
+    objective: PolynomialLike,
+    given: RelationLike = (),
+    degree: int | None = None,
+    time_limit: float | None = 60,
+    *,
+    degree_in: DegreeIn = None,
+    cliques: Cliques = None,
+    solver: str | None = None,
+    progress: Listener | None = None,
+) -> Optimum:
+    """Prove a rational upper bound, and look for the points that attain it.
+
+    The parameters and the result are those of `minimize`.
+    """
+    deadline = Deadline(time_limit)
+    problem = Objective.read(-1, objective, given, degree, degree_in, cliques, solver)
+    return problem.answer(problem.search(deadline, progress))

@@ -1,0 +1,226 @@
+"""One question for a solver: is this polynomial Σ σ·g + Σ h·e at this degree?"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from math import inf, sqrt
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from sosproof.algebra import Hypothesis, Monomial, Sign
+from sosproof.exact.facts import Fact
+from sosproof.moments.cliques import Clique, Cover, chordal_cliques
+from sosproof.sdp import Integers, burer_monteiro, solvers
+from sosproof.search.options import Options
+from sosproof.search.scheduler import Scheduler, Task
+from sosproof.sos.basis import MonomialBasis, Size
+from sosproof.sos.conic import ConicForm
+from sosproof.sos.monomials import MonomialIndex
+from sosproof.sos.program import AffinePolynomial, SOSConstraint, SOSProgram
+from sosproof.sos.reductions import Reduced, planned_size, reduce
+from sosproof.sos.scaling import IDENTITY, AffineScaling
+
+log = logging.getLogger(__name__)
+
+# Estimated seconds: for any attempt, and for each block, multiple and nonzero that it compiles.
+LEAST_SECONDS, PER_BLOCK, PER_MULTIPLE, PER_NONZERO = 0.008, 5e-4, 2e-5, 1e-6
+PER_ENTRY = 1e-5  # of a block, for all that is done with it besides the solver's algebra
+QUICK = 0.04  # about as long as a short local search
+PER_DEGREE = 1.4  # the penalty for each step up a hierarchy, since low degrees read better
+FAILED_DESCENT = 3
+TERMS_SIDE = 40  # smaller blocks are not worth splitting by their terms
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """`cliques` and `by_terms` make the program sparse, and maybe too weak."""
+
+    target: AffinePolynomial
+    facts: Sequence[Fact]
+    degree: int
+    options: Options
+    sign: Sign = Sign.NONNEGATIVE
+    rule: str = ""  # in words, unless it is Putinar's
+    nontrivial: bool = False
+    vector: frozenset[str] = frozenset()  # the v of a matrix claim vᵀGv >= 0
+    cliques: tuple[Clique, ...] = ()
+    by_terms: bool = False
+
+    @cached_property
+    def usable(self) -> tuple[Fact, ...]:
+        return tuple(fact for fact in self.facts if fact.relation.degree <= self.degree)
+
+    @cached_property
+    def relations(self) -> list[Hypothesis]:
+        return [fact.relation for fact in self.usable]
+
+    @property
+    def is_basic(self) -> bool:
+        """Whether it is Putinar's, and no higher than it takes to use every fact."""
+        top = max(p.degree for p in (self.target.support, *(f.relation for f in self.facts)))
+        return not self.rule and self.degree <= top + top % 2
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.cliques) or self.by_terms
+
+    @cached_property
+    def constraint(self) -> SOSConstraint:
+        names = self.target.support.variables.union(*(r.variables for r in self.relations))
+        basis = basis_for(self.options, self.degree, names, self.relations, self.cliques)
+        if self.vector:
+            cap = 2 if any(fact.is_equation for fact in self.usable) else 1
+            basis = replace(basis, caps={**basis.caps, **dict.fromkeys(self.vector, cap)})
+            basis = basis.graded(_LinearIn(self.vector))
+        if self.by_terms:
+            basis = replace(basis, by_terms=True)
+        return SOSConstraint(self.target, self.usable, basis, self.sign, self.nontrivial)
+
+    def reduced(self, scaling: AffineScaling = IDENTITY) -> Reduced | None:
+        """None if the coefficients rule out a proof."""
+        kind = f"degree {self.degree}{self.rule}{', sparse' if self.is_sparse else ''}"
+        log.info(f"{kind}: {len(self.size.sides):,} blocks of side up to {max(self.size.sides):,}")
+        return reduce(SOSProgram.of(replace(self.constraint, scaling=scaling), self.options.solver))
+
+    @cached_property
+    def size(self) -> Size:
+        return planned_size(self.constraint)
+
+    @cached_property
+    def solver_seconds(self) -> float:
+        """Very roughly the time to compile it and solve it once."""
+        size = self.size
+        if sum(size.sides) < 12:
+            return LEAST_SECONDS
+        share = sqrt(max(0.05, 1 - size.multiples / size.moments))  # that equations leave
+        sides = [share * min(side, 10**9) for side in size.sides]
+        return self._compile_seconds + self._solving(sides, share * min(size.moments, 10**18))
+
+    @property
+    def has_quick_start(self) -> bool:
+        """Whether it starts with something cheaper than the solver's run on the planned blocks."""
+        large = max(self.size.sides) >= burer_monteiro.LEAST_SIDE
+        return self.by_terms or (large and self.options.solver is None)
+
+    @cached_property
+    def seconds(self) -> float:
+        """The estimate for its first step."""
+        if not self.has_quick_start:
+            return self.solver_seconds
+        entries = min(sum(side**2 for side in self.size.sides), 10**18)
+        descent = 0 if self.by_terms else burer_monteiro.SECONDS_PER_ENTRY * entries
+        return min(self.solver_seconds, self._compile_seconds + descent)
+
+    def task(self, run: Callable[[], object], penalty: float, required: bool) -> Task:
+        """A descent that fails takes longer than one that succeeds, and most high ones fail."""
+        risky = self.seconds < self.solver_seconds and not self.is_basic
+        return Task(run, self.seconds, penalty * (FAILED_DESCENT if risky else 1), required)
+
+    def seconds_for(self, form: ConicForm) -> float:
+        """The estimate for a solver, now that the program's true size is known."""
+        return LEAST_SECONDS + self._solving(form.map.sides, len(form.known))
+
+    def forms(self) -> Iterator[Attempt]:
+        """The sparse forms that would be much cheaper, the weakest first, and then itself."""
+        terms = len({*self.target.support.terms, *(m for r in self.relations for m in _terms(r))})
+        if self.solver_seconds > QUICK and terms < self.size.moments / 4:
+            for form in chain(self.chordal_forms(), [self]):
+                if max(form.size.sides) > TERMS_SIDE and terms < form.size.moments / 50:
+                    yield replace(form, by_terms=True)
+                yield form
+        else:
+            yield self
+
+    def chordal_forms(self) -> Iterator[Attempt]:
+        """On the cliques of its own terms, and then on wider and wider ones."""
+        if self.options.cliques:
+            return
+        # A hypothesis in most of the variables, such as a ball, would leave no sparsity.
+        wide = max(3, self.size.variables // 2)
+        groups: list[Iterable[str]] = list(self.target.support.terms)
+        for r in self.relations:
+            groups += [r.variables] if len(r.variables) <= wide else _terms(r)
+        cliques, last, saving = chordal_cliques(groups), set[Clique](), 1.5
+        while len(cliques) > 1 and set(cliques) != last:
+            form = replace(self, cliques=cliques)
+            if not form.solver_seconds < self.solver_seconds / saving:
+                return
+            yield form
+            cover, last, saving = Cover(cliques), set(cliques), 3
+            around = (cover.around(frozenset([x])) for x in form.constraint.basis.caps)
+            cliques = chordal_cliques(frozenset().union(*own) for own in around)
+
+    @property
+    def _compile_seconds(self) -> float:
+        size = self.size
+        if size.nonzeros + size.multiples > 10**18:
+            return inf
+        work = PER_MULTIPLE * size.multiples + PER_NONZERO * size.nonzeros
+        return LEAST_SECONDS + PER_BLOCK * len(size.sides) + work
+
+    def _solving(self, sides: Sequence[float], moments: float) -> float:
+        # Cliques share out the moments, but the largest block still has its own.
+        cliques = len(self.cliques or self.options.cliques)
+        own = min(moments, max(sides, default=0) ** 2 / 5)
+        coupled, entries = max(moments / max(1, cliques / 2), own), sum(side**2 for side in sides)
+        return PER_ENTRY * entries + solvers.seconds(sides, coupled, self.options.solver)
+
+
+def basis_for(
+    options: Options,
+    degree: int,
+    names: Iterable[str],
+    relations: Sequence[Hypothesis],
+    cliques: tuple[Clique, ...] = (),
+) -> MonomialBasis:
+    """The monomials that the options allow, on their own cliques or else on these."""
+    basis = replace(MonomialBasis.dense(degree, names, relations), limits=options.limits)
+    return basis.over(cliques) if (cliques := options.cliques or cliques) else basis
+
+
+class HasForms(Protocol):
+    def forms(self) -> Iterator[Self]: ...
+
+
+Level = TypeVar("Level", bound=HasForms)
+
+
+def schedule(
+    scheduler: Scheduler,
+    hierarchy: Iterable[Level],
+    task: Callable[[Level, float], Task],
+    penalty: float,
+) -> None:
+    """Add the levels of a hierarchy. Each need only wait for the last one's sparsest form."""
+
+    def tasks(level: Level, penalty: float) -> Iterator[Task]:
+        return (task(form, penalty) for form in level.forms())
+
+    def sparsest() -> Iterator[Task]:
+        for k, level in enumerate(hierarchy):
+            yield next(forms := tasks(level, penalty * PER_DEGREE**k))
+            scheduler.add(forms)
+
+    scheduler.add(sparsest())
+
+
+@dataclass(frozen=True)
+class _LinearIn:
+    """Every square of a matrix claim is linear in its vector."""
+
+    vector: frozenset[str]
+
+    def __call__(self, rows: Integers, index: MonomialIndex, g: Hypothesis | None) -> Integers:
+        if g is not None and g.sign is Sign.ZERO:
+            return np.zeros(len(rows), dtype=int)
+        inside = np.array([x in self.vector for x in index.names])
+        return np.where(inside[rows].sum(axis=1) == 1, 0, -1)
+
+
+def _terms(relation: Hypothesis) -> list[Monomial]:
+    return [m for p in relation.entries for m in p.terms]

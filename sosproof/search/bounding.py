@@ -1,0 +1,221 @@
+"""Takes what one relaxation can give to a minimisation: a proved bound, and better points."""
+
+from dataclasses import replace
+
+from flint import fmpq
+
+from sosproof.algebra import variables_of
+from sosproof.algebra.division import square_rules
+from sosproof.algebra.numbers import approximate, binary, short_decimal
+from sosproof.errors import SolverError
+from sosproof.exact.facts import inlined
+from sosproof.kernel import Identity, Term
+from sosproof.moments.lazy import Moments
+from sosproof.sdp.burer_monteiro import LEAST_SIDE
+from sosproof.search.attempts import LEAST_SECONDS, QUICK, Attempt, basis_for
+from sosproof.search.findings import Dual
+from sosproof.search.incumbent import Incumbent
+from sosproof.search.shortening import shortened
+from sosproof.sos.conic import ConicForm, Iterate
+from sosproof.sos.dual import solve_moments
+from sosproof.sos.feasibility import FeasibilitySearch, suits_low_rank, through_zeros
+from sosproof.sos.optimization import (
+    from_minimizers,
+    round_convex_combination,
+    round_interior,
+    solve_with_margin,
+)
+from sosproof.sos.program import BOUND, AffinePolynomial, SOSProgram, SOSSolution
+from sosproof.sos.reductions import KEEPING_MOMENTS, reduce
+from sosproof.sos.scaling import AffineScaling
+from sosproof.tolerances import CLOSED_GAP, OPEN_GAP, TARGET_GAP, THIN_MARGIN
+
+EXACT_SECONDS = 1.0  # the most to spend on the exact minimum, as estimated
+CAREFUL_SECONDS = 0.1  # below this, a second solve for three more digits is no trouble
+ATOMS_SIDE = 36
+TYPICAL_LEVEL = 1 / 400  # of a minimum, for each basis polynomial, when no point is known
+
+
+class Bounding:
+    """If the minimum looks rational and the program is small, it is tried as it is."""
+
+    def __init__(self, incumbent: Incumbent, attempt: Attempt) -> None:
+        self.incumbent, self.attempt = incumbent, attempt
+        seconds, fixed = attempt.solver_seconds, attempt.options.degree is not None
+        self.exact = seconds < (1.5 * LEAST_SECONDS if fixed else EXACT_SECONDS)
+        self.careful = self.exact and seconds < CAREFUL_SECONDS
+        self.guessed: fmpq | None = None  # the last value that was tried as the exact minimum
+        self.scalings = incumbent.scalings()
+
+    def start(self) -> ConicForm | None:
+        """Do what needs no solver. Returns the program, if it is still to be solved."""
+        incumbent, attempt = self.incumbent, self.attempt
+        # Many small blocks are solved sooner than local search would find the global minimum.
+        large = max(attempt.size.sides) >= LEAST_SIDE
+        if not incumbent.explored and (large or not attempt.cliques):
+            incumbent.explore(16)
+        form = self.form(next(self.scalings))
+        return None if form is None or self.from_minimizers(form) else form
+
+    def solve(self, form: ConicForm | None) -> None:
+        """In one scaling after another, until the bound is as good as the relaxation's value."""
+        incumbent = self.incumbent
+        quick = self.attempt.solver_seconds < QUICK
+        while form:
+            estimate = None
+            # A convex combination takes two solves and gives nine digits; a margin gives six.
+            for mixing in (self.careful, not self.careful):
+                if (found := self.solved(form, mixing)) is not None:
+                    # A margin lowers the estimate too, so near the best point that is the measure.
+                    estimate = found
+                    if (
+                        incumbent.gap(None if incumbent.is_near(found, 1e-4) else found)
+                        < TARGET_GAP
+                    ):
+                        break
+            if estimate is None and not quick:
+                return
+            gap = (
+                incumbent.gap()
+                if estimate is None
+                else min(incumbent.gap(estimate), incumbent.gap())
+            )
+            if gap < (TARGET_GAP if quick else CLOSED_GAP):
+                return
+            form = self.form(scaling) if (scaling := next(self.scalings, None)) else None
+            if form and self.from_minimizers(form):
+                return
+
+    def form(self, scaling: AffineScaling) -> ConicForm | None:
+        """None if no scaling could give a bound."""
+        reduced = self.attempt.reduced(scaling)
+        return form if reduced and (form := ConicForm(reduced)).is_bound else None
+
+    def solved(self, form: ConicForm, mixing: bool) -> fmpq | None:
+        """Solve, follow the moments, and prove a bound. Returns the solver's estimate, if any."""
+        incumbent = self.incumbent
+        size = incumbent.lowest if incumbent.is_plausible() else None
+        if size is None:
+            size = -form.cost_at(-sum(form.map.sides) * TYPICAL_LEVEL)
+        loss = approximate(binary(TARGET_GAP / 4) * incumbent.unit(size) / form.cost_unit)
+        iterate = form.optimum() if mixing else solve_with_margin(form, loss)
+        if not iterate.status.has_iterate or not abs(iterate.value) < 1e300:
+            return None
+        if not mixing and iterate.error > TARGET_GAP:
+            return None
+        estimate = follow(incumbent, form, iterate, self.exact and not self.attempt.cliques)
+        tight = incumbent.is_near(estimate, OPEN_GAP)
+        # The exact minimum of a small program spares the rounding, and for another it may wait.
+        if (
+            not (tight and self.careful and self.exact_minimum())
+            and incumbent.gap(estimate) > THIN_MARGIN
+        ):
+            found = (
+                round_convex_combination(form, iterate)
+                if mixing
+                else round_interior(form, iterate, loss)
+            )
+            # If the bound is attained, the minimisers themselves are the dual.
+            whole = form.reduced.keeps_moments and not incumbent.is_near(estimate, CLOSED_GAP)
+            self.keep(found, form.moments(iterate)[0] if found and whole else None)
+        if tight and not self.careful:
+            self.exact_minimum()
+        return estimate
+
+    def from_minimizers(self, form: ConicForm) -> bool:
+        """Suppose that local search found the minimum, and that the relaxation is tight."""
+        incumbent, (constraint,) = self.incumbent, form.program.constraints
+        if self.careful or not suits_low_rank(form) or not len(incumbent.minimizer.values):
+            return False
+        tried = None
+        for again in (False, True):
+            if (
+                again
+                or incumbent.problem.discrete.all()
+                or self.attempt.solver_seconds > EXACT_SECONDS
+            ):
+                incumbent.explore(96)  # a missed minimum, or a missed tie, would waste the descent
+            if (value := incumbent.lowest) is None or not incumbent.is_plausible():
+                break
+            points = incumbent.minimizer.ties(constraint.scaling)
+            count = len(next(iter(points.values())))
+            if tried and tried[1] == count and incumbent.is_near(tried[0], THIN_MARGIN):
+                break
+            tried, loss = (value, count), binary(0.6 * TARGET_GAP) * incumbent.unit(value)
+            bound = short_decimal(value - loss, value - loss * 3 / 4)
+            if found := from_minimizers(form, points, (value - bound) / form.cost_unit, -bound):
+                self.keep(found)
+                if count == 1:  # the Gram matrices are definite but for it, so no other comes near
+                    incumbent.set_atoms(
+                        1, form.reduced.keeps_moments and not constraint.basis.gradings
+                    )
+                self.exact_minimum()
+                return True
+        return False
+
+    def exact_minimum(self) -> bool:
+        incumbent = self.incumbent
+        if not self.exact or (value := incumbent.simple_value()) in (None, self.guessed):
+            return False
+        assert value is not None
+        self.guessed = value
+        tight = replace(self.attempt, target=AffinePolynomial(incumbent.f - value))
+        reduced = tight.reduced(incumbent.base)
+        reduced = reduced and through_zeros(reduced, incumbent.zeros(value))
+        if not reduced:
+            return False
+        search = FeasibilitySearch(ConicForm(reduced))
+        search.limit_to(EXACT_SECONDS / self.attempt.solver_seconds / 3)  # a face costs more
+        if not (found := search.solution()):
+            return False
+        self.prove(value, shortened(tight, found.terms[0] or (), incumbent.base))
+        return True
+
+    def keep(self, found: SOSSolution | None, moments: Moments | None = None) -> None:
+        if found and found.values:
+            self.prove(found.values[BOUND], found.terms[0] or (), moments)
+
+    def prove(self, bound: fmpq, terms: tuple[Term, ...], moments: Moments | None = None) -> None:
+        step = Identity(self.incumbent.f >= bound, inlined(terms, self.attempt.facts))
+        dual = None if moments is None else _dual(self.attempt, moments)
+        self.incumbent.set_lower_bound(bound, step, self.attempt, dual)
+
+
+def follow(incumbent: Incumbent, form: ConicForm, iterate: Iterate, every: bool) -> fmpq:
+    """Look for points where the solver's moments lie. Returns its estimate of the bound."""
+    estimate, (constraint,) = -form.cost_at(iterate.value), form.program.constraints
+    if incumbent.estimate is None or estimate > incumbent.estimate:
+        incumbent.estimate = estimate
+    if pE := form.scaled_dual(iterate):
+        incumbent.follow(pE, constraint.scaling, estimate, every, form.reduced.keeps_moments)
+    return estimate
+
+
+def solve_for_atoms(incumbent: Incumbent, attempt: Attempt) -> bool:
+    """Solve a small relaxation whose moments keep their meaning. False if it is not small."""
+    relations, names = attempt.relations, variables_of([incumbent.f, *incumbent.given])
+    basis = basis_for(attempt.options, attempt.degree, names, relations)
+    if not names or sum(side**4 for side in basis.size(relations).sides) > ATOMS_SIDE**4:
+        return False
+    constraint = replace(attempt.constraint, basis=basis, scaling=next(incumbent.scalings()))
+    reduced = reduce(SOSProgram.of(constraint, attempt.options.solver), KEEPING_MOMENTS)
+    if reduced and (form := ConicForm(reduced)).is_bound:
+        iterate = form.optimum(THIN_MARGIN)
+        if abs(iterate.value) < 1e300:
+            follow(incumbent, form, iterate, every=True)
+    return True
+
+
+def solve_for_dual(incumbent: Incumbent, attempt: Attempt) -> Dual | None:
+    """The pseudoexpectation of a bound whose own program was reduced too far to have one."""
+    whole = replace(attempt, by_terms=False)
+    constraint = replace(whole.constraint, scaling=next(incumbent.scalings()))
+    try:
+        return _dual(attempt, solve_moments(constraint, attempt.options.solver, TARGET_GAP / 100))
+    except SolverError:
+        return None
+
+
+def _dual(attempt: Attempt, moments: Moments) -> Dual:
+    cliques = attempt.constraint.basis.cliques
+    return Dual(moments, attempt.degree, square_rules(attempt.relations), cliques)

@@ -1,0 +1,16 @@
+"""Where each search starts. Only the worker imports them, and with them NumPy and the solvers."""
+
+from typing import TYPE_CHECKING
+
+from sosproof.worker import Named
+
+__all__ = ["find", "minimize", "prove"]
+
+if TYPE_CHECKING:
+    from sosproof.search.minimizing import minimize
+    from sosproof.search.proving import prove
+    from sosproof.search.unknowns.search import find
+else:
+    minimize = Named("sosproof.search.minimizing:minimize")
+    prove = Named("sosproof.search.proving:prove")
+    find = Named("sosproof.search.unknowns.search:find")

@@ -1,0 +1,221 @@
+"""The search for a proved lower bound and for minimisers. It runs in the worker."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from math import inf
+
+from flint import fmpq
+
+from sosproof import worker
+from sosproof.algebra import Hypothesis, Polynomial
+from sosproof.algebra.numbers import binary, short_decimal, simplest
+from sosproof.exact.facts import Fact
+from sosproof.kernel import Certificate
+from sosproof.local.counterexamples import CounterexampleSearch
+from sosproof.sdp.solvers import require_solver
+from sosproof.search import hierarchies
+from sosproof.search.attempts import Attempt, schedule
+from sosproof.search.bounding import (
+    CAREFUL_SECONDS,
+    EXACT_SECONDS,
+    Bounding,
+    solve_for_atoms,
+    solve_for_dual,
+)
+from sosproof.search.findings import Cause, Proof, Report, Unknown
+from sosproof.search.incumbent import Incumbent
+from sosproof.search.inequality import PRODUCTS, InequalitySearch
+from sosproof.search.options import Options
+from sosproof.search.proving import refuter
+from sosproof.search.scheduler import Scheduler, Task, budgets
+from sosproof.sos.program import AffinePolynomial
+from sosproof.tolerances import CLOSED_GAP, TARGET_GAP
+from sosproof.worker import Deadline
+
+FIRST_BUDGET = 0.2  # estimated seconds
+SEARCH_ROUNDS, MAX_MINIMIZERS = 8, 100
+SLOW = 0.1  # estimated seconds, from which `tight_bound` may well beat a solver
+
+
+def minimize(f: Polynomial, given: Sequence[Hypothesis], options: Options, until: Deadline) -> None:
+    require_solver(options.solver)
+    try:
+        MinimumSearch(f, given, options, until, worker.report).run()
+    except OverflowError:
+        reason = "the objective is beyond the range of floating point; rescale it"
+        worker.report(Unknown(Cause.NOT_FOUND, reason))
+
+
+def tight_bound(
+    f: Polynomial, given: Sequence[Hypothesis], options: Options, deadline: Deadline
+) -> Incumbent | None:
+    """The minimum, if sparse forms or known minimisers settle it well before a solver would."""
+    facts = list(map(Fact.assumed, given))
+    degree = options.degree or max(thing.degree for thing in (f, *given))
+    attempt = Attempt(AffinePolynomial.less_bound(f), facts, degree, options)
+    if not f.degree or options.solver or attempt.solver_seconds < SLOW:
+        return None
+    search = MinimumSearch(f, given, options, deadline, lambda _: None, essential=False)
+    search.scheduler.run(
+        search.is_closed,
+        min(attempt.seconds, attempt.solver_seconds / 2) + attempt.solver_seconds / 4,
+    )
+    return search.incumbent if search.is_closed() else None
+
+
+class MinimumSearch:
+    """Reports better and better bounds and points, so that a time limit loses only the last."""
+
+    def __init__(
+        self,
+        f: Polynomial,
+        given: Sequence[Hypothesis],
+        options: Options,
+        deadline: Deadline,
+        report: Report,
+        essential: bool = True,
+    ) -> None:
+        self.f, self.given, self.options, self.report = f, given, options, report
+        self.deadline, self.essential = deadline, essential
+        self.facts, self.target = list(map(Fact.assumed, given)), AffinePolynomial.less_bound(f)
+        self.incumbent = Incumbent(f, given, report)
+        self.reached = 0
+        self.guesses: dict[fmpq, InequalitySearch] = {}
+        self.scheduler = Scheduler(deadline)
+        if options.degree is None or f.degree <= options.degree:
+            plain = hierarchies.putinar(self.target, self.facts, options)
+            schedule(self.scheduler, plain, self.task, 1)
+        if options.degree is None:
+            stronger = hierarchies.with_products(self.target, self.facts, options)
+            schedule(self.scheduler, stronger, self.task, PRODUCTS)
+
+    def is_closed(self) -> bool:
+        return self.incumbent.gap() <= CLOSED_GAP
+
+    def run(self) -> None:
+        incumbent = self.incumbent
+        for budget in budgets(FIRST_BUDGET):
+            self.scheduler.run(self.is_closed, budget)
+            searches = [self.scheduler]
+            if not self.is_closed():
+                incumbent.restart()
+                if incumbent.lowest is None:
+                    if step := self.refuter.run(budget):
+                        self.report(Proof(certificate := Certificate({"claim": step}), certificate))
+                        return
+                    searches.append(self.refuter.scheduler)
+                if self.options.degree is None and incumbent.is_plausible():
+                    searches += self.prove_guesses(budget / 2)
+                incumbent.report_estimate()
+            if self.is_closed() or incumbent.is_unbounded():
+                break
+            if all(scheduler.is_exhausted() for scheduler in searches):
+                break
+        if self.is_closed():
+            self.polish()
+            incumbent.report_estimate()
+        else:
+            self.report(self.give_up())
+        proof, attempt = incumbent.proof, incumbent.relaxation
+        if proof and attempt and not proof.dual and not incumbent.minimizers():
+            self.report(replace(proof, dual=solve_for_dual(incumbent, attempt)))
+
+    def task(self, attempt: Attempt, penalty: float) -> Task:
+        required = self.essential and (self.options.degree is not None or attempt.is_basic)
+        return attempt.task(partial(self.start, attempt, penalty, required), penalty, required)
+
+    def start(self, attempt: Attempt, penalty: float, required: bool) -> None:
+        self.reached = max(self.reached, attempt.degree)
+        bounding = Bounding(self.incumbent, attempt)
+        if form := bounding.start():
+            solve = partial(bounding.solve, form)
+            if attempt.seconds < attempt.solver_seconds:
+                self.scheduler.add([Task(solve, attempt.seconds_for(form), penalty, required)])
+            else:
+                solve()
+
+    def prove_guesses(self, budget: float) -> list[Scheduler]:
+        """Use every rule on the claim that the lowest value seen is the minimum, or nearly."""
+        incumbent, searches = self.incumbent, []
+        if (exact := incumbent.simple_value()) is not None:
+            searches += self.prove(exact, budget)
+        if (lowest := incumbent.lowest) is not None and not self.is_closed():
+            slack = binary(TARGET_GAP) * incumbent.unit(lowest)
+            searches += self.prove(short_decimal(lowest - slack, lowest - slack / 2), budget)
+            if incumbent.lower is None:  # the infimum may lie a little lower, and be approached
+                searches += self.prove(
+                    simplest(lowest - incumbent.unit(lowest) / 100, lowest), budget
+                )
+        return searches
+
+    def prove(self, value: fmpq, budget: float) -> list[Scheduler]:
+        """Returns the scheduler of that claim's search, if it is still open."""
+        incumbent = self.incumbent
+        if incumbent.lower is not None and incumbent.lower >= value:
+            return []
+        if value not in self.guesses:
+            local = CounterexampleSearch(self.f >= value, self.given)
+            local.zeros, local.descended = incumbent.zeros(value), True
+            self.guesses[value] = InequalitySearch(
+                local, self.facts, self.options, self.deadline, guess=True
+            )
+        search = self.guesses[value]
+        if step := search.run(budget):
+            incumbent.set_lower_bound(value, step)
+        elif search.local.point is not None:
+            incumbent.start_from(search.local.point)
+        else:
+            return [search.scheduler]
+        return []
+
+    def polish(self) -> None:
+        """Once the gap is closed: the exact minimum, and the rest of the minimisers."""
+        incumbent = self.incumbent
+        if self.options.degree is not None:
+            return
+        incumbent.report_estimate()
+        # A larger relaxation has tried the exact minimum itself, and other rules would cost more.
+        if not incumbent.relaxation or incumbent.relaxation.solver_seconds < CAREFUL_SECONDS:
+            if (exact := incumbent.simple_value()) is not None:
+                self.prove(exact, EXACT_SECONDS)
+            if incumbent.lower != incumbent.upper and (exact := incumbent.sharpened()) is not None:
+                self.prove(exact, EXACT_SECONDS)
+        top = max(thing.degree for thing in (self.f, *self.given))
+        for degree in range(top + top % 2, top + 5, 2):  # a higher degree may be flat
+            attempt = Attempt(self.target, self.facts, degree, self.options)
+            if incumbent.certain or not solve_for_atoms(incumbent, attempt):
+                break
+        if incumbent.atoms or len(incumbent.problem.names) >= 30:
+            return
+        for _ in range(SEARCH_ROUNDS):
+            known = len(incumbent.minimizers())
+            incumbent.explore(64)
+            # Minimisers that are not isolated may well have no end.
+            if not (known < len(incumbent.minimizers()) < MAX_MINIMIZERS and incumbent.isolated):
+                break
+
+    @cached_property
+    def refuter(self) -> InequalitySearch:
+        return refuter(self.given, self.options, self.deadline)
+
+    def give_up(self) -> Unknown:
+        incumbent, degree = self.incumbent, self.options.degree
+        reach = f"up to degree {self.reached}" if degree is None else f"at degree {degree}"
+        if incumbent.proof:
+            reason = f"no better bound was found {reach}"
+            if (skipped := self.scheduler.skipped) < inf:
+                reason += f", and the next program would take about {skipped:.1g} s"
+            return Unknown(Cause.NOT_FOUND, reason)
+        if incumbent.is_unbounded():
+            return Unknown(Cause.NOT_FOUND, "the objective appears to be unbounded")
+        if self.scheduler.refusal:
+            return Unknown(Cause.TOO_LARGE, str(self.scheduler.refusal))
+        if degree is not None and self.f.degree > degree:
+            cause = f"the objective itself has degree {self.f.degree}"
+            return Unknown(Cause.NO_PROOF_OF_DEGREE, f"no bound has a proof {reach}: {cause}")
+        return Unknown(
+            Cause.NOT_FOUND,
+            f"found no proof of any bound {reach}. The objective may be unbounded; if not, "
+            "bounds on the variables or a higher degree help",
+        )

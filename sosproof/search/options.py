@@ -1,0 +1,82 @@
+"""What a user can ask of any search or relaxation: its degree, its monomials and its solver."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sosproof.algebra import Polynomial
+from sosproof.algebra.printing import brief, natural
+from sosproof.algebra.terms import checked_degree, optional_degree
+from sosproof.errors import InputError
+from sosproof.moments.cliques import Clique
+from sosproof.moments.cliques import degree_in as degree_within
+from sosproof.moments.names import Names
+
+DegreeIn = Mapping[Any, int] | None
+Cliques = str | Iterable[object] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    degree: int | None = None  # if it is set, only Putinar proofs of this degree will do
+    limits: tuple[tuple[Clique, int], ...] = ()  # on the degree in disjoint groups of variables
+    cliques: tuple[Clique, ...] = ()
+    solver: str | None = None
+
+    @staticmethod
+    def read(
+        polynomials: Sequence[Polynomial],
+        degree: int | None,
+        degree_in: DegreeIn = None,
+        cliques: Cliques = None,
+        solver: str | None = None,
+        variables: Iterable[str] = (),
+        without: Iterable[str] = (),
+    ) -> Options:
+        """For a problem with these polynomials and further `variables`, but `without` some."""
+        degree = optional_degree(degree)
+        if degree_in is None and cliques is None:
+            return Options(degree, solver=solver)
+        if not isinstance(degree_in, Mapping | None):
+            raise InputError('degree_in maps variables to a degree, such as {"l": 4}')
+        every = frozenset(variables).union(*(p.variables for p in polynomials)).difference(without)
+        names = Names(every)
+        limits = [
+            (names.of(key), checked_degree(limit)) for key, limit in (degree_in or {}).items()
+        ]
+        grouped = frozenset().union(*(group for group, _ in limits))
+        if len(grouped) < sum(len(group) for group, _ in limits):
+            raise InputError("the groups of degree_in must not overlap")
+        if degree is None and limits:
+            if rest := every - grouped:
+                limits.append(
+                    (rest, even(max((degree_within(p, rest) for p in polynomials), default=0)))
+                )
+            degree = sum(limit for _, limit in limits)
+        if isinstance(cliques, str) and cliques.lower() == "star":
+            if not grouped:
+                raise InputError('a star needs its centre, such as degree_in={"l": 4}')
+            listed = [grouped, *(grouped | {x} for x in sorted(every - grouped, key=natural))]
+        elif isinstance(cliques, str) or not isinstance(cliques, Iterable | None):
+            raise InputError(
+                f"cliques must be 'star' or lists of variables, not {brief(repr(cliques))}"
+            )
+        else:
+            listed = [] if cliques is None else list(map(names.of, cliques)) or [frozenset()]
+        return Options(degree, tuple(limits), tuple(listed), solver)
+
+    def __repr__(self) -> str:
+        """The same in every process, as the order of a set is not."""
+        limits = [(sorted(group), limit) for group, limit in self.limits]
+        return f"Options{self.degree, limits, list(map(sorted, self.cliques)), self.solver}"
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.limits or self.cliques)
+
+
+def even(degree: int) -> int:
+    """The least even degree that is at least this, and not zero."""
+    return max(2, degree + degree % 2)

@@ -1,0 +1,321 @@
+"""A problem once it has been read, as plain data.
+
+Its `search` may run anywhere. Its `answer` runs in the caller's process, and believes no finding
+until the kernel has checked it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from dataclasses import fields as dataclass_fields
+from fractions import Fraction
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from flint import fmpq
+
+from sosproof import worker
+from sosproof.algebra import (
+    CONTRADICTION,
+    Hypothesis,
+    Polynomial,
+    Relation,
+    fraction,
+    printing,
+    variables_of,
+)
+from sosproof.algebra.printing import brief, natural, number
+from sosproof.errors import InvalidCertificate, OutOfTime, SolverError, TooLarge
+from sosproof.kernel import Certificate, Counterexample, Step, Theorem
+from sosproof.kernel.squares import require
+from sosproof.kernel.statements import require_proves
+from sosproof.search import jobs
+from sosproof.search.cases import Case, by_cases, read_splits
+from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unknown
+from sosproof.search.options import Options
+from sosproof.search.results import Answer, Optimum, Result, Status
+from sosproof.syntax import Reader
+from sosproof.syntax.text import run_together
+from sosproof.worker import Deadline, Listener
+
+A = TypeVar("A", bound=Answer, covariant=True)
+
+VACUOUS = "the hypotheses contradict each other"
+
+
+def findings_of(
+    job: Callable[..., object],
+    arguments: tuple[Any, ...],
+    deadline: Deadline,
+    progress: Listener | None,
+) -> Iterator[Any]:
+    """What a job in the worker yields, and then `Unknown` if it ran out of time or memory."""
+    stages = [""]
+
+    def listen(stage: str) -> None:
+        stages.append(f" (at {stage})")
+        if progress:
+            progress(stage)
+
+    try:
+        yield from filter(None, worker.stream(job, arguments, deadline, listen))
+    except OutOfTime as error:
+        yield Unknown(Cause.OUT_OF_TIME, f"{error}{stages[-1]}. Raise the time limit")
+    except SolverError as error:
+        yield Unknown(Cause.TOO_LARGE, f"{error}{stages[-1]}")
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(ABC, Generic[A]):
+    given: tuple[Hypothesis, ...]
+    options: Options
+
+    @abstractmethod
+    def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]: ...
+
+    @abstractmethod
+    def believed(self, findings: Sequence[Finding]) -> A: ...
+
+    def answer(self, findings: Sequence[Finding]) -> A:
+        try:
+            return self.believed(findings)
+        except TooLarge as error:
+            return self.believed([Unknown(Cause.TOO_LARGE, f"a proof was found, but {error}")])
+
+    @property
+    def degree(self) -> int | None:
+        return self.options.degree
+
+    @property
+    def key(self) -> str:
+        """What a batch's folder knows the problem by. Saved folders depend on this very text."""
+        values = {each.name: getattr(self, each.name) for each in dataclass_fields(self)}
+        plain = self.options == Options(self.degree)
+        listed = (
+            f"degree={self.degree}" if name == "options" and plain else f"{name}={value!r}"
+            for name, value in values.items()
+        )
+        return f"{type(self).__name__}({', '.join(listed)})"
+
+    def stream(
+        self,
+        job: Callable[..., object],
+        goal: object,
+        case: Case,
+        deadline: Deadline,
+        progress: Listener | None,
+    ) -> Iterator[Finding]:
+        given = tuple(dict.fromkeys(self.given + case)) if case else self.given
+        return findings_of(job, (goal, given, self.options, deadline), deadline, progress)
+
+    def checked(self, certificate: Certificate, claim: Relation) -> Theorem:
+        (theorem,) = certificate.check().values()
+        require_proves(theorem, claim, self.given)
+        return theorem
+
+    def fields(self, status: Status, reason: str) -> dict[str, Any]:
+        unused = tuple(g for g in self.given if self.degree is not None and g.degree > self.degree)
+        if unused and status is not Status.DISPROVED:
+            listed = brief(", ".join(map(brief, unused[:50])), 200)
+            reason += f". Unused, being of degree above {self.degree}: {listed}"
+        return {"status": status, "reason": reason, "hypotheses": self.given, "unused": unused}
+
+
+@dataclass(frozen=True, eq=False)
+class Claims(Problem[Result]):
+    """Do they all hold? There is one finding for each, up to the first counterexample."""
+
+    claims: tuple[Relation, ...]
+    splits: tuple[Polynomial, ...]
+
+    @staticmethod
+    def read(claim: object, given: object, cases: object, *options: Any, **named: Any) -> "Claims":
+        """The options are those of `Options.read`."""
+        reader = Reader()
+        splits = read_splits(reader, cases)
+        claims, hypotheses = reader.problem(claim, given)
+        polynomials = [*splits, *(p for r in (*claims, *hypotheses) for p in r.entries)]
+        return Claims(
+            tuple(hypotheses), Options.read(polynomials, *options, **named), tuple(claims), splits
+        )
+
+    def search(
+        self, deadline: Deadline, progress: Listener | None = None, n_jobs: int | None = 1
+    ) -> list[Finding]:
+        findings: list[Finding] = []
+        for claim in self.claims:
+            solve = partial(self.in_case, claim, progress and _Here(progress))
+            findings.append(by_cases(solve, self.splits, n_jobs, deadline))
+            if isinstance(findings[-1], Point):
+                break
+        return findings
+
+    def in_case(
+        self, claim: Relation, progress: Listener | None, case: Case, deadline: Deadline
+    ) -> Finding:
+        *_, finding = self.stream(jobs.prove, claim, case, deadline, progress)
+        return finding
+
+    def believed(self, findings: Sequence[Finding]) -> Result:
+        steps: dict[str, Step] = {}
+        theorems: list[Theorem] = []
+        failure, refutation, several = None, None, len(self.claims) > 1
+        for place, (claim, finding) in enumerate(zip(self.claims, findings, strict=False), 1):
+            if isinstance(finding, Point):
+                return self.disproved(claim, finding.values, variables_of(self.claims))
+            if isinstance(finding, Unknown) and failure is None:
+                failure = self.unknown(claim, finding)
+            elif isinstance(finding, Proof):
+                theorems.append(self.checked(finding.certificate, claim))
+                steps[f"claim {place}" if several else "claim"] = theorems[-1].step
+                if finding.refutation:
+                    refutation = self.checked(finding.refutation, CONTRADICTION)
+        if failure is not None:
+            return failure
+        require(len(theorems) == len(self.claims), "the search left out a claim")
+        reason = _checked(theorems)
+        if refutation:
+            reason += f"; but {VACUOUS}, so they prove any claim"
+            steps["contradiction"] = refutation.step  # so that the warning stays with the file
+        return Result(
+            **self.fields(Status.PROVED, reason),
+            certificate=Certificate(steps),
+            theorem=theorems[0],
+            vacuous=refutation is not None,
+        )
+
+    def unknown(self, claim: Relation, stop: Unknown) -> Result:
+        evidence = None
+        if moments := stop.moments:
+            require(
+                (moments.claim, moments.degree) == (claim, self.degree)
+                and set(moments.hypotheses).issuperset(self.given),
+                "the search's pseudoexpectation is about another problem",
+            )
+            (evidence := Certificate(moments)).check()
+        reason = f"for {brief(claim)}: {stop.reason}" if self.claims[1:] else stop.reason
+        return Result(**self.fields(Status.UNKNOWN, reason), cause=stop.cause, evidence=evidence)
+
+    def disproved(self, claim: Relation, found: Mapping[str, fmpq], names: list[str]) -> Result:
+        point = dict.fromkeys(names, fmpq()) | dict(found)
+        evidence = Certificate(Counterexample(self.given, claim, point))
+        evidence.check()
+        values = (f"{printing.name(x)} = {number(point[x])}" for x in _fractions(point))
+        where = brief(", ".join(values), 300)
+        what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
+        if where:
+            reason = f"{what} at {where}"
+        elif claim == CONTRADICTION and self.given:
+            reason = "the relations are true of the numbers in them, so there is no contradiction"
+        else:
+            reason = "the claim is false, and depends on no variable"
+        decimals = (p.decimal for r in (claim, *self.given) for p in r.entries)
+        if decimal := next(filter(None, decimals), ""):
+            reason += (
+                f". Note that the float {decimal} was read as that exact decimal; if it stands "
+                "for another number, pass a Fraction or text"
+            )
+        every = frozenset(point)
+        for name in point if len(point) < 100 else ():
+            if meant := run_together(name, every):
+                reason += f". Note that {name} is one variable; the product is written {meant}"
+        return Result(
+            **self.fields(Status.DISPROVED, reason),
+            counterexample=_fractions(point),
+            evidence=evidence,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Objective(Problem[Optimum]):
+    """How low does f go? For a maximum, `sign` is −1 and f is the negated objective."""
+
+    f: Polynomial
+    sign: int
+
+    @staticmethod
+    def read(
+        sign: int, objective: object, given: object, *options: Any, **named: Any
+    ) -> "Objective":
+        reader = Reader()
+        f, hypotheses = reader.polynomial(objective), tuple(reader.hypotheses(given))
+        chosen = Options.read([f, *(p for g in hypotheses for p in g.entries)], *options, **named)
+        return Objective(hypotheses, chosen, f if sign > 0 else -f, sign)
+
+    def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:
+        """The last finding of each kind, which is the best."""
+        findings = self.stream(jobs.minimize, self.f, (), deadline, progress)
+        return list({type(finding): finding for finding in findings}.values())
+
+    def believed(self, findings: Sequence[Finding]) -> Optimum:
+        f, sign, last = self.f, self.sign, {type(finding): finding for finding in findings}
+        proof, point, estimate, stop = (
+            last.get(kind) for kind in (Proof, Point, Estimate, Unknown)
+        )
+
+        if isinstance(proof, Proof) and proof.refutation:
+            return Optimum(
+                **self.fields(Status.PROVED, f"there is no feasible point: {VACUOUS}"),
+                certificate=proof.refutation,
+                theorem=self.checked(proof.refutation, CONTRADICTION),
+                vacuous=True,
+                maximum=sign < 0,
+            )
+        fields: dict[str, Any] = {"maximum": sign < 0, "degree": self.degree}
+        proved, attained = ("lower_bound", "upper_bound")[::sign]
+        if isinstance(point, Point):
+            require(
+                all(g.holds_at(point.values) for g in self.given), "the best point is infeasible"
+            )
+            fields |= {
+                attained: fraction(sign * f.at(point.values)),
+                "point": _fractions(point.values),
+            }
+        if isinstance(estimate, Estimate) and estimate.value is not None:
+            fields |= {
+                "value": sign * estimate.value + 0.0,
+                "minimizers": estimate.minimizers,
+                "flat": estimate.flat,
+            }
+        if not isinstance(proof, Proof):
+            if not isinstance(stop, Unknown):
+                raise InvalidCertificate("the search gave neither a bound nor a reason")
+            return Optimum(**self.fields(Status.UNKNOWN, stop.reason), cause=stop.cause, **fields)
+        theorem = self.checked(proof.certificate, f >= proof.bound)
+        fields[proved] = fraction(sign * proof.bound)
+        reason = _checked([theorem])
+        if isinstance(stop, Unknown):
+            reason += f"; the bound may not be tight: {stop.reason}"
+        elif not fields.get("minimizers"):
+            reason += "; no point was found to attain the bound, which may only be approached"
+        return Optimum(
+            **self.fields(Status.PROVED, reason),
+            **fields,
+            cause=stop.cause if isinstance(stop, Unknown) else None,
+            certificate=proof.certificate,
+            dual=proof.dual,
+            theorem=theorem,
+        )
+
+
+class _Here:
+    """A listener that hears only this process: a copy sent to another does nothing."""
+
+    def __init__(self, listener: Listener | None = None) -> None:
+        self.listener = listener
+
+    def __call__(self, stage: str) -> None:
+        if self.listener:
+            self.listener(stage)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Here, ()
+
+
+def _checked(theorems: list[Theorem]) -> str:
+    kind = "Putinar proof" if all(theorem.putinar for theorem in theorems) else "proof"
+    return f"the kernel checked a {kind} of degree {max(theorem.degree for theorem in theorems)}"
+
+
+def _fractions(point: Mapping[str, fmpq]) -> dict[str, Fraction]:
+    return {name: fraction(point[name]) for name in sorted(point, key=natural)}

@@ -1,0 +1,200 @@
+"""The search for a proof or a counterexample of one claim. It runs in the worker."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import inf
+
+from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign, variables_of
+from sosproof.errors import TooLarge
+from sosproof.exact.facts import Fact
+from sosproof.exact.terms import ex_falso, scaled, times
+from sosproof.kernel import Certificate, ExactPseudoexpectation, Identity, Step, Term
+from sosproof.local.counterexamples import CounterexampleSearch
+from sosproof.sdp.solvers import require_solver
+from sosproof.search.attempts import Attempt
+from sosproof.search.deductions import from_absurdity
+from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown
+from sosproof.search.inequality import InequalitySearch
+from sosproof.search.options import Options
+from sosproof.search.scheduler import budgets
+from sosproof.sos.basis import MonomialBasis
+from sosproof.sos.conic import ConicForm
+from sosproof.sos.feasibility import FeasibilitySearch
+from sosproof.sos.program import AffinePolynomial, SOSConstraint
+from sosproof.sos.rounding.moments import separating_moments
+from sosproof.worker import Deadline
+
+FIRST_BUDGET = 0.12  # estimated seconds; after that, a long local search is worth its time
+IDEAL_DEGREES, IDEAL_MULTIPLES = 4, 2_000  # how far to go above the hypotheses' own degree
+EXACT_MOMENTS_SIDE = 60
+
+
+def prove(
+    claim: Relation, given: Sequence[Hypothesis], options: Options, until: Deadline
+) -> Finding:
+    require_solver(options.solver)
+    return ProofSearch(claim, given, options, until).run()
+
+
+def refuter(given: Sequence[Hypothesis], options: Options, deadline: Deadline) -> InequalitySearch:
+    """The search for a contradiction among hypotheses, to which a solution is no answer."""
+    local = CounterexampleSearch(CONTRADICTION, given, wanted=False)
+    return InequalitySearch(local, list(map(Fact.assumed, given)), options, deadline, depth=1)
+
+
+class ProofSearch:
+    def __init__(
+        self, claim: Relation, given: Sequence[Hypothesis], options: Options, deadline: Deadline
+    ) -> None:
+        self.claim, self.given, self.options, self.deadline = claim, given, options, deadline
+        self.facts = list(map(Fact.assumed, given))
+        q = claim.polynomial
+        self.sides = [
+            InequalitySearch(CounterexampleSearch(goal, given), self.facts, options, deadline)
+            for goal in ([q >= 0, -q >= 0] if claim.sign is Sign.ZERO else [claim])
+        ]
+
+    def run(self) -> Finding:
+        """A proof, a counterexample or the reason for neither."""
+        step = None if self.counterexample() else self.restated() or self.in_ideal()
+        for budget in budgets(FIRST_BUDGET):
+            step = step or self.by_sides(budget)
+            if point := self.counterexample():
+                return point
+            # Contradictory hypotheses prove everything, which the user should hear of.
+            if refutation := self.refutation(
+                max(FIRST_BUDGET, self.sides[0].scheduler.spent) if step else budget
+            ):
+                step = step or ex_falso(self.claim, refutation)
+                return Proof(Certificate({"claim": step}), Certificate({"claim": refutation}))
+            if step:
+                return Proof(Certificate({"claim": step}))
+            if budget == FIRST_BUDGET:
+                for side in self.sides:
+                    side.local.thorough()
+                if point := self.counterexample():
+                    return point
+                if deep := next(filter(None, (s.local.deep_point() for s in self.sides)), None):
+                    return self.give_up(deep)
+            refuting = self.refuter and not self.refuter.scheduler.is_exhausted()
+            if self.unproved.scheduler.is_exhausted() and not refuting:
+                break
+        return self.give_up(None)
+
+    @property
+    def unproved(self) -> InequalitySearch:
+        return next(side for side in self.sides if not side.step)
+
+    def counterexample(self) -> Point | None:
+        points = (side.local.point for side in self.sides)
+        return next((Point(point) for point in points if point is not None), None)
+
+    def restated(self) -> Step | None:
+        """A claim that is zero, or one of the hypotheses, needs no program however large it is."""
+        q, degree = self.claim.polynomial, self.options.degree
+        if not q and self.claim.sign is not Sign.POSITIVE:
+            return Identity(self.claim, ())
+        if degree is not None and q.degree > degree:
+            return None
+        if absurd := next((f for f in self.facts if f.is_strict and not f.polynomial), None):
+            return from_absurdity(self.claim, absurd.step)  # no program can use 0 > 0
+        if not q.degree:
+            return None
+        for fact in self.facts:
+            g = fact.polynomial
+            alike = g.terms.keys() == q.terms.keys()
+            if alike and fact.relation.normalized() == self.claim.normalized():
+                return Identity(self.claim, (scaled(q.lead / g.lead, fact.step, self.claim.sign),))
+        return None
+
+    def in_ideal(self) -> Step | None:
+        """An equation as a sum of multiples of the equations alone, which is linear algebra."""
+        q, options = self.claim.polynomial, self.options
+        equations = [fact for fact in self.facts if fact.is_equation]
+        if self.claim.sign is not Sign.ZERO or not equations:
+            return None
+        least = max(relation.degree for relation in (self.claim, *self.given))
+        first = Attempt(AffinePolynomial(q), equations, 0, options, Sign.ZERO, ", in the ideal")
+        for degree in range(q.degree, least + IDEAL_DEGREES + 1):
+            if options.degree is not None and degree > options.degree:
+                break
+            attempt = replace(first, degree=degree)
+            if degree > least and attempt.size.multiples > IDEAL_MULTIPLES and not options.degree:
+                break
+            try:
+                reduced = attempt.usable and attempt.reduced(self.sides[0].local.scaling)
+            except TooLarge:
+                break
+            if reduced and (found := FeasibilitySearch(ConicForm(reduced)).solution()):
+                return Identity(self.claim, found.terms[0] or ())
+        return None
+
+    def by_sides(self, budget: float) -> Step | None:
+        """The claim itself or, for an equation, both of its inequalities."""
+        steps = []
+        for side in self.sides:
+            if self.counterexample() or not (step := side.run(budget)):
+                return None
+            steps.append(step)
+        if len(steps) == 1:
+            return steps[0]
+        return Identity(self.claim, _terms(steps[0]), converse=_terms(steps[1]))
+
+    @cached_property
+    def refuter(self) -> InequalitySearch | None:
+        if self.claim == CONTRADICTION or any(side.local.is_feasible() for side in self.sides):
+            return None
+        return refuter(self.given, self.options, self.deadline)
+
+    def refutation(self, budget: float) -> Step | None:
+        return self.refuter.run(budget) if self.refuter else None
+
+    def give_up(self, deep_point: dict[str, float] | None) -> Unknown:
+        side, degree = self.unproved, self.options.degree
+        if degree is not None and side.infeasible and not self.options.is_sparse:
+            return self.no_proof_of_degree(side.q, degree)
+        if deep_point is not None:
+            where = ", ".join(f"{x} = {value:.8g}" for x, value in list(deep_point.items())[:10])
+            what = "the claim seems to fail"
+            if self.claim == CONTRADICTION:
+                what = "there seems to be a solution"
+            return Unknown(Cause.NOT_FOUND, f"{what} near {where}, but at no rational point found")
+        if refusal := side.scheduler.refusal:
+            return Unknown(Cause.TOO_LARGE, str(refusal))
+        if degree is None:
+            reach, advice = f"up to degree {side.reached}", "Bounds on the variables or some slack"
+        elif self.options.is_sparse:
+            reach, advice = f"of degree {degree} in these monomials", "More of them"
+        else:
+            reach, advice = f"of degree {degree}", "A higher degree or some slack"
+        reason = f"found no proof {reach}, and no counterexample. {advice} may help"
+        if (skipped := side.scheduler.skipped) < inf:
+            reason += f", or a higher time limit: the next program would take about {skipped:.1g} s"
+        return Unknown(Cause.NOT_FOUND, reason)
+
+    def no_proof_of_degree(self, q: Polynomial, degree: int) -> Unknown:
+        moments = None
+        if q.degree > degree:
+            cause = f"the claim itself has degree {q.degree}"
+        elif moments := self.separating_moments(q, degree):
+            cause = "an exact pseudoexpectation shows it"
+        else:
+            cause = "so the solver says, but this was not checked exactly"
+        reason = (
+            f"no proof of degree {degree} exists: {cause}. Try a higher degree, or leave it unset"
+        )
+        return Unknown(Cause.NO_PROOF_OF_DEGREE, reason, moments)
+
+    def separating_moments(self, q: Polynomial, degree: int) -> ExactPseudoexpectation | None:
+        usable = [g for g in self.given if g.degree <= degree]
+        basis = MonomialBasis.dense(degree, variables_of([q, *self.given]), usable)
+        if max(basis.size(self.given).sides) > EXACT_MOMENTS_SIDE:
+            return None
+        scaling = self.sides[0].local.scaling
+        constraint = SOSConstraint(AffinePolynomial(q), tuple(self.facts), basis, scaling=scaling)
+        return separating_moments(constraint, self.claim)
+
+
+def _terms(step: Step) -> tuple[Term, ...]:
+    return step.terms if isinstance(step, Identity) and not step.multiplier else (times(1, step),)

@@ -1,0 +1,111 @@
+"""What a search answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, SupportsFloat
+
+from sosproof.algebra import Hypothesis
+from sosproof.algebra.division import square_rules
+from sosproof.kernel import Certificate, Theorem
+from sosproof.search.findings import Cause, Dual
+from sosproof.shown import Shown
+
+if TYPE_CHECKING:
+    from sosproof.moments.expectation import Pseudoexpectation
+
+
+class Status(StrEnum):
+    """What a search established."""
+
+    PROVED = "proved"
+    DISPROVED = "disproved"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Answer(Shown):
+    status: Status
+    reason: str
+    cause: Cause | None = None
+    hypotheses: tuple[Hypothesis, ...] = ()  # all that were given or assumed
+    unused: tuple[Hypothesis, ...] = ()  # those above the degree asked for
+    certificate: Certificate | None = None  # the checked proof
+    theorem: Theorem | None = None
+    vacuous: bool = False  # the hypotheses contradict each other
+
+    def __bool__(self) -> bool:
+        """True only if proved, so that `assert prove(...)` means what it says."""
+        return self.status is Status.PROVED
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.status}: {self.reason}>"
+
+    def __str__(self) -> str:
+        from sosproof.display import show
+
+        return show(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Answer):
+    """The answer of `prove` and `refute`.
+
+    `evidence` is the checked counterexample or pseudoexpectation, as a file that can be saved.
+    """
+
+    counterexample: dict[str, Fraction] | None = None
+    evidence: Certificate | None = None
+
+    @cached_property
+    def pseudoexpectation(self) -> Pseudoexpectation | None:
+        """Exact moments which show that no proof of the degree asked for exists."""
+        if self.evidence is None or self.evidence.kind != "pseudoexpectation":
+            return None
+        from sosproof.moments.expectation import Pseudoexpectation  # which imports NumPy
+
+        return Pseudoexpectation.from_certificate(self.evidence)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Optimum(Answer):
+    """The answer of `minimize` and `maximize`. Both bounds are exact; the rest are estimates.
+
+    `certificate` proves the lower bound on a minimum, or the upper bound on a maximum. The other
+    bound is the value at the feasible `point`.
+    """
+
+    maximum: bool = False
+    degree: int | None = None  # that was asked for
+    lower_bound: Fraction | None = None
+    upper_bound: Fraction | None = None
+    point: dict[str, Fraction] | None = None
+    value: float | None = None
+    minimizers: list[dict[str, float]] = field(default_factory=list)
+    flat: bool = False  # the moments were flat, and the list is complete
+    dual: Dual | None = None
+
+    @property
+    def maximizers(self) -> list[dict[str, float]]:
+        return self.minimizers
+
+    @cached_property
+    def pseudoexpectation(self) -> Pseudoexpectation | None:
+        """The dual of the proved bound. If points attain that, it is the distribution on them."""
+        from sosproof.moments.expectation import Pseudoexpectation  # which imports NumPy
+        from sosproof.moments.sources import uniform
+
+        if self.theorem is None or self.vacuous:
+            return None
+        if self.dual and not self.minimizers:
+            return Pseudoexpectation(*self.dual)
+        points: Sequence[Mapping[str, SupportsFloat]] = self.minimizers
+        if not points and self.point is None:
+            return None
+        points = points or [self.point or {}]
+        degree, rules = max(2, self.theorem.degree, self.degree or 0), square_rules(self.hypotheses)
+        return Pseudoexpectation(uniform(points, degree, rules), degree, rules)

@@ -1,0 +1,1 @@
+"""From floating-point solutions to exact ones: Gram matrices, unknowns, and moments."""
