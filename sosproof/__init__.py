@@ -1,9 +1,15 @@
 """Sum-of-squares proofs that anyone can check."""
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sosproof.algebra import MatrixInequality, Polynomial, Relation, total, variables
+from sosproof.core.algebra import MatrixInequality, Polynomial, Relation, total, variables
+from sosproof.core.kernel import Certificate, Theorem
+from sosproof.core.kernel.operators import Composable
+from sosproof.core.syntax import polynomial, psd, relation, to_sympy
+from sosproof.core.verification import verify, verify_all
+from sosproof.core.verification.library import bundled, load
 from sosproof.errors import (
     Error,
     Infeasible,
@@ -14,20 +20,17 @@ from sosproof.errors import (
     SolverError,
     TooLarge,
 )
-from sosproof.kernel import Certificate, Theorem
 from sosproof.search import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
-from sosproof.syntax import polynomial, psd, relation, to_sympy
-from sosproof.verification import verify, verify_all
-from sosproof.verification.library import bundled, load
 
 if TYPE_CHECKING:
     from sosproof import anticoncentration, constraints, estimators, lemmas, plots
-    from sosproof.algebra.array import Array, matrix, vector
+    from sosproof.core.algebra.array import Array, matrix, vector
     from sosproof.display.explorer import to_html
     from sosproof.display.latex import to_latex
-    from sosproof.formats import export, refute_smtlib, to_coq, to_smtlib
+    from sosproof.formats import export, to_coq, to_smtlib
     from sosproof.moments.expectation import Pseudoexpectation
     from sosproof.search.batch import Batch
+    from sosproof.search.smt import refute_smtlib
     from sosproof.search.unknowns import Solution, claim, derivative, find, template
     from sosproof.systems import Relaxation, System, frobenius
 
@@ -44,12 +47,15 @@ __all__ = [
     "to_sympy", "total", "variables", "vector", "verify", "verify_all",
 ]  # fmt: skip
 
+Composable.functions = partial(import_module, "sosproof.lemmas")
+
 # Checking a proof needs none of these, nor NumPy, so they load on first use.
 _LAZY = {
-    "algebra.array": ("Array", "matrix", "vector"),
+    "core.algebra.array": ("Array", "matrix", "vector"),
     "display.explorer": ("to_html",),
     "display.latex": ("to_latex",),
-    "formats": ("export", "refute_smtlib", "to_coq", "to_smtlib"),
+    "formats": ("export", "to_coq", "to_smtlib"),
+    "search.smt": ("refute_smtlib",),
     "search.unknowns": ("Solution", "claim", "derivative", "find", "template"),
     "search.batch": ("Batch",),
     "moments.expectation": ("Pseudoexpectation",),

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Hypothesis, Polynomial, rational, total
-from sosproof.algebra.array import Array, polynomials, semidefinite
-from sosproof.algebra.data import exact_table
-from sosproof.algebra.matrices import quadratic_form
-from sosproof.algebra.printing import number
-from sosproof.algebra.terms import checked_degree
+from sosproof.core.algebra import Hypothesis, Polynomial, rational, total
+from sosproof.core.algebra.array import Array, polynomials, semidefinite
+from sosproof.core.algebra.data import exact_table
+from sosproof.core.algebra.matrices import quadratic_form
+from sosproof.core.algebra.printing import number
+from sosproof.core.algebra.terms import checked_degree
 from sosproof.errors import InputError, TooLarge
 from sosproof.systems import Constraint, System
 

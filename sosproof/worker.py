@@ -26,8 +26,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import IO, Any, TypeVar, TypeVarTuple
 
+from sosproof._gc import uncollected
 from sosproof.errors import Error, InputError, OutOfTime, SolverError
-from sosproof.garbage import uncollected
 
 # Our matrices are small enough that more threads only wait for each other.
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "RAYON")}

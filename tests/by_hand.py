@@ -3,8 +3,8 @@
 from flint import fmpq
 
 import sosproof as sos
-from sosproof.algebra import rational
-from sosproof.kernel import (
+from sosproof.core.algebra import rational
+from sosproof.core.kernel import (
     Assume,
     Cases,
     Gram,

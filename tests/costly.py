@@ -6,7 +6,7 @@ from itertools import pairwise
 from flint import fmpq
 
 import sosproof as sos
-from sosproof.kernel import (
+from sosproof.core.kernel import (
     Assume,
     Cases,
     Counterexample,

@@ -11,9 +11,9 @@ import numpy as np
 import openpyxl
 
 import sosproof as sos
+from sosproof.core.syntax.problem_file import parse_lines, parse_problem
+from sosproof.core.syntax.smtlib import read_script
 from sosproof.formats.tables import read_table
-from sosproof.syntax.problem_file import parse_lines, parse_problem
-from sosproof.syntax.smtlib import read_script
 
 RELEASED = Path(__file__).parent / "data" / "released" / "d62921e"
 SHORT = 6_000  # bytes of a sample

@@ -8,8 +8,8 @@ from flint import fmpq
 
 import sosproof as sos
 from sosproof import bundled
-from sosproof.algebra import CONTRADICTION, compare
-from sosproof.kernel import (
+from sosproof.core.algebra import CONTRADICTION, compare
+from sosproof.core.kernel import (
     Assume,
     Cases,
     Certificate,

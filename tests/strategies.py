@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from sosproof.algebra import collect, rational
+from sosproof.core.algebra import collect, rational
 
 NAMES = ("x", "y", "z")
 

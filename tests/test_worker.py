@@ -12,7 +12,7 @@ import pytest
 
 import sosproof as sos
 from sosproof import worker
-from sosproof.formats.smt import deciding
+from sosproof.search.smt import deciding
 
 
 def call(function, *arguments, deadline=None):

@@ -10,14 +10,14 @@ from functools import cache
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra.terms import MAX_DEGREE
 from sosproof.anticoncentration import constructions
-from sosproof.anticoncentration.conditions import Setting
+from sosproof.core.algebra.terms import MAX_DEGREE
+from sosproof.core.algebra.univariate import X
+from sosproof.core.kernel import Assume, Counterexample, Step
+from sosproof.core.statements.indicator import Setting
 from sosproof.errors import InputError, SolverError, TooLarge
 from sosproof.exact.univariate import decide
-from sosproof.exact.univariate.dense import X
-from sosproof.exact.univariate.extremes import rounded_up
-from sosproof.kernel import Assume, Counterexample, Step
+from sosproof.exact.univariate.extremes import rounded_up, upper_bound
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def _interpolated(setting: Setting, counts: Sequence[int], spacing: fmpq | None)
         log.info(f"{nodes} nodes")
         step = constructions.working_spacing(nodes) if spacing is None else spacing
         f = _placed(setting, constructions.interpolant(setting.eta**2 / setting.high, nodes, step))
-        if _is_small(setting, setting.least_c(f)):
+        if _is_small(setting, _least_c(setting, f)):
             return _judged(setting, f, None, "paper")
     return _judged(setting, f, _goal(setting), "paper")
 
@@ -111,11 +111,11 @@ def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
     if (best := next(candidates(law, eta_squared, degree), None)) is None:
         raise SolverError("the optimum was not accurate enough to be proved. Try a lower degree")
     f = _placed(setting, best)
-    return _judged(setting, f, rounded_up(setting.least_c(f), fmpq(1, 10**6)), "optimal")
+    return _judged(setting, f, rounded_up(_least_c(setting, f), fmpq(1, 10**6)), "optimal")
 
 
 def _judged(setting: Setting, f: fmpq_poly, c: fmpq | None, method: str) -> Verdict:
-    least = setting.least_c(f)
+    least = _least_c(setting, f)
     c, failure = least if c is None else c, None
     steps: dict[str, Step] = {}
     for name, (hypotheses, claim) in setting.statements(f, c).items():
@@ -143,3 +143,9 @@ def _goal(setting: Setting) -> fmpq:
 
 def _is_small(setting: Setting, c: fmpq) -> bool:
     return c <= _goal(setting)
+
+
+def _least_c(setting: Setting, f: fmpq_poly) -> fmpq:
+    """Exact if the worst s is at an end, and otherwise rounded up in the ninth digit."""
+    peak = upper_bound(X * setting.law.mean(f), fmpq(), setting.spread)
+    return peak / (setting.low * setting.eta * setting.rho**2)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra.numbers import approximate, binary
-from sosproof.anticoncentration.laws import Law
-from sosproof.exact.univariate.dense import X
+from sosproof.core.algebra.numbers import approximate, binary
+from sosproof.core.algebra.univariate import X
+from sosproof.core.statements.laws import Law
 from sosproof.exact.univariate.extremes import rounded_up
 
 LEAST_EXPONENT = -200.0

@@ -10,12 +10,14 @@ from math import floor, sqrt
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
 
-from sosproof.algebra import Monomial, Polynomial, Relation
-from sosproof.algebra.data import exact_table, fingerprint
-from sosproof.algebra.numbers import approximate, binary, log2, power_of_two
-from sosproof.algebra.polynomial import indexed, magnitude, variable
-from sosproof.anticoncentration.conditions import Setting, Statement
-from sosproof.anticoncentration.forms import (
+from sosproof.core.algebra import Monomial, Polynomial, Relation
+from sosproof.core.algebra.data import exact_table, fingerprint
+from sosproof.core.algebra.numbers import approximate, binary, log2, power_of_two
+from sosproof.core.algebra.polynomial import indexed, magnitude, variable
+from sosproof.core.algebra.univariate import X as T
+from sosproof.core.algebra.univariate import sparse
+from sosproof.core.kernel import Assume, Identity, Instance, Step, Term, in_order
+from sosproof.core.statements.forms import (
     Table,
     centred,
     moment,
@@ -24,16 +26,14 @@ from sosproof.anticoncentration.forms import (
     norm,
     projection,
 )
-from sosproof.anticoncentration.laws import Law
+from sosproof.core.statements.indicator import Setting, Statement
+from sosproof.core.statements.laws import Law
 from sosproof.errors import SolverError
 from sosproof.exact.factoring import ldl
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.exact.univariate import decide
-from sosproof.exact.univariate.dense import X as T
-from sosproof.exact.univariate.dense import sparse
 from sosproof.exact.univariate.extremes import rounded_up, upper_bound
-from sosproof.kernel import Assume, Identity, Instance, Step, Term, in_order
 from sosproof.lemmas.semidefinite import scaled_floats
 from sosproof.sos.basis import MonomialBasis
 from sosproof.sos.conic import ConicForm

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any
 from flint import fmpq_mat, fmpq_poly
 
 from sosproof import lemmas, worker
-from sosproof.algebra import Polynomial, fraction, rational, total
-from sosproof.algebra.matrices import quadratic_form
-from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import checked_degree, optional_degree, require_room
+from sosproof._repr import NotebookDisplay
 from sosproof.anticoncentration.building import Verdict
-from sosproof.anticoncentration.conditions import CONDITIONS, Setting, figure
-from sosproof.anticoncentration.laws import Law, number, positive
+from sosproof.core.algebra import Polynomial, fraction, rational, total
+from sosproof.core.algebra.matrices import quadratic_form
+from sosproof.core.algebra.printing import brief, figure
+from sosproof.core.algebra.terms import checked_degree, optional_degree, require_room
+from sosproof.core.algebra.univariate import dense, sparse
+from sosproof.core.kernel import Certificate, Step, Theorem
+from sosproof.core.kernel.statements import require_statements
+from sosproof.core.statements.indicator import CONDITIONS, Setting
+from sosproof.core.statements.laws import Law, number, positive
+from sosproof.core.syntax import is_list
+from sosproof.core.syntax import polynomial as read
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
-from sosproof.exact.univariate.dense import dense, sparse
-from sosproof.kernel import Certificate, Step, Theorem
-from sosproof.kernel.statements import require_statements
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.search import Cause, Result, Status
-from sosproof.shown import Shown
-from sosproof.syntax import is_list
-from sosproof.syntax import polynomial as read
 from sosproof.worker import Listener
 
 METHODS = ("optimal", "closed-form", "paper")
@@ -39,7 +39,7 @@ else:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Indicator(Shown):
+class Indicator(NotebookDisplay):
     """A proved Iη. Call it on a number or a polynomial, or on a list of them.
 
     `theorems` has the three conditions, as `nonnegative`, `dominates` and `expectation`.
@@ -211,7 +211,7 @@ def _setting(
         return Setting(*plain), {}
     if covariance is not None and transform is not None:
         raise InputError("give a covariance or a transform, not both")
-    from sosproof.algebra.data import exact_table
+    from sosproof.core.algebra.data import exact_table
     from sosproof.lemmas.semidefinite import symmetric
 
     if transform is None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra import Polynomial, variables
-from sosproof.anticoncentration.laws import Law
-from sosproof.exact.univariate.dense import dense, sparse
+from sosproof.core.algebra import Polynomial, variables
+from sosproof.core.algebra.univariate import dense, sparse
+from sosproof.core.statements.laws import Law
 from sosproof.search.unknowns import claim, find, template
 
 

@@ -11,26 +11,27 @@ from math import comb
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import Polynomial, Relation, fraction, rational, total
-from sosproof.algebra.data import exact_table, fingerprint, given_table
-from sosproof.algebra.polynomial import indexed, variable
-from sosproof.algebra.terms import checked_degree
-from sosproof.anticoncentration import fitting, forms
-from sosproof.anticoncentration.conditions import figure
+from sosproof._repr import NotebookDisplay
+from sosproof.anticoncentration import fitting
 from sosproof.anticoncentration.fitting import Fit
-from sosproof.anticoncentration.laws import positive
+from sosproof.core.algebra import Polynomial, Relation, fraction, rational, total
+from sosproof.core.algebra.data import exact_table, fingerprint, given_table
+from sosproof.core.algebra.polynomial import indexed, variable
+from sosproof.core.algebra.printing import figure
+from sosproof.core.algebra.terms import checked_degree
+from sosproof.core.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
+from sosproof.core.kernel.statements import require_statements
+from sosproof.core.statements import forms
+from sosproof.core.statements.laws import positive
 from sosproof.errors import InputError, TooLarge
 from sosproof.exact.terms import ONE, squares, times
-from sosproof.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
-from sosproof.kernel.statements import require_statements
-from sosproof.shown import Shown
 from sosproof.worker import Listener
 
 MAX_EXPANDED = 5_000_000  # terms of I(⟨Xᵢ, v⟩), over all samples
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampleBound(Shown):
+class SampleBound(NotebookDisplay):
     """Definition 8.2, in the variables w and v. `polynomial` is the Iη that its proof uses."""
 
     tau: Fraction
@@ -45,7 +46,7 @@ class SampleBound(Shown):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MomentBound(Shown):
+class MomentBound(NotebookDisplay):
     """mean ⟨Xᵢ − μ, v⟩^order <= bound·‖v‖^order; if hypercontractive, vᵀΣv stands for ‖v‖²."""
 
     bound: Fraction

@@ -7,8 +7,8 @@ import click
 
 from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.shell import Exit
+from sosproof.core.kernel import Certificate
 from sosproof.errors import InputError
-from sosproof.kernel import Certificate
 
 
 def data_options(command: Callable[..., Exit]) -> Callable[..., Exit]:

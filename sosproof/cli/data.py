@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from sosproof.formats.cells import Table
+    from sosproof.core.tables.cells import Table
 
 columns_option = click.option(
     "--columns", metavar="LIST", help="The data's columns, by name or number from 1: a,b or 1,2."

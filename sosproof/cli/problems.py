@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sosproof.cli.shell import is_file
+from sosproof.core.syntax.problem_file import Problem, parse_lines, parse_problem
+from sosproof.core.syntax.text import parse_polynomial, parse_relations
 from sosproof.errors import InputError
 from sosproof.files import read_input, read_text
-from sosproof.syntax.problem_file import Problem, parse_lines, parse_problem
-from sosproof.syntax.text import parse_polynomial, parse_relations
 
 PROBLEM_MEGABYTES = 5
 FILE_NAME = re.compile(r"[^<>=≤≥]*\.[A-Za-z]\w+")

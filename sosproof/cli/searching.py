@@ -17,7 +17,7 @@ from sosproof.cli.options import (
 )
 from sosproof.cli.problems import goal_of, read_problem
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
-from sosproof.kernel import Certificate
+from sosproof.core.kernel import Certificate
 from sosproof.search.results import Answer, Optimum, Result, Status
 
 EXITS = {Status.PROVED: Exit.YES, Status.DISPROVED: Exit.NO, Status.UNKNOWN: Exit.UNKNOWN}

@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from sosproof.algebra import rational
+from sosproof.core.algebra import rational
 from sosproof.errors import Error, InputError, InvalidCertificate
 
 QUIET_SECONDS, REPORT_SECONDS = 1.0, 5.0

@@ -11,18 +11,18 @@ from html import escape
 from importlib import import_module
 from typing import Any
 
-from sosproof.algebra import Hypothesis, Polynomial, printing, rational
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, Polynomial, printing, rational
+from sosproof.core.kernel import Certificate, Evidence, Theorem
+from sosproof.core.syntax import Reader
+from sosproof.core.syntax.inputs import Semidefinite
 from sosproof.display.explorer import Explorer
 from sosproof.display.formulas import shortened
 from sosproof.display.markup import element, styled, table
 from sosproof.display.walk import FEW, Detail, commas, examined, some
 from sosproof.errors import InvalidCertificate
-from sosproof.kernel import Certificate, Evidence, Theorem
 from sosproof.search.batch import Batch
 from sosproof.search.results import Answer, Optimum
-from sosproof.shown import Shown
-from sosproof.syntax import Reader
-from sosproof.syntax.inputs import Semidefinite
 
 NOTEBOOK = Detail(width=200, lines=40, squares=40)
 ROWS = 20
@@ -67,7 +67,7 @@ class Card(Explorer):
             return f"{value:.6g}"
         if getattr(value, "ndim", 0):
             return self.array(value)
-        if isinstance(value, Shown):
+        if isinstance(value, NotebookDisplay):
             return "".join(parts(value, self))
         if isinstance(value, tuple):
             rest = ", ..." * (len(value) > FEW)

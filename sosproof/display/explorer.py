@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from html import escape
 
-from sosproof.algebra import Hypothesis
+from sosproof.core.algebra import Hypothesis
+from sosproof.core.kernel import Assume, Evidence, Theorem
+from sosproof.core.verification.checking import Checked
 from sosproof.display import graph
 from sosproof.display.markup import Html, element, fold, styled, table
 from sosproof.display.walk import (
@@ -18,8 +20,6 @@ from sosproof.display.walk import (
     examined,
     some,
 )
-from sosproof.kernel import Assume, Evidence, Theorem
-from sosproof.verification.checking import Checked
 
 PAGE = Detail(width=1_000, lines=2_000, squares=5_000)
 HEADLINE = 160  # characters in a formula that shows before anything is unfolded

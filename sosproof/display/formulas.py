@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
-from sosproof.algebra import MatrixInequality, Polynomial, Relation
-from sosproof.algebra.printing import PLAIN_NAME, abbreviated
+from sosproof.core.algebra import MatrixInequality, Polynomial, Relation
+from sosproof.core.algebra.printing import PLAIN_NAME, abbreviated
 
 QUOTED = "`[^`]*`"
 NUMBER = r"~[\d.]+(?:e[-+]\d+)?|\d+(?:[./]\d+)?"  # rounded, or exact

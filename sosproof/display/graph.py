@@ -3,9 +3,9 @@
 from collections import defaultdict
 from html import escape
 
+from sosproof.core.kernel import Step
+from sosproof.core.kernel.steps import premises
 from sosproof.display.walk import Walk
-from sosproof.kernel import Step
-from sosproof.kernel.steps import premises
 
 TALLEST = 10  # the rest of a column shares its last box
 ACROSS, DOWN, WIDTH, HEIGHT = 84, 30, 48, 20

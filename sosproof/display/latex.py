@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from types import MappingProxyType
 
+from sosproof.core.kernel import Evidence, Theorem
+from sosproof.core.verification.checking import Checked
 from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
 from sosproof.display.walk import WHOLE, Formula, Sentence, Walk, claim_of, examined
-from sosproof.kernel import Evidence, Theorem
-from sosproof.verification.checking import Checked
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}

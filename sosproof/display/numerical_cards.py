@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from sosproof.algebra import Polynomial, variable
-from sosproof.algebra.array import Array
 from sosproof.anticoncentration import Indicator
+from sosproof.core.algebra import Polynomial, variable
+from sosproof.core.algebra.array import Array
 from sosproof.display.cards import Card, parts
 from sosproof.display.markup import element, fold, table
 from sosproof.display.walk import FEW, commas, examined, some

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from sosproof.core.kernel import Certificate, Evidence, Theorem
+from sosproof.core.verification.checking import Checked
 from sosproof.display.walk import WHOLE, Detail, Walk, claim_of, examined, some
-from sosproof.kernel import Certificate, Evidence, Theorem
 from sosproof.search.results import Answer, Optimum
-from sosproof.verification.checking import Checked
 
 WIDTH = 160
 BRIEF = Detail(WIDTH, lines=60, squares=24)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.algebra import (
+from sosproof.core.algebra import (
     Hypothesis,
     MatrixInequality,
     Polynomial,
@@ -22,9 +22,7 @@ from sosproof.algebra import (
     rational,
     variables_of,
 )
-from sosproof.display.formulas import listed, shortened
-from sosproof.errors import InputError
-from sosproof.kernel import (
+from sosproof.core.kernel import (
     Assume,
     Cases,
     Certificate,
@@ -41,10 +39,12 @@ from sosproof.kernel import (
     Theorem,
     in_order,
 )  # fmt: skip
-from sosproof.kernel.squares import explicit
-from sosproof.kernel.steps import premises
+from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.steps import premises
+from sosproof.core.verification.checking import Checked, examine
+from sosproof.display.formulas import listed, shortened
+from sosproof.errors import InputError
 from sosproof.search.results import Answer, Optimum
-from sosproof.verification.checking import Checked, examine
 
 FEW = 8
 VACUOUS = "the hypotheses contradict each other, so they prove any claim"

@@ -6,8 +6,8 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from sosproof.algebra import Polynomial, total
-from sosproof.kernel import Gram, Squares
+from sosproof.core.algebra import Polynomial, total
+from sosproof.core.kernel import Gram, Squares
 
 EXPLICIT_SIDE = 8  # up to here, squares stay short even with large denominators
 

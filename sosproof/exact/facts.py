@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement, islice
 from math import prod
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product
+from sosproof.core.kernel import Assume, Identity, Product, Step, Term
 from sosproof.exact.terms import times
-from sosproof.kernel import Assume, Identity, Product, Step, Term
 
 MAX_PRODUCTS, MAX_PAIRS = 300, 10**6  # the latter of terms, in one product
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from flint import fmpq
 
-from sosproof.algebra import Monomial, Polynomial
+from sosproof.core.algebra import Monomial, Polynomial
 
 
 class MonomialIdeal:

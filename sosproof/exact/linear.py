@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
-from sosproof.algebra import Monomial, Polynomial, variables_of
-from sosproof.algebra.terms import Terms
+from sosproof.core.algebra import Monomial, Polynomial, variables_of
+from sosproof.core.algebra.terms import Terms
 
 Row = TypeVar("Row", bound=Hashable)
 

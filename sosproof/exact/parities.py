@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sosproof.algebra import Monomial
+from sosproof.core.algebra import Monomial
 
 
 class Parities:

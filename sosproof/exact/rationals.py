@@ -2,7 +2,7 @@
 
 from flint import fmpq
 
-from sosproof.algebra.numbers import binary, simplest
+from sosproof.core.algebra.numbers import binary, simplest
 
 # Small denominators make readable proofs, and often land exactly on the face of a tight claim.
 DENOMINATORS = (1, 2, 4, 6, 12, 60, 120, 1_000)

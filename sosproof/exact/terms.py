@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from flint import fmpq
 
-from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign
-from sosproof.kernel import Identity, Multiple, Product, Squares, Step, Term
-from sosproof.kernel.squares import explicit
+from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign
+from sosproof.core.kernel import Identity, Multiple, Product, Squares, Step, Term
+from sosproof.core.kernel.squares import explicit
 
 ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
 

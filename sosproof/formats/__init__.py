@@ -2,6 +2,5 @@
 
 from sosproof.formats.coq import to_coq
 from sosproof.formats.exporting import export, to_smtlib
-from sosproof.formats.smt import refute_smtlib
 
-__all__ = ["export", "refute_smtlib", "to_coq", "to_smtlib"]
+__all__ = ["export", "to_coq", "to_smtlib"]

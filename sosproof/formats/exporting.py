@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign, variables_of
-from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import checked_degree
+from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, variables_of
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import checked_degree
+from sosproof.core.kernel import Certificate
+from sosproof.core.syntax import Reader
+from sosproof.core.verification.checking import Checked, examine
 from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.files import PathLike, write_text
 from sosproof.formats.coq import to_coq
-from sosproof.formats.smt.writing import Sequent, write_script
-from sosproof.kernel import Certificate
-from sosproof.syntax import Reader
-from sosproof.verification.checking import Checked, examine
+from sosproof.formats.smtlib import Sequent, write_script
 
 EXTENSIONS = {".v": "coq", ".smt2": "smtlib", ".smt": "smtlib", ".dat-s": "sdpa"}
 FORMATS = ("coq", "smtlib", "sdpa")

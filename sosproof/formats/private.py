@@ -16,9 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sosproof.errors import InputError
-from sosproof.files import PathLike
-from sosproof.formats.cells import (
+from sosproof.core.tables.cells import (
     NUMERAL,
     Column,
     Table,
@@ -29,6 +27,8 @@ from sosproof.formats.cells import (
     require_cells,
     sheet_rows,
 )
+from sosproof.errors import InputError
+from sosproof.files import PathLike
 
 SEPARATORS = ",;\t| "
 MAX_HEADER = 10**6  # bytes

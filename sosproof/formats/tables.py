@@ -13,10 +13,8 @@ from statistics import mode
 import numpy as np
 from numpy.typing import NDArray
 
-from sosproof.algebra.printing import brief
-from sosproof.errors import InputError
-from sosproof.files import PathLike
-from sosproof.formats.cells import (
+from sosproof.core.algebra.printing import brief
+from sosproof.core.tables.cells import (
     NUMERAL,
     Column,
     Row,
@@ -29,7 +27,9 @@ from sosproof.formats.cells import (
     text_rows,
     workbook_rows,
 )
-from sosproof.formats.exact import exact_values
+from sosproof.core.tables.exact import exact_values
+from sosproof.errors import InputError
+from sosproof.files import PathLike
 from sosproof.formats.private import private_table
 from sosproof.formats.totals import summary_lines
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from sosproof.formats.cells import Row, number
+from sosproof.core.tables.cells import Row, number
 
 TOTAL = r"(sub-?)?totals?|sum|totale|totaal|totalt|summe|summa|suma|somme|gesamt\w*|insgesamt|итого"
 STATISTIC = (

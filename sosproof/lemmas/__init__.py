@@ -1,5 +1,6 @@
 """Proofs built from proofs: composition, derivations, proofs by hand and standard lemmas."""
 
+from sosproof.lemmas.by_hand import by_hand, gram, identity
 from sosproof.lemmas.composition import (
     add,
     assume,
@@ -27,7 +28,6 @@ from sosproof.lemmas.spectral import SpectralBounds, spectral_bounds
 from sosproof.lemmas.steps import WrongStep, certificate
 from sosproof.lemmas.structure import flatten, graph
 from sosproof.lemmas.symbols import Parameter, parameter, sqrt
-from sosproof.lemmas.written import by_hand, gram, identity
 
 __all__ = [
     "Chain", "Parameter", "Proof", "SpectralBounds", "WrongStep", "add", "am_gm", "assume",

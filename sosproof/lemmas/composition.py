@@ -5,12 +5,13 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, Sign, total
-from sosproof.algebra.numbers import NUMBER_TYPES
-from sosproof.algebra.printing import brief
+from sosproof.core.algebra import Polynomial, Relation, Sign, total
+from sosproof.core.algebra.numbers import NUMBER_TYPES
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Identity, MatrixTerm, Multiple, Term, Theorem
+from sosproof.core.syntax import is_list
 from sosproof.errors import InputError
 from sosproof.exact.terms import ONE, squares, times
-from sosproof.kernel import Identity, MatrixTerm, Multiple, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import (
@@ -22,7 +23,6 @@ from sosproof.lemmas.steps import (
     relation_of,
     theorems_in,
 )
-from sosproof.syntax import is_list
 
 
 def assume(hypothesis: object, parameters: object = ()) -> Theorem:

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, variables_of
-from sosproof.algebra.printing import brief
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, variables_of
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Assume, Instance, Theorem
+from sosproof.core.syntax import Reader, is_list
 from sosproof.errors import InputError
-from sosproof.kernel import Assume, Instance, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
 from sosproof.lemmas.parametric import prove_for_fixed
 from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_fixed_order
 from sosproof.search import Result, Status, prove
-from sosproof.syntax import Reader, is_list
 
 FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs little
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total
-from sosproof.algebra.division import BOOLEAN, Rule, divide, square_rule
-from sosproof.algebra.polynomial import powers, variable
-from sosproof.algebra.printing import brief
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, total
+from sosproof.core.algebra.division import BOOLEAN, Rule, divide, square_rule
+from sosproof.core.algebra.polynomial import powers, variable
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Assume, Identity, Multiple, Term, Theorem
 from sosproof.exact.terms import ONE, squares
-from sosproof.kernel import Assume, Identity, Multiple, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.steps import WrongStep, checked, relation_of, weighted
 from sosproof.lemmas.weights import guesses

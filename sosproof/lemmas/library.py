@@ -13,14 +13,15 @@ from numbers import Integral
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, fraction, product, total
-from sosproof.algebra.polynomial import indexed, powers, variable
-from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import require_room
+from sosproof.core.algebra import Polynomial, Relation, fraction, product, total
+from sosproof.core.algebra.polynomial import indexed, powers, variable
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import require_room
+from sosproof.core.kernel import Assume, Identity, Instance, Multiple, Step, Term, Theorem
+from sosproof.core.statements.laws import gaussian
 from sosproof.errors import InputError
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.exact.univariate import decide
-from sosproof.kernel import Assume, Identity, Instance, Multiple, Step, Term, Theorem
 from sosproof.lemmas import symbols
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
@@ -92,11 +93,6 @@ def gaussian_moment(u: object, t: int, *, sharp: bool = False) -> Theorem:
     slack = factorial(n) - gaussian(n)
     terms = squares((slack * count, half) for _, count, half in halves)
     return _proved(context, mean <= factorial(n) * norm, terms)
-
-
-def gaussian(order: int) -> int:
-    """An even moment of the standard Gaussian."""
-    return prod(range(1, order, 2))
 
 
 def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) -> Theorem:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sosproof import worker
-from sosproof.algebra import Hypothesis, Relation, Sign, variables_of
+from sosproof.core.algebra import Hypothesis, Relation, Sign, variables_of
+from sosproof.core.kernel import Assume, Certificate, Identity, Instance, Step, Theorem
+from sosproof.core.kernel.statements import require_proves
 from sosproof.errors import OutOfTime, SolverError
 from sosproof.exact.terms import times
-from sosproof.kernel import Assume, Certificate, Identity, Instance, Step, Theorem
-from sosproof.kernel.statements import require_proves
 from sosproof.search import prove
 
 EXTRA_DEGREES = 3  # that the parameters may add to an identity, beyond what they add to the claim

@@ -9,10 +9,11 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Sign, compare, variables_of
-from sosproof.algebra.printing import brief
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Polynomial, Sign, compare, variables_of
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Theorem
 from sosproof.errors import InputError
-from sosproof.kernel import Theorem
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import (
     WrongStep,
@@ -22,10 +23,9 @@ from sosproof.lemmas.steps import (
     relation_of,
     theorems_in,
 )
-from sosproof.shown import Shown
 
 
-class Proof(Shown):
+class Proof(NotebookDisplay):
     """A derivation from `given`. Every theorem that it returns assumes nothing else, but for the
     hypotheses of its parameters and the definitions of its symbols.
 
@@ -145,7 +145,7 @@ def _link(symbol: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chain(Shown):
+class Chain(NotebookDisplay):
     """a >= b >= c ..., with each link checked as it is added."""
 
     proof: Proof

@@ -6,12 +6,12 @@ from math import ceil, floor, log2
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Polynomial
-from sosproof.algebra.data import exact_table
-from sosproof.algebra.numbers import log2 as exact_log2
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.data import exact_table
+from sosproof.core.algebra.numbers import log2 as exact_log2
+from sosproof.core.kernel import Gram, SumOfSquares
 from sosproof.errors import InputError
 from sosproof.exact.factoring import dyadic_factor, ldl
-from sosproof.kernel import Gram, SumOfSquares
 from sosproof.sdp import Floats
 
 EXPLICIT_SIDE = 8

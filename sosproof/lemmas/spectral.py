@@ -5,22 +5,22 @@ from fractions import Fraction
 
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Polynomial, fraction, total
-from sosproof.algebra.matrices import quadratic_form
-from sosproof.algebra.numbers import binary, short_decimal, simplest
-from sosproof.algebra.polynomial import indexed
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Polynomial, fraction, total
+from sosproof.core.algebra.matrices import quadratic_form
+from sosproof.core.algebra.numbers import binary, short_decimal, simplest
+from sosproof.core.algebra.polynomial import indexed
+from sosproof.core.kernel import Identity, Product, Theorem
 from sosproof.errors import InputError
-from sosproof.kernel import Identity, Product, Theorem
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import checked
-from sosproof.shown import Shown
 
 SHORT_BITS = 14
 
 
 @dataclass(frozen=True)
-class SpectralBounds(Shown):
+class SpectralBounds(NotebookDisplay):
     """`lower` is low·‖v‖² <= vᵀAv, and `upper` is vᵀAv <= high·‖v‖²."""
 
     low: Fraction

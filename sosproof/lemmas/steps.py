@@ -7,12 +7,12 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, total
-from sosproof.algebra.printing import brief
+from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, total
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Certificate, Identity, Step, Term, Theorem, derive
+from sosproof.core.syntax import is_list
 from sosproof.errors import InputError, InvalidCertificate
 from sosproof.exact.terms import scaled
-from sosproof.kernel import Certificate, Identity, Step, Term, Theorem, derive
-from sosproof.syntax import is_list
 
 
 class WrongStep(InvalidCertificate):

@@ -8,11 +8,9 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product, total
-from sosproof.algebra.terms import MAX_TERMS
-from sosproof.errors import InputError, TooLarge
-from sosproof.exact.terms import ONE, square_count, squares, times
-from sosproof.kernel import (
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product, total
+from sosproof.core.algebra.terms import MAX_TERMS
+from sosproof.core.kernel import (
     Assume,
     Identity,
     Instance,
@@ -25,8 +23,10 @@ from sosproof.kernel import (
     Theorem,
     derive,
 )
-from sosproof.kernel.squares import explicit
-from sosproof.kernel.steps import premises
+from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.steps import premises
+from sosproof.errors import InputError, TooLarge
+from sosproof.exact.terms import ONE, square_count, squares, times
 from sosproof.lemmas.steps import as_theorem, checked, relation_of
 
 

@@ -12,14 +12,14 @@ from typing import Any
 
 from flint import arb, ctx, fmpq, fmpz
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, product, variables_of
-from sosproof.algebra.division import divide
-from sosproof.algebra.numbers import NUMBER_TYPES
-from sosproof.algebra.polynomial import variable
-from sosproof.algebra.printing import PLAIN_NAME, brief
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, product, variables_of
+from sosproof.core.algebra.division import divide
+from sosproof.core.algebra.numbers import NUMBER_TYPES
+from sosproof.core.algebra.polynomial import variable
+from sosproof.core.algebra.printing import PLAIN_NAME, brief
+from sosproof.core.syntax import Reader, polynomial
+from sosproof.core.syntax.tokens import NUMBER
 from sosproof.errors import InputError, TooLarge
-from sosproof.syntax import Reader, polynomial
-from sosproof.syntax.tokens import NUMBER
 
 MAX_RADICAND_BITS = 100  # it has to be factored
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, product
-from sosproof.algebra.factoring import factors
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product
+from sosproof.core.algebra.factoring import factors
 from sosproof.local.multistart import MultistartMinimizer
 from sosproof.local.points import FINE, ROUGH, Point, rational_points
 from sosproof.moments import extraction

@@ -7,8 +7,8 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation
+from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.exact.rationals import simple_fraction
 from sosproof.local.descent import NEWTON_VARIABLES
 from sosproof.local.newton import Newton

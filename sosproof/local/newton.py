@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, Sign
-from sosproof.algebra.numbers import approximate, binary, power_of_two
-from sosproof.algebra.polynomial import magnitude
+from sosproof.core.algebra import Polynomial, Relation, Sign
+from sosproof.core.algebra.numbers import approximate, binary, power_of_two
+from sosproof.core.algebra.polynomial import magnitude
 from sosproof.sdp import Floats
 
 STEPS = 10

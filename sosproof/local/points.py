@@ -6,11 +6,11 @@ from itertools import islice, product
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Sign, variable
-from sosproof.algebra.numbers import simplest
-from sosproof.algebra.polynomial import powers
+from sosproof.core.algebra import Hypothesis, Polynomial, Sign, variable
+from sosproof.core.algebra.numbers import simplest
+from sosproof.core.algebra.polynomial import powers
+from sosproof.core.algebra.univariate import dense
 from sosproof.errors import TooLarge
-from sosproof.exact.univariate.dense import dense
 from sosproof.sos.scaling import IDENTITY, AffineScaling
 
 Point = dict[str, fmpq]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from heapq import heapify, heappop, heappush
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial
+from sosproof.core.algebra import Hypothesis, Monomial, Polynomial
 
 Clique = frozenset[str]
 

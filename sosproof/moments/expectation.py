@@ -13,14 +13,16 @@ from typing import Any, Protocol
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, fraction, printing, variable, variables_of
-from sosproof.algebra.division import Rules, divide, square_rules
-from sosproof.algebra.numbers import approximate, binary
-from sosproof.algebra.terms import checked_degree
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Polynomial, fraction, printing, variable, variables_of
+from sosproof.core.algebra.division import Rules, divide, square_rules
+from sosproof.core.algebra.numbers import approximate, binary
+from sosproof.core.algebra.terms import checked_degree
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel.writing import FORMAT
+from sosproof.core.syntax import polynomial
 from sosproof.errors import InputError, TooLarge
 from sosproof.files import PathLike, read_text, write_text
-from sosproof.kernel import Certificate, ExactPseudoexpectation
-from sosproof.kernel.writing import FORMAT
 from sosproof.moments import sources, storage
 from sosproof.moments.lazy import (
     Image,
@@ -35,8 +37,6 @@ from sosproof.moments.lazy import (
 )
 from sosproof.moments.names import Names
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
-from sosproof.syntax import polynomial
 
 # Below this, a solver's errors outweigh the event itself.
 LEAST_PROBABILITY = 1e-7
@@ -50,7 +50,7 @@ class Reporter(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pseudoexpectation(Shown):
+class Pseudoexpectation(NotebookDisplay):
     """Ẽ. Call it on a polynomial, or on an array of them, for floating-point values.
 
     `moments` holds no square of a variable in `rules`, such as a boolean. With `cliques`, it holds

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from sosproof.algebra import Monomial, Polynomial
+from sosproof.core.algebra import Monomial, Polynomial
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.lazy import expect, has_square
 from sosproof.sdp import Floats

@@ -16,8 +16,8 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Monomial, Polynomial, product, variable
-from sosproof.algebra.division import Rules, divide
+from sosproof.core.algebra import Monomial, Polynomial, product, variable
+from sosproof.core.algebra.division import Rules, divide
 from sosproof.moments.cliques import Support
 
 Number = Any  # a float, or an exact `fmpq`

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sosproof.algebra import Variable
-from sosproof.algebra.printing import brief
+from sosproof.core.algebra import Variable
+from sosproof.core.algebra.printing import brief
+from sosproof.core.syntax import is_list, polynomial
 from sosproof.errors import InputError
-from sosproof.syntax import is_list, polynomial
 
 
 class Names:

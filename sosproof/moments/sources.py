@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import (
+from sosproof.core.algebra import (
     Monomial,
     Polynomial,
     Variable,
@@ -17,13 +17,13 @@ from sosproof.algebra import (
     variable,
     variables_of,
 )
-from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, Rules, square_rules
-from sosproof.algebra.numbers import binary
+from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, Rules, square_rules
+from sosproof.core.algebra.numbers import binary
+from sosproof.core.kernel import ExactPseudoexpectation
+from sosproof.core.kernel.evidence import MAX_MOMENTS, monomials_up_to
+from sosproof.core.syntax import Reader, polynomial
 from sosproof.errors import InputError, InvalidCertificate, TooLarge
-from sosproof.kernel import ExactPseudoexpectation
-from sosproof.kernel.evidence import MAX_MOMENTS, monomials_up_to
 from sosproof.moments.lazy import Atoms, Moments, Rescaled, expect, monomials
-from sosproof.syntax import Reader, polynomial
 
 
 def exact_point(values: Mapping[Any, object]) -> dict[str, fmpq]:

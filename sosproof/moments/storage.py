@@ -7,11 +7,11 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.division import Rules
-from sosproof.algebra.polynomial import checked_name
-from sosproof.algebra.terms import checked_degree
+from sosproof.core.algebra.division import Rules
+from sosproof.core.algebra.polynomial import checked_name
+from sosproof.core.algebra.terms import checked_degree
+from sosproof.core.kernel.reading import MAX_DIGITS, RATIONAL
 from sosproof.errors import InputError, TooLarge
-from sosproof.kernel.reading import MAX_DIGITS, RATIONAL
 from sosproof.moments.lazy import Lazy, Moments, Number
 
 FORMAT, VERSION = "sosproof-pseudoexpectation", 1

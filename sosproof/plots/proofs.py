@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from flint import fmpq
 
+from sosproof.core.algebra.univariate import dense
 from sosproof.errors import InputError
-from sosproof.exact.univariate.dense import dense
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.plots.axes import GREY, field, prepared
 from sosproof.search import Optimum

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from sosproof.algebra import CONTRADICTION
+from sosproof.core.algebra import CONTRADICTION
+from sosproof.core.syntax import PolynomialLike, RelationLike
 from sosproof.parallel import checked_jobs
 from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective
 from sosproof.search.results import Optimum, Result
-from sosproof.syntax import PolynomialLike, RelationLike
 from sosproof.worker import Deadline, Listener
 
 

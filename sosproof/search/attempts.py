@@ -12,7 +12,7 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from sosproof.algebra import Hypothesis, Monomial, Sign
+from sosproof.core.algebra import Hypothesis, Monomial, Sign
 from sosproof.exact.facts import Fact
 from sosproof.moments.cliques import Clique, Cover, chordal_cliques
 from sosproof.sdp import Integers, burer_monteiro, solvers

@@ -5,7 +5,9 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from sosproof.algebra import CONTRADICTION
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import CONTRADICTION
+from sosproof.core.syntax import is_list
 from sosproof.errors import Error, InputError, TooLarge
 from sosproof.files import PathLike
 from sosproof.parallel import imap_unordered
@@ -13,14 +15,12 @@ from sosproof.search.cache import ResultCache
 from sosproof.search.findings import Cause, Finding, Unknown
 from sosproof.search.problems import Claims, Objective, Problem
 from sosproof.search.results import Answer
-from sosproof.shown import Shown
-from sosproof.syntax import is_list
 from sosproof.worker import Deadline
 
 Name = int | str
 
 
-class Batch(Shown):
+class Batch(NotebookDisplay):
     """Independent problems, solved side by side: `Batch(claims).run()`.
 
     `claims` is a list, or a mapping from names. The methods `prove`, `refute`, `minimize` and

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from sosproof.algebra import variables_of
-from sosproof.algebra.division import square_rules
-from sosproof.algebra.numbers import approximate, binary, short_decimal
+from sosproof.core.algebra import variables_of
+from sosproof.core.algebra.division import square_rules
+from sosproof.core.algebra.numbers import approximate, binary, short_decimal
+from sosproof.core.kernel import Identity, Term
 from sosproof.errors import SolverError
 from sosproof.exact.facts import inlined
-from sosproof.kernel import Identity, Term
 from sosproof.moments.lazy import Moments
 from sosproof.sdp.burer_monteiro import LEAST_SIDE
 from sosproof.search.attempts import LEAST_SECONDS, QUICK, Attempt, basis_for

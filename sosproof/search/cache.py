@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 from flint import fmpq
 
-from sosproof.algebra.polynomial import checked_name
+from sosproof.core.algebra.polynomial import checked_name
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel.certificate import MAX_MEGABYTES
 from sosproof.errors import Error, InputError, TooLarge
 from sosproof.files import PathLike, read_text, write_text
-from sosproof.kernel import Certificate, ExactPseudoexpectation
-from sosproof.kernel.certificate import MAX_MEGABYTES
 from sosproof.moments import storage
 from sosproof.search.findings import Cause, Dual, Estimate, Finding, Point, Proof, Unknown
 from sosproof.search.problems import Problem

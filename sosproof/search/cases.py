@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from sosproof.algebra import Polynomial, Relation, compare
-from sosproof.algebra.printing import brief
+from sosproof.core.algebra import Polynomial, Relation, compare
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Cases, Certificate
+from sosproof.core.syntax import Reader, is_list
 from sosproof.errors import InputError, TooLarge
-from sosproof.kernel import Cases, Certificate
 from sosproof.parallel import imap_unordered
 from sosproof.search.findings import Finding, Point, Proof, Unknown
-from sosproof.syntax import Reader, is_list
 from sosproof.worker import Deadline
 
 MAX_SPLITS = 10

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, Sign, product, total
+from sosproof.core.algebra import Polynomial, Relation, Sign, product, total
+from sosproof.core.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
+from sosproof.core.kernel.squares import explicit
 from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ZERO, merged, squares, times
-from sosproof.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
-from sosproof.kernel.squares import explicit
 
 MAX_EQUATIONS = 12
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.algebra.division import Rules
-from sosproof.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.algebra.division import Rules
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation
 from sosproof.moments.cliques import Clique
 from sosproof.moments.lazy import Moments
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from sosproof.algebra import Polynomial, Sign, variables_of
-from sosproof.algebra.division import square_rules
-from sosproof.algebra.factoring import factors
-from sosproof.algebra.printing import natural
+from sosproof.core.algebra import Polynomial, Sign, variables_of
+from sosproof.core.algebra.division import square_rules
+from sosproof.core.algebra.factoring import factors
+from sosproof.core.algebra.printing import natural
 from sosproof.exact.facts import Fact, products
 from sosproof.exact.terms import ONE, ZERO
 from sosproof.search.attempts import Attempt

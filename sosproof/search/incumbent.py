@@ -7,11 +7,11 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from sosproof.algebra import Hypothesis, Polynomial
-from sosproof.algebra.numbers import approximate, binary
-from sosproof.algebra.polynomial import magnitude
+from sosproof.core.algebra import Hypothesis, Polynomial
+from sosproof.core.algebra.numbers import approximate, binary
+from sosproof.core.algebra.polynomial import magnitude
+from sosproof.core.kernel import Certificate, Step
 from sosproof.exact.rationals import simple_fraction
-from sosproof.kernel import Certificate, Step
 from sosproof.local.multistart import FAR, MultistartMinimizer
 from sosproof.local.points import Point
 from sosproof.moments import extraction

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
-from sosproof.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
-from sosproof.algebra.numbers import binary
+from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
+from sosproof.core.algebra.numbers import binary
+from sosproof.core.kernel import Assume, Cases, Identity, Step, Term
 from sosproof.exact.facts import Fact, inlined, products
 from sosproof.exact.terms import ZERO, times
 from sosproof.exact.univariate import decide
-from sosproof.kernel import Assume, Cases, Identity, Step, Term
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.local.points import Point
 from sosproof.search import deductions, hierarchies

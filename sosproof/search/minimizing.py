@@ -8,10 +8,10 @@ from math import inf
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import Hypothesis, Polynomial
-from sosproof.algebra.numbers import binary, short_decimal, simplest
+from sosproof.core.algebra import Hypothesis, Polynomial
+from sosproof.core.algebra.numbers import binary, short_decimal, simplest
+from sosproof.core.kernel import Certificate
 from sosproof.exact.facts import Fact
-from sosproof.kernel import Certificate
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.sdp.solvers import require_solver
 from sosproof.search import hierarchies

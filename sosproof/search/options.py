@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sosproof.algebra import Polynomial
-from sosproof.algebra.printing import brief, natural
-from sosproof.algebra.terms import checked_degree, optional_degree
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.terms import checked_degree, optional_degree
 from sosproof.errors import InputError
 from sosproof.moments.cliques import Clique
 from sosproof.moments.cliques import degree_in as degree_within

@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import (
+from sosproof.core.algebra import (
     CONTRADICTION,
     Hypothesis,
     Polynomial,
@@ -24,18 +24,18 @@ from sosproof.algebra import (
     printing,
     variables_of,
 )
-from sosproof.algebra.printing import brief, natural, number
+from sosproof.core.algebra.printing import brief, natural, number
+from sosproof.core.kernel import Certificate, Counterexample, Step, Theorem
+from sosproof.core.kernel.squares import require
+from sosproof.core.kernel.statements import require_proves
+from sosproof.core.syntax import Reader
+from sosproof.core.syntax.text import run_together
 from sosproof.errors import InvalidCertificate, OutOfTime, SolverError, TooLarge
-from sosproof.kernel import Certificate, Counterexample, Step, Theorem
-from sosproof.kernel.squares import require
-from sosproof.kernel.statements import require_proves
 from sosproof.search import jobs
 from sosproof.search.cases import Case, by_cases, read_splits
 from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unknown
 from sosproof.search.options import Options
 from sosproof.search.results import Answer, Optimum, Result, Status
-from sosproof.syntax import Reader
-from sosproof.syntax.text import run_together
 from sosproof.worker import Deadline, Listener
 
 A = TypeVar("A", bound=Answer, covariant=True)

@@ -5,11 +5,18 @@ from dataclasses import replace
 from functools import cached_property
 from math import inf
 
-from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign, variables_of
+from sosproof.core.algebra import (
+    CONTRADICTION,
+    Hypothesis,
+    Polynomial,
+    Relation,
+    Sign,
+    variables_of,
+)
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation, Identity, Step, Term
 from sosproof.errors import TooLarge
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ex_falso, scaled, times
-from sosproof.kernel import Certificate, ExactPseudoexpectation, Identity, Step, Term
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.sdp.solvers import require_solver
 from sosproof.search.attempts import Attempt

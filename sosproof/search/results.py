@@ -9,11 +9,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, SupportsFloat
 
-from sosproof.algebra import Hypothesis
-from sosproof.algebra.division import square_rules
-from sosproof.kernel import Certificate, Theorem
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis
+from sosproof.core.algebra.division import square_rules
+from sosproof.core.kernel import Certificate, Theorem
 from sosproof.search.findings import Cause, Dual
-from sosproof.shown import Shown
 
 if TYPE_CHECKING:
     from sosproof.moments.expectation import Pseudoexpectation
@@ -28,7 +28,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Answer(Shown):
+class Answer(NotebookDisplay):
     status: Status
     reason: str
     cause: Cause | None = None

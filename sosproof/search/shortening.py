@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from flint import fmpq
 
+from sosproof.core.kernel import Multiple, Product, Step, Term
+from sosproof.core.kernel.squares import explicit
 from sosproof.errors import SolverError
 from sosproof.exact.terms import square_count
-from sosproof.kernel import Multiple, Product, Step, Term
-from sosproof.kernel.squares import explicit
 from sosproof.sdp import SDP, Floats, pack, solve
 from sosproof.search.attempts import Attempt
 from sosproof.sos.conic import ConicForm

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sosproof.algebra import Hypothesis, Monomial, Sign
-from sosproof.algebra.division import BOOLEAN, square_rule, square_rules
+from sosproof.core.algebra import Hypothesis, Monomial, Sign
+from sosproof.core.algebra.division import BOOLEAN, square_rule, square_rules
 from sosproof.errors import TooLarge
 from sosproof.exact.ideals import MonomialIdeal
 from sosproof.exact.terms import ONE

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sosproof.algebra import Hypothesis, Relation, Sign
-from sosproof.algebra.polynomial import magnitude
+from sosproof.core.algebra import Hypothesis, Relation, Sign
+from sosproof.core.algebra.polynomial import magnitude
 
 Interval = tuple[float, float]
 

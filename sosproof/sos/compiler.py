@@ -9,8 +9,8 @@ from operator import itemgetter
 import numpy as np
 from scipy import sparse
 
-from sosproof.algebra import Monomial, Polynomial, Sign, variable
-from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, square_rule
+from sosproof.core.algebra import Monomial, Polynomial, Sign, variable
+from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, square_rule
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ONE
 from sosproof.sdp import Integers, places, triangle

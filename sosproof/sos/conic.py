@@ -11,8 +11,8 @@ from flint import fmpq
 from scipy import sparse
 
 from sosproof import sdp
-from sosproof.algebra import Polynomial
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.errors import SolverError
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.lazy import Moments

@@ -8,9 +8,9 @@ from flint import fmpq
 from scipy import sparse
 
 from sosproof import sdp
-from sosproof.algebra import Polynomial
-from sosproof.algebra.division import square_rules
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.division import square_rules
+from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.errors import Infeasible, SolverError
 from sosproof.moments.lazy import Moments
 from sosproof.sdp import SDP, Solution, Status

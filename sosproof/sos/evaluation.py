@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sosproof.algebra import Polynomial
+from sosproof.core.algebra import Polynomial
 from sosproof.sdp import Floats, Integers
 from sosproof.sos.monomials import MonomialIndex, distinct, stack
 

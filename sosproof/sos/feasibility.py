@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Polynomial
-from sosproof.algebra.numbers import near
-from sosproof.kernel import Term
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.numbers import near
+from sosproof.core.kernel import Term
 from sosproof.sdp import Floats, Status
 from sosproof.sdp.burer_monteiro import LEAST_SIDE, burer_monteiro
 from sosproof.sdp.solvers import is_quick_when_rough

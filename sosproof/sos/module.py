@@ -10,8 +10,8 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 from scipy import sparse
 
-from sosproof.algebra import Monomial, Polynomial, total
-from sosproof.algebra.division import Rules, divide
+from sosproof.core.algebra import Monomial, Polynomial, total
+from sosproof.core.algebra.division import Rules, divide
 from sosproof.exact import linear
 from sosproof.exact.facts import Fact
 from sosproof.exact.ideals import MonomialIdeal

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sosproof.algebra import Monomial
-from sosproof.algebra.division import BOOLEAN, PLUS_MINUS, Rules
+from sosproof.core.algebra import Monomial
+from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, Rules
 from sosproof.sdp import Integers
 
 

@@ -15,8 +15,8 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
-from sosproof.algebra import Monomial, Polynomial, total
-from sosproof.algebra.data import floats
+from sosproof.core.algebra import Monomial, Polynomial, total
+from sosproof.core.algebra.data import floats
 from sosproof.exact import linear
 from sosproof.sdp import Floats, places, triangle
 from sosproof.sos.module import QuadraticModule

@@ -18,9 +18,9 @@ import numpy as np
 from flint import arb, arb_poly, ctx, fmpq_poly, fmpz_mat
 from scipy.sparse import csr_array
 
-from sosproof.algebra import Polynomial
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.univariate import dense
 from sosproof.exact.terms import ONE
-from sosproof.exact.univariate.dense import dense
 from sosproof.sdp import BlockMap, Floats, triangle
 from sosproof.sos.module import QuadraticModule
 

@@ -12,9 +12,17 @@ from flint import fmpq
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign, collect, variable, variables_of
-from sosproof.algebra.division import Rule, square_rules
-from sosproof.algebra.numbers import binary, log2, simplest
+from sosproof.core.algebra import (
+    Hypothesis,
+    Monomial,
+    Polynomial,
+    Sign,
+    collect,
+    variable,
+    variables_of,
+)
+from sosproof.core.algebra.division import Rule, square_rules
+from sosproof.core.algebra.numbers import binary, log2, simplest
 from sosproof.moments.lazy import Moments
 from sosproof.sos.boxes import box_of
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosproof.algebra import Polynomial
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Polynomial
+from sosproof.core.syntax import PolynomialLike, polynomial
 from sosproof.exact.terms import ZERO
-from sosproof.shown import Shown
-from sosproof.syntax import PolynomialLike, polynomial
 
 
 @dataclass(frozen=True, eq=False)
-class Frobenius(Shown):
+class Frobenius(NotebookDisplay):
     """Σ Ẽ[entry]² + Ẽ[linear]."""
 
     entries: tuple[Polynomial, ...]

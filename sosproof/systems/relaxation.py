@@ -9,14 +9,16 @@ from itertools import chain
 from typing import Any
 
 from sosproof import worker
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, variables_of
-from sosproof.algebra.division import divide, square_rules
-from sosproof.algebra.printing import monomial
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, variables_of
+from sosproof.core.algebra.division import divide, square_rules
+from sosproof.core.algebra.printing import monomial
+from sosproof.core.kernel import Certificate, Identity
+from sosproof.core.syntax import PolynomialLike, Reader, RelationLike, polynomial
 from sosproof.errors import InputError, SolverError
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ZERO
 from sosproof.files import PathLike
-from sosproof.kernel import Certificate, Identity
 from sosproof.moments.expectation import Pseudoexpectation, Reporter
 from sosproof.moments.lazy import Moments
 from sosproof.moments.sources import uniform
@@ -25,7 +27,6 @@ from sosproof.search.attempts import basis_for
 from sosproof.search.minimizing import tight_bound
 from sosproof.search.options import Options
 from sosproof.search.problems import Objective
-from sosproof.shown import Shown
 from sosproof.sos import dual
 from sosproof.sos.basis import MonomialBasis, Size
 from sosproof.sos.conic import ConicForm
@@ -34,7 +35,6 @@ from sosproof.sos.optimization import round_convex_combination
 from sosproof.sos.program import BOUND, AffinePolynomial, SOSConstraint, SOSProgram, SOSSolution
 from sosproof.sos.reductions import planned_size, reduce
 from sosproof.sos.scaling import balanced, fitted, shifted_and_balanced
-from sosproof.syntax import PolynomialLike, Reader, RelationLike, polynomial
 from sosproof.systems.objectives import Frobenius
 from sosproof.tolerances import FOREIGN_VIOLATION
 from sosproof.worker import Deadline
@@ -43,7 +43,7 @@ Goal = PolynomialLike | Frobenius | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relaxation(Shown):
+class Relaxation(NotebookDisplay):
     """The pseudoexpectations of one degree that satisfy some relations. Made by `System.relax`.
 
     Each export takes a goal. `minimize` is a polynomial, `frobenius(w)` or nothing. With `prove`,

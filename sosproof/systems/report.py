@@ -9,13 +9,13 @@ from math import prod
 
 import numpy as np
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign
-from sosproof.algebra.division import square_rule
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Sign
+from sosproof.core.algebra.division import square_rule
 from sosproof.errors import TooLarge
 from sosproof.moments.cliques import Cover
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.lazy import expect, monomials
-from sosproof.shown import Shown
 from sosproof.sos.scaling import AffineScaling, balanced, fitted
 
 SQUARES = "squares"
@@ -23,7 +23,7 @@ MAX_VALUES, MAX_SIDE = 200_000, 1_500  # for one relation on one clique
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Mapping[str, float | None], Shown):
+class Report(Mapping[str, float | None], NotebookDisplay):
     """Each constraint's violation, in floating point, or None if Ẽ does not hold its monomials.
 
     An equation's is the largest |Ẽ[m·e]| over monomials m. An inequality's is how far the least

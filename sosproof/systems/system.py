@@ -11,23 +11,23 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Sign, variables_of
-from sosproof.algebra.array import Array, polynomials
-from sosproof.algebra.division import square_rule
-from sosproof.algebra.printing import brief, natural
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, Sign, variables_of
+from sosproof.core.algebra.array import Array, polynomials
+from sosproof.core.algebra.division import square_rule
+from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.syntax import Reader
 from sosproof.errors import InputError
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.sources import exact_point
 from sosproof.search.attempts import basis_for
 from sosproof.search.options import Cliques, DegreeIn, Options, even
-from sosproof.shown import Shown
-from sosproof.syntax import Reader
 from sosproof.systems.relaxation import Relaxation
 from sosproof.systems.report import Report, report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Constraint(Shown):
+class Constraint(NotebookDisplay):
     """The relations `expand(*arguments)`, whose degree is known before they are expanded."""
 
     name: str
@@ -65,7 +65,7 @@ class Constraint(Shown):
         return f"{self.name} (degree {self.degree}): {self.summary}"
 
 
-class System(Shown):
+class System(NotebookDisplay):
     """Constraints by name: families, other systems, or relations in any form.
 
     A keyword names its constraint, and replaces an earlier one of that name.

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from flint import fmpq
-from programs import bound, checks, constraint, form, optimum, proves
+from sos_programs import bound, checks, constraint, form, optimum, proves
 
 import sosproof as sos
 from sosproof.sos import reductions

@@ -5,17 +5,16 @@ from typing import Any
 import click
 
 from sosproof import anticoncentration as ac
-from sosproof.algebra import rational
-from sosproof.algebra.printing import brief
-from sosproof.anticoncentration.conditions import figure
 from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.options import full_option, json_option, output_option, time_limit_option
 from sosproof.cli.searching import EXITS
 from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
+from sosproof.core.algebra import rational
+from sosproof.core.algebra.printing import brief, figure
+from sosproof.core.kernel import Certificate
 from sosproof.display.text import WIDTH
 from sosproof.errors import InputError
 from sosproof.files import read_text
-from sosproof.kernel import Certificate
 from sosproof.search import Status
 
 MAX_MEGABYTES = 5

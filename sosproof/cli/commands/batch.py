@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
-from sosproof.algebra import rational
-from sosproof.algebra.printing import brief, number
 from sosproof.cli.options import given_option, json_option, time_limit_option
 from sosproof.cli.problems import goal_of, is_readable, read_lines, read_problem
 from sosproof.cli.searching import certificate_of, degree_option, fields_of, jobs_option
 from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
+from sosproof.core.algebra import rational
+from sosproof.core.algebra.printing import brief, number
+from sosproof.core.syntax.problem_file import Problem
 from sosproof.errors import InputError
 from sosproof.search import Optimum, Status
 from sosproof.search.batch import Batch, Name
 from sosproof.search.results import Answer
-from sosproof.syntax.problem_file import Problem
 
 TASKS = ("prove", "refute", "minimize", "maximize")
 

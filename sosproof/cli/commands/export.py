@@ -4,16 +4,16 @@ from pathlib import Path
 import click
 
 from sosproof import formats, load
-from sosproof.algebra import CONTRADICTION
 from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import given_option, output_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, require_writable
+from sosproof.core.algebra import CONTRADICTION
+from sosproof.core.kernel.certificate import MAX_MEGABYTES
+from sosproof.core.verification.library import bundled
 from sosproof.errors import InputError
 from sosproof.files import read_text
 from sosproof.formats.exporting import FORMATS, format_of, to_text
-from sosproof.kernel.certificate import MAX_MEGABYTES
-from sosproof.verification.library import bundled
 
 
 @click.command(cls=Command)

@@ -7,8 +7,8 @@ import click
 from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.options import json_option, output_option
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
+from sosproof.core.syntax import polynomial
 from sosproof.errors import InputError
-from sosproof.syntax import polynomial
 
 REGRESSION_ONLY = {
     "target": "--target",

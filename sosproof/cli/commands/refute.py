@@ -5,8 +5,8 @@ import click
 from sosproof.cli.searching import cases_option, jobs_option, report, search, search_command
 from sosproof.cli.shell import Exit, progress, require_writable
 from sosproof.errors import InputError
-from sosproof.formats import refute_smtlib
 from sosproof.formats.exporting import format_of
+from sosproof.search.smt import refute_smtlib
 
 
 @search_command

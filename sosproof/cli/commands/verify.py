@@ -6,11 +6,11 @@ from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import full_option, given_option, json_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, print_json
+from sosproof.core.kernel import Counterexample, Evidence, Theorem
+from sosproof.core.verification.checking import examine
+from sosproof.core.verification.library import load
 from sosproof.display import text
 from sosproof.display.walk import WHOLE
-from sosproof.kernel import Counterexample, Evidence, Theorem
-from sosproof.verification.checking import examine
-from sosproof.verification.library import load
 
 INCOMPLETE = "incomplete: the kernel accepts what follows, but the subject needs --data"
 

@@ -14,17 +14,17 @@ import numpy as np
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import fraction, rational
-from sosproof.algebra.data import exact_table, fingerprint
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import fraction, rational
+from sosproof.core.algebra.data import exact_table, fingerprint
+from sosproof.core.kernel import Certificate
+from sosproof.core.statements.list_decoding import KIND, Statement
 from sosproof.errors import Error, InputError
 from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.boxes import Box, Splitter, Survivor
 from sosproof.estimators.decoding.refutation import Refutation
-from sosproof.estimators.decoding.statement import KIND, Statement
 from sosproof.estimators.decoding.trimming import least_squares
-from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class IncompleteList(Error):
 
 
 @dataclass(frozen=True, eq=False)
-class CertifiedList(Shown):
+class CertifiedList(NotebookDisplay):
     """`certificate` has been checked. Its candidates are these, which were rounded."""
 
     candidates: Floats

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import checked_degree
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import checked_degree
 from sosproof.errors import InputError
 from sosproof.estimators.means import inputs
 from sosproof.sdp import Floats

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from sosproof.algebra.array import vector
+from sosproof.core.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import centring, scales
 from sosproof.estimators.decoding.centring import components, noise_edge

@@ -10,16 +10,16 @@ from typing import Self
 import numpy as np
 
 from sosproof import constraints as c
-from sosproof.algebra import rational, total
-from sosproof.algebra.array import Array, polynomials, vector
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import rational, total
+from sosproof.core.algebra.array import Array, polynomials, vector
 from sosproof.estimators.decoding import inputs
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 from sosproof.systems import Relaxation, System, frobenius
 
 
-class DecodingSDP(ABC, Shown):
+class DecodingSDP(ABC, NotebookDisplay):
     """Minimise Σ Ẽ[wᵢ]² over a relaxation of `system`, whose unknown model is the vector `x`.
 
     With `degree`, the relaxation is the paper's: every monomial up to it. Otherwise it is the

@@ -5,11 +5,11 @@ from functools import cache
 
 from flint import fmpq
 
-from sosproof.algebra import CONTRADICTION, Polynomial, collect
+from sosproof.core.algebra import CONTRADICTION, Polynomial, collect
+from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step, Term
+from sosproof.core.statements.list_decoding import Statement
 from sosproof.estimators.decoding.boxes import Box
-from sosproof.estimators.decoding.statement import Statement
 from sosproof.exact.terms import ONE, squares, times
-from sosproof.kernel import Assume, Cases, Identity, Multiple, Step, Term
 
 Face = tuple[fmpq, Step]  # a bound on one coordinate, and its proof
 Faces = tuple[tuple[Face, Face], ...]  # the lower and the upper one of each

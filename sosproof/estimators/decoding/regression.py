@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtri, fdtri
 
 from sosproof import constraints as c
-from sosproof.algebra.array import vector
+from sosproof.core.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import mixtures, trimming
 from sosproof.estimators.decoding.decoded import (

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
+from sosproof._repr import NotebookDisplay
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 
 Path = tuple[tuple[int, int], ...]  # each sample that was conditioned on, and its value of w
 
@@ -21,7 +21,7 @@ class How(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Round(Shown):
+class Round(NotebookDisplay):
     """One pseudoexpectation that a rounding met. What it did not hold is None."""
 
     how: How
@@ -38,7 +38,7 @@ class Round(Shown):
         return np.nan if self.covariance is None else np.linalg.eigvalsh(self.covariance)[-1]
 
 
-class Trace(tuple[Round, ...], Shown):
+class Trace(tuple[Round, ...], NotebookDisplay):
     """The rounds in order. It prints as a table."""
 
     def __repr__(self) -> str:
@@ -52,7 +52,7 @@ class Trace(tuple[Round, ...], Shown):
 
 
 @dataclass(frozen=True, eq=False)
-class Rounded(Shown):
+class Rounded(NotebookDisplay):
     """One candidate in each row, with the probability that it stands for."""
 
     candidates: Floats

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from sosproof.algebra import CONTRADICTION, Relation, Sign, compare, variables_of
+from sosproof.core.algebra import CONTRADICTION, Relation, Sign, compare, variables_of
+from sosproof.core.algebra.univariate import dense
+from sosproof.core.kernel import Assume, Cases, Step, derive
 from sosproof.exact.terms import ZERO, ex_falso
 from sosproof.exact.univariate.cells import Cells
-from sosproof.exact.univariate.dense import dense
 from sosproof.exact.univariate.intervals import Fact, Interval
-from sosproof.kernel import Assume, Cases, Step, derive
 
 __all__ = ["decide"]
 

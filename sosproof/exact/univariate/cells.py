@@ -6,12 +6,12 @@ from math import prod
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra import Relation, Sign, compare
+from sosproof.core.algebra import Relation, Sign, compare
+from sosproof.core.algebra.univariate import X, dense, sparse
+from sosproof.core.kernel import Assume, Cases, Multiple, Step, Term
 from sosproof.exact.terms import ONE, ZERO, contradiction, times
-from sosproof.exact.univariate.dense import X, dense, sparse
 from sosproof.exact.univariate.intervals import Fact, Interval
 from sosproof.exact.univariate.roots import Roots
-from sosproof.kernel import Assume, Cases, Multiple, Step, Term
 
 ALLOWED = {Sign.NONNEGATIVE: {0, 1}, Sign.POSITIVE: {1}, Sign.ZERO: {0}}
 

@@ -2,7 +2,7 @@
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra.numbers import short_decimal
+from sosproof.core.algebra.numbers import short_decimal
 from sosproof.exact.univariate.roots import Roots
 
 BITS = 128

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra import Relation, Sign
+from sosproof.core.algebra import Relation, Sign
+from sosproof.core.algebra.univariate import X, dense, sparse
+from sosproof.core.kernel import Identity, Step, Term
 from sosproof.exact.terms import squares
-from sosproof.exact.univariate.dense import End, X, dense, odd_part, sparse
+from sosproof.exact.univariate.coefficients import End, odd_part
 from sosproof.exact.univariate.lukacs import PLAIN, UV, Factor, U, V, decompose, factors
-from sosproof.kernel import Identity, Step, Term
 
 Fact = tuple[Relation, Step]  # a relation, and its proof
 

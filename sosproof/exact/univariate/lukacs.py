@@ -11,9 +11,10 @@ from math import ceil, floor
 
 from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq, fmpq_poly
 
-from sosproof.algebra.numbers import log2
-from sosproof.algebra.terms import require_room
-from sosproof.exact.univariate.dense import End, X, envelope
+from sosproof.core.algebra.numbers import log2
+from sosproof.core.algebra.terms import require_room
+from sosproof.core.algebra.univariate import X
+from sosproof.exact.univariate.coefficients import End, envelope
 from sosproof.exact.univariate.newton import Evaluator
 from sosproof.exact.univariate.roots import Roots
 

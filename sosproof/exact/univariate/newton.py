@@ -2,7 +2,7 @@
 
 from flint import acb, arb_poly, ctx, fmpq_poly
 
-from sosproof.algebra.terms import MAX_BITS
+from sosproof.core.algebra.terms import MAX_BITS
 
 STEPS = 30
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
-from sosproof.algebra.numbers import simplest
+from sosproof.core.algebra.numbers import simplest
 from sosproof.exact.univariate.newton import Newton
 
 # From here on flint's own iteration costs more than importing NumPy for a faster one.

@@ -12,7 +12,7 @@ import numpy as np
 from flint import acb, arb, ctx, fmpq_poly
 from numpy.typing import NDArray
 
-from sosproof.exact.univariate.dense import envelope
+from sosproof.exact.univariate.coefficients import envelope
 from sosproof.exact.univariate.newton import Newton
 
 ROUNDS, SWEEPS = 200, 60

@@ -8,8 +8,8 @@ from importlib.resources import files
 
 from flint import fmpq, fmpz
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, printing
-from sosproof.algebra.polynomial import powers
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, printing
+from sosproof.core.algebra.polynomial import powers
 
 KEYWORDS = """
     as at by cofix else end exists exists2 fix for forall fun if in is let match mod of return

@@ -10,13 +10,8 @@ from operator import mul
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, compare, variables_of
-from sosproof.display.text import statements
-from sosproof.errors import InputError
-from sosproof.formats.coq import notation
-from sosproof.formats.coq.notation import integer
-from sosproof.formats.names import Names
-from sosproof.kernel import (
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, compare, variables_of
+from sosproof.core.kernel import (
     Assume,
     Cases,
     Certificate,
@@ -29,9 +24,14 @@ from sosproof.kernel import (
     Term,
     Theorem,
 )
-from sosproof.kernel.rules import SIGNS
-from sosproof.kernel.squares import explicit
-from sosproof.verification.checking import examine
+from sosproof.core.kernel.rules import SIGNS
+from sosproof.core.kernel.squares import explicit
+from sosproof.core.verification.checking import examine
+from sosproof.display.text import statements
+from sosproof.errors import InputError
+from sosproof.formats.coq import notation
+from sosproof.formats.coq.notation import integer
+from sosproof.formats.names import Names
 
 SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 

@@ -8,11 +8,19 @@ from typing import Any
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import CONTRADICTION, Hypothesis, Polynomial, fraction, printing, rational
+from sosproof.core.algebra import (
+    CONTRADICTION,
+    Hypothesis,
+    Polynomial,
+    fraction,
+    printing,
+    rational,
+)
+from sosproof.core.kernel import Certificate, Theorem
+from sosproof.core.kernel.squares import require
+from sosproof.core.kernel.statements import require_proves
+from sosproof.core.syntax import PolynomialLike, RelationLike, polynomial, to_sympy
 from sosproof.errors import InputError
-from sosproof.kernel import Certificate, Theorem
-from sosproof.kernel.squares import require
-from sosproof.kernel.statements import require_proves
 from sosproof.search import jobs
 from sosproof.search.findings import Estimate, Proof, Unknown
 from sosproof.search.options import Cliques, DegreeIn, Options
@@ -20,7 +28,6 @@ from sosproof.search.problems import findings_of
 from sosproof.search.results import Answer, Status
 from sosproof.search.unknowns.problem import ConditionalClaim, Problem, read
 from sosproof.search.unknowns.templates import entrywise
-from sosproof.syntax import PolynomialLike, RelationLike, polynomial, to_sympy
 from sosproof.worker import Listener
 
 SHOWN = 60
@@ -56,7 +63,7 @@ class Solution(Answer):
             return entrywise(self._value, thing)
         import numpy as np
 
-        from sosproof.algebra.array import Array
+        from sosproof.core.algebra.array import Array
 
         entries = np.array(entrywise(self._value, thing), dtype=object)
         return entries.view(Array) if entries.ndim else entries.item()

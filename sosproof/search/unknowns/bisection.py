@@ -5,7 +5,7 @@ from math import inf
 
 from flint import fmpq
 
-from sosproof.algebra.numbers import log2
+from sosproof.core.algebra.numbers import log2
 
 # Powers of 16: every one near 1, and then ever wider apart, out to the range of floats.
 EXPONENTS = sorted({*range(9), *(round(8 * 1.25**k) for k in range(16))})

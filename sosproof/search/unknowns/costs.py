@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.algebra.numbers import approximate, binary
+from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.exact.rationals import simple_fraction
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.feasibility import faces_at, on_face

@@ -11,10 +11,18 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Sign, total, variable, variables_of
+from sosproof.core.algebra import (
+    Hypothesis,
+    Polynomial,
+    Relation,
+    Sign,
+    total,
+    variable,
+    variables_of,
+)
+from sosproof.core.algebra.univariate import dense, sparse
 from sosproof.exact.facts import Fact, products
 from sosproof.exact.terms import ZERO
-from sosproof.exact.univariate.dense import dense, sparse
 from sosproof.search import hierarchies
 from sosproof.search.attempts import Attempt
 from sosproof.search.options import Options

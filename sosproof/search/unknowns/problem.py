@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from sosproof.algebra import Hypothesis, Polynomial, Relation, Variable, variable, variables_of
-from sosproof.algebra.printing import brief
-from sosproof.algebra.relation import fresh_vector, linked
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variable, variables_of
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.relation import fresh_vector, linked
+from sosproof.core.syntax import Reader, RelationLike
 from sosproof.errors import InputError, TooLarge
 from sosproof.search.unknowns.templates import MAX_UNKNOWNS, names
-from sosproof.shown import Shown
-from sosproof.syntax import Reader, RelationLike
 
 
 @dataclass(frozen=True, eq=False)
-class ConditionalClaim(Shown):
+class ConditionalClaim(NotebookDisplay):
     """What `claim` returns. It is read with the rest of a program, so that assumptions carry."""
 
     claims: RelationLike

@@ -11,12 +11,12 @@ import numpy as np
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.algebra import CONTRADICTION, Hypothesis, Relation, Sign
-from sosproof.algebra.division import square_rules
-from sosproof.algebra.numbers import approximate, decimal
+from sosproof.core.algebra import CONTRADICTION, Hypothesis, Relation, Sign
+from sosproof.core.algebra.division import square_rules
+from sosproof.core.algebra.numbers import approximate, decimal, log2
+from sosproof.core.kernel import Assume, Certificate, Identity, Step, Term
 from sosproof.exact.facts import inlined
 from sosproof.exact.univariate import decide
-from sosproof.kernel import Assume, Certificate, Identity, Step, Term
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.sdp import Status
 from sosproof.sdp.solvers import require_solver
@@ -49,11 +49,19 @@ STRETCHED, FAR = 1e2, 1e4  # a solver's point that is badly scaled, or on its wa
 # Once there are values, a higher level may cost about as much as one block of this side: after a
 # level that brought better ones, and after one that did not.
 AFFORDABLE_SIDES = (45, 15)
+MAX_EXPONENT = 1_000  # of two; costs are floats
 UNCHECKED = "so the solver says, but this was not checked exactly"
 
 
 def find(problem: Problem, options: Options, until: Deadline) -> None:
     require_solver(options.solver)
+    numbers = (
+        c for each in problem.claims for p in each.relation.entries for c in p.terms.values()
+    )
+    if problem.cost and any(abs(log2(c)) > MAX_EXPONENT for c in numbers):
+        reason = "a coefficient is beyond the range of floating point; rescale the problem"
+        worker.report(Unknown(Cause.TOO_LARGE, reason))
+        return
     UnknownsSearch(problem, options, until, worker.report).run()
 
 

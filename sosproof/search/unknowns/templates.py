@@ -5,12 +5,12 @@ from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
 
-from sosproof.algebra import Polynomial, total, variable, variables
-from sosproof.algebra.polynomial import checked_name
-from sosproof.algebra.printing import brief
-from sosproof.algebra.terms import checked_degree
+from sosproof.core.algebra import Polynomial, total, variable, variables
+from sosproof.core.algebra.polynomial import checked_name
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import checked_degree
+from sosproof.core.syntax import is_list, polynomial
 from sosproof.errors import InputError, TooLarge
-from sosproof.syntax import is_list, polynomial
 
 MAX_UNKNOWNS = 5_000
 
@@ -72,7 +72,7 @@ def derivative(p: object, by: object) -> Any:
 
     if isinstance(result := entrywise(of, p), Polynomial):
         return result
-    from sosproof.algebra.array import polynomials
+    from sosproof.core.algebra.array import polynomials
 
     return polynomials(result)
 

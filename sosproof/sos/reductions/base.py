@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from sosproof.algebra import Polynomial
+from sosproof.core.algebra import Polynomial
 from sosproof.moments.lazy import Moments
 from sosproof.sos.program import SOSConstraint, SOSProgram, SOSSolution
 

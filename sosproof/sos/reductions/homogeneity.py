@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosproof.algebra import Hypothesis, Polynomial, Sign
+from sosproof.core.algebra import Hypothesis, Polynomial, Sign
 from sosproof.sdp import Integers
 from sosproof.sos.monomials import MonomialIndex, degrees
 from sosproof.sos.program import SOSConstraint

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from sosproof.algebra import Hypothesis, Sign
-from sosproof.algebra.division import BOOLEAN, square_rules
+from sosproof.core.algebra import Hypothesis, Sign
+from sosproof.core.algebra.division import BOOLEAN, square_rules
 from sosproof.exact.ideals import MonomialIdeal
 from sosproof.moments.lazy import Moments, Padded, has_square
 from sosproof.sdp import Integers

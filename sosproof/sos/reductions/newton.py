@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from sosproof.algebra import Sign
-from sosproof.algebra.polynomial import powers
+from sosproof.core.algebra import Sign
+from sosproof.core.algebra.polynomial import powers
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.reductions.base import ConstraintReduction
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosproof.algebra import Sign
+from sosproof.core.algebra import Sign
 from sosproof.moments.lazy import Moments
 from sosproof.sos.program import NoSolution, SOSConstraint
 from sosproof.sos.reductions.base import ConstraintReduction

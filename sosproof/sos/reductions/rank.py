@@ -6,7 +6,7 @@ Interior-point solvers need this. At an odd degree, or on a face, some are depen
 import numpy as np
 from scipy.sparse.linalg import splu
 
-from sosproof.algebra import Monomial, Polynomial
+from sosproof.core.algebra import Monomial, Polynomial
 from sosproof.exact.linear import dependencies, solved
 from sosproof.sos.program import NoSolution, SOSConstraint, SOSProgram
 from sosproof.sos.reductions.base import ConstraintReduction, Substituting

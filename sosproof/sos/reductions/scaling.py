@@ -7,12 +7,12 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import MatrixInequality, Polynomial, Relation
-from sosproof.algebra.polynomial import magnitude
-from sosproof.algebra.printing import ordered
+from sosproof.core.algebra import MatrixInequality, Polynomial, Relation
+from sosproof.core.algebra.polynomial import magnitude
+from sosproof.core.algebra.printing import ordered
+from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, Term
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import merged
-from sosproof.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, Term
 from sosproof.moments.lazy import Moments, Rescaled
 from sosproof.sos.program import AffinePolynomial, SOSConstraint, SOSProgram, SOSSolution
 from sosproof.sos.reductions.base import Reduction

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, Sign
-from sosproof.algebra.division import square_rules
+from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Sign
+from sosproof.core.algebra.division import square_rules
 from sosproof.exact.parities import Parities
 from sosproof.exact.terms import ZERO
 from sosproof.moments.lazy import Moments, Padded

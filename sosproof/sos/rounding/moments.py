@@ -6,11 +6,11 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy import sparse
 
-from sosproof.algebra import Monomial, Polynomial, Relation
+from sosproof.core.algebra import Monomial, Polynomial, Relation
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel.evidence import monomials_up_to
 from sosproof.errors import InvalidCertificate, SolverError, TooLarge
 from sosproof.exact.rationals import denominators
-from sosproof.kernel import Certificate, ExactPseudoexpectation
-from sosproof.kernel.evidence import monomials_up_to
 from sosproof.sdp import SDP, solve
 from sosproof.sos.program import SOSConstraint, SOSProgram
 from sosproof.sos.reductions import Reduced

@@ -6,16 +6,25 @@ from dataclasses import replace
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
-from sosproof.algebra import Polynomial, rational
-from sosproof.algebra.data import exact_table, fingerprint, floats
-from sosproof.algebra.numbers import binary, power_of_two
-from sosproof.algebra.polynomial import indexed
-from sosproof.estimators.means.centres import cantelli, exact, statements
-from sosproof.estimators.means.centres.exact import Rationals
-from sosproof.estimators.means.centres.rounding import above, root_above
-from sosproof.estimators.means.heavy_tails.buckets import means_of
+from sosproof.core.algebra import Polynomial, rational
+from sosproof.core.algebra.data import Rationals, exact_table, fingerprint, floats
+from sosproof.core.algebra.numbers import binary, power_of_two
+from sosproof.core.algebra.polynomial import indexed
+from sosproof.core.kernel import (
+    Assume,
+    Certificate,
+    Gram,
+    Identity,
+    Multiple,
+    Product,
+    Squares,
+    Term,
+)
+from sosproof.core.statements import centres as statements
+from sosproof.core.statements.buckets import means_of
+from sosproof.core.statements.rounding import above, root_above
+from sosproof.estimators.means.centres import cantelli, exact
 from sosproof.exact.factoring import dyadic_factor
-from sosproof.kernel import Assume, Certificate, Gram, Identity, Multiple, Product, Squares, Term
 from sosproof.sdp import Floats
 
 WEIGHT_STEPS = 2**16

@@ -11,17 +11,17 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sosproof import worker
-from sosproof.algebra import fraction, rational, total
-from sosproof.algebra.polynomial import indexed
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import fraction, rational, total
+from sosproof.core.algebra.polynomial import indexed
+from sosproof.core.kernel import Certificate
+from sosproof.core.statements.centres import Counting, certifiable, forms_of
 from sosproof.errors import TooLarge
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_count
-from sosproof.estimators.means.centres.statements import Counting, certifiable, forms_of
 from sosproof.estimators.means.frames import row_space
 from sosproof.estimators.means.inputs import positive, table
-from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 from sosproof.systems import System
 
 MAX_ENUMERATED = 24
@@ -29,7 +29,7 @@ TOUCHING = 1e-9  # a bucket this close to its bound counts as reaching it
 
 
 @dataclass(frozen=True, eq=False)
-class Relaxed(Shown):
+class Relaxed(NotebookDisplay):
     """value <= SDP-CC <= upper in floating point, and QP-CC <= bound by the certificate."""
 
     value: float

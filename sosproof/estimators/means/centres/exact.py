@@ -4,18 +4,15 @@ Row i of `forms` holds the coefficients of tᵢ in (1, v): −r, and then Zᵢ.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from numpy.typing import NDArray
 
-from sosproof.algebra.data import floats
-from sosproof.algebra.numbers import binary
+from sosproof.core.algebra.data import Rationals, floats
+from sosproof.core.algebra.matrices import diagonal
+from sosproof.core.algebra.numbers import binary
 from sosproof.estimators.means.centres.cantelli import sphere_maximum
 from sosproof.sdp import Floats
-
-Rationals = NDArray[Any]
 
 BITS = 30
 
@@ -24,13 +21,6 @@ def dyadic(values: Floats) -> Rationals:
     """Multiples of 2^-BITS, rounded towards 0 so that no norm grows."""
     whole = np.trunc(np.ldexp(values, BITS))
     return np.asarray(np.frompyfunc(lambda x: fmpq(int(x), 2**BITS), 1, 1)(whole))
-
-
-def diagonal(entries: list[fmpq]) -> fmpq_mat:
-    matrix = fmpq_mat(len(entries), len(entries))
-    for i, entry in enumerate(entries):
-        matrix[i, i] = entry
-    return matrix
 
 
 def lower_bound(forms: Rationals, mean: Rationals, factor: Rationals) -> fmpq:

@@ -7,18 +7,18 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
+from sosproof._repr import NotebookDisplay
+from sosproof.core.kernel import Certificate
 from sosproof.estimators.means.centres.certificates import certify_spectral
 from sosproof.estimators.means.frames import Frame, squared_norms
 from sosproof.estimators.means.inputs import point, positive, table
-from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 
 MAX_RESTARTS = 40
 
 
 @dataclass(frozen=True, eq=False)
-class SpectralRadius(Shown):
+class SpectralRadius(NotebookDisplay):
     """lower <= √(least λ) <= upper. `weights` attain the upper bound, and `dual` shows the lower.
 
     `dual` is M ⪰ 0 of trace 1: no allowed weights bring Σwᵢ(Xᵢ − ν)ᵀM(Xᵢ − ν) under lower².

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from sosproof._repr import NotebookDisplay
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.means.contamination.filters import NotConverged, Sample, filtered_mean
 from sosproof.estimators.means.contamination.pursuit import whitener
@@ -15,7 +16,6 @@ from sosproof.estimators.means.contamination.tails import is_gaussian_cut
 from sosproof.estimators.means.frames import Mask
 from sosproof.estimators.means.inputs import seed
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 
 MAX_COLUMNS = 200
 GUMBEL_99 = 3.14  # standard deviations from a Gumbel law's mean to its 99% quantile
@@ -23,7 +23,7 @@ SIMULATED_WORK = 1e7  # of rows·columns², over all the trials for one threshol
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(Shown):
+class Gaussian(NotebookDisplay):
     location: Floats
     covariance: Floats
     support: Mask

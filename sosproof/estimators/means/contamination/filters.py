@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
+from sosproof._repr import NotebookDisplay
+from sosproof.core.kernel import Certificate
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.means.centres.certificates import certify_spectral
 from sosproof.estimators.means.contamination.pursuit import gaussian_reach, unstable_rows
@@ -20,9 +22,7 @@ from sosproof.estimators.means.frames import (
     squared_norms,
 )
 from sosproof.estimators.means.inputs import bad_fraction, positive, table
-from sosproof.kernel import Certificate
 from sosproof.sdp import Floats, Integers
-from sosproof.shown import Shown
 
 MAX_RANK = 5_000
 MAX_ROUNDS = 50
@@ -33,7 +33,7 @@ class NotConverged(UserWarning):
 
 
 @dataclass(frozen=True, eq=False)
-class Filtered(Shown):
+class Filtered(NotebookDisplay):
     """`weights` are in [0, 1], and `support` marks the rows that kept at least half of theirs.
 
     `model` names the test that the weights passed, or failed if the filter has not `converged`.

@@ -8,16 +8,16 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sosproof import constraints, worker
-from sosproof.algebra import rational
-from sosproof.algebra.array import semidefinite, vector
-from sosproof.algebra.data import exact_table
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import rational
+from sosproof.core.algebra.array import semidefinite, vector
+from sosproof.core.algebra.data import exact_table
 from sosproof.errors import Infeasible, InputError, TooLarge
 from sosproof.estimators.means.centres.spectral import spectral_radius
 from sosproof.estimators.means.contamination.filters import Filtered, NotConverged, filtered_mean
 from sosproof.estimators.means.frames import HUGE, Frame, row_space
 from sosproof.estimators.means.inputs import bad_fraction, positive, table, whole
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 from sosproof.systems import System
 
 MAX_ROWS = 100
@@ -25,7 +25,7 @@ GRID = 2**20  # standardised rows are rounded to this many parts of sigma, for s
 
 
 @dataclass(frozen=True, eq=False)
-class Selected(Shown):
+class Selected(NotebookDisplay):
     """`location` is Ẽ[μ], and `weights` is Ẽ[w]."""
 
     location: Floats

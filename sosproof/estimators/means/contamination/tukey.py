@@ -6,20 +6,20 @@ from fractions import Fraction
 import numpy as np
 from scipy.optimize import linprog
 
-from sosproof.algebra.data import exact_table
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra.data import exact_table
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.means.contamination.plane import Cloud
 from sosproof.estimators.means.frames import Frame, medians, squared_norms
 from sosproof.estimators.means.inputs import seed, table
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 
 MAX_ROWS, MAX_COLUMNS = 100_000, 50
 DIRECTIONS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Deepest(Shown):
+class Deepest(NotebookDisplay):
     """Unless `exact`, only sampled directions were tried, and `depth` may be too high."""
 
     location: Floats

@@ -7,15 +7,16 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq
 
+from sosproof._repr import NotebookDisplay
+from sosproof.core.kernel import Certificate
+from sosproof.core.statements.buckets import means_of
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_combinatorial
 from sosproof.estimators.means.contamination.medians import geometric_median
 from sosproof.estimators.means.frames import FAR, HUGE, TINY, Frame, squared_norms
-from sosproof.estimators.means.heavy_tails.buckets import bucket_count, means_of
+from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.inputs import point, seed, table, whole
-from sosproof.kernel import Certificate
 from sosproof.sdp import Floats
-from sosproof.shown import Shown
 
 LEVEL, STEP = 0.7, 0.5  # empirical. The level must lie between the bad fraction and the good
 PATIENCE = 3  # rounds with no smaller radius
@@ -24,7 +25,7 @@ LEAST_RADIUS = 1e-12  # in units of the frame
 
 
 @dataclass(frozen=True, eq=False)
-class Descended(Shown):
+class Descended(NotebookDisplay):
     """In no direction do more than 70% of the bucket means lie `radius` beyond `location`."""
 
     location: Floats

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from sosproof.core.statements.buckets import means_of
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.means.contamination.medians import geometric_median
 from sosproof.estimators.means.frames import BLOCK, Frame, medians, row_space
-from sosproof.estimators.means.heavy_tails.buckets import bucket_count, means_of
+from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.inputs import seed, table
 from sosproof.sdp import Floats
 

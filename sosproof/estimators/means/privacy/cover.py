@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from sosproof.core.statements.buckets import means_of
 from sosproof.errors import TooLarge
-from sosproof.estimators.means.heavy_tails.buckets import bucket_count, means_of
+from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.privacy import noise
 from sosproof.estimators.means.privacy.public import Ball, budget, lattice, private_rows
 from sosproof.sdp import Floats, Integers

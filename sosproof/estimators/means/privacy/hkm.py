@@ -5,8 +5,9 @@ import math
 import numpy as np
 from flint import fmpq
 
+from sosproof.core.statements.buckets import means_of
 from sosproof.errors import TooLarge
-from sosproof.estimators.means.heavy_tails.buckets import bucket_count, means_of
+from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.heavy_tails.descent import LEVEL
 from sosproof.estimators.means.inputs import whole
 from sosproof.estimators.means.privacy import noise

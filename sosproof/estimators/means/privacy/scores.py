@@ -11,11 +11,10 @@ from typing import TypeVar
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra.data import floats
-from sosproof.algebra.matrices import is_semidefinite
-from sosproof.algebra.numbers import binary
+from sosproof.core.algebra.data import Rationals, floats
+from sosproof.core.algebra.matrices import diagonal, is_semidefinite
+from sosproof.core.algebra.numbers import binary
 from sosproof.estimators.means.centres import cantelli, exact
-from sosproof.estimators.means.centres.exact import Rationals
 from sosproof.sdp import Floats, Integers
 
 UNIT = 2**14  # a score of one bucket
@@ -50,8 +49,8 @@ class Scores:
         def upper(gram: fmpq_mat) -> tuple[fmpq | None, fmpq_mat]:
             block = fmpq_mat([row[1:] for row in gram.tolist()[1:]])
             top = binary(np.linalg.eigvalsh(floats(block))[-1] * (1 + 1e-9) + 1e-9)
-            envelope = gram + exact.diagonal([top] + [-top] * len(mean))
-            valid = is_semidefinite(exact.diagonal([top] * len(mean)) - block)
+            envelope = gram + diagonal([top] + [-top] * len(mean))
+            valid = is_semidefinite(diagonal([top] * len(mean)) - block)
             return (x * envelope * x.transpose())[0, 0] if valid else None, envelope
 
         return self._certified(mean, upper)

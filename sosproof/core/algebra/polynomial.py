@@ -1,0 +1,353 @@
+"""Immutable sparse polynomials with rational coefficients."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, reduce, wraps
+from operator import mul
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+
+from flint import fmpq
+
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import printing, terms
+from sosproof.core.algebra.numbers import NUMBER_TYPES, long_decimal, power_of_two, rational
+from sosproof.core.algebra.terms import Monomial, Terms, copy
+from sosproof.core.algebra.terms import powers as powers
+from sosproof.errors import InputError
+
+if TYPE_CHECKING:
+    from sosproof.core.algebra.relation import Relation
+
+MAX_NAME = 200
+LONG_SUM = 32  # terms, past which copying them costs more than putting an addition off
+
+T = TypeVar("T")
+
+_set = object.__setattr__
+
+
+def _binary(method: Callable[[Polynomial, Polynomial], T]) -> Callable[[Polynomial, object], T]:
+    """Let an operator take numbers, and leave arrays to NumPy."""
+
+    @wraps(method)
+    def operator(self: Polynomial, other: object) -> Any:
+        if isinstance(other, Polynomial):
+            return method(self, other)
+        if isinstance(other, NUMBER_TYPES):
+            return method(self, Polynomial.of(other))
+        return NotImplemented
+
+    return operator
+
+
+def _comparison(symbol: str) -> Callable[[Polynomial, object], Relation]:
+    @_binary
+    def comparison(left: Polynomial, right: Polynomial) -> Relation:
+        from sosproof.core.algebra.relation import compare
+
+        return compare(left, symbol, right)
+
+    return comparison
+
+
+class _Pending(NamedTuple):
+    """A long polynomial and what was added to it, as a chain that partial sums share."""
+
+    terms: Terms
+    earlier: _Pending | None
+    room: int  # for more terms, before the chain outgrows its start and is added up
+
+
+class Polynomial(NotebookDisplay):
+    """A polynomial over the rationals. Build one from `variables`, or with `polynomial`.
+
+    `decimal` remembers a float such as 0.30000000000000004 that went into it, because a claim
+    can be false through that rounding alone.
+    """
+
+    decimal = ""
+    _pending: _Pending | None = None
+
+    def __init__(self, terms: Terms, decimal: str = "") -> None:
+        _adopt(copy(terms), decimal, self)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The nonzero coefficients. Only a sum that was put off gets as far as this code."""
+        link, tables = self._pending, []
+        while link:
+            tables.append(link.terms)
+            link = link.earlier
+        if tables:  # or else another thread has just been here
+            _adopt(terms.add(*reversed(tables)), "", self)
+            _set(self, "_pending", None)
+        return self.terms
+
+    @staticmethod
+    def of(value: object) -> Polynomial:
+        """A polynomial as it is, or a number as a constant."""
+        if isinstance(value, Polynomial):
+            return value
+        exact = rational(value)
+        return _adopt({(): exact}, long_decimal(value, exact))
+
+    @staticmethod
+    def monomial(factors: Monomial) -> Polynomial:
+        """The product of these variables, whose names must be sorted."""
+        return Polynomial({factors: fmpq(1)})
+
+    @property
+    def degree(self) -> int:
+        """The total degree. That of zero is 0."""
+        return terms.degree(self.terms)
+
+    @property
+    def variables(self) -> frozenset[str]:
+        return terms.names(self.terms)
+
+    @property
+    def constant(self) -> fmpq:
+        """The constant term."""
+        return self.terms.get((), fmpq())
+
+    @property
+    def lead(self) -> fmpq:
+        """The coefficient of the last monomial in alphabetical order. That of zero is 1."""
+        return self.terms[max(self.terms)] if self.terms else fmpq(1)
+
+    def degree_without(self, parameters: frozenset[str]) -> int:
+        if not parameters:
+            return self.degree
+        return max((sum(name not in parameters for name in m) for m in self.terms), default=0)
+
+    def substitute(self, values: Mapping[str, object]) -> Polynomial:
+        """Replace variables by polynomials or numbers, all at once."""
+        used = {name: Polynomial.of(values[name]) for name in self.variables if name in values}
+        if not used:
+            return self
+        decimals = (p.decimal for p in (self, *used.values()))
+        expanded = terms.substitute(self.terms, {name: p.terms for name, p in used.items()})
+        return _adopt(expanded, next(filter(None, decimals), ""))
+
+    def derivative(self, name: str) -> Polynomial:
+        places = ((m, m.index(name), c) for m, c in self.terms.items() if name in m)
+        return _adopt({m[:i] + m[i + 1 :]: c * m.count(name) for m, i, c in places}, self.decimal)
+
+    def at(self, point: Mapping[str, fmpq]) -> fmpq:
+        """The exact value at a point that gives every variable."""
+        return terms.evaluate(self.terms, point)
+
+    @property
+    def content(self) -> fmpq:
+        """The positive number that leaves coprime whole coefficients when divided out."""
+        return reduce(fmpq.gcd, self.terms.values(), fmpq()) or fmpq(1)
+
+    def same(self, other: Polynomial) -> bool:
+        if self is not other and len(self.terms) == len(other.terms):
+            terms.pay_to_read(self.terms)
+        return self is other or self.terms == other.terms
+
+    @_binary
+    def __add__(self, other: Polynomial) -> Polynomial:
+        # Python's `sum` and `+=` would take quadratic time if each partial sum were written out.
+        decimal, last = self.decimal or other.decimal, self._pending
+        if last is None or last.room <= 0:
+            if len(self.terms) < LONG_SUM:
+                return _adopt(terms.add(self.terms, other.terms), decimal)
+            last = _Pending(self.terms, None, len(self.terms))
+        result = object.__new__(Polynomial)
+        _set(result, "_pending", _Pending(other.terms, last, last.room - len(other.terms) - 1))
+        if decimal:
+            _set(result, "decimal", decimal)
+        return result
+
+    @_binary
+    def __sub__(self, other: Polynomial) -> Polynomial:
+        return self + -other
+
+    @_binary
+    def __rsub__(self, other: Polynomial) -> Polynomial:
+        return other + -self
+
+    def __mul__(self, other: object) -> Polynomial:
+        if isinstance(other, Polynomial):
+            return _adopt(terms.multiply(self.terms, other.terms), self.decimal or other.decimal)
+        if type(other) is int and len(self.terms) == 1:  # as when a formula is built term by term
+            if other == 1:
+                return self
+            return _adopt({m: c * other for m, c in self.terms.items()}, self.decimal)
+        return self * Polynomial.of(other) if isinstance(other, NUMBER_TYPES) else NotImplemented
+
+    @_binary
+    def __truediv__(self, other: Polynomial) -> Polynomial:
+        return self * other**-1
+
+    @_binary
+    def __rtruediv__(self, other: Polynomial) -> Polynomial:
+        return other * self**-1
+
+    def __pow__(self, other: object) -> Polynomial:
+        if not isinstance(other, OPERANDS):
+            return NotImplemented
+        base, exponent = self.terms, other if type(other) is int else _whole(Polynomial.of(other))
+        if exponent == 1:
+            return self
+        if exponent < 0:
+            if self.degree:
+                raise InputError(
+                    f"cannot divide by {printing.brief(self)}: only by numbers. "
+                    "Clear the denominator first, minding its sign"
+                )
+            if not base:
+                raise InputError("division by zero")
+            base = {(): 1 / self.constant}
+        return _adopt(terms.power(base, abs(exponent)), self.decimal)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+    __ge__ = _comparison(">=")
+    __le__ = _comparison("<=")
+    __gt__ = _comparison(">")
+    __lt__ = _comparison("<")
+    __eq__ = _comparison("=")  # type: ignore[assignment]
+
+    def __neg__(self) -> Polynomial:
+        terms.pay_to_read(self.terms)
+        return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
+
+    def __abs__(self) -> NoReturn:
+        raise InputError("an absolute value is no polynomial; write its square, or two relations")
+
+    def __pos__(self) -> Polynomial:
+        return self
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __hash__(self) -> int:
+        terms.pay_to_read(self.terms)
+        # Hashing a rational is slow; a numerator tells scaled copies apart just as well.
+        if not self.degree:
+            return hash(self.constant)
+        return hash(frozenset((monomial, int(c.p)) for monomial, c in self.terms.items()))
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("polynomials are immutable")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("polynomials are immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _adopt, (copy(self.terms), self.decimal)
+
+    def __repr__(self) -> str:
+        return printing.polynomial(self.terms)
+
+    def _outline(self, ends: int) -> str:
+        return printing.polynomial(self.terms, ends)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        from sosproof.core.algebra.array import apply
+
+        return apply(ufunc, method, inputs, options)
+
+
+OPERANDS = (Polynomial, *NUMBER_TYPES)
+
+
+def _adopt(
+    table: dict[Monomial, fmpq], decimal: str = "", blank: Polynomial | None = None
+) -> Polynomial:
+    """A polynomial that keeps the table, which nothing else may hold, and so spares a copy."""
+    result = object.__new__(Polynomial) if blank is None else blank
+    if not all(table.values()):
+        table = {monomial: c for monomial, c in table.items() if c}
+    _set(result, "terms", MappingProxyType(table))
+    if decimal:
+        _set(result, "decimal", decimal)
+    return result
+
+
+def _whole(exponent: Polynomial) -> int:
+    if exponent.degree or exponent.constant.q != 1:
+        raise InputError(f"an exponent must be a whole number, not {printing.brief(exponent)}")
+    return int(exponent.constant.p)
+
+
+def collect(pairs: Iterable[tuple[Monomial, fmpq]], decimal: str = "") -> Polynomial:
+    """Add up terms, whose monomials must be sorted."""
+    return _adopt(terms.include({}, pairs), decimal)
+
+
+def total(summands: Iterable[object]) -> Polynomial:
+    """Add polynomials and numbers. Unlike `sum`, it gives a polynomial even if there is none."""
+    result: dict[Monomial, fmpq] = {}
+    decimal = ""
+    for summand in map(Polynomial.of, summands):
+        terms.include(result, summand.terms.items())
+        decimal = decimal or summand.decimal
+    return _adopt(result, decimal)
+
+
+def sum_of_squares(squares: Iterable[tuple[fmpq, Polynomial]]) -> Polynomial:
+    """Σ weight·p², from the pairs (weight, p)."""
+    result: dict[Monomial, fmpq] = {}
+    for weight, p in squares:
+        terms.add_square(result, weight, p.terms)
+    return _adopt(result)
+
+
+def product(factors: Iterable[Polynomial]) -> Polynomial:
+    return reduce(mul, list(factors) or [Polynomial.of(1)])
+
+
+def magnitude(polynomials: Iterable[Polynomial]) -> fmpq:
+    """A power of two near the largest coefficient."""
+    largest = max((abs(c) for p in polynomials for c in p.terms.values()), default=fmpq(1))
+    return power_of_two(largest)
+
+
+def checked_name(name: object) -> str:
+    # Control characters could redraw a terminal, and backquotes delimit odd names in print.
+    if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME:
+        raise InputError(f"a name must be a string of 1 to {MAX_NAME} characters")
+    if not name.isprintable() or "`" in name:
+        raise InputError(f"the name {name!a} holds a backquote or an unprintable character")
+    return name
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The parts of a variable's name. Polynomials and files hold the name itself."""
+
+    stem: str
+    index: tuple[str, ...] = ()
+
+    @staticmethod
+    def named(name: str) -> Variable:
+        stem, bracket, rest = name.partition("[")
+        return Variable(stem, tuple(rest.removesuffix("]").split(",")) if bracket else ())
+
+    @property
+    def name(self) -> str:
+        return f"{self.stem}[{','.join(self.index)}]" if self.index else self.stem
+
+
+def variable(name: str) -> Polynomial:
+    return Polynomial({(checked_name(name),): fmpq(1)})
+
+
+def indexed(name: str, size: int) -> list[Polynomial]:
+    """The variables `name[0]`, `name[1]`, ... in a plain list, which needs no NumPy."""
+    return [variable(f"{name}[{i}]") for i in range(size)]
+
+
+def variables(names: str | Iterable[str]) -> tuple[Polynomial, ...]:
+    """Real variables, one per name: `x, y = variables("x y")`."""
+    if isinstance(names, str):
+        names = re.findall(r"(?:\[[^\]]*\]|[^\s,])+", names)
+    return tuple(map(variable, names))

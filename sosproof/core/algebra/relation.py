@@ -1,0 +1,196 @@
+"""What can be assumed or claimed: a sign of a polynomial, or a semidefinite matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NoReturn
+
+from flint import fmpq, fmpq_mat
+
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import printing
+from sosproof.core.algebra.matrices import is_semidefinite
+from sosproof.core.algebra.polynomial import Polynomial, Variable, total, variable
+from sosproof.errors import InputError
+
+NO_TRUTH_VALUE = (
+    "a relation has no truth value, so Python's `and`, `or`, `if` and chains such as "
+    "`0 <= x <= 1` cannot use it. Pass a list, [0 <= x, x <= 1], or the text '0 <= x <= 1'"
+)
+
+
+class Sign(StrEnum):
+    NONNEGATIVE = ">="
+    POSITIVE = ">"
+    ZERO = "="
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Relation(NotebookDisplay):
+    """`polynomial >= 0`, `polynomial > 0` or `polynomial = 0`."""
+
+    polynomial: Polynomial
+    sign: Sign
+
+    @property
+    def rows(self) -> tuple[tuple[Polynomial, ...], ...]:
+        """The polynomial as a 1×1 matrix, for code that serves both kinds of hypothesis."""
+        return ((self.polynomial,),)
+
+    @property
+    def entries(self) -> tuple[Polynomial, ...]:
+        return (self.polynomial,)
+
+    @property
+    def degree(self) -> int:
+        return self.polynomial.degree
+
+    @property
+    def variables(self) -> frozenset[str]:
+        return self.polynomial.variables
+
+    def substitute(self, values: Mapping[str, object]) -> Relation:
+        return Relation(self.polynomial.substitute(values), self.sign)
+
+    def holds_at(self, point: Mapping[str, fmpq]) -> bool:
+        value = self.polynomial.at(point)
+        if self.sign is Sign.ZERO:
+            return value == 0
+        return value > 0 if self.sign is Sign.POSITIVE else value >= 0
+
+    def normalized(self) -> Relation:
+        """The one representative of all the scalings that mean the same."""
+        lead = self.polynomial.lead
+        return Relation(
+            self.polynomial / (lead if self.sign is Sign.ZERO else abs(lead)), self.sign
+        )
+
+    def __bool__(self) -> bool:
+        # `p == q` must still answer "the same polynomial?", or lists and dicts of them break.
+        if self.sign is Sign.ZERO:
+            return not self.polynomial
+        raise InputError(NO_TRUTH_VALUE)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Relation)
+            and self.sign is other.sign
+            and self.polynomial.same(other.polynomial)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.polynomial)
+
+    def __repr__(self) -> str:
+        return printing.relation(self.polynomial.terms, self.sign)
+
+    def _outline(self, ends: int) -> str:
+        return printing.relation(self.polynomial.terms, self.sign, ends)
+
+
+@dataclass(frozen=True, repr=False)
+class MatrixInequality(NotebookDisplay):
+    """A symmetric matrix of polynomials is positive semidefinite."""
+
+    rows: tuple[tuple[Polynomial, ...], ...]
+
+    def __post_init__(self) -> None:
+        if not self.rows or any(len(row) != len(self.rows) for row in self.rows):
+            raise InputError("a matrix inequality needs a square matrix")
+        for i, row in enumerate(self.rows):
+            for j in range(i):
+                if not row[j].same(self.rows[j][i]):
+                    raise InputError(
+                        f"a matrix inequality needs a symmetric matrix, but entries [{i},{j}] "
+                        f"and [{j},{i}] differ. Use (A + A.T) / 2 for the symmetric part"
+                    )
+
+    @property
+    def sign(self) -> Sign:
+        return Sign.NONNEGATIVE
+
+    @property
+    def entries(self) -> tuple[Polynomial, ...]:
+        """Row by row."""
+        return tuple(p for row in self.rows for p in row)
+
+    @cached_property
+    def degree(self) -> int:
+        return max(entry.degree for entry in self.entries)
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        return frozenset().union(*(entry.variables for entry in self.entries))
+
+    def substitute(self, values: Mapping[str, object]) -> MatrixInequality:
+        return MatrixInequality(
+            tuple(tuple(p.substitute(values) for p in row) for row in self.rows)
+        )
+
+    def holds_at(self, point: Mapping[str, fmpq]) -> bool:
+        return is_semidefinite(fmpq_mat([[p.at(point) for p in row] for row in self.rows]))
+
+    def normalized(self) -> MatrixInequality:
+        lead = abs(next((p.lead for p in self.entries if p), fmpq(1)))
+        return MatrixInequality(tuple(tuple(p / lead for p in row) for row in self.rows))
+
+    def form(self, u: Sequence[Polynomial]) -> Polynomial:
+        """The quadratic form uᵀGu."""
+        return total(
+            a * total(p * b for p, b in zip(row, u, strict=True) if b)
+            for a, row in zip(u, self.rows, strict=True)
+            if a
+        )
+
+    def as_claim(self, taken: Iterable[str]) -> Relation:
+        """How a matrix conclusion is stated: vᵀGv >= 0, with v in neither G nor `taken`."""
+        vector = fresh_vector(len(self.rows), self.variables.union(taken))
+        return self.form(list(map(variable, vector))) >= 0
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(NO_TRUTH_VALUE)
+
+    def __repr__(self) -> str:
+        return f"{[list(row) for row in self.rows]} >> 0"
+
+
+Hypothesis = Relation | MatrixInequality
+
+CONTRADICTION = Relation(Polynomial.of(-1), Sign.NONNEGATIVE)
+
+
+def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
+    """Relate two polynomials by one of `>=`, `>`, `=`, `<=`, `<` and `!=`."""
+    if symbol == "!=":
+        return Relation((left - right) ** 2, Sign.POSITIVE)
+    if symbol.startswith("<"):
+        return Relation(right - left, Sign(symbol.replace("<", ">")))
+    return Relation(left - right, Sign(symbol))
+
+
+def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
+    """All their variables, in natural order: x2 comes before x10."""
+    return sorted(frozenset().union(*(thing.variables for thing in things)), key=printing.natural)
+
+
+def fresh_vector(size: int, taken: Iterable[str]) -> list[str]:
+    """The names v[0], v[1], ..., or vv[0] and so on if a variable that is taken has that stem."""
+    stems, stem = {x.stem for x in map(Variable.named, taken) if x.index}, "v"
+    while stem in stems:
+        stem += "v"
+    return [Variable(stem, (str(k),)).name for k in range(size)]
+
+
+def linked(
+    names: frozenset[str], relations: Iterable[Hypothesis], fixed: frozenset[str] = frozenset()
+) -> list[Hypothesis]:
+    """The relations that share a variable with the names, directly or through each other."""
+    pairs, reached = [(r, r.variables - fixed) for r in relations], names - fixed
+    while True:
+        found = [(r, own) for r, own in pairs if not reached.isdisjoint(own)]
+        if (wider := reached.union(*(own for _, own in found))) == reached:
+            return [r for r, _ in found]
+        reached = wider

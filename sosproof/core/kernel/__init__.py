@@ -1,0 +1,41 @@
+"""The trusted part: certificate data, the checker and the file format. Exact arithmetic only."""
+
+from sosproof.core.kernel.certificate import Certificate, Evidence, load
+from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.rules import Theorem, derive
+from sosproof.core.kernel.squares import Gram, Squares, SumOfSquares
+from sosproof.core.kernel.steps import (
+    Assume,
+    Cases,
+    Identity,
+    Instance,
+    MatrixTerm,
+    Multiple,
+    Product,
+    Step,
+    Term,
+    in_order,
+)
+
+__all__ = [
+    "Assume",
+    "Cases",
+    "Certificate",
+    "Counterexample",
+    "Evidence",
+    "ExactPseudoexpectation",
+    "Gram",
+    "Identity",
+    "Instance",
+    "MatrixTerm",
+    "Multiple",
+    "Product",
+    "Squares",
+    "Step",
+    "SumOfSquares",
+    "Term",
+    "Theorem",
+    "derive",
+    "in_order",
+    "load",
+]

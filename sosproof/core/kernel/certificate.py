@@ -1,0 +1,104 @@
+"""A certificate: named proofs, or one piece of evidence against a claim."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sosproof._gc import uncollected
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra.budget import Budget
+from sosproof.core.algebra.terms import pay_to_read
+from sosproof.core.kernel import reading, writing
+from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.rules import Theorem, derive
+from sosproof.core.kernel.steps import Step, in_order
+from sosproof.errors import TooLarge
+from sosproof.files import PathLike, read_text, write_text
+
+MAX_MEGABYTES = 100
+
+Evidence = Counterexample | ExactPseudoexpectation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate(NotebookDisplay):
+    """Plain data, trusted only once checked. Printing it checks it and shows the proof.
+
+    `content` maps each theorem's name to its last step, or is evidence against a claim. `steps`
+    holds the order of a file's steps, so that an error gives the file's own number.
+    """
+
+    content: Mapping[str, Step] | Evidence
+    parameters: frozenset[str] = frozenset()
+    subject: Mapping[str, str] | None = None
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        """`proof`, `counterexample` or `pseudoexpectation`."""
+        return writing.kind(self.content)
+
+    def check(self) -> dict[str, Theorem]:
+        """Run the kernel. Evidence against a claim is checked too, but gives no theorems."""
+        proved = self.derived()
+        named = self.content if isinstance(self.content, Mapping) else {}
+        return {name: proved[step] for name, step in named.items()}
+
+    @uncollected()
+    def derived(self, known: Iterable[Theorem] = ()) -> dict[Step, Theorem]:
+        """As `check`, with the theorem of every step. Those `known` are not checked again."""
+        with self.budget():
+            if not isinstance(self.content, Mapping):
+                self.content.check()
+                return {}
+            # All are roots, or else those under a known theorem would be left out.
+            every = in_order([*self.steps, *self.content.values()])
+            proved = derive(every, self.parameters, known)
+            for step in self.content.values():  # a few bytes can name a statement of any length
+                for relation in (proved[step].conclusion, *proved[step].hypotheses):
+                    for p in relation.entries:
+                        pay_to_read(p.terms)
+            return proved
+
+    def budget(self) -> Budget:
+        """It depends on the content alone, so a certificate and its file get the same verdict."""
+        return reading.budget_for(writing.sizes(self.content))
+
+    @uncollected()
+    def to_json(self) -> str:
+        return writing.write(self.content, self.parameters, self.subject)
+
+    @staticmethod
+    @uncollected()
+    def from_json(text: str) -> Certificate:
+        return Certificate(*reading.read(text))
+
+    def save(self, path: PathLike) -> None:
+        text = self.to_json()
+        if len(text) > MAX_MEGABYTES * 10**6:
+            raise TooLarge(f"the file would be past the limit of {MAX_MEGABYTES} MB for loading")
+        write_text(path, text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickling the premises first keeps a deep proof from overflowing the stack.
+        steps = in_order(self.content.values()) if isinstance(self.content, Mapping) else []
+        return _rebuild, (steps, self.content, self.parameters, self.subject, self.steps)
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {self.kind}>"
+
+    def __str__(self) -> str:
+        from sosproof.display import show
+
+        return show(self)
+
+
+def _rebuild(_: list[Step], *fields: Any) -> Certificate:
+    return Certificate(*fields)
+
+
+def load(path: PathLike) -> Certificate:
+    """Read a certificate file, without checking it. Loading never runs code."""
+    return Certificate.from_json(read_text(path, MAX_MEGABYTES))

@@ -1,0 +1,109 @@
+"""Evidence against a claim. Neither kind is ever a proof of one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations_with_replacement
+from math import comb
+from typing import ClassVar
+
+from flint import fmpq, fmpq_mat
+
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, variables_of
+from sosproof.core.algebra.budget import FACTOR, TERM, arithmetic, spend
+from sosproof.core.algebra.matrices import is_semidefinite
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import MAX_DEGREE, height, plus
+from sosproof.core.kernel.squares import require
+from sosproof.errors import InvalidCertificate, TooLarge
+
+MAX_MOMENTS = 200_000
+MAX_MOMENT_SIDE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample(NotebookDisplay):
+    """A rational point where the hypotheses hold and the claim fails."""
+
+    kind: ClassVar[str] = "counterexample"
+    hypotheses: tuple[Hypothesis, ...]
+    claim: Relation
+    point: Mapping[str, fmpq]
+
+    def check(self) -> None:
+        for name in variables_of([self.claim, *self.hypotheses]):
+            require(name in self.point, f"the point gives no value for {name}")
+        for hypothesis in self.hypotheses:
+            if not hypothesis.holds_at(self.point):
+                raise InvalidCertificate(f"the point violates the hypothesis {brief(hypothesis)}")
+        require(not self.claim.holds_at(self.point), "the claim holds at the point")
+
+
+@dataclass(frozen=True, eq=False)
+class ExactPseudoexpectation(NotebookDisplay):
+    """Rational moments that satisfy the hypotheses up to `degree`, and violate the claim.
+
+    So the claim has no Putinar proof of that degree. It may still be true. Moments that are not
+    listed are zero.
+    """
+
+    kind: ClassVar[str] = "pseudoexpectation"
+    hypotheses: tuple[Hypothesis, ...]
+    claim: Relation
+    degree: int
+    moments: Mapping[Monomial, fmpq]
+
+    def expect(self, p: Polynomial, shift: Monomial = ()) -> fmpq:
+        """Ẽ[p·shift]."""
+        moment = self.moments.get
+        values = (c * moment(tuple(sorted(m + shift)), 0) for m, c in p.terms.items())
+        return reduce(plus, values, fmpq())
+
+    def check(self) -> None:
+        names = sorted(variables_of([self.claim, *self.hypotheses]))
+        require(self.degree >= 0, "the degree is negative")
+        if self.degree > MAX_DEGREE or comb(len(names) + self.degree, len(names)) > MAX_MOMENTS:
+            raise TooLarge(f"a pseudoexpectation is past the limit of {MAX_MOMENTS:,} moments")
+        known = set(names)
+        require(
+            all(len(m) <= self.degree and known.issuperset(m) for m in self.moments),
+            "a moment is above the degree, or in another variable",
+        )
+        require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
+        require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
+        bits = height(self.moments.values())
+        self._pay(1, self.claim, bits)
+        value = self.expect(self.claim.polynomial)
+        require(value != 0 if self.claim.sign is Sign.ZERO else value < 0, "Ẽ satisfies the claim")
+        require(self._satisfies(Polynomial.of(1) >= 0, names, bits), "Ẽ makes a square negative")
+        for hypothesis in self.hypotheses:
+            if not self._satisfies(hypothesis, names, bits):
+                raise InvalidCertificate(f"Ẽ violates the hypothesis {brief(hypothesis)}")
+
+    def _satisfies(self, hypothesis: Hypothesis, names: list[str], bits: int) -> bool:
+        room, rows = self.degree - hypothesis.degree, hypothesis.rows
+        if room < 0:
+            return True
+        if not hypothesis.degree and not hypothesis.holds_at({}):
+            return False  # no matrix tells 0 > 0 from 0 >= 0, but as a multiplier it proves all
+        if hypothesis.sign is Sign.ZERO:
+            self._pay(comb(len(names) + room, room), hypothesis, bits)
+            return not any(self.expect(rows[0][0], m) for m in monomials_up_to(names, room))
+        count = comb(len(names) + room // 2, room // 2)
+        if len(rows) * count > MAX_MOMENT_SIDE:
+            raise TooLarge(f"an exact moment matrix is past the limit of {MAX_MOMENT_SIDE} rows")
+        self._pay(count**2, hypothesis, bits)
+        basis = [(a, m) for a in range(len(rows)) for m in monomials_up_to(names, room // 2)]
+        entries = [self.expect(rows[a][b], m + n) for a, m in basis for b, n in basis]
+        return is_semidefinite(fmpq_mat(len(basis), len(basis), entries))
+
+    def _pay(self, shifts: int, hypothesis: Hypothesis, bits: int) -> None:
+        """For Ẽ of so many shifts of each entry, where the moments have at most these bits."""
+        for p in hypothesis.entries:
+            each = TERM + FACTOR * self.degree + arithmetic(bits, height(p.terms.values()))
+            spend(shifts * (1 + len(p.terms)) * each)
+
+
+def monomials_up_to(names: list[str], degree: int) -> list[Monomial]:
+    return [m for d in range(degree + 1) for m in combinations_with_replacement(names, d)]

@@ -1,0 +1,277 @@
+"""Certificates from JSON, as specified in docs/format.md. Nothing in the file is trusted."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from flint import fmpq
+
+from sosproof.core.algebra import (
+    Hypothesis,
+    MatrixInequality,
+    Monomial,
+    Polynomial,
+    Relation,
+    Sign,
+    collect,
+)
+from sosproof.core.algebra.budget import Budget
+from sosproof.core.algebra.polynomial import checked_name
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import MAX_BITS, MAX_WORDS, require_room
+from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.squares import Gram, Squares
+from sosproof.core.kernel.steps import (
+    Assume,
+    Cases,
+    Identity,
+    Instance,
+    MatrixTerm,
+    Multiple,
+    Product,
+    Step,
+    Term,
+    in_order,
+)
+from sosproof.core.kernel.writing import FORMAT, VERSION, Content
+from sosproof.errors import InputError, InvalidCertificate, MalformedCertificate, TooLarge
+
+PER_BYTE = 5_000  # units of the budget
+MAX_DIGITS = MAX_BITS // 3
+RATIONAL = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
+SHORT_INTEGER = re.compile(r"-?[0-9]{1,600}")
+JSON_NAMES = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
+
+T = TypeVar("T")
+Fields = tuple[Content, frozenset[str], dict[str, str] | None, tuple[Step, ...]]
+
+
+def budget_for(sizes: Iterable[int]) -> Budget:
+    complaint = "checking it takes more work than the limit for a certificate of its size"
+    return Budget(complaint, (PER_BYTE * size for size in sizes))
+
+
+def read(text: str) -> Fields:
+    """The content, the parameters, the subject and the steps of a file."""
+    try:
+        with budget_for([len(text)]):
+            return _Reader().file(json.loads(text, object_pairs_hook=_distinct))
+    except TooLarge:
+        raise
+    except json.JSONDecodeError as error:
+        cause = f"it is cut short, or is not JSON ({error})"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError as error:
+        cause = str(error)
+    raise MalformedCertificate(f"not a valid certificate file: {cause}")
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.monomials: dict[tuple[tuple[str, int], ...], Monomial] = {}
+        self.numbers: dict[str, fmpq] = {}
+        self.words = 0
+
+    def file(self, value: object) -> Fields:
+        if not isinstance(value, dict) or value.pop("format", None) != FORMAT:
+            raise InputError(f'it lacks "format": "{FORMAT}"')
+        if (version := _a(int, value.pop("version", None))) != VERSION:
+            raise InputError(f"it has format version {version}, and this sosproof reads {VERSION}")
+        subject = None
+        if "subject" in value:
+            subject = {
+                checked_name(k): _a(str, v) for k, v in _a(dict, value.pop("subject")).items()
+            }
+        kind = value.pop("kind", None)
+        if kind == "proof":
+            parameters, theorems, steps = _fields(value, "parameters theorems steps")
+            roots = self.proof(theorems, steps)
+            return roots, frozenset(_each(checked_name, parameters)), subject, tuple(self.steps)
+        return self.evidence(kind, value), frozenset(), subject, ()
+
+    def proof(self, theorems: object, steps: object) -> dict[str, Step]:
+        for number, step in enumerate(_a(list, steps)):
+            try:
+                self.steps.append(self.step(step))
+            except (InputError, InvalidCertificate) as error:
+                raise type(error)(f"step {number}: {error}") from None
+        named = _each(lambda theorem: _fields(theorem, "name step"), theorems)
+        roots = _distinct([(checked_name(name), self.earlier(step)) for name, step in named])
+        if not roots:
+            raise InputError("it names no theorem")
+        if unused := set(self.steps).difference(in_order(roots.values())):
+            first = next(i for i, step in enumerate(self.steps) if step in unused)
+            raise InvalidCertificate(f"step {first}: no theorem rests on it")
+        return roots
+
+    def evidence(self, kind: object, value: object) -> Counterexample | ExactPseudoexpectation:
+        if kind == "counterexample":
+            given, claim, point = _fields(value, "hypotheses claim point")
+            point = {checked_name(name): _number(x) for name, x in _a(dict, point).items()}
+            return Counterexample(_each(self.hypothesis, given), self.relation(claim), point)
+        if kind == "pseudoexpectation":
+            given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
+            return ExactPseudoexpectation(
+                _each(self.hypothesis, given),
+                self.relation(claim),
+                _a(int, degree),
+                dict(self.polynomial(moments).terms),
+            )
+        raise InputError(f"its kind, {_shown(kind)}, is unknown")
+
+    def step(self, value: Any) -> Step:
+        match rule := _a(dict, value).pop("rule", None):
+            case "assume":
+                return Assume(self.hypothesis(*_fields(value, "hypothesis")))
+            case "identity":
+                multiplier = (
+                    self.earlier(value.pop("multiplier")) if "multiplier" in value else None
+                )
+                converse = _each(self.term, value.pop("converse")) if "converse" in value else None
+                conclusion, terms = _fields(value, "conclusion terms")
+                return Identity(
+                    self.relation(conclusion), _each(self.term, terms), multiplier, converse
+                )
+            case "instance":
+                lemma, values, discharges = _fields(value, "lemma substitution discharges")
+                values = {checked_name(x): self.polynomial(p) for x, p in _a(dict, values).items()}
+                return Instance(self.earlier(lemma), values, _each(self.earlier, discharges))
+            case "cases":
+                polynomial, branches = _fields(value, "polynomial branches")
+                pairs = _each(lambda branch: _fields(branch, "sign step"), branches)
+                branches = tuple((_a(str, sign), self.earlier(step)) for sign, step in pairs)
+                return Cases(self.polynomial(polynomial), branches)
+        raise InputError(f"the rule {_shown(rule)} is unknown")
+
+    def term(self, value: Any) -> Term:
+        match kind := _a(dict, value).pop("type", None):
+            case "squares":
+                squares, premises = _fields(value, "squares premises")
+                squares = tuple((self.number(w), self.polynomial(p)) for w, p in _rows(squares, 2))
+                return Product(Squares(squares), _each(self.earlier, premises))
+            case "gram":
+                basis, scale, factor, rest, premises = _fields(
+                    value, "basis scale factor remainder premises"
+                )
+                gram = Gram(
+                    _each(self.polynomial, basis),
+                    _number(scale),
+                    _each(_integers, factor),
+                    tuple((_a(int, i), _a(int, j), _number(x)) for i, j, x in _rows(rest, 3)),
+                )
+                return Product(gram, _each(self.earlier, premises))
+            case "multiple":
+                factor, premise = _fields(value, "factor premise")
+                return Multiple(self.polynomial(factor), self.earlier(premise))
+            case "matrix":
+                vectors, premise = _fields(value, "vectors premise")
+                vectors = tuple(
+                    (_number(w), _each(self.polynomial, u)) for w, u in _rows(vectors, 2)
+                )
+                return MatrixTerm(vectors, self.earlier(premise))
+        raise InputError(f"the term type {_shown(kind)} is unknown")
+
+    def earlier(self, value: object) -> Step:
+        if not 0 <= (number := _a(int, value)) < len(self.steps):
+            raise InvalidCertificate(f"step {number} is cited, but is not an earlier step")
+        return self.steps[number]
+
+    def hypothesis(self, value: Any) -> Hypothesis:
+        if _a(dict, value).get("sign") != "psd":
+            return self.relation(value)
+        _, rows = _fields(value, "sign matrix")
+        return MatrixInequality(_each(lambda row: _each(self.polynomial, row), rows))
+
+    def relation(self, value: object) -> Relation:
+        sign, polynomial = _fields(value, "sign polynomial")
+        if sign not in list(Sign):
+            raise InputError(f"the sign {_shown(sign)} is unknown")
+        return Relation(self.polynomial(polynomial), Sign(sign))
+
+    def polynomial(self, value: object) -> Polynomial:
+        return collect([(self.monomial(m), self.number(c)) for c, m in _rows(value, 2)])
+
+    def number(self, value: object) -> fmpq:
+        """Most coefficients recur."""
+        if (known := self.numbers.get(text := _a(str, value))) is None:
+            known = self.numbers[text] = _number(text)
+        return known
+
+    def monomial(self, value: object) -> Monomial:
+        exponents = _a(dict, value)
+        for exponent in exponents.values():
+            if type(exponent) is not int or exponent < 1:
+                _a(int, exponent)
+                raise InputError("an exponent is below 1")
+        if (powers := tuple(exponents.items())) not in self.monomials:
+            require_room(1, degree := sum(exponents.values()))
+            self.words += degree
+            if self.words > MAX_WORDS:
+                raise TooLarge(f"its monomials are past the limit of {MAX_WORDS:,} factors in all")
+            self.monomials[powers] = tuple(
+                x for x, e in sorted(powers) for x in [checked_name(x)] * e
+            )
+        return self.monomials[powers]
+
+
+def _a(kind: type[T], value: object) -> T:
+    if type(value) is not kind:  # not isinstance: true is no whole number
+        raise InputError(f"expected {JSON_NAMES[kind]}, but found {_shown(value)}")
+    return value
+
+
+def _fields(value: object, names: str) -> list[Any]:
+    fields = _a(dict, value)
+    wanted = names.split()
+    if odd := fields.keys() ^ wanted:
+        name = min(odd)
+        raise InputError(
+            f"the field {_shown(name)} is {'unknown' if name in fields else 'missing'}"
+        )
+    return [fields[name] for name in wanted]
+
+
+def _each(read: Callable[[Any], T], values: object) -> tuple[T, ...]:
+    return tuple(map(read, _a(list, values)))
+
+
+def _rows(values: object, width: int) -> list[list[Any]]:
+    rows: list[list[Any]] = _a(list, values)
+    for row in rows:
+        if len(_a(list, row)) != width:
+            raise InputError(f"expected lists of {width} items")
+    return rows
+
+
+def _number(value: object) -> fmpq:
+    if len(text := _a(str, value)) > MAX_DIGITS:
+        raise TooLarge(f"a number is past the limit of {MAX_DIGITS:,} digits")
+    if not RATIONAL.fullmatch(text):
+        raise InputError(f'expected an exact number such as "-3/4", but found {_shown(text)}')
+    return fmpq(text)
+
+
+def _integers(value: object) -> tuple[int, ...]:
+    row = _a(list, value)
+    if set(map(type, row)) == {str} and all(map(SHORT_INTEGER.fullmatch, row)):
+        return tuple(map(int, row))  # the bulk of a large file
+    numbers = _each(_number, row)
+    if any(number.q != 1 for number in numbers):
+        raise InputError("a Gram factor must hold whole numbers")
+    return tuple(int(number.p) for number in numbers)
+
+
+def _distinct(pairs: list[tuple[str, T]]) -> dict[str, T]:
+    # JSON readers disagree on which copy counts, so two checkers could see two proofs.
+    if len(fields := dict(pairs)) != len(pairs):
+        raise InputError("a name occurs twice in one object")
+    return fields
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return JSON_NAMES[type(value)]
+    return brief(json.dumps(value), 60)

@@ -1,0 +1,312 @@
+"""The rules of inference. Nothing else makes a `Theorem`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
+from types import MappingProxyType
+from typing import Any, NamedTuple, NoReturn
+
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import (
+    CONTRADICTION,
+    Hypothesis,
+    MatrixInequality,
+    Polynomial,
+    Relation,
+    Sign,
+    compare,
+    product,
+    total,
+)
+from sosproof.core.algebra.budget import TERM, spend
+from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.terms import pay_to_read
+from sosproof.core.kernel.operators import Composable
+from sosproof.core.kernel.squares import Squares, require
+from sosproof.core.kernel.steps import (
+    Assume,
+    Cases,
+    Identity,
+    Instance,
+    MatrixTerm,
+    Multiple,
+    Product,
+    Step,
+    Term,
+    in_order,
+    premises,
+)
+from sosproof.errors import InvalidCertificate, TooLarge
+
+SIGNS = {">": {1}, ">=": {0, 1}, "=": {0}, "<=": {-1, 0}, "<": {-1}}
+MAX_DEGREE_BITS = 10_000  # each step can square a theorem's degree
+MEMBER = 60  # the bytes of a place in a set of hypotheses
+
+
+class Reach(IntEnum):
+    """How many inequalities meet in one term, once a proof is flattened onto its hypotheses."""
+
+    NONE = 0  # squares, equations and parameters only: as a factor, it keeps a proof Putinar
+    ONE = 1
+    MANY = 2  # also a multiplier or a case split
+
+
+class Cost(NamedTuple):
+    degree: int
+    reach: int
+
+
+class Theorem(Composable, NotebookDisplay):
+    """`hypotheses ⊢ conclusion`, as checked by the kernel.
+
+    `degree` and `putinar` describe the proof flattened onto its hypotheses. Only a Putinar proof
+    binds the pseudoexpectations of its degree.
+    """
+
+    __slots__ = ("_cost", "conclusion", "hypotheses", "parameters", "step", "subject")
+    kind = "proof"
+    hypotheses: frozenset[Hypothesis]
+    conclusion: Hypothesis
+    parameters: frozenset[str]
+    step: Step
+    subject: Mapping[str, object]  # filled in by `verify`, outside the kernel
+    _cost: Cost
+
+    def __init__(self, *_: object, **__: object) -> None:
+        raise TypeError("only the kernel makes theorems: use prove or verify")
+
+    @property
+    def degree(self) -> int:
+        return self._cost.degree
+
+    @property
+    def putinar(self) -> bool:
+        return self._cost.reach < Reach.MANY
+
+    def _about(self, subject: Mapping[str, object]) -> Theorem:
+        return _theorem(
+            self._cost,
+            self.conclusion,
+            self.hypotheses,
+            self.parameters,
+            self.step,
+            MappingProxyType(subject),
+        )
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("theorems are immutable")
+
+    def __init_subclass__(cls) -> None:
+        raise TypeError("only the kernel makes theorems: Theorem has no subclasses")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _check_again, (in_order([self.step]), self.parameters)
+
+    def __repr__(self) -> str:
+        given = brief(", ".join(sorted(map(brief, self.hypotheses), key=natural)), 400)
+        names = brief(", ".join(sorted(self.parameters, key=natural)))
+        fixed = f", for fixed {names}" * bool(names)
+        return f"{given} ⊢ {brief(self.conclusion, 400)}{fixed}".lstrip()
+
+
+def derive(
+    roots: Sequence[Step], parameters: Iterable[str] = (), known: Iterable[Theorem] = ()
+) -> dict[Step, Theorem]:
+    """Check the roots and all that they rest on, bar the steps of `known` theorems."""
+    checker = _Checker(frozenset(parameters), known)
+    for number, step in enumerate(in_order(roots, skip=checker.proved)):
+        try:
+            checker.check(step)
+        except (InvalidCertificate, TooLarge) as error:
+            raise type(error)(f"step {number}: {error}") from None
+    return checker.proved
+
+
+def _theorem(*slots: object) -> Theorem:
+    theorem = object.__new__(Theorem)
+    for name, value in zip(Theorem.__slots__, slots, strict=True):
+        object.__setattr__(theorem, name, value)
+    return theorem
+
+
+def _check_again(steps: list[Step], parameters: frozenset[str]) -> Theorem:
+    return derive(steps, parameters)[steps[-1]]
+
+
+Sequent = tuple[Iterable[Hypothesis], Hypothesis, Cost]
+
+
+class _Checker:
+    def __init__(self, parameters: frozenset[str], known: Iterable[Theorem]) -> None:
+        self.parameters = parameters
+        self.proved = {theorem.step: theorem for theorem in known}
+        for theorem in self.proved.values():
+            require(type(theorem) is Theorem, "a known fact is no theorem")
+            require(theorem.parameters <= parameters, "a premise's parameter became a variable")
+
+    def check(self, step: Step) -> None:
+        require(all(p in self.proved for p in premises(step)), "it rests on itself")
+        match step:
+            case Assume():
+                hypotheses, conclusion, cost = self.assume(step.hypothesis)
+            case Identity():
+                hypotheses, conclusion, cost = self.identity(step)
+            case Instance():
+                hypotheses, conclusion, cost = self.instance(step)
+            case Cases():
+                hypotheses, conclusion, cost = self.cases(step)
+        if cost.degree.bit_length() > MAX_DEGREE_BITS:
+            raise TooLarge(f"the proof's degree is past the limit of {MAX_DEGREE_BITS:,} bits")
+        self.proved[step] = _theorem(
+            cost, conclusion, frozenset(hypotheses), self.parameters, step, MappingProxyType({})
+        )
+
+    def assume(self, hypothesis: Hypothesis) -> Sequent:
+        degree = self.degree(hypothesis.entries)
+        free = hypothesis.sign is Sign.ZERO or hypothesis.variables <= self.parameters
+        return [hypothesis], hypothesis, Cost(degree, Reach.NONE if free else Reach.ONE)
+
+    def identity(self, step: Identity) -> Sequent:
+        q, sign = step.conclusion.polynomial, step.conclusion.sign
+        costs = [Cost(self.degree([q]), Reach.NONE)]
+        if step.multiplier:
+            m = self.relation(step.multiplier)
+            if m.sign is not Sign.POSITIVE:
+                raise InvalidCertificate(f"the multiplier {brief(m)} is not strictly positive")
+            pay_to_read(m.polynomial.terms)
+            degree, reach = self.proved[step.multiplier]._cost
+            free = reach == Reach.NONE and not self.degree([m.polynomial])
+            costs.append(Cost(costs[0].degree + degree, Reach.NONE if free else Reach.MANY))
+            q = m.polynomial * q
+        costs += self.expansion(q, step.terms)
+        if step.converse is not None:
+            require(sign is Sign.ZERO, "only an equation has a converse")
+            costs += [*self.expansion(-q, step.converse), Cost(0, Reach.ONE)]
+        elif sign is Sign.ZERO:
+            require(
+                all(isinstance(term, Multiple) for term in step.terms),
+                "an equation needs multiples of equations alone, or both inequalities",
+            )
+        elif sign is Sign.POSITIVE:
+            require(any(map(self.is_positive, step.terms)), "no term is strictly positive")
+        return self.hypotheses(premises(step)), step.conclusion, _highest(costs)
+
+    def expansion(self, q: Polynomial, terms: Sequence[Term]) -> list[Cost]:
+        """Require that the terms are nonnegative and add up to q."""
+        costs = []
+
+        def expand(term: Term) -> Polynomial:
+            value, cost = self.term(term)
+            spend(TERM * len(value.terms))  # to add it to the rest
+            costs.append(cost)
+            return value
+
+        if not (found := total(map(expand, terms))).same(q):
+            raise InvalidCertificate(f"the identity fails, with the residual {brief(q - found)}")
+        return costs
+
+    def term(self, term: Term) -> tuple[Polynomial, Cost]:
+        match term:
+            case Product():
+                term.sigma.check()
+                sigma = term.sigma.expand()
+                factors = [self.relation(premise).polynomial for premise in term.premises]
+                costs = [self.proved[premise]._cost for premise in term.premises]
+                degree = self.degree([sigma]) + sum(cost.degree for cost in costs)
+                reach = min(sum(cost.reach for cost in costs), Reach.MANY)
+                return product([sigma, *factors]), Cost(degree, reach)
+            case Multiple():
+                e = self.relation(term.premise)
+                degree, reach = self.proved[term.premise]._cost
+                require(
+                    e.sign is Sign.ZERO or e == CONTRADICTION,
+                    "only an equation or a contradiction takes a factor of any sign",
+                )
+                # If e stands for two inequalities, h must be flattened to a difference of squares.
+                copies = 1 if e.sign is Sign.ZERO and reach == Reach.NONE else 2
+                degree += copies * self.degree([term.factor])
+                return term.factor * e.polynomial, Cost(degree, max(reach, copies - 1))
+            case MatrixTerm():
+                premise = self.proved[term.premise]
+                if not isinstance(matrix := premise.conclusion, MatrixInequality):
+                    raise InvalidCertificate("a matrix term needs a matrix inequality")
+                for weight, u in term.vectors:
+                    require(weight >= 0, "a matrix term has a negative weight")
+                    require(len(u) == len(matrix.rows), "a vector does not fit its matrix")
+                value = total(weight * matrix.form(u) for weight, u in term.vectors)
+                degree = 2 * self.degree(p for _, u in term.vectors for p in u) + premise.degree
+                return value, Cost(degree, premise._cost.reach)
+
+    def is_positive(self, term: Term) -> bool:
+        return (
+            isinstance(term, Product)
+            and isinstance(term.sigma, Squares)
+            and any(weight > 0 and p and not p.degree for weight, p in term.sigma.squares)
+            and all(self.relation(premise).sign is Sign.POSITIVE for premise in term.premises)
+        )
+
+    def instance(self, step: Instance) -> Sequent:
+        lemma, values = self.proved[step.lemma], step.substitution
+        require(
+            not self.degree(values[name] for name in values if name in self.parameters),
+            "a parameter may be replaced only by parameters and numbers",
+        )
+        proofs = {self.proved[d].conclusion: self.proved[d]._cost for d in step.discharges}
+        stretch = max(1, self.degree(values.values()))
+        costs = [Cost(stretch * lemma.degree, lemma._cost.reach)]
+        spend(25 * TERM * len(lemma.hypotheses))
+        wanted = set()
+        for original in lemma.hypotheses:
+            wanted.add(hypothesis := original.substitute(values))
+            if hypothesis in proofs:
+                costs.append(self.discharge(lemma, original, stretch, proofs[hypothesis]))
+        require(wanted >= proofs.keys(), "a discharge proves none of the lemma's hypotheses")
+        hypotheses = (wanted - proofs.keys()) | self.hypotheses(step.discharges)
+        spend(MEMBER * len(hypotheses))
+        return hypotheses, lemma.conclusion.substitute(values), _highest(costs)
+
+    def discharge(self, lemma: Theorem, hypothesis: Hypothesis, stretch: int, proof: Cost) -> Cost:
+        """The cost of the lemma's terms in one hypothesis, once a proof takes its place."""
+        degree, reach = self.assume(hypothesis)[2]
+        if lemma.putinar and proof.reach <= reach:
+            return Cost(stretch * (lemma.degree - degree) + proof.degree, proof.reach)
+        # The hypothesis may occur many times in one term.
+        return Cost(max(1, lemma.degree) * max(2 * stretch, proof.degree), Reach.MANY)
+
+    def cases(self, step: Cases) -> Sequent:
+        covered = set().union(*(SIGNS.get(symbol, ()) for symbol, _ in step.branches))
+        require(all(symbol in SIGNS for symbol, _ in step.branches), "a case has no known sign")
+        require(covered == {-1, 0, 1}, "a case is left out")
+        branches = [(symbol, self.proved[branch]) for symbol, branch in step.branches]
+        conclusion = branches[0][1].conclusion
+        hypotheses: set[Hypothesis] = set()
+        for symbol, branch in branches:
+            require(branch.conclusion == conclusion, "the cases reach different conclusions")
+            spend(MEMBER * len(branch.hypotheses))
+            hypotheses |= branch.hypotheses - {compare(step.polynomial, symbol, Polynomial({}))}
+        return hypotheses, conclusion, Cost(max(b.degree for _, b in branches), Reach.MANY)
+
+    def relation(self, step: Step) -> Relation:
+        if not isinstance(conclusion := self.proved[step].conclusion, Relation):
+            raise InvalidCertificate("a matrix inequality is used as a scalar relation")
+        return conclusion
+
+    def hypotheses(self, steps: Iterable[Step]) -> frozenset[Hypothesis]:
+        """Their union. A step that adds no hypothesis shares the set of its premise."""
+        sets = {id(given): given for given in (self.proved[step].hypotheses for step in steps)}
+        largest = max(sets.values(), key=len, default=frozenset())
+        others = [given for given in sets.values() if given is not largest]
+        spend(MEMBER // 10 * sum(map(len, others)))
+        if all(given <= largest for given in others):
+            return largest
+        union = largest.union(*others)
+        spend(MEMBER * len(union))
+        return union
+
+    def degree(self, polynomials: Iterable[Polynomial]) -> int:
+        return max((p.degree_without(self.parameters) for p in polynomials), default=0)
+
+
+def _highest(costs: Sequence[Cost]) -> Cost:
+    return Cost(max(cost.degree for cost in costs), max(cost.reach for cost in costs))

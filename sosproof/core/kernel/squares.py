@@ -1,0 +1,107 @@
+"""The two ways to write down a sum of squares."""
+
+from dataclasses import dataclass
+from operator import mul
+
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from sosproof.core.algebra import Polynomial, total
+from sosproof.core.algebra.budget import FACTOR, TERM, active, arithmetic, matrix_product
+from sosproof.core.algebra.matrices import MAX_SIDE, quadratic_form
+from sosproof.core.algebra.polynomial import sum_of_squares
+from sosproof.core.algebra.terms import common_height
+from sosproof.errors import InvalidCertificate, TooLarge
+
+
+def require(condition: bool, complaint: str) -> None:
+    if not condition:
+        raise InvalidCertificate(complaint)
+
+
+@dataclass(frozen=True, eq=False)
+class Squares:
+    """Σ weight·p², listed as (weight, p)."""
+
+    squares: tuple[tuple[fmpq, Polynomial], ...]
+
+    def check(self) -> None:
+        require(all(weight >= 0 for weight, _ in self.squares), "a square has a negative weight")
+
+    def expand(self) -> Polynomial:
+        return sum_of_squares(self.squares)
+
+
+@dataclass(frozen=True, eq=False)
+class Gram:
+    """zᵀ(scale·FᵀF + R)z, for a basis z, an integer factor F and a dominant remainder R.
+
+    Checking it takes one integer product and row sums, with no factorisation. Short rows of F
+    end in zeros. R is symmetric, and listed as (i, j, value) for i <= j.
+    """
+
+    basis: tuple[Polynomial, ...]
+    scale: fmpq
+    factor: tuple[tuple[int, ...], ...]
+    remainder: tuple[tuple[int, int, fmpq], ...] = ()
+
+    def check(self) -> None:
+        side = len(self.basis)
+        if max(side, len(self.factor)) > MAX_SIDE:
+            raise TooLarge(f"a Gram matrix is past the limit of {MAX_SIDE:,} rows")
+        if budget := active():
+            budget.spend(self.cost())
+        require(self.scale >= 0, "a Gram factor has a negative scale")
+        require(all(len(row) <= side for row in self.factor), "a factor's row outruns its basis")
+        require(
+            all(0 <= i <= j < side for i, j, _ in self.remainder),
+            "a remainder entry is outside the upper triangle",
+        )
+        require(all(row >= 0 for row in self.excess()), "a remainder is not diagonally dominant")
+
+    def cost(self) -> int:
+        """Of `check` and `expand`. Their matrices are dense, however few entries are listed."""
+        side, monomials = len(self.basis), {m for p in self.basis for m in p.terms}
+        whole = max((max(map(abs, row)) for row in self.factor if row), default=0).bit_length()
+        bits = 2 * whole + common_height([self.scale, *(x for _, _, x in self.remainder)])
+        bits += 2 * common_height([c for p in self.basis for c in p.terms.values()])
+        cost = matrix_product(side, len(self.factor), side, whole)
+        if any(len(p.terms) != 1 for p in self.basis):  # it is taken to a basis of monomials
+            side = max(side, len(monomials))
+            cost += 2 * matrix_product(side, len(self.basis), side, bits)
+        entry = TERM + FACTOR * max(map(len, monomials), default=0) + arithmetic(bits, bits)
+        return cost + (side**2 + len(self.remainder)) * entry
+
+    def excess(self) -> list[fmpq]:
+        """By how much each diagonal entry of R exceeds the rest of its row."""
+        excess = [fmpq()] * len(self.basis)
+        for i, j, value in self.remainder:
+            if i == j:
+                excess[i] += value
+            else:
+                excess[i] -= abs(value)
+                excess[j] -= abs(value)
+        return excess
+
+    def expand(self) -> Polynomial:
+        side = len(self.basis)
+        padded = [x for row in self.factor for x in row + (0,) * (side - len(row))]
+        factor = fmpz_mat(len(self.factor), side, padded)
+        gram = fmpq_mat(factor.transpose() * factor) * self.scale
+        for i, j, value in self.remainder:
+            gram[i, j] = gram[j, i] = gram[i, j] + value
+        return quadratic_form(self.basis, gram)
+
+
+SumOfSquares = Squares | Gram
+
+
+def explicit(sigma: SumOfSquares) -> list[tuple[fmpq, Polynomial]]:
+    """The squares of a checked sum, one by one. For export: the checker does not need them."""
+    if isinstance(sigma, Squares):
+        return list(sigma.squares)
+    z = sigma.basis
+    squares = [(sigma.scale, total(map(mul, z, row))) for row in sigma.factor]
+    squares += [
+        (abs(r), z[i] + z[j] * (1 if r > 0 else -1)) for i, j, r in sigma.remainder if i != j
+    ]
+    return [(w, p) for w, p in (*squares, *zip(sigma.excess(), z, strict=True)) if w and p]

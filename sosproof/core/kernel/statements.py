@@ -1,0 +1,51 @@
+"""That a theorem is the statement that was asked for. Every caller of the kernel checks it here."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from sosproof.core.algebra import Hypothesis
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel.rules import Theorem
+from sosproof.core.kernel.squares import require
+from sosproof.errors import InvalidCertificate
+
+
+def require_proves(theorem: Theorem, claim: Hypothesis, given: Collection[Hypothesis]) -> None:
+    """Require this conclusion, from no other hypotheses. Relations match up to scaling."""
+    if not_among([theorem.conclusion], [claim]):
+        raise InvalidCertificate(f"it proves {brief(theorem.conclusion)}, not {brief(claim)}")
+    if extra := not_among(theorem.hypotheses, given):
+        first = min(map(brief, extra))
+        raise InvalidCertificate(f"it assumes {first}, which is not among those given")
+
+
+def require_putinar(theorem: Theorem, degree: int | None = None) -> None:
+    """Require a proof that binds pseudoexpectations: those of `degree`, or else of its own."""
+    require(theorem.putinar, "it is not a Putinar proof")
+    names = brief(", ".join(sorted(theorem.parameters)))
+    require(not names, f"it is not a Putinar proof in all its variables: it fixes {names}")
+    if degree is not None and theorem.degree > degree:
+        raise InvalidCertificate(f"its degree is {theorem.degree}, which is above {degree}")
+
+
+def require_statements(
+    theorems: Mapping[str, Theorem],
+    wanted: Mapping[str, tuple[Collection[Hypothesis], Hypothesis]],
+    putinar: bool = True,
+) -> None:
+    """Require just these theorems, each listed as (hypotheses, claim)."""
+    require(theorems.keys() == wanted.keys(), f"its theorems must be {', '.join(wanted)}")
+    for name, (given, claim) in wanted.items():
+        try:
+            require_proves(theorems[name], claim, given)
+            if putinar:
+                require_putinar(theorems[name])
+        except InvalidCertificate as error:
+            cause = f"its theorem {name!r} is not what its subject says: {error}"
+            raise InvalidCertificate(cause) from None
+
+
+def not_among(relations: Iterable[Hypothesis], given: Collection[Hypothesis]) -> list[Hypothesis]:
+    """The relations of which no scaling is given."""
+    extra = set(relations).difference(given)
+    normal = {g.normalized() for g in given} if extra else set()
+    return [relation for relation in extra if relation.normalized() not in normal]

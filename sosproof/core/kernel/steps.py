@@ -1,0 +1,107 @@
+"""Proof steps as plain data. Anyone may build one; `derive` says what it proves."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation
+from sosproof.core.kernel.squares import SumOfSquares
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """σ·Πg, for known inequalities g. With no premises it is σ alone."""
+
+    sigma: SumOfSquares
+    premises: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Multiple:
+    """h·e, for any polynomial h and a known equation e = 0, or a known contradiction."""
+
+    factor: Polynomial
+    premise: Step
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixTerm:
+    """Σ weight·uᵀGu, listed as (weight, u), for a known matrix inequality G ⪰ 0."""
+
+    vectors: tuple[tuple[fmpq, tuple[Polynomial, ...]], ...]
+    premise: Step
+
+
+Term = Product | Multiple | MatrixTerm
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assume:
+    """A hypothesis follows from itself."""
+
+    hypothesis: Hypothesis
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Identity:
+    """m·q = Σ terms, for the conclusion's polynomial q and a known multiplier m > 0.
+
+    An equation may be proved as two inequalities: then −m·q = Σ converse as well.
+    """
+
+    conclusion: Relation
+    terms: tuple[Term, ...]
+    multiplier: Step | None = None
+    converse: tuple[Term, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Instance:
+    """A lemma with polynomials for its variables, and steps that prove some of its hypotheses."""
+
+    lemma: Step
+    substitution: Mapping[str, Polynomial]
+    discharges: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cases:
+    """One conclusion under every sign of a polynomial: branches are (comparison with 0, step)."""
+
+    polynomial: Polynomial
+    branches: tuple[tuple[str, Step], ...]
+
+
+Step = Assume | Identity | Instance | Cases
+
+
+def premises(step: Step) -> list[Step]:
+    match step:
+        case Assume():
+            return []
+        case Instance():
+            return [step.lemma, *step.discharges]
+        case Cases():
+            return [branch for _, branch in step.branches]
+    used = [step.multiplier] if step.multiplier else []
+    for term in step.terms + (step.converse or ()):
+        used += term.premises if isinstance(term, Product) else [term.premise]
+    return used
+
+
+def in_order(roots: Iterable[Step], skip: Container[Step] = ()) -> list[Step]:
+    """The steps that the roots rest on, each once and after its premises."""
+    order: list[Step] = []
+    seen: set[Step] = set()
+    stack = [(root, False) for root in roots][::-1]
+    while stack:  # no recursion: a derivation may be thousands of steps deep
+        step, ready = stack.pop()
+        if ready:
+            order.append(step)
+        elif step not in seen and step not in skip:
+            seen.add(step)
+            stack += [(step, True), *((premise, False) for premise in premises(step)[::-1])]
+    return order

@@ -1,0 +1,91 @@
+"""A sample's moments as exact forms in a direction v, and what certificates say of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+from itertools import combinations_with_replacement
+from math import comb, factorial, prod
+from operator import mul
+from typing import Any
+
+from flint import fmpq, fmpq_mat
+from numpy.typing import NDArray
+
+from sosproof.core.algebra import Monomial, Polynomial, collect, total
+from sosproof.core.algebra.matrices import quadratic_form
+from sosproof.core.algebra.polynomial import indexed
+from sosproof.core.statements.indicator import Statement
+from sosproof.errors import TooLarge
+
+MAX_ORDER = 40
+MAX_SIDE = 500
+MAX_ENTRIES = 20_000_000
+
+Table = NDArray[Any]  # of rationals
+
+
+def require_room(samples: int, dimension: int, order: int) -> None:
+    if order > MAX_ORDER:
+        raise TooLarge(f"degree {order} is past the limit of {MAX_ORDER} for a sample")
+    side = comb(dimension + order // 2 - 1, order // 2)
+    if side > MAX_SIDE or samples * side > MAX_ENTRIES:
+        raise TooLarge(
+            f"order {order} in {dimension} dimensions has {side:,} monomials of half that degree. "
+            f"The limit is {MAX_SIDE}, and {MAX_ENTRIES:,} over all samples"
+        )
+
+
+def monomials(dimension: int, degree: int) -> list[Monomial]:
+    """Those in v."""
+    names = sorted(f"v[{j}]" for j in range(dimension))
+    return list(combinations_with_replacement(names, degree))
+
+
+def multinomial(monomial: Monomial) -> int:
+    return factorial(len(monomial)) // prod(map(factorial, Counter(monomial).values()))
+
+
+def norm(dimension: int) -> Polynomial:
+    """‖v‖²."""
+    return total(p * p for p in indexed("v", dimension))
+
+
+def projection(row: Sequence[fmpq]) -> Polynomial:
+    """⟨row, v⟩."""
+    return Polynomial({(f"v[{j}]",): x for j, x in enumerate(row)})
+
+
+def moment(X: Table, order: int) -> Polynomial:
+    """The mean of ⟨Xᵢ, v⟩^order, for an even order."""
+    if not order:
+        return Polynomial.of(1)
+    columns = {f"v[{j}]": column for j, column in enumerate(X.T)}
+    halves = monomials(X.shape[1], order // 2)
+    values = fmpq_mat([reduce(mul, map(columns.__getitem__, m)).tolist() for m in halves])
+    basis = [Polynomial({m: fmpq(multinomial(m))}) for m in halves]
+    return quadratic_form(basis, values * values.transpose() / len(X))
+
+
+def definition(X: Table, eta: fmpq, tau: fmpq) -> Statement:
+    """Definition 8.2, for ρ = 1."""
+    w, ball = indexed("w", len(X)), norm(X.shape[1])
+    floor = eta**2 * ball
+    gains = (
+        ((*m, f"w[{i}]"), c / len(X))
+        for i, row in enumerate(X.tolist())
+        for m, c in (projection(row) ** 2 - floor).terms.items()
+    )
+    return [ball <= 1, *(p * p == p for p in w)], collect(gains) + eta**2 * tau >= 0
+
+
+def centred(X: Table, mean: Sequence[fmpq] | None) -> Table:
+    """Less a given mean, or else the sample's own."""
+    centre = X.sum(axis=0) / len(X) if mean is None else list(mean)
+    result: Table = X - centre
+    return result
+
+
+def moment_bound(Y: Table, order: int, bound: fmpq, hypercontractive: bool) -> Statement:
+    """For centred data."""
+    unit = moment(Y, 2) if hypercontractive else norm(Y.shape[1])
+    return [], moment(Y, order) <= bound * unit ** (order // 2)

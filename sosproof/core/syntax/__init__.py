@@ -1,0 +1,23 @@
+"""In and out of text and SymPy."""
+
+from sosproof.core.syntax.inputs import (
+    PolynomialLike,
+    Reader,
+    RelationLike,
+    is_list,
+    polynomial,
+    psd,
+    relation,
+    to_sympy,
+)
+
+__all__ = [
+    "PolynomialLike",
+    "Reader",
+    "RelationLike",
+    "is_list",
+    "polynomial",
+    "psd",
+    "relation",
+    "to_sympy",
+]

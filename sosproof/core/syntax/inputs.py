@@ -1,0 +1,156 @@
+"""One door for every way to write a formula: our own objects, text and SymPy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat, TypeGuard
+
+from sosproof._gc import uncollected
+from sosproof._repr import NotebookDisplay
+from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Relation
+from sosproof.core.algebra.numbers import NUMBER_TYPES
+from sosproof.core.algebra.printing import brief
+from sosproof.core.syntax.text import parse_polynomial, parse_relations
+from sosproof.errors import InputError, TooLarge
+
+if TYPE_CHECKING:
+    from sosproof.core.syntax.symbolic import SympyReader
+
+COLLAPSED = (
+    "expected a relation, but got {}: Python or SymPy decided the comparison before sosproof saw "
+    "it. SymPy settles x**2 >= 0 for a real x, and its == only compares structure. Use text, "
+    "sosproof.variables, sympy.Eq(a, b) or sympy.Ge(a, b, evaluate=False). For a != b, write "
+    "(a - b)**2 > 0"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Semidefinite(NotebookDisplay):
+    """What `psd` returns. It is read with the rest of a problem, so that assumptions carry."""
+
+    matrix: Any
+
+
+class Symbolic(Protocol):
+    """An object of SymPy's."""
+
+    def xreplace(self, rule: Any) -> Any: ...
+
+
+PolynomialLike = Polynomial | str | SupportsFloat | Symbolic
+RelationLike = Hypothesis | str | Symbolic | Iterable[Any]
+
+
+class Reader:
+    """Reads the parts of one problem. SymPy symbols add their signs to `assumptions`."""
+
+    def __init__(self) -> None:
+        self.assumptions: list[Hypothesis] = []
+
+    @cached_property
+    def sympy(self) -> SympyReader:
+        from sosproof.core.syntax.symbolic import SympyReader
+
+        return SympyReader(self.assumptions)
+
+    @uncollected()
+    def polynomial(self, source: object) -> Polynomial:
+        if isinstance(source, str):
+            return parse_polynomial(source)
+        if _is_sympy(source):
+            try:
+                return self.sympy.polynomial(source)
+            except RecursionError:
+                raise TooLarge("a SymPy expression is nested too deeply") from None
+        if not isinstance(source, (Polynomial, *NUMBER_TYPES)) or isinstance(source, bool):
+            raise InputError(f"expected a polynomial, not {brief(repr(source))}")
+        return Polynomial.of(source)
+
+    @uncollected()
+    def relations(self, source: object) -> list[Hypothesis]:
+        """Flatten one relation, or any nesting of lists, arrays and systems of them."""
+        try:
+            found = self._relations(source)
+        except RecursionError:
+            raise TooLarge("the relations are nested too deeply") from None
+        return [Relation(r.rows[0][0], r.sign) if len(r.rows) == 1 else r for r in found]
+
+    def problem(self, claim: object, given: object) -> tuple[list[Relation], list[Hypothesis]]:
+        """The claims, with G ⪰ 0 stated as vᵀGv >= 0 for a fresh v, and the hypotheses."""
+        claims, hypotheses = self.relations(claim), self.hypotheses(given)
+        if not claims:
+            raise InputError("there is no claim")
+        taken = (name for relation in (*claims, *hypotheses) for name in relation.variables)
+        names = set(taken) if any(isinstance(r, MatrixInequality) for r in claims) else set()
+        return [r if isinstance(r, Relation) else r.as_claim(names) for r in claims], hypotheses
+
+    def hypotheses(self, given: object) -> list[Hypothesis]:
+        """The distinct relations given, with the assumptions of all that has been read."""
+        relations = [] if given is None else self.relations(given)
+        return list(dict.fromkeys([*relations, *self.assumptions]))
+
+    def _relations(self, source: object) -> list[Hypothesis]:
+        if isinstance(source, Relation | MatrixInequality):
+            return [source]
+        if isinstance(source, str):
+            return parse_relations(source)
+        if type(source).__name__ in ("bool", "BooleanTrue", "BooleanFalse"):
+            raise InputError(COLLAPSED.format(source))
+        if isinstance(source, Semidefinite):
+            return [MatrixInequality(tuple(map(tuple, self._matrix(source.matrix))))]
+        if _is_sympy(source) and not hasattr(source, "__len__"):
+            return self.sympy.relations(source)
+        if isinstance(source, Iterable) and not isinstance(source, bytes):
+            parts = source.values() if isinstance(source, Mapping) else source
+            return [relation for part in parts for relation in self._relations(part)]
+        raise InputError(f"expected a relation such as x >= 0, not {brief(repr(source))}")
+
+    def _matrix(self, source: Any) -> list[list[Polynomial]]:
+        if _is_sympy(source) and source.is_Matrix:
+            return self.sympy.matrix(source)
+        try:
+            return [list(map(self.polynomial, row)) for row in source]
+        except TypeError:
+            raise InputError(f"psd needs a square matrix, not {brief(repr(source))}") from None
+
+
+def is_list(source: object) -> TypeGuard[Iterable[Any]]:
+    """Whether it holds several things. Text is one."""
+    return isinstance(source, Iterable) and not isinstance(source, str)
+
+
+def _is_sympy(source: object) -> bool:
+    # By module, because importing SymPy to ask would cost every user a third of a second.
+    return any(kind.__module__.startswith("sympy.") for kind in type(source).__mro__)
+
+
+def polynomial(source: object) -> Polynomial:
+    """Read text, a SymPy expression or a number as a polynomial."""
+    return Reader().polynomial(source)
+
+
+def relation(source: object) -> Hypothesis:
+    """Read exactly one relation."""
+    relations = Reader().relations(source)
+    if len(relations) != 1:
+        raise InputError(f"expected one relation, but found {len(relations)}")
+    return relations[0]
+
+
+def psd(matrix: object) -> Semidefinite:
+    """The relation matrix ⪰ 0, for an array, nested lists or a SymPy matrix."""
+    return Semidefinite(matrix)
+
+
+def to_sympy(thing: object, like: object = ()) -> Any:
+    """Convert a polynomial, array, relation, point, theorem or certificate to SymPy.
+
+    Names become the symbols of `like`, one SymPy object or a list, and otherwise plain symbols.
+    A certificate becomes the list of its identities, with the squares left unexpanded.
+    """
+    from sosproof.core.syntax import symbolic
+
+    sources: Any = like if isinstance(like, list | tuple) else [like]
+    return symbolic.to_sympy(thing, symbolic.symbols_in(filter(_is_sympy, sources)))

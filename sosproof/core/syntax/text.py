@@ -1,0 +1,339 @@
+"""The parser for formulas. It builds polynomials directly, and evaluates nothing."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+from flint import fmpq
+
+from sosproof.core.algebra import (
+    Hypothesis,
+    MatrixInequality,
+    Monomial,
+    Polynomial,
+    collect,
+    compare,
+)
+from sosproof.core.algebra.budget import Budget, arithmetic, spend
+from sosproof.core.algebra.numbers import decimal
+from sosproof.core.algebra.polynomial import checked_name
+from sosproof.core.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
+from sosproof.core.algebra.terms import LONG, MAX_DEGREE, MAX_WORDS, require_room
+from sosproof.core.syntax.tokens import END, Tokens
+from sosproof.errors import InputError, TooLarge
+
+MAX_NESTING = 1_000
+PER_CHARACTER = 20_000  # units of the budget. A formula is far more compact than a certificate
+
+COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
+FUNCTIONS = frozenset({"sin", "cos", "tan", "exp", "log", "ln", "sqrt", "abs", "min", "max"})
+RAISED = tuple(SUPERSCRIPTS)
+WORD = re.compile("[A-Za-z]{2,}")
+GREEK = {
+    "lambda",
+    *(unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)),
+}
+ORDINARY_DIGITS = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
+NAME = re.compile(rf"{PLAIN_NAME}|`[^`]+`")
+HINTS = {
+    "=>": "write '>=' for 'at least'; hypotheses go in `given`",
+    "|": "an absolute value or a norm is no polynomial; write its square",
+    "‖": "a norm is no polynomial; write its square",
+    "√": "a root is no polynomial; name it r, given r^2 = ... and r >= 0",
+    "[": "square brackets are for subscripts and matrices; group with ( )",
+    "\\": "LaTeX commands are not read; write >=, <=, * and /",
+}
+
+Factor = fmpq | Monomial | Polynomial
+
+
+def budget_for(text: str) -> Budget:
+    complaint = "expanding it takes more work than the limit for a text of its length"
+    return Budget(complaint, [PER_CHARACTER * len(text)])
+
+
+def parse_polynomial(text: str) -> Polynomial:
+    parser = _Parser(text)
+    with budget_for(text):
+        result = parser.polynomial()
+    if parser.peek() in COMPARISONS:
+        parser.fail("expected a polynomial, not a relation")
+    parser.finish()
+    return result
+
+
+def parse_relations(text: str) -> list[Hypothesis]:
+    """Relations, which may be chained (`0 <= x <= 1`) or listed with `,`, `;` or `and`."""
+    parser = _Parser(text)
+    with budget_for(text):
+        relations = parser.relations()
+        while parser.take(",") and parser.peek() != END:
+            parser.take(",")  # as in "x >= 0, and y >= 0"
+            relations += parser.relations()
+    parser.finish()
+    return relations
+
+
+def run_together(name: str, names: frozenset[str]) -> str:
+    """`x*y` if the name is `xy` and both `x` and `y` are among the names; else ''."""
+    splits = {0: ""}
+    for end in range(1, len(name) + 1):
+        for start, head in list(splits.items()):
+            if name[start:end] in names and end - start < len(name):
+                splits[end] = f"{head}*{name[start:end]}"
+    return splits.get(len(name), "")[1:]
+
+
+@dataclass
+class _Sum:
+    """One level of brackets: its finished terms, and the term being read."""
+
+    opened: int
+    terms: list[tuple[Monomial, fmpq]] = field(default_factory=list)
+    coefficient: fmpq = field(default_factory=lambda: fmpq(1))
+    names: list[str] = field(default_factory=list)
+    rest: Polynomial | None = None
+    operator: str = "*"
+    base: Factor | None = None  # set if these brackets are its exponent
+
+    def include(self, factor: Factor) -> None:
+        # Plain terms, the bulk of long input, never become polynomials of their own.
+        if self.operator == "/":
+            factor = (_polynomial(factor) ** -1).constant
+        if isinstance(factor, tuple):
+            self.names += factor
+            if len(self.names) > MAX_DEGREE:
+                require_room(1, len(self.names))
+        elif isinstance(factor, fmpq):
+            self.coefficient *= factor
+            if (bits := self.coefficient.height_bits()) > LONG:
+                require_room(1, 0, bits)
+                spend(arithmetic(bits, factor.height_bits()))
+        else:
+            self.rest = factor if self.rest is None else self.rest * factor
+
+    def end_term(self) -> int:
+        """Finish the term, and return how many factors it added."""
+        term = (tuple(sorted(self.names)), self.coefficient)
+        terms = [term] if self.rest is None else (collect([term]) * self.rest).terms.items()
+        self.terms += terms
+        self.coefficient, self.names, self.rest, self.operator = fmpq(1), [], None, "*"
+        return sum(len(monomial) for monomial, _ in terms)
+
+
+class _Parser(Tokens):
+    words = 0
+
+    @cached_property
+    def plain_names(self) -> frozenset[str]:
+        """The names that occur somewhere with no bracket after them."""
+        tokens = {token for token, after in pairwise(self.items) if after != "("}
+        leading = (monomial for monomial, _ in self.leading)
+        return frozenset(filter(NAME.fullmatch, tokens)).union(*leading)
+
+    @cached_property
+    def factors(self) -> dict[str, Factor]:
+        return {}
+
+    def relations(self) -> list[Hypothesis]:
+        if self.peek() == "[":
+            return [self.matrix_inequality()]
+        start, sides, symbols = self.at, [self.polynomial()], []
+        while symbol := self.take(*COMPARISONS):
+            symbols.append(symbol)
+            sides.append(self.polynomial())
+        if not symbols:
+            if self.peek() not in (END, ","):
+                self.finish()
+            hint = "; a decimal point is '.', and each variable needs its own relation"
+            listed = "," in (self.peek(), self.items[start - 1])
+            self.fail("expected a relation such as >=, <= or =" + hint * listed)
+        if {"<", ">"} <= {symbol[0] for symbol in symbols}:
+            self.fail("a chain of relations must run one way", start)
+        return [compare(a, s, b) for s, (a, b) in zip(symbols, pairwise(sides), strict=True)]
+
+    def matrix_inequality(self) -> MatrixInequality:
+        start, left = self.at, self.matrix()
+        symbol = self.take(">>", "<<")
+        if not symbol:
+            self.fail("a matrix needs '>> 0' (semidefinite); group polynomials with ( )")
+        right = [[Polynomial({})] * len(row) for row in left] if self.take("0") else self.matrix()
+        if list(map(len, left)) != list(map(len, right)):
+            self.fail("the two matrices differ in shape", start)
+        rows = zip(*((left, right) if symbol == ">>" else (right, left)), strict=True)
+        return MatrixInequality(tuple(tuple(a - b for a, b in zip(*r, strict=True)) for r in rows))
+
+    def matrix(self) -> list[list[Polynomial]]:
+        def expect(symbol: str) -> None:
+            if not self.take(symbol):
+                self.fail(f"expected '{symbol}' of a matrix such as [[x, 1], [1, y]]; {HINTS['[']}")
+
+        rows: list[list[Polynomial]] = []
+        expect("[")
+        while not rows or self.take(","):
+            expect("[")
+            rows.append([self.polynomial()])
+            while self.take(","):
+                rows[-1].append(self.polynomial())
+            expect("]")
+        expect("]")
+        return rows
+
+    def polynomial(self) -> Polynomial:
+        # Not recursion: a Horner form nests once per degree.
+        stack = [_Sum(self.at, [] if self.at else list(self.leading))]
+        while True:
+            factor = self.operand(stack)
+            while True:
+                level = stack[-1]
+                if not self.include(stack, factor) or self.continues(level):
+                    break
+                self.end_term(level)
+                if self.peek() in ("+", "-"):
+                    break
+                factor = collect(level.terms)
+                if len(stack) == 1:
+                    return factor
+                if not self.take(")"):
+                    if self.peek() in (END, ",", *COMPARISONS):
+                        self.fail("this bracket is not closed", level.opened)
+                    self.finish()
+                stack.pop()
+                if level.base is not None:
+                    factor = self.power(level.base, factor, level.opened)
+
+    def operand(self, stack: list[_Sum]) -> Factor:
+        """Read signs and opening brackets, up to and including a number or a name."""
+        while True:
+            token = self.items[self.at]
+            self.at += 1
+            if token in self.factors and self.items[self.at] != "(":
+                return self.factors[token]
+            if token == "-":
+                stack[-1].coefficient *= -1
+            elif token == "(":
+                self.open(stack)
+            elif token != "+":
+                self.at -= 1
+                self.factors[token] = self.atom(token)
+                self.at += 1
+                return self.factors[token]
+
+    def open(self, stack: list[_Sum], base: Factor | None = None) -> None:
+        if len(stack) > MAX_NESTING:
+            self.fail(f"brackets nest past the limit of {MAX_NESTING:,}", self.at - 1, TooLarge)
+        stack.append(_Sum(self.at - 1, base=base))
+
+    def atom(self, token: str) -> Factor:
+        if not (_is_number(token) or NAME.fullmatch(token)) or token.lower() == "or":
+            self.unexpected("a number, a variable or '('")
+        if token.lower() in ("nan", "inf", "infinity"):
+            self.fail(f"numbers must be finite, and {token} is not")
+        if (
+            (e := re.search("[eE](?=[-+])", token))
+            and _is_number(token)
+            and e[0] in self.plain_names
+        ):
+            self.fail(f"{token} is ambiguous beside the variable {e[0]}; use '*', or a power of 10")
+        if self.peek(1) == "(" and not _is_number(token):
+            if token.lower() in FUNCTIONS:
+                root = f"; {HINTS['√']}" * (token.lower() == "sqrt")
+                self.fail(f"{token}(...) is not a polynomial{root}")
+            if token not in self.plain_names:
+                self.fail(f"functions are not supported; for a product, write {token}*(...)")
+        try:
+            if _is_number(token):
+                return decimal(token)
+            return (checked_name(token[1:-1] if token[0] == "`" else token.replace(" ", "")),)
+        except InputError as error:
+            self.fail(str(error), kind=type(error))
+
+    def include(self, stack: list[_Sum], factor: Factor) -> bool:
+        """Multiply in the factor and any exponent. False if the exponent opens brackets."""
+        start, token = self.at - 1, self.peek()
+        if token == "^":
+            self.at += 1
+            if self.take("("):
+                self.open(stack, base=factor)
+                return False
+            sign = -1 if self.take("+", "-") == "-" else 1
+            if not _is_number(self.peek()):
+                self.fail("an exponent must be a whole number")
+            exponent = self.atom(self.peek())
+            assert isinstance(exponent, fmpq)
+            self.at += 1
+            factor = self.power(factor, sign * exponent, start + 2)
+        elif token.endswith(RAISED):
+            self.at += 1
+            factor = self.power(factor, fmpq(token.translate(ORDINARY_DIGITS)), start + 1)
+        try:
+            stack[-1].include(factor)
+        except InputError as error:
+            self.fail(str(error), start, type(error))
+        return True
+
+    def power(self, base: Factor, exponent: fmpq | Polynomial, at: int) -> Factor:
+        if self.peek() == "^" or self.peek().endswith(RAISED):
+            self.fail("a tower of powers is ambiguous; write (a^b)^c or a^(b^c)")
+        if isinstance(base, tuple) and isinstance(exponent, fmpq) and exponent in (2, 3, 4):
+            return base * int(exponent.p)
+        try:
+            return _polynomial(base) ** exponent
+        except InputError as error:
+            self.fail(str(error), at, type(error))
+
+    def continues(self, level: _Sum) -> bool:
+        """Whether another factor follows, with an operator or side by side as in `2x`."""
+        token = self.peek()
+        if token in ("*", "/"):
+            level.operator = token
+            self.at += 1
+            return True
+        if token in ("+", "-", ")", END):
+            return False
+        if _is_number(token):
+            self.fail("an operator is missing before this number")
+        if token != "(" and (not NAME.fullmatch(token) or token.lower() == "or"):
+            return False
+        if level.operator == "/":
+            self.fail("a/b c is ambiguous; write (a/b)*c or a/(b*c)")
+        if _is_number(self.peek(-1)) and (meant := run_together(token, self.plain_names)):
+            self.fail(f"{token} is ambiguous; write {meant}, or *{token} for a single variable")
+        for at in (self.at - 1, self.at) if token != "(" else ():
+            word = self.items[at]
+            prose = WORD.fullmatch(word) and word.lower() not in GREEK
+            if prose and (at < self.at or re.search(rf"\s{word}\b", self.text)):
+                hint = "Hypotheses go in `given`; if it is a variable, write its '*'"
+                self.fail(f"'{word}' is no part of a formula. {hint}", at)
+        return True
+
+    def end_term(self, level: _Sum) -> None:
+        try:
+            self.words += level.end_term()
+            if self.words > MAX_WORDS:
+                raise TooLarge(f"the formula expands past the limit of {MAX_WORDS:,} factors")
+        except TooLarge as error:
+            self.fail(str(error), kind=TooLarge)
+
+    def finish(self) -> None:
+        if self.peek() == ")":
+            self.fail("this bracket closes nothing")
+        if self.peek() != END:
+            self.unexpected("an operator")
+
+    def unexpected(self, wanted: str) -> None:
+        token = self.peek()
+        if token.lower() == "or":
+            self.fail("'or' is not supported; treat each case as its own problem")
+        found = "the end" if token == END else repr(token)
+        self.fail(HINTS.get(token, f"expected {wanted}, but found {found}"))
+
+
+def _is_number(token: str) -> bool:
+    return "0" <= token.lstrip(".")[:1] <= "9"
+
+
+def _polynomial(factor: Factor) -> Polynomial:
+    return Polynomial({factor: fmpq(1)}) if isinstance(factor, tuple) else Polynomial.of(factor)

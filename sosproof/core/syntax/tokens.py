@@ -1,0 +1,76 @@
+"""Formula text as tokens, and errors that point into it."""
+
+import re
+from itertools import islice
+from typing import NoReturn
+
+from sosproof.core.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
+from sosproof.core.syntax.expanded import leading_terms
+from sosproof.errors import InputError, TooLarge
+
+MAX_CHARACTERS = 5_000_000
+
+SPELLINGS = {
+    "^": "**",
+    "-": "− – ‐ ‑",
+    "*": "· ⋅ × ∗",
+    "/": "÷ ∕ ⁄",
+    ">=": "≥ ⩾ ≧",
+    "<=": "≤ ⩽ ≦ =<",
+    "=": "==",
+    "!=": "≠",
+    ">>": "⪰ ≽",
+    "<<": "⪯ ≼",
+    "(": "{",
+    ")": "}",
+    ",": "; & && ∧ and And AND",
+}
+SYMBOLS = {spelling: symbol for symbol, others in SPELLINGS.items() for spelling in others.split()}
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+TOKEN = re.compile(
+    rf"{NUMBER}|{PLAIN_NAME}|`[^`]+`|⁻?[{SUPERSCRIPTS}]+|\*\*|[<>=!]=|=[<>]|>>|<<|&&|[^\s\u200b\ufeff]"
+)
+END = ""
+
+
+def tokens_of(text: str, start: int = 0) -> list[str]:
+    found = TOKEN.findall(text, start)
+    return list(map(SYMBOLS.get, found, found))
+
+
+class Tokens:
+    """A cursor over the tokens that follow a text's leading plain terms.
+
+    Places are found again only when there is an error.
+    """
+
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_CHARACTERS:
+            raise TooLarge(f"a formula is past the limit of {MAX_CHARACTERS:,} characters")
+        self.text = text
+        self.leading, self.start = leading_terms(text)
+        self.items = [*tokens_of(text, self.start), END, END]
+        self.at = 0
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.items[self.at + ahead]
+
+    def take(self, *wanted: str) -> str:
+        """Consume and return the next token if it is one of `wanted`, or else return ''."""
+        token = self.items[self.at]
+        if token not in wanted:
+            return ""
+        self.at += 1
+        return token
+
+    def fail(
+        self, cause: str, at: int | None = None, kind: type[InputError] = InputError
+    ) -> NoReturn:
+        matches = TOKEN.finditer(self.text, self.start)
+        match = next(islice(matches, self.at if at is None else at, None), None)
+        place = match.start() if match else len(self.text.rstrip())
+        start = max(0, place - 50)
+        before = "..." * (start > 0) + self.text[start:place]
+        after = self.text[place : place + 25] + "..." * (place + 25 < len(self.text))
+        line = "".join(c if c.isprintable() else " " for c in before + after)
+        raise kind(f"{cause}\n    {line}\n    {' ' * len(before)}^") from None

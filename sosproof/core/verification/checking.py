@@ -1,0 +1,212 @@
+"""Checks a certificate, and that it says what the caller expects."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+
+from sosproof.core.algebra import Hypothesis, Relation
+from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.terms import optional_degree
+from sosproof.core.kernel import (
+    Cases,
+    Certificate,
+    Evidence,
+    ExactPseudoexpectation,
+    Step,
+    Theorem,
+    in_order,
+)
+from sosproof.core.kernel.squares import require
+from sosproof.core.kernel.statements import not_among, require_proves, require_putinar
+from sosproof.core.kernel.steps import premises
+from sosproof.core.syntax import Reader
+from sosproof.core.verification import subjects
+from sosproof.core.verification.fields import Unchecked
+from sosproof.core.verification.library import load
+from sosproof.errors import InputError, InvalidCertificate
+from sosproof.files import PathLike
+
+
+def verify(
+    certificate: Certificate | PathLike,
+    claim: object = None,
+    given: object = None,
+    data: object = None,
+    degree: int | None = None,
+) -> Theorem | Evidence:
+    """Run the kernel, and return the first theorem, or the one that concludes `claim`.
+
+    Parameters
+    ----------
+    certificate : Certificate, path or name of a bundled certificate
+    claim : relations, optional
+        Each must be the conclusion of a theorem. Relations match up to scaling.
+    given : relations, optional
+        With `claim` or `given`, a theorem's hypotheses must be among these.
+    data : table, or path of a script, optional
+        What the certificate's subject is about.
+    degree : int, optional
+        Require Putinar proofs of this degree or less, with no parameters.
+
+    Returns
+    -------
+    Theorem, Counterexample or ExactPseudoexpectation
+        Its `kind` says which. A theorem's `subject` is what was checked of the certificate's.
+        Evidence is never accepted for a claim. With `given` and `degree`, a pseudoexpectation
+        is accepted if it shows that they have no refutation of that degree.
+
+    Raises
+    ------
+    InvalidCertificate
+        If the certificate is wrong, or does not establish all that was asked.
+    """
+    return next(iter(verify_all(certificate, claim, given, data, degree).values()))
+
+
+def verify_all(
+    certificate: Certificate | PathLike,
+    claim: object = None,
+    given: object = None,
+    data: object = None,
+    degree: int | None = None,
+) -> Mapping[str, Theorem | Evidence]:
+    """As `verify`, but return by name every theorem that was asked about."""
+    if isinstance(certificate, str | os.PathLike):
+        certificate = load(certificate)
+    # A pseudoexpectation that is evidence against a claim carries its certificate.
+    certificate = getattr(certificate, "certificate", None) or certificate
+    if not isinstance(certificate, Certificate):
+        raise InputError(f"expected a certificate or its path, not {type(certificate).__name__}")
+    return examine(certificate, data).matching(claim, given, degree)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """All that a certificate establishes."""
+
+    found: Mapping[str, Theorem | Evidence]  # its theorems by name, or its evidence by kind
+    subject: Mapping[str, object]
+    proved: Mapping[Step, Theorem]  # by step
+
+    @property
+    def theorems(self) -> dict[str, Theorem]:
+        return {name: item for name, item in self.found.items() if isinstance(item, Theorem)}
+
+    @property
+    def evidence(self) -> Evidence | None:
+        first = next(iter(self.found.values()))
+        return None if isinstance(first, Theorem) else first
+
+    @property
+    def is_complete(self) -> bool:
+        """False if the subject is about data that were not passed."""
+        return not any(isinstance(value, Unchecked) for value in self.subject.values())
+
+    def matching(
+        self, claim: object, given: object, degree: int | None
+    ) -> Mapping[str, Theorem | Evidence]:
+        """What was asked about, as in `verify`."""
+        reader, degree = Reader(), optional_degree(degree)
+        if claim is None:
+            claims, allowed = list[Relation](), reader.hypotheses(given)
+        else:
+            claims, allowed = reader.problem(claim, given)
+        if claim is None and given is None and degree is None:
+            return self.found
+        if evidence := self.evidence:
+            if claim is None and given is not None and degree is not None:
+                _require_satisfies(evidence, allowed, degree)
+                return self.found
+            raise _no_proof(evidence)
+        if claims:
+            return dict(self._proving(part, allowed, degree) for part in claims)
+        for theorem in self.theorems.values():
+            if given is not None:
+                require_proves(theorem, theorem.conclusion, allowed)
+            if degree is not None:
+                require_putinar(theorem, degree)
+        return self.found
+
+    def is_vacuous(self, item: Theorem | Evidence, given: Iterable[Hypothesis] = ()) -> bool:
+        """Whether the file refutes a theorem's hypotheses, together with those `given`.
+
+        It is not so of a file of refutations alone, whose purpose that is.
+        """
+        if not isinstance(item, Theorem) or not self._contradictory:
+            return False
+        assumed = frozenset().union(*self._contradictory)
+        known = assumed.difference(not_among(assumed, item.hypotheses.union(given)))
+        return any(hypotheses <= known for hypotheses in self._contradictory)
+
+    @cached_property
+    def _contradictory(self) -> set[frozenset[Hypothesis]]:
+        """The hypotheses of each step that is, or rests on, a false relation between numbers."""
+        if all(map(_is_refutation, self.theorems.values())):
+            return set()
+        refuted: set[Step] = set()
+        for step in in_order(self.proved):
+            enough = all if isinstance(step, Cases) else any  # one empty case is normal
+            if enough(p in refuted for p in premises(step)) or _is_refutation(self.proved[step]):
+                refuted.add(step)
+        return {self.proved[step].hypotheses for step in refuted}
+
+    def _proving(
+        self, claim: Hypothesis, given: Collection[Hypothesis], degree: int | None
+    ) -> tuple[str, Theorem]:
+        """The first theorem that will do, since several may have the same conclusion."""
+        theorems, failure = self.theorems, None
+        for name, theorem in theorems.items():
+            if not_among([theorem.conclusion], [claim]):
+                continue
+            try:
+                require_proves(theorem, claim, given)
+                if degree is not None:
+                    require_putinar(theorem, degree)
+            except InvalidCertificate as error:
+                failure = error
+            else:
+                return name, theorem
+        proved = brief("; ".join(brief(t.conclusion) for t in theorems.values()), 300)
+        raise failure or InvalidCertificate(f"it proves {proved}, not {brief(claim)}")
+
+
+def examine(
+    certificate: Certificate, data: object = None, known: Iterable[Theorem] = ()
+) -> Checked:
+    """Check all of a certificate: its steps, bar those of `known` theorems, and its subject."""
+    content, budget = certificate.content, certificate.budget()
+    with budget:
+        proved = certificate.derived(known)
+    require(bool(content), "it holds no theorem")
+    stated = {n: proved[s] for n, s in content.items()} if isinstance(content, Mapping) else content
+    subject: dict[str, object] = {}
+    if certificate.subject is not None:
+        # Data are the caller's own, and may be far larger than the certificate.
+        with budget if data is None else nullcontext():
+            subject = subjects.checked(certificate.subject, stated, data)
+    elif data is not None:
+        raise InvalidCertificate("it is not about any data")
+    if not isinstance(stated, Mapping):
+        return Checked({stated.kind: stated}, subject, proved)
+    return Checked({name: t._about(subject) for name, t in stated.items()}, subject, proved)
+
+
+def _require_satisfies(evidence: Evidence, given: Collection[Hypothesis], degree: int) -> None:
+    """Require a pseudoexpectation that rules out a Putinar refutation of this degree."""
+    if not isinstance(evidence, ExactPseudoexpectation):
+        raise _no_proof(evidence)
+    require(evidence.degree >= degree, f"its degree is {evidence.degree}, which is below {degree}")
+    if missing := not_among(given, evidence.hypotheses):
+        raise InvalidCertificate(f"{min(map(brief, missing))} is not among its hypotheses")
+
+
+def _no_proof(evidence: Evidence) -> InvalidCertificate:
+    return InvalidCertificate(
+        f"it holds a {evidence.kind} against {brief(evidence.claim)}, not a proof"
+    )
+
+
+def _is_refutation(theorem: Theorem) -> bool:
+    return not theorem.conclusion.degree and not theorem.conclusion.holds_at({})

@@ -1,0 +1,53 @@
+"""The exact numbers that a subject holds as text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flint import fmpq
+
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel.reading import MAX_DIGITS, RATIONAL
+from sosproof.core.kernel.squares import require
+
+Subject = Mapping[str, str]
+
+
+class Unchecked(str):
+    """Stands in a checked subject for a part that could not be checked, and says why."""
+
+
+NO_DATA = {"data": Unchecked("not checked; pass the data set to check what is claimed of it")}
+
+
+def require_fields(subject: Subject, names: str) -> None:
+    """Just these, beside the kind: any other would pass for checked."""
+    odd = subject.keys() ^ {"kind", *names.split()}
+    require(not odd, f"its subject lacks, or should not have, {brief(ascii(min(odd, default='')))}")
+
+
+def numbers(text: str) -> list[fmpq]:
+    """Fractions between commas."""
+    parts = text.split(",") if text else []
+    for part in parts:
+        exact = len(part) <= MAX_DIGITS and RATIONAL.fullmatch(part)
+        require(bool(exact), f"its subject has {brief(ascii(part))} for an exact number")
+    return list(map(fmpq, parts))
+
+
+def number(subject: Subject, name: str, positive: bool = False) -> fmpq:
+    found = numbers(subject[name])
+    require(len(found) == 1, f"its subject's {name} is not one number")
+    require(found[0] > 0 or not positive, f"its subject's {name} is not positive")
+    return found[0]
+
+
+def same_table(subject: Subject, data: object) -> Any:
+    """The data as an exact table, if they are those that the subject names."""
+    from sosproof.core.algebra.data import exact_table, fingerprint
+
+    table = exact_table("the data", data)
+    require(
+        fingerprint(table) == subject["data"],
+        "it is about other data: the values, rows and columns must be the same, in the same order",
+    )
+    return table

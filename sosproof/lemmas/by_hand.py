@@ -1,0 +1,253 @@
+"""Proofs that the user writes out: as squares, multipliers, a Gram matrix, or a typed identity."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import prod
+from operator import mul
+from typing import Any
+
+from flint import fmpq
+
+from sosproof.core.algebra import (
+    MatrixInequality,
+    Monomial,
+    Polynomial,
+    Relation,
+    Sign,
+    product,
+    total,
+    variables_of,
+)
+from sosproof.core.algebra.polynomial import powers, variable
+from sosproof.core.algebra.printing import brief
+from sosproof.core.kernel import Identity, Multiple, Term, Theorem
+from sosproof.core.kernel.squares import explicit
+from sosproof.core.syntax import is_list, polynomial
+from sosproof.core.syntax.text import FUNCTIONS, NAME, run_together
+from sosproof.core.syntax.tokens import TOKEN
+from sosproof.errors import InputError, InvalidCertificate
+from sosproof.exact import terms
+from sosproof.lemmas import symbols
+from sosproof.lemmas.context import Context
+from sosproof.lemmas.steps import WrongStep, checked, relation_of
+
+INDEFINITE = "the Gram matrix is not positive semidefinite"
+BRACKET = re.compile(r"`[^`]*`|[(){}]")
+
+
+def by_hand(
+    claim: object,
+    squares: object = (),
+    multipliers: Mapping[Any, object] | None = None,
+    *,
+    parameters: object = (),
+) -> Theorem:
+    """Check that the claim's polynomial is Σ squares + Σ multiplier·hypothesis.
+
+    `squares` lists each p, or (weight, p). `multipliers` maps an inequality, or a tuple of them
+    for their product, to a number or such a list; and an equation to any polynomial.
+    """
+    written = _Written(Context((), parameters))
+    context = written.context
+    wanted = context.claim(claim)
+    written.include(squares, [])
+    for key, multiplier in (multipliers or {}).items():
+        premises = [context.theorem(g) for g in context.suppose(key)]
+        if len(premises) == 1 and relation_of(premises[0]).sign is Sign.ZERO:
+            written.multiples.append((context.polynomial(multiplier), premises[0]))
+        else:
+            written.include(multiplier if is_list(multiplier) else [(multiplier, 1)], premises)
+    return written.proof_of(wanted)
+
+
+def gram(basis: Iterable[object], matrix: Any) -> list[tuple[object, Polynomial]]:
+    """zᵀAz as a list of weighted squares, for `by_hand`. Its numbers may hold roots."""
+    from sosproof.lemmas.semidefinite import sum_of_squares, symmetric
+
+    context = Context()
+    z = list(map(context.polynomial, basis))
+    table = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+    if not is_list(table) or not all(map(is_list, table)):
+        raise InputError("the Gram matrix must be a list of rows")
+    rows = [[symbols.simplified(context.polynomial(x)) for x in row] for row in table]
+    if any(x.degree for row in rows for x in row):
+        return _with_roots(z, MatrixInequality(tuple(map(tuple, rows))))
+    exact = symmetric("the Gram matrix", [[x.constant for x in row] for row in rows], len(z))
+    if (sigma := sum_of_squares(z, exact)) is None:
+        raise WrongStep(INDEFINITE)
+    return list(explicit(sigma))
+
+
+def _with_roots(z: list[Polynomial], matrix: MatrixInequality) -> list[tuple[object, Polynomial]]:
+    """Complete the squares one by one, in the field of the roots."""
+    if matrix.variables != symbols.roots_in(matrix.variables) or len(matrix.rows) != len(z):
+        raise InputError(f"the Gram matrix must hold numbers, in {len(z)} rows")
+    rows, squares = list(map(list, matrix.rows)), list[tuple[object, Polynomial]]()
+    for k in range(len(z)):
+        row, pivot = rows[k], rows[k][k]
+        if not any(row):
+            continue
+        if not pivot or not symbols.is_positive(pivot):
+            raise WrongStep(INDEFINITE)
+        ratios = [symbols.simplified(x * symbols.reciprocal(pivot)) for x in row]
+        squares.append((pivot, total(map(mul, ratios, z))))
+        rows = [
+            [symbols.simplified(x - other[k] * r) for x, r in zip(other, ratios, strict=True)]
+            for other in rows
+        ]
+    return squares
+
+
+def identity(text: str, given: object = (), *, parameters: object = ()) -> Theorem:
+    """From the typed identity `q = 2*(a)^2 + (b)^2*(g) + (h)*(e)`, that q >= 0.
+
+    Each term on the right is a product of squares and of polynomials that `given` makes
+    nonnegative, or has a factor that it makes zero. A factor in brackets may be such a sum itself.
+    """
+    written = _Written(Context(given, parameters))
+    context = written.context
+    sides = re.split(r"(?<![<>!=])==?(?![<>=])", text) if isinstance(text, str) else []
+    if len(sides) != 2:
+        raise InputError("expected an identity with one '=', such as 'x^2 + 2x + 1 = (x + 1)^2'")
+    left, right = _apart(sides, frozenset(variables_of(context.known)) | context.parameters)
+    claim, right = context.polynomial(left) >= 0, symbols.spelled(right, context.parameters)
+    polynomial(right)  # so that a slip of syntax is shown in the whole formula
+    written.include_text(right)
+    return written.proof_of(claim)
+
+
+@dataclass
+class _Written:
+    """The right side of an identity."""
+
+    context: Context
+    squares: list[tuple[fmpq, Polynomial, list[Theorem]]] = field(default_factory=list)
+    multiples: list[tuple[Polynomial, Theorem]] = field(default_factory=list)
+    brackets: dict[Polynomial, str] = field(default_factory=dict)  # factors, as they were typed
+
+    def include_text(self, text: str) -> None:
+        skeleton, insides = _bracketed(text)
+        groups = {name: polynomial(inside) for name, inside in insides.items()}
+        self.brackets |= {groups[name]: inside for name, inside in insides.items()}
+        self.context.meet(groups.values())
+        for monomial, c in skeleton.terms.items():
+            self.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
+
+    def include(self, squares: Any, premises: list[Theorem]) -> None:
+        for item in squares if is_list(squares) else [squares]:
+            pair = tuple(item) if is_list(item) else (1, item)
+            if len(pair) != 2:
+                raise InputError(f"a square is p or (weight, p), not {brief(repr(item))}")
+            weight, p = map(self.context.polynomial, pair)
+            if weight.degree or weight.constant < 0:
+                self.squares.append((fmpq(1), p, [*premises, self.sign(weight)]))
+            else:
+                self.squares.append((weight.constant, p, premises))
+
+    def include_product(self, c: fmpq, factors: Sequence[tuple[Polynomial, int]]) -> None:
+        for k, (p, n) in enumerate(factors):
+            if p.degree and (equation := self.context.evident(p == 0)):
+                others = (q**m for j, (q, m) in enumerate(factors) if j != k)
+                self.multiples.append((c * p ** (n - 1) * product(others), equation))
+                return
+        root = product(p ** (n // 2) for p, n in factors)
+        odd = [p for p, n in factors if n % 2]
+        weight = c * product(p for p in odd if not p.degree)
+        if weight.constant < 0:
+            term = c * product(p**n for p, n in factors)
+            raise WrongStep(f"the term {brief(term)} has a negative weight")
+        self.squares.append((weight.constant, root, [self.sign(p) for p in odd if p.degree]))
+
+    def sign(self, factor: Polynomial) -> Theorem:
+        context = self.context
+        context.meet([factor])
+        if theorem := context.evident(factor > 0) or context.evident(factor >= 0):
+            return theorem
+        if factor in self.brackets:
+            with suppress(WrongStep):
+                (inner := _Written(context)).include_text(self.brackets[factor])
+                return inner.proof_of(factor >= 0)
+        if factor.degree and factor.variables <= context.parameters:
+            return context.established(factor >= 0)
+        raise WrongStep(f"the factor {brief(factor)} is no square, and is not given as nonnegative")
+
+    def proof_of(self, claim: Relation) -> Theorem:
+        context = self.context
+        used = [t for _, _, premises in self.squares for t in premises]
+        used += [t for _, t in self.multiples]
+        fixed = [claim, *(t.conclusion for t in used)]
+        fixed += [context.equations[name] for name in context.reciprocals]
+        parameters = context.parameters
+        if not symbols.roots_in(variables_of(fixed)):
+            self.check(claim)
+            self.rationalize()
+            parameters -= symbols.roots_in(parameters)
+        multiples, cited = self.check(claim)
+        listed: list[Term] = [
+            *(terms.squares([(w, p)], *(t.step for t in ts)) for w, p, ts in self.squares),
+            *(Multiple(h, t.step) for h, t in self.multiples),
+        ]
+        try:
+            return checked(Identity(claim, (*listed, *multiples)), used + cited, parameters)
+        except InvalidCertificate as error:
+            raise WrongStep(str(error).partition(": ")[2]) from None
+
+    def check(self, claim: Relation) -> tuple[list[Term], list[Theorem]]:
+        right = total(
+            product([w * p * p, *(relation_of(t).polynomial for t in premises)])
+            for w, p, premises in self.squares
+        )
+        right += total(h * relation_of(t).polynomial for h, t in self.multiples)
+        residual, justification = self.context.reduced(claim.polynomial - right, booleans=False)
+        if residual:
+            raise WrongStep("the two sides of the identity differ", residual)
+        return justification
+
+    def rationalize(self) -> None:
+        """Keep the identity's rational part, in which (a + b√2)² is a² + 2b²: no root is left."""
+        self.squares = [
+            (w * prod(symbols.radicand(x) or 1 for x in roots), part, premises)
+            for w, p, premises in self.squares
+            for roots, part in self.by_roots(p).items()
+        ]
+        self.multiples = [(self.by_roots(h).get((), h * 0), t) for h, t in self.multiples]
+
+    def by_roots(self, p: Polynomial) -> dict[Monomial, Polynomial]:
+        parts: dict[Monomial, dict[Monomial, fmpq]] = {}
+        roots = symbols.roots_in(p.variables)
+        for m, c in symbols.simplified(p).terms.items():
+            key = tuple(x for x in m if x in roots)
+            parts.setdefault(key, {})[tuple(x for x in m if x not in roots)] = c
+        return {key: Polynomial(part) for key, part in parts.items()}
+
+
+def _apart(texts: list[str], known: frozenset[str]) -> list[str]:
+    """On paper xy is a product, and so it is here if x and y occur and no hypothesis has xy."""
+    names = known.union(filter(NAME.fullmatch, TOKEN.findall(" ".join(texts)))) - FUNCTIONS
+
+    def split(token: re.Match[str]) -> str:
+        is_new = token[0] in names and token[0] not in known
+        return (run_together(token[0], names) if is_new else "") or token[0]
+
+    return [TOKEN.sub(split, text) for text in texts]
+
+
+def _bracketed(text: str) -> tuple[Polynomial, dict[str, str]]:
+    """The formula with a name for each outermost bracket that holds a variable; and their text."""
+    pieces: list[str] = []
+    groups: dict[str, str] = {}
+    depth = start = done = 0
+    for match in BRACKET.finditer(text):
+        if match[0] in "({":
+            start, depth = start if depth else match.start(), depth + 1
+        elif match[0] in ")}":
+            depth -= 1
+            if not depth and polynomial(inside := text[start + 1 : match.start()]).degree:
+                groups[name := f"({len(groups):06})"] = inside
+                pieces += [text[done:start], f"(`{name}`)"]
+                done = match.end()
+    return polynomial("".join([*pieces, text[done:]])), groups

@@ -1,5 +1,0 @@
-"""`verify`: the kernel's check, and then that the certificate says what the caller expects."""
-
-from sosproof.verification.checking import verify, verify_all
-
-__all__ = ["verify", "verify_all"]

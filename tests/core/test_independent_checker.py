@@ -1,0 +1,144 @@
+"""The kernel and a checker written from the format's page must give the same verdicts."""
+
+import copy
+import json
+import random
+import re
+from collections import Counter
+from dataclasses import replace
+
+import independent_checker as other
+import pytest
+from proofs import EVERY_KIND, SMALL_FILES, STEPS
+
+import sosproof as sos
+from sosproof.core.algebra import fraction
+from sosproof.core.kernel import Certificate
+
+ROUNDS = 150
+VALUES = [None, True, 0, 1, 2, -1, 1.0, [], {}, "", "x", "y", "a`", "\n", "0", "1", "-1", "1/2"]
+VALUES += ["-0", "+1", " 1", "1\n", "1/0", "1/-2", "1.5", "١", "psd", {"x": 1}, [["1", {}]]]
+SIGNS = [">=", ">", "=", "<=", "<"]
+
+
+def plain(h):
+    rows = tuple(
+        tuple(frozenset((m, fraction(c)) for m, c in p.terms.items()) for p in row)
+        for row in h.rows
+    )
+    return h.sign if isinstance(h, sos.Relation) else "psd", rows
+
+
+def ours(text):
+    try:
+        # The format leaves subjects to `verify`, and lets a checker ignore them.
+        found = sos.verify_all(replace(Certificate.from_json(text), subject=None))
+    except sos.InvalidCertificate:
+        return None
+    return {
+        name: (
+            frozenset(map(plain, t.hypotheses)),
+            plain(t.conclusion if t.kind == "proof" else t.claim),
+            getattr(t, "degree", None),
+            getattr(t, "putinar", None),
+        )
+        for name, t in found.items()
+    }
+
+
+def theirs(text):
+    try:
+        return other.check(text)
+    except other.Rejected:
+        return None
+
+
+def places(node):
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from places(node[key])
+
+
+def corrupted(text, rng):
+    file = json.loads(text)
+    found = list(places(file))
+    # Most of a file is coefficients, so choose the kind of place first.
+    kinds = [key if isinstance(key, str) else type(node[key]).__name__ for node, key in found]
+    kind = rng.choice(sorted(set(kinds)))
+    alike = [place for place, k in zip(found, kinds, strict=True) if k == kind]
+    node, key = rng.choice(alike)
+    value, roll = node[key], rng.random()
+    if roll < 0.15:
+        del node[key]
+    elif roll < 0.25 and isinstance(node, list):
+        node.insert(key, value)
+    elif roll < 0.25:
+        node[rng.choice(["x", "t", "converse", "multiplier", "subject"])] = value
+    elif roll < 0.4:
+        node[key] = rng.choice(VALUES)
+    elif key == "parameters":
+        node[key] = rng.sample("xyzt", rng.randint(1, 3))
+    elif key == "sign":
+        node[key] = rng.choice(SIGNS)
+    elif isinstance(value, int):
+        node[key] += rng.choice([-1, 1])
+    elif isinstance(value, str) and re.fullmatch(r"[-\d/]+", value):
+        node[key] = rng.choice([f"-{value}".removeprefix("--"), f"{value}1", "0"])
+    else:
+        source, place = rng.choice(alike)
+        node[key] = copy.deepcopy(source[place])
+    return json.dumps(file)
+
+
+def agree(text, rounds):
+    assert theirs(text) == ours(text) is not None
+    rng, verdicts = random.Random(0), Counter()
+    for _ in range(rounds):
+        changed = corrupted(text, rng)
+        verdict = ours(changed)
+        assert theirs(changed) == verdict, changed
+        verdicts[verdict is None] += 1
+    assert verdicts[True]
+
+
+@pytest.mark.parametrize("path", SMALL_FILES, ids=lambda path: path.stem)
+def test_the_library(path):
+    text = path.read_text(encoding="utf-8")
+    agree(text, max(10, min(ROUNDS, 100_000 // len(text))))
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_each_kind_of_step(name):
+    agree(Certificate({name: STEPS[name]}).to_json(), ROUNDS)
+
+
+@pytest.mark.parametrize("parameters", ["x", "y", "z", "t", "xy", "xyzt"])
+def test_parameters(parameters):
+    for name, step in STEPS.items():
+        text = Certificate({name: step}, frozenset(parameters)).to_json()
+        assert theirs(text) == ours(text)
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "degree"),
+    [
+        ("x^4*y^2 + x^2*y^4 + 1 >= 3*x^2*y^2", (), None),
+        ("x*y > 0", ["x > 0", "y > 0"], None),
+        ("x = 0", "x^2 + y^2 <= 0", None),
+        ("x + y >= 2", sos.psd([["x", "1"], ["1", "y"]]), None),
+        ("x + y >= 3", sos.psd([["x", "1"], ["1", "y"]]), None),
+        ("x*y >= 0", ["x >= 0", "y >= 0"], 2),
+        ("x + y + z <= 1", ["x^2 = x", "y^2 = y", "z^2 = z", "x*y + y*z + z*x <= 0"], 2),
+    ],
+)
+def test_fresh_answers(claim, given, degree):
+    result = sos.prove(claim, given, degree)
+    agree((result.certificate or result.evidence).to_json(), ROUNDS)
+
+
+def test_the_text_itself():
+    text = EVERY_KIND.to_json()
+    assert theirs(text) == ours(text) is not None
+    for changed in (text[:-5], text + "{}", text.replace("{", '{"version": 1,', 1), "[]"):
+        assert theirs(changed) is ours(changed) is None
