@@ -1,6 +1,7 @@
 """What `prove`, `refute`, `minimize` and `maximize` share."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,15 @@ from sosproof.cli.options import (
 )
 from sosproof.cli.problems import goal_of, read_problem
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
+from sosproof.core.algebra.polynomial import split_names
+from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Certificate
+from sosproof.errors import InputError
 from sosproof.search.results import Answer, Optimum, Result, Status
 
 EXITS = {Status.PROVED: Exit.YES, Status.DISPROVED: Exit.NO, Status.UNKNOWN: Exit.UNKNOWN}
 
 
-degree_option = click.option(
-    "--degree", "-d", type=int, help="Ask only for a Putinar proof of this degree."
-)
 cases_option = click.option(
     "--cases",
     multiple=True,
@@ -37,13 +38,72 @@ jobs_option = click.option(
 )
 
 
+def relaxation_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
+    """The options that `read_relaxation` reads."""
+    options = (
+        click.option(
+            "--degree", "-d", type=int, help="Ask only for a Putinar proof of this degree."
+        ),
+        click.option(
+            "--degree-in",
+            multiple=True,
+            metavar="NAME=N",
+            help="A limit on the degree in one variable or vector. Repeatable.",
+        ),
+        click.option("--cliques", help='"star", or groups of variables such as "x,y;y,z".'),
+        click.option("--solver", metavar="NAME", help="The SDP solver.  [default: by size]"),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def read_relaxation(
+    degree: int | None, degree_in: Sequence[str], cliques: str | None, solver: str | None
+) -> dict[str, Any]:
+    """The keyword arguments of a search, from the text of their options."""
+    if solver is not None:  # a batch would otherwise find out once for each problem
+        from sosproof.sdp.solvers import require_solver
+
+        require_solver(solver)
+    return {
+        "degree": degree,
+        "degree_in": _degree_limits(degree_in) or None,
+        "cliques": None if cliques is None else _cliques(cliques),
+        "solver": solver,
+    }
+
+
+def _degree_limits(texts: Sequence[str]) -> dict[tuple[str, ...], int]:
+    limits = {}
+    for text in texts:
+        match = re.fullmatch(r"(.*)=\s*([0-9]{1,9})\s*", text)
+        if not match or not (names := tuple(split_names(match[1]))):
+            raise InputError(f"--degree-in takes NAME=N, such as x=2, not {brief(repr(text))}")
+        if names in limits:
+            raise InputError(f"--degree-in is given twice for {brief(match[1])}")
+        limits[names] = int(match[2])
+    return limits
+
+
+def _cliques(text: str) -> str | list[list[str]]:
+    if text.strip().lower() == "star":
+        return "star"
+    groups = list(map(split_names, text.split(";")))
+    if not all(groups):
+        raise InputError(
+            f'--cliques takes "star", or groups such as "x,y;y,z", not {brief(repr(text))}'
+        )
+    return groups
+
+
 def search_command(function: Callable[..., Exit]) -> click.Command:
     for option in (
         full_option,
         json_option,
         output_option,
         time_limit_option,
-        degree_option,
+        relaxation_options,
         given_option,
     ):
         function = option(function)
@@ -55,6 +115,9 @@ def search(
     sources: list[str],
     given: tuple[str, ...],
     degree: int | None,
+    degree_in: tuple[str, ...],
+    cliques: str | None,
+    solver: str | None,
     time_limit: float,
     output: Path | None,
     as_json: bool,
@@ -64,9 +127,10 @@ def search(
     require_writable(output, *sources, *given)
     problem = read_problem(task, sources, given)
     goal = goal_of(task, problem)
+    options = read_relaxation(degree, degree_in, cliques, solver) | splitting
     with progress() as listener:
         answer = getattr(sosproof, task)(
-            *goal, problem.given, degree, time_limit, progress=listener, **splitting
+            *goal, problem.given, time_limit=time_limit, progress=listener, **options
         )
     return report(answer, output, as_json, full)
 

@@ -1,12 +1,19 @@
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sosproof.cli.options import given_option, json_option, time_limit_option
 from sosproof.cli.problems import goal_of, is_readable, read_lines, read_problem
-from sosproof.cli.searching import certificate_of, degree_option, fields_of, jobs_option
+from sosproof.cli.searching import (
+    certificate_of,
+    fields_of,
+    jobs_option,
+    read_relaxation,
+    relaxation_options,
+)
 from sosproof.cli.shell import Command, Exit, is_file, print_json, progress, require_writable
 from sosproof.core.algebra import rational
 from sosproof.core.algebra.printing import brief, number
@@ -24,7 +31,7 @@ TASKS = ("prove", "refute", "minimize", "maximize")
 @click.option("--task", type=click.Choice(TASKS), default="prove", show_default=True)
 @click.option("--lines", is_flag=True, help="Each line of a file is a problem of its own.")
 @given_option
-@degree_option
+@relaxation_options
 @time_limit_option
 @jobs_option
 @click.option(
@@ -39,19 +46,20 @@ def batch(
     task: str,
     lines: bool,
     given: tuple[str, ...],
-    degree: int | None,
     time_limit: float,
     n_jobs: int | None,
     output: Path | None,
     as_json: bool,
+    **relaxation: Any,
 ) -> Exit:
     """Solve many problems side by side. Each of SOURCES is a formula or a problem file."""
     shared, problems = read_problem("refute", [], given).given, _problems(task, sources, lines)
+    options = read_relaxation(**relaxation)
     todo = Batch(folder=output and output / ".records")
     for name, problem in problems.items():
         require_writable(output and output / f"{name}.json", *sources, *given)
         goal = goal_of(task, problem)
-        getattr(todo, task)(*goal, [*problem.given, *shared], degree, name=name)
+        getattr(todo, task)(*goal, [*problem.given, *shared], name=name, **options)
     files: dict[Name, Path | None] = {}
 
     def save(name: Name, answer: Answer) -> None:

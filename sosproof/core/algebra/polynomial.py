@@ -348,6 +348,9 @@ def indexed(name: str, size: int) -> list[Polynomial]:
 
 def variables(names: str | Iterable[str]) -> tuple[Polynomial, ...]:
     """Real variables, one per name: `x, y = variables("x y")`."""
-    if isinstance(names, str):
-        names = re.findall(r"(?:\[[^\]]*\]|[^\s,])+", names)
-    return tuple(map(variable, names))
+    return tuple(map(variable, split_names(names) if isinstance(names, str) else names))
+
+
+def split_names(text: str) -> list[str]:
+    """Split at spaces and commas, except inside the brackets of an index."""
+    return re.findall(r"(?:\[[^\]]*\]|[^\s,])+", text)
