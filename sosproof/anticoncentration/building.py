@@ -56,7 +56,7 @@ def _interpolated(setting: Setting, counts: Sequence[int], spacing: fmpq | None)
         log.info(f"{nodes} nodes")
         step = constructions.working_spacing(nodes) if spacing is None else spacing
         f = _placed(setting, constructions.interpolant(setting.eta**2 / setting.high, nodes, step))
-        if _is_small(setting, _least_c(setting, f)):
+        if _least_c(setting, f) <= _goal(setting):
             return _judged(setting, f, None, "paper")
     return _judged(setting, f, _goal(setting), "paper")
 
@@ -65,7 +65,7 @@ def _least(setting: Setting, method: str) -> Verdict:
     """The least degree at which c is as small as the paper's and the bound says something."""
 
     def is_enough(c: fmpq) -> bool:
-        return _is_small(setting, c) and c * setting.eta < 1
+        return c <= _goal(setting) and c * setting.eta < 1
 
     @cache
     def verdict(degree: int) -> Verdict:
@@ -106,9 +106,9 @@ def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
             f"the closed form is not optimal at degree {degree}, and the search for the optimum "
             f"is limited to degree {MAX_OPTIMUM_DEGREE}"
         )
-    from sosproof.anticoncentration.optimum import candidates
+    from sosproof.anticoncentration.optimum import optimal_indicator
 
-    if (best := next(candidates(law, eta_squared, degree), None)) is None:
+    if (best := optimal_indicator(law, eta_squared, degree)) is None:
         raise SolverError("the optimum was not accurate enough to be proved. Try a lower degree")
     f = _placed(setting, best)
     return _judged(setting, f, rounded_up(_least_c(setting, f), fmpq(1, 10**6)), "optimal")
@@ -139,10 +139,6 @@ def _goal(setting: Setting) -> fmpq:
     """2√e, or what Lemma 9.1 makes of it: 2√e·√high/low. Both are rounded down."""
     scale = 10**9 * setting.high.q
     return PAPER_C * (setting.high * scale**2).p.isqrt() / (scale * setting.low)
-
-
-def _is_small(setting: Setting, c: fmpq) -> bool:
-    return c <= _goal(setting)
 
 
 def _least_c(setting: Setting, f: fmpq_poly) -> fmpq:

@@ -31,6 +31,7 @@ from sosproof.core.statements.laws import Law
 from sosproof.errors import SolverError
 from sosproof.exact.factoring import ldl
 from sosproof.exact.facts import Fact
+from sosproof.exact.linear import echelon
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.exact.univariate import decide
 from sosproof.exact.univariate.extremes import rounded_up, upper_bound
@@ -88,7 +89,7 @@ def _fit(X: Table, eta: fmpq, degree: int) -> Fit:
 
     def steep_size_of(monomial: Monomial) -> float:
         steep = max(1, float(slope))
-        return size_of(monomial) * sqrt((1 + steep * (len(monomial) == 1)) / steep)
+        return size_of(monomial) * sqrt((1 + steep if len(monomial) == 1 else 1) / steep)
 
     constraints = [
         _constraint(gap, [ball <= 1]),
@@ -102,19 +103,14 @@ def _fit(X: Table, eta: fmpq, degree: int) -> Fit:
     mean, above = AffinePolynomial(ZERO, means).at(values), gap.at(values)
     # In one variable, proofs from the roots are shorter than the solver's.
     statements = Setting(eta, Law()).statements(f, fmpq())
-    conditions = [decide(statements[name][1], []) for name in ("nonnegative", "dominates")]
-    assert isinstance(conditions[0], Identity) and isinstance(conditions[1], Identity)
+    nonnegative, dominates = (decide(statements[k][1], []) for k in ("nonnegative", "dominates"))
+    assert isinstance(nonnegative, Identity) and isinstance(dominates, Identity)
     tau = rounded_up(upper_bound(T * g, fmpq(), fmpq(1)), SLACK)
     # τ − ‖v‖²·mean = (τ − s·G(s)) + ‖v‖²·(G(s) − mean), at s = ‖v‖².
     lengthwise = times(1, _on_ball(tau - T * g, d))
     across = squares(((1, p) for p in indexed("v", d)), Identity(above >= 0, terms))
-    return Fit(
-        sparse(f, "z"),
-        tau,
-        conditions[0],
-        conditions[1],
-        Identity(ball * mean <= tau, (lengthwise, across)),
-    )
+    bound = Identity(ball * mean <= tau, (lengthwise, across))
+    return Fit(sparse(f, "z"), tau, nonnegative, dominates, bound)
 
 
 def _sizes(X: Table, top: int) -> list[fmpq]:
@@ -189,9 +185,8 @@ def _whitened(Y: Table) -> tuple[Table, dict[str, Polynomial]]:
     """Z with a covariance near the identity, of full rank; and u with ⟨Zᵢ, u⟩ = ⟨Yᵢ, v⟩."""
     data = fmpq_mat(Y.tolist())
     covariance = data.transpose() * data / len(Y)
-    echelon, rank = covariance.rref()
-    rows = echelon.tolist()[:rank]
-    kept = [next(j for j, x in enumerate(row) if x) for row in rows]
+    pivots = echelon(covariance)
+    kept, rows, rank = list(pivots), list(pivots.values()), len(pivots)
     variances = [[covariance[i, j] for j in kept] for i in kept]
     grains = [1 / power_of_two(_root(row[i]) * GRID) for i, row in enumerate(variances)]
     completed = ldl(indexed("v", rank), variances)

@@ -254,7 +254,9 @@ def _checked(setting: Setting, spectrum: dict[str, Step], verdict: Verdict) -> C
     reason = (
         f"the kernel checked all three conditions, at degree {max(f.degree(), 0)}, "
         f"with c = {figure(c)}"
-    ) + "; but c*eta >= 1, which the constant 1 achieves too" * (c * setting.eta >= 1)
+    )
+    if c * setting.eta >= 1:
+        reason += "; but c*eta >= 1, which the constant 1 achieves too"
     return Check(
         status=Status.PROVED,
         reason=reason,

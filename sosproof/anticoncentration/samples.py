@@ -56,7 +56,7 @@ class MomentBound(NotebookDisplay):
     certificate: Certificate
 
     def __repr__(self) -> str:
-        kind = "hypercontractive, " * self.hypercontractive
+        kind = "hypercontractive, " if self.hypercontractive else ""
         return f"<MomentBound: {kind}order {self.order}, bound = {figure(rational(self.bound))}>"
 
 

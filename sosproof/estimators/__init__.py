@@ -3,9 +3,7 @@
 Names load on first use: checking a certificate needs neither scikit-learn nor NumPy.
 """
 
-from importlib import import_module
-from typing import Any
-
+from sosproof._lazy import lazy_names
 from sosproof.estimators import means
 
 _MODULES = {
@@ -26,15 +24,4 @@ _MODULES = {
 }
 
 __all__ = sorted(name for names in _MODULES.values() for name in names)
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
-            return globals()[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

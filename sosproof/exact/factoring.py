@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 
 from sosproof.core.algebra import Polynomial, total
@@ -42,3 +42,12 @@ def dyadic_factor(
     rows = np.rint(np.ldexp(lower.T[::-1, ::-1], bits)).tolist()
     factor = tuple(tuple(map(int, row[: i + 1])) for i, row in enumerate(rows))
     return Gram(tuple(basis), fmpq(4) ** -bits, factor, tuple((i, i, slack) for i in range(side)))
+
+
+def with_remainder(near: Gram, matrix: fmpq_mat, unit: fmpq) -> Gram:
+    """A rounded factor of matrix/unit, with the remainder that makes it equal the matrix."""
+    side, scale = len(near.basis), near.scale * unit
+    factor = fmpz_mat([row + (0,) * (side - len(row)) for row in near.factor])
+    rest = (matrix - fmpq_mat(factor.transpose() * factor) * scale).tolist()
+    remainder = ((i, j, row[j]) for i, row in enumerate(rest) for j in range(i, side) if row[j])
+    return Gram(near.basis, scale, near.factor, tuple(remainder))

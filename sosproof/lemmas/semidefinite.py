@@ -11,7 +11,7 @@ from sosproof.core.algebra.data import exact_table
 from sosproof.core.algebra.numbers import log2 as exact_log2
 from sosproof.core.kernel import Gram, SumOfSquares
 from sosproof.errors import InputError
-from sosproof.exact.factoring import dyadic_factor, ldl
+from sosproof.exact.factoring import dyadic_factor, ldl, with_remainder
 from sosproof.sdp import Floats
 
 EXPLICIT_SIDE = 8
@@ -65,10 +65,6 @@ def _factored(
 ) -> Gram | None:
     """A rounded Cholesky factor, and the exact remainder."""
     bits = ceil(log2(len(basis) ** 2 / margin)) + 2
-    factor = dyadic_factor(basis, floats, fmpq(2) ** floor(log2(margin) - 1), bits).factor
-    rows = fmpq_mat([row + (0,) * (len(basis) - len(row)) for row in factor])
-    scale = unit / fmpq(4) ** bits
-    rest = (matrix - rows.transpose() * rows * scale).tolist()
-    remainder = ((i, j, row[j]) for i, row in enumerate(rest) for j in range(i, len(row)))
-    gram = Gram(tuple(basis), scale, factor, tuple(entry for entry in remainder if entry[2]))
+    near = dyadic_factor(basis, floats, fmpq(2) ** floor(log2(margin) - 1), bits)
+    gram = with_remainder(near, matrix, unit)
     return gram if min(gram.excess()) >= 0 else None

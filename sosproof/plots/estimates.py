@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sosproof._arrays import Floats
 from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs
 from sosproof.plots.axes import GREY, field, prepared
-from sosproof.sdp import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.integer[Any]]
+from sosproof._arrays import Floats as Floats
+from sosproof._arrays import Integers as Integers
+
 T = TypeVar("T", bound=np.generic)
 
 

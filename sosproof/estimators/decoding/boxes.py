@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import TooLarge
-from sosproof.sdp import Floats, Integers
 
 MAX_TERMS = 1_200_000  # one for each sample alive in each box: about 90 MB of certificate
 MAX_DEPTH = 200

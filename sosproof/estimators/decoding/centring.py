@@ -6,12 +6,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
-from sosproof.estimators.decoding.decoded import Mask, distinct, most_of
-from sosproof.sdp import Floats, Integers
+from sosproof._arrays import Floats, Mask
+from sosproof.estimators.decoding.decoded import distinct, kth_smallest, most_of, search_rows
 
 STEPS = 6
 APART = 6  # a rival this far takes about one inlier in a thousand
-MAX_SEARCHED = 3_000  # samples, while all the starts are still alive
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +35,13 @@ def components(X: Floats) -> tuple[Floats, Floats]:
     return np.sqrt(values.clip(0))[::-1], vectors.T[::-1]
 
 
-def searched(count: int, size: int, rng: np.random.Generator) -> Integers:
-    """A random subset of the rows, large enough to hold some fifty inliers."""
-    return rng.permutation(count)[: max(MAX_SEARCHED, 50 * count // size)]
-
-
 def polished(X: Floats, starts: Floats, size: int, rng: np.random.Generator) -> list[Cluster]:
     """The clusters near the starts, tightest first."""
-    some = X[searched(len(X), size, rng)]
+    some = X[search_rows(len(X), size, rng)]
     few = max(1, most_of(size * len(some) // len(X)))
     for _ in range(STEPS):
         distances = cdist(starts, some, "sqeuclidean")
-        members = distances <= np.partition(distances, few - 1)[:, few - 1 : few]
+        members = distances <= kth_smallest(distances, few)
         members, first = np.unique(members, axis=0, return_index=True)
         starts = members @ some / members.sum(axis=1, keepdims=True)
     order = np.argsort((distances[first] * members).sum(axis=1) / members.sum(axis=1))

@@ -14,6 +14,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof import worker
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import fraction, rational
 from sosproof.core.algebra.data import exact_table, fingerprint
@@ -24,7 +25,6 @@ from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.boxes import Box, Splitter, Survivor
 from sosproof.estimators.decoding.refutation import Refutation
 from sosproof.estimators.decoding.trimming import least_squares
-from sosproof.sdp import Floats
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ def certify_list(
 def _search(
     statement: Statement, table: list[list[fmpq]], listed: Floats, intercept: bool, extend: bool
 ) -> CertifiedList:
-    rows = [[*row[:-1], *[fmpq(1)] * intercept, row[-1]] for row in table]
+    rows = [[*row[:-1], fmpq(1), row[-1]] for row in table] if intercept else table
     values = np.array(rows, dtype=float)
     log.info("splitting the ball into boxes")
     statement, root = _Search(statement, values[:, :-1], values[:, -1]).complete(listed, extend)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosproof._arrays import Floats
 from sosproof.errors import Infeasible, SolverError
 from sosproof.estimators.decoding.programs import DecodingSDP
 from sosproof.estimators.decoding.trace import How, Path, Round
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.sdp import Floats
 
 DECIDED = 1e-4  # a sample with Ẽ[w] this near 0 or 1 is not conditioned on
 MAX_DEPTH = 30

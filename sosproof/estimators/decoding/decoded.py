@@ -5,19 +5,17 @@ from dataclasses import dataclass, replace
 from math import ceil, floor, inf, sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sosproof._arrays import Floats, Integers, Mask
 from sosproof.estimators.decoding import rounding
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Rounded, Trace
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.sdp import Floats, Integers
-
-Mask = NDArray[np.bool_]
 
 ROUNDINGS = ("votes", "conditioning", "tree", "contraction")
 MAX_STARTS = 400
+MAX_SEARCHED = 3_000  # samples that a local search uses while it follows all its starts
 ACCURACY = 1e-5  # votes settle long before this, and each further digit costs a step or two
 
 
@@ -130,6 +128,16 @@ def subsample(
     deviation = sqrt(limit * share * (1 - share) * (1 - limit / len(rows)))
     kept = np.sort(rng.choice(rows, limit, replace=False))
     return kept, max(1, floor(limit * share - 2.5 * deviation))
+
+
+def search_rows(count: int, size: int, rng: np.random.Generator, unknowns: int = 1) -> Integers:
+    """A random subset of the rows, large enough to hold about fifty inliers for each unknown."""
+    return rng.permutation(count)[: max(MAX_SEARCHED, 50 * unknowns * count // size)]
+
+
+def kth_smallest(values: Floats, k: int) -> Floats:
+    """The k-th smallest of each row, as a column."""
+    return np.partition(values, k - 1)[..., k - 1 : k]
 
 
 def distinct(members: Sequence[Mask], beta: float) -> list[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -12,14 +13,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs, mean, regression, steps
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
 from sosproof.estimators.decoding.scales import surprise
 from sosproof.estimators.decoding.steps import Steps
-from sosproof.estimators.means.inputs import whole
-from sosproof.sdp import Floats, Integers
+from sosproof.estimators.inputs import Seed, choice, whole
 from sosproof.worker import Deadline, Listener
 
 
@@ -36,7 +37,7 @@ class _ListDecoder(BaseEstimator):  # type: ignore[misc]
             sigma=_optional(inputs.positive, "sigma", self.sigma, True),
             slack=_optional(inputs.positive, "slack", self.slack),
             degree_in=None if self.degree_in is None else inputs.even_degree(self.degree_in),
-            rounding=inputs.choice("rounding", self.rounding, ROUNDINGS),
+            rounding=choice("rounding", self.rounding, ROUNDINGS),
             polish=bool(self.polish),
             max_samples=_optional(whole, "max_samples", self.max_samples),
             seed=int(inputs.generator(self.random_state).integers(2**63)),
@@ -72,6 +73,7 @@ def _table(X: ArrayLike, check: Callable[..., Floats] = check_array) -> Floats:
     return inputs.table("X", X if np.ma.is_masked(X) else values)  # scikit-learn drops a mask
 
 
+@dataclass(eq=False, repr=False)
 class ListDecodableRegression(_ListDecoder):
     """A short list of linear models, one of which fits a share `beta` of the samples.
 
@@ -107,24 +109,18 @@ class ListDecodableRegression(_ListDecoder):
     degree_in_, sigma_, rho_, fit_intercept_ : the values used.
     """
 
-    def __init__(
-        self,
-        beta: float = 0.5,
-        sigma: float | None = None,
-        rho: float | None = None,
-        *,
-        fit_intercept: bool | None = None,
-        degree_in: int | None = None,
-        slack: float | None = None,
-        rounding: str = "votes",
-        polish: bool = True,
-        max_samples: int | None = None,
-        random_state: Any = 0,
-        time_limit: float | None = None,
-    ) -> None:
-        self.beta, self.sigma, self.rho, self.fit_intercept = beta, sigma, rho, fit_intercept
-        self.degree_in, self.slack, self.rounding, self.polish = degree_in, slack, rounding, polish
-        self.max_samples, self.random_state, self.time_limit = max_samples, random_state, time_limit
+    beta: float = 0.5
+    sigma: float | None = None
+    rho: float | None = None
+    _: KW_ONLY
+    fit_intercept: bool | None = None
+    degree_in: int | None = None
+    slack: float | None = None
+    rounding: str = "votes"
+    polish: bool = True
+    max_samples: int | None = None
+    random_state: Seed = 0
+    time_limit: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, progress: Listener | None = None) -> Self:
         """Find the list.
@@ -192,6 +188,7 @@ class ListDecodableRegression(_ListDecoder):
         )  # fmt: skip
 
 
+@dataclass(eq=False, repr=False)
 class ListDecodableMean(_ListDecoder):
     """A short list of points, one of which is near the mean of a share `beta` of the samples.
 
@@ -222,23 +219,17 @@ class ListDecodableMean(_ListDecoder):
     degree_in_, sigma_ : the degree used, and the largest of `scales_`.
     """
 
-    def __init__(
-        self,
-        beta: float = 0.5,
-        sigma: float | None = None,
-        *,
-        n_components: int | None = None,
-        degree_in: int | None = None,
-        slack: float | None = None,
-        rounding: str = "votes",
-        polish: bool = True,
-        max_samples: int | None = None,
-        random_state: Any = 0,
-        time_limit: float | None = None,
-    ) -> None:
-        self.beta, self.sigma, self.n_components = beta, sigma, n_components
-        self.degree_in, self.slack, self.rounding, self.polish = degree_in, slack, rounding, polish
-        self.max_samples, self.random_state, self.time_limit = max_samples, random_state, time_limit
+    beta: float = 0.5
+    sigma: float | None = None
+    _: KW_ONLY
+    n_components: int | None = None
+    degree_in: int | None = None
+    slack: float | None = None
+    rounding: str = "votes"
+    polish: bool = True
+    max_samples: int | None = None
+    random_state: Seed = 0
+    time_limit: float | None = None
 
     def fit(self, X: ArrayLike, y: None = None, *, progress: Listener | None = None) -> Self:
         """Find the list.

@@ -1,32 +1,29 @@
-"""Checks on the data and the parameters of list decoding."""
+"""The further checks of list decoding, which squares its numbers and so limits their size."""
 
-from collections.abc import Collection
 from math import floor
 from typing import Any
 
 import numpy as np
 
-from sosproof.core.algebra.printing import brief
+from sosproof._arrays import Floats
 from sosproof.core.algebra.terms import checked_degree
 from sosproof.errors import InputError
-from sosproof.estimators.means import inputs
-from sosproof.sdp import Floats
+from sosproof.estimators import inputs
 
 LARGEST = 1e100  # so that squares and their sums are finite
 
 
-def table(name: str, data: object, rows: int | None = None) -> Floats:
-    values = inputs.table(data, name)
-    if rows not in (None, len(values)):
-        raise InputError(f"{name} has {len(values)} rows, but needs {rows}")
+def table(name: str, data: object) -> Floats:
+    values = inputs.table(name, data)
     if np.abs(values).max() > LARGEST:
         raise InputError(f"{name} holds a number past the limit of {LARGEST:g}")
     return values
 
 
 def labelled(X: object, y: object) -> tuple[Floats, Floats]:
-    features = table("X", X)
-    labels = table("y", y, len(features))
+    features, labels = table("X", X), table("y", y)
+    if len(labels) != len(features):
+        raise InputError(f"y has {len(labels)} rows, but needs {len(features)}")
     if labels.shape[1] != 1:
         raise InputError(f"y must be one column, not {labels.shape[1]}")
     return features, labels[:, 0]
@@ -54,12 +51,6 @@ def even_degree(value: object) -> int:
     if (degree := checked_degree(value)) < 2 or degree % 2:
         raise InputError(f"degree_in must be even and at least 2, not {degree}")
     return degree
-
-
-def choice(name: str, value: object, options: Collection[str]) -> str:
-    if str(value).lower() not in options:
-        raise InputError(f"{name} must be one of {', '.join(options)}, not {brief(repr(value))}")
-    return str(value).lower()
 
 
 def generator(seed: Any) -> np.random.Generator:

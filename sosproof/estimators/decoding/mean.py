@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from sosproof.core.algebra.array import vector
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import centring, scales
 from sosproof.estimators.decoding.centring import components, noise_edge
@@ -17,6 +17,7 @@ from sosproof.estimators.decoding.decoded import (
     Settings,
     Solved,
     distinct,
+    kth_smallest,
     longest_list,
     most_of,
     subsample,
@@ -25,7 +26,6 @@ from sosproof.estimators.decoding.programs import RobustMeanSDP
 from sosproof.estimators.decoding.scales import Level, Scaled
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Trace
-from sosproof.sdp import Floats, Integers
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +148,7 @@ class _Search:
             raw=np.vstack([group.lift(s.raw.candidates) for group, s in groups]),
             votes=votes,
             weights=weights,
-            pE=solved.over(count, dict(zip(map(str, vector("mu", len(mu))), mu, strict=True))),
+            pE=solved.over(count, {f"mu[{k}]": entry for k, entry in enumerate(mu)}),
             trace=Trace(step for _, s in groups for step in s.raw.trace),
             degree_in=self.degree,
             sigma=float(units.max()),
@@ -162,10 +162,10 @@ class _Search:
             for weight, centre in zip(s.raw.weights, group.lift(s.raw.candidates), strict=True)
         ]
         weighted.sort(key=lambda entry: -entry[0])
-        found, last = [], self.settings.size - 1
+        found, size = [], self.settings.size
         for _, centre, units in weighted[: longest_list(self.settings.beta)]:
             distances = scales.surprise(self.X, centre, units)
-            found.append(Scaled(centre, units, distances <= np.partition(distances, last)[last]))
+            found.append(Scaled(centre, units, distances <= kth_smallest(distances, size)))
         return found
 
     def polished(self, levels: list[Level], groups: list[tuple[_Group, Solved]]) -> list[Scaled]:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.estimators.decoding.decoded import Mask, distinct, longest_list
-from sosproof.estimators.decoding.trimming import BAND, Fit, least_squares, searched
-from sosproof.sdp import Floats
+from sosproof._arrays import Floats, Mask
+from sosproof.estimators.decoding.decoded import distinct, longest_list, search_rows
+from sosproof.estimators.decoding.trimming import BAND, Fit, least_squares
 
 STEPS = 25
 ENOUGH = 0.6  # of M: a model that keeps fewer samples is not one of its own
@@ -70,7 +70,7 @@ def likeliest(
 
     This is forward selection by the Bayesian information criterion.
     """
-    rows, pool = searched(X, size, rng), Models.of(fits)
+    rows, pool = search_rows(len(X), size, rng, X.shape[1]), Models.of(fits)
     em = _EM(X[rows], y[rows], size * len(rows) // len(y), pool, np.inf)
     densities = em.size * pool.densities(em.X, em.y)
     mixture = em.run(pool[:0])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtr, chdtri
 
-from sosproof.sdp import Floats
+from sosproof._arrays import Floats
 
 # A wider core would run into neighbouring models, and a narrower one would stop at chance gaps.
 CORE = 0.95

@@ -10,12 +10,12 @@ from typing import Self
 import numpy as np
 
 from sosproof import constraints as c
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import rational, total
 from sosproof.core.algebra.array import Array, polynomials, vector
 from sosproof.estimators.decoding import inputs
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.sdp import Floats
 from sosproof.systems import Relaxation, System, frobenius
 
 

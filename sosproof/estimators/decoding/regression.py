@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtri, fdtri
 
 from sosproof import constraints as c
+from sosproof._arrays import Floats, Integers
 from sosproof.core.algebra.array import vector
 from sosproof.errors import Infeasible, SolverError, TooLarge
 from sosproof.estimators.decoding import mixtures, trimming
@@ -27,7 +28,6 @@ from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Trace
 from sosproof.estimators.decoding.trimming import BAND, Fit, least_squares
 from sosproof.estimators.decoding.whitening import Whitened, clipped, likely_radius
-from sosproof.sdp import Floats, Integers
 
 log = logging.getLogger(__name__)
 
@@ -225,7 +225,8 @@ class _Search:
         X, y = data.X[rows] * shrink[:, None], data.y[rows] * shrink / radius
         noise = sigma * self.slack(size) / unit
         program = RobustRegressionSDP(X, y, size / len(rows), noise, 1, degree_in=self.degree)
-        program.tie_break = TIE_BREAK * (self.degree > 2)  # at degree 2 it only shrinks the votes
+        if self.degree > 2:  # at degree 2 it only shrinks the votes
+            program.tie_break = TIE_BREAK
         slopes = self.slope_change * (radius / self.longest(self.sigma))
         if (values := np.linalg.svd(slopes, compute_uv=False))[0] > 1:
             implies_ball = len(values) == self.d and values[-1] > 0.999

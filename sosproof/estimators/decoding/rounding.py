@@ -13,18 +13,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from sosproof._arrays import Floats
 from sosproof.errors import Infeasible, InputError, SolverError
 from sosproof.estimators.decoding import inputs
-from sosproof.estimators.decoding.conditioning import (
-    Node,
-    Tree,
-    described,
-)
+from sosproof.estimators.decoding.conditioning import Node, Tree, described
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.steps import Steps, configured
 from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.sdp import Floats
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +76,8 @@ def round_by_conditioning(
         node: Node | None = tree.root
         while node and (j := tree.choose(node, rng)) is not None:
             node = tree.child(node, j, int(rng.random() < tree.chance(node, j, 1)))
-        ends += [node.round] if node else []
+        if node:
+            ends.append(node.round)
     return replace(_leaves(tree, ends), weights=np.full(len(ends), 1 / runs))
 
 
@@ -174,7 +171,7 @@ def _around(
     try:
         return listed_leaves(program.around(centre, rho), eta=eta, random_state=seed)
     except SolverError as error:
-        kept = int(not isinstance(error, Infeasible))  # only an infeasible branch is pruned
+        kept = 0 if isinstance(error, Infeasible) else 1  # only an infeasible branch is pruned
         failure = Round(How.FAILED if kept else How.INFEASIBLE, rho, mean=centre)
         return Rounded(centre[None][:kept], np.ones(kept), Trace([failure]))
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
-from sosproof.estimators.decoding.centring import components, noise_edge, searched
-from sosproof.estimators.decoding.decoded import MAX_STARTS, Mask, most_of
+from sosproof._arrays import Floats, Integers, Mask
+from sosproof.estimators.decoding.centring import components, noise_edge
+from sosproof.estimators.decoding.decoded import MAX_STARTS, most_of, search_rows
 from sosproof.estimators.decoding.noise import CORE, core, own_deviation
-from sosproof.sdp import Floats, Integers
 
 STEPS = 40
 MARGIN = 1.2  # σ over the deviation that was measured
@@ -124,7 +124,7 @@ def blocks(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
 
 def tightest(X: Floats, size: int, rng: np.random.Generator) -> Integers:
     """The rows of the tightest cluster around one sample: `size`, or that share of a subsample."""
-    rows = searched(len(X), size, rng)
+    rows = search_rows(len(X), size, rng)
     few = min(max(2, size * len(rows) // len(X)), len(rows))
     distances = cdist(X[rows[:MAX_STARTS]], X[rows])
     nearest = np.argpartition(distances, few - 1)[:, :few]

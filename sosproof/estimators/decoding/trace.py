@@ -5,8 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
-from sosproof.sdp import Floats
 
 Path = tuple[tuple[int, int], ...]  # each sample that was conditioned on, and its value of w
 

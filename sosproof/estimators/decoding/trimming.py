@@ -4,14 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.estimators.decoding.decoded import MAX_STARTS, Mask, distinct, most_of
+from sosproof._arrays import Floats, Mask
+from sosproof.estimators.decoding.decoded import (
+    MAX_STARTS,
+    distinct,
+    kth_smallest,
+    most_of,
+    search_rows,
+)
 from sosproof.estimators.decoding.noise import own_deviation
-from sosproof.sdp import Floats, Integers
 
 BAND = 3.5  # an inlier's residual, in deviations
 SOFT_STEPS, HARD_STEPS = 40, 6
 SETTLED = 1e-3  # a start stops once its step is this share of its residuals
-MAX_SEARCHED = 3_000  # samples, while all the starts are still alive
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +28,6 @@ class Fit:
     deviation: float  # that of all its inliers
 
 
-def searched(X: Floats, size: int, rng: np.random.Generator) -> Integers:
-    """A random subset of the rows, large enough to hold some fifty inliers for each unknown."""
-    return rng.permutation(len(X))[: max(MAX_SEARCHED, 50 * X.size // size)]
-
-
 def polished(
     X: Floats, y: Floats, starts: Floats, size: int, sigma: float | None, rng: np.random.Generator
 ) -> list[Fit]:
@@ -35,12 +35,12 @@ def polished(
 
     With no `sigma`, each has its own noise level.
     """
-    rows = searched(X, size, rng)
+    rows = search_rows(len(X), size, rng, X.shape[1])
     few = max(X.shape[1] + 1, most_of(size * len(rows) // len(y)))
     models, losses = _descend(X[rows], y[rows], starts, few, size * len(rows) // len(y))
     best = models[np.argsort(losses)]
     chosen = np.abs(y[rows] - best @ X[rows].T)
-    edge = _smallest(chosen, few)
+    edge = kth_smallest(chosen, few)
     members = chosen <= np.clip(BAND * (sigma or np.inf), edge, 3 * edge)
     # More are refined than will be listed, since refining merges some and fails others.
     fits = [refit(X, y, best[k], size, sigma) for k in distinct(list(members), size / len(y) / 4)]
@@ -61,7 +61,7 @@ def peeled(X: Floats, y: Floats, size: int, rng: np.random.Generator) -> list[Fi
     the rest are searched again, until too few are left.
     """
     found: list[Fit] = []
-    rest = searched(X, size, rng)
+    rest = search_rows(len(X), size, rng, X.shape[1])
     few = size = max(size * len(rest) // len(y), X.shape[1] + 1)
     while len(rest) >= max(size / 2, X.shape[1] + 1):
         fits = unaided(X[rest], y[rest], min(few, len(rest)), None, rng)
@@ -75,7 +75,7 @@ def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float | None) -
     """Least squares on all the samples that a model explains, however many more than M."""
     tiny = 1e-9 * float(np.median(np.abs(X) @ np.abs(model))) + 1e-100
     errors = np.abs(y - X @ model)
-    inliers = errors <= _smallest(errors, most_of(size))
+    inliers = errors <= kth_smallest(errors, most_of(size))
     if sigma is None:
         ceiling = own_deviation(errors, most_of(size))
     else:
@@ -85,7 +85,10 @@ def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float | None) -
         errors = np.abs(y - X @ model)
         freedom = max(1 - X.shape[1] / inliers.sum(), 0.1)
         deviation = max(min(1.1 * _deviation(errors[inliers]) / freedom, ceiling), tiny)
-        before, inliers = inliers, errors <= max(BAND * deviation, _smallest(errors, most_of(size)))
+        before, inliers = (
+            inliers,
+            errors <= max(BAND * deviation, kth_smallest(errors, most_of(size))),
+        )
         if (before == inliers).all():
             break
     ordered = np.sort(errors)
@@ -121,10 +124,10 @@ def _descend(X: Floats, y: Floats, models: Floats, few: int, size: int) -> tuple
         for _ in range(steps):
             errors = np.abs(y - models[moving] @ X.T)
             if soft:
-                width = 0.7 * _smallest(errors, max(size, few)) + 1e-300
+                width = 0.7 * kth_smallest(errors, max(size, few)) + 1e-300
                 weights = np.exp(-0.5 * (np.minimum(errors, 30 * width) / width) ** 2) * damping
             else:
-                width = _smallest(errors, few)
+                width = kth_smallest(errors, few)
                 weights = (errors <= width) * damping
             normal = (weights @ squares).reshape(-1, d, d)
             ridge = 1e-12 * np.trace(normal, axis1=1, axis2=2) + 1e-300
@@ -135,11 +138,6 @@ def _descend(X: Floats, y: Floats, models: Floats, few: int, size: int) -> tuple
             if not len(moving):
                 break
     return models, np.sort(np.abs(y - models @ X.T), axis=1)[:, : max(size, few)].sum(axis=1)
-
-
-def _smallest(errors: Floats, k: int) -> Floats:
-    """The k-th smallest of each row."""
-    return np.partition(errors, k - 1)[..., k - 1 : k]
 
 
 def _deviation(errors: Floats) -> float:

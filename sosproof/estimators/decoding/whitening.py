@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
+from sosproof._arrays import Floats
 from sosproof.errors import InputError
-from sosproof.sdp import Floats
 
 
 @dataclass(frozen=True, eq=False)

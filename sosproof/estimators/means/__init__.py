@@ -4,8 +4,9 @@ Each name loads on first use: the functions need no scikit-learn, and only the p
 """
 
 from dataclasses import is_dataclass
-from importlib import import_module
 from typing import Any
+
+from sosproof._lazy import lazy_names
 
 _MODULES = {
     "contamination.medians": ("median", "geometric_median"),
@@ -28,21 +29,11 @@ _MODULES = {
         "CoverMean", "HKMMean", "PrivateMedian",
     ),
 }  # fmt: skip
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
-__all__ = list(_HOMES)
+__all__ = [name for names in _MODULES.values() for name in names]
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)
 
 
 def fields(result: object) -> dict[str, Any]:
     """An estimator's result by name. One that has only a location returns just the array."""
     return dict(vars(result)) if is_dataclass(result) else {"location": result}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -1,15 +1,13 @@
 """A robust origin and unit, in which no sum overflows and no offset drowns the data."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sosproof.sdp import Floats
-
-Mask = NDArray[np.bool_]
+from sosproof._arrays import Floats
 
 FAR = 1e30  # in units; its eighth power is still a float
 BLOCK = 2**18  # cells worked on at a time, so that no step copies a whole table
@@ -108,6 +106,11 @@ def moments(Z: Floats, weights: Floats) -> tuple[Floats, Floats]:
         part *= np.sqrt(shares[rows, None])
         covariance += part.T @ part
     return mean, covariance
+
+
+def largest_deviation(Z: Floats) -> float:
+    """The greatest standard deviation in any direction."""
+    return float(np.linalg.norm(Z - Z.mean(axis=0), 2)) / math.sqrt(len(Z))
 
 
 def _sizes(Z: Floats) -> Floats:

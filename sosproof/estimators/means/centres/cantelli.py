@@ -13,8 +13,8 @@ from itertools import count, islice
 import numpy as np
 from scipy.optimize import brentq, minimize
 
+from sosproof._arrays import Floats
 from sosproof.estimators.means.frames import squared_norms
-from sosproof.sdp import Floats
 
 FIRST_COLUMNS, MAX_RESTARTS = 16, 40
 SHRINKAGES = 1 - np.logspace(-12, -2, 11)

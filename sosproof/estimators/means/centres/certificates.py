@@ -1,11 +1,11 @@
 """Degree-2 proofs that a point is a spectral or a combinatorial centre."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, rational
 from sosproof.core.algebra.data import Rationals, exact_table, fingerprint, floats
 from sosproof.core.algebra.numbers import binary, power_of_two
@@ -17,15 +17,14 @@ from sosproof.core.kernel import (
     Identity,
     Multiple,
     Product,
-    Squares,
     Term,
 )
 from sosproof.core.statements import centres as statements
 from sosproof.core.statements.buckets import means_of
 from sosproof.core.statements.rounding import above, root_above
 from sosproof.estimators.means.centres import cantelli, exact
-from sosproof.exact.factoring import dyadic_factor
-from sosproof.sdp import Floats
+from sosproof.exact.factoring import dyadic_factor, with_remainder
+from sosproof.exact.terms import ONE, times
 
 WEIGHT_STEPS = 2**16
 FACTOR_BITS = 52
@@ -103,7 +102,7 @@ def _counting_proof(
     a = exact.dyadic(multipliers / np.linalg.norm(scaled, axis=1)) * units
     rows, counting = exact.dual_rows(forms, a), statements.Counting.of(forms)
     bound, rho, Q = exact.upper_bound(exact.gram_of(rows))
-    x, one = [Polynomial.of(1), *counting.v], fmpq(1)
+    x, one = [ONE, *counting.v], fmpq(1)
     misses = tuple(
         statements.linear([*row, -one], [*x, b]) for row, b in zip(rows, counting.b, strict=True)
     )
@@ -115,24 +114,21 @@ def _counting_proof(
             for part in _batches(misses, max(len(x), 20))
         ),
         *(
-            Product(Squares(((2 * weight, x[0]),)), (Assume(relation),))
+            times(2 * weight, Assume(relation))
             for weight, relation in zip(a, counting.beyond, strict=True)
             if weight
         ),
-        *(Multiple(-x[0], Assume(relation)) for relation in counting.booleanity),
+        *(Multiple(-ONE, Assume(relation)) for relation in counting.booleanity),
         Multiple(Polynomial.of(-rho), Assume(counting.sphere)),
     ]
     return Identity(counting.at_most(bound), tuple(terms)), bound
 
 
 def _squares(basis: list[Polynomial], matrix: fmpq_mat, size: fmpq) -> Gram:
-    """A positive definite matrix, of norm at most `size`, as a factor and an exact remainder."""
-    near, side = floats(matrix / size), len(basis)
-    gram = dyadic_factor(basis, near, binary(np.linalg.eigvalsh(near)[0] / 2), FACTOR_BITS)
-    factor = fmpz_mat([[*row, *[0] * (side - len(row))] for row in gram.factor])
-    rest = matrix - fmpq_mat(factor.transpose() * factor) * (gram.scale * size)
-    remainder = tuple((i, j, rest[i, j]) for j in range(side) for i in range(j + 1))
-    return replace(gram, scale=gram.scale * size, remainder=remainder)
+    """The squares of a positive definite matrix of norm at most `size`."""
+    near = floats(matrix / size)
+    slack = binary(np.linalg.eigvalsh(near)[0] / 2)
+    return with_remainder(dyadic_factor(basis, near, slack, FACTOR_BITS), matrix, size)
 
 
 def _batches(items: tuple[Polynomial, ...], size: int) -> list[tuple[Polynomial, ...]]:

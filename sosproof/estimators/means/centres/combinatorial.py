@@ -11,17 +11,17 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sosproof import worker
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import fraction, rational, total
 from sosproof.core.algebra.polynomial import indexed
 from sosproof.core.kernel import Certificate
 from sosproof.core.statements.centres import Counting, certifiable, forms_of
 from sosproof.errors import TooLarge
+from sosproof.estimators.inputs import positive, table
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_count
 from sosproof.estimators.means.frames import row_space
-from sosproof.estimators.means.inputs import positive, table
-from sosproof.sdp import Floats
 from sosproof.systems import System
 
 MAX_ENUMERATED = 24
@@ -47,7 +47,7 @@ def qp_cc_system(offsets: object, radius: float) -> System:
 
 def qp_cc(offsets: object, radius: float) -> int:
     """Solve QP-CC: by two signs on a line, by arcs in the plane, and by enumeration above."""
-    Z, r = table(offsets, "offsets"), positive("radius", radius)
+    Z, r = table("offsets", offsets), positive("radius", radius)
     if Z.shape[1] == 1:
         return int(max((r <= Z).sum(), (r <= -Z).sum()))
     buckets = cantelli.Buckets.of(Z, r)
@@ -72,7 +72,7 @@ def sdp_cc(
 
     That is by default 1e-6 for a few dozen buckets, and grows with their square to 0.002 for 2,000.
     """
-    Z, r = table(offsets, "offsets"), positive("radius", radius)
+    Z, r = table("offsets", offsets), positive("radius", radius)
     gap = min(max(1e-6, 5e-10 * len(Z) ** 2), 0.01) if gap is None else positive("gap", gap)
     buckets = cantelli.Buckets.of(Z, r)
     solved = cantelli.solve(cantelli.Buckets(row_space(buckets.normals), buckets.radii), gap)
@@ -84,12 +84,9 @@ def sdp_cc(
 
 def sdp_cc_compiled(offsets: object, radius: float, *, time_limit: float | None = None) -> float:
     """Solve SDP-CC as the degree-2 relaxation of `qp_cc_system`, with a block of side k + d + 1."""
-    deadline, arguments = (
-        worker.Deadline(time_limit),
-        (table(offsets, "offsets"), positive("radius", radius)),
-    )
-    value = worker.call(_compiled, arguments, deadline)
-    return float(value)
+    deadline = worker.Deadline(time_limit)
+    arguments = (table("offsets", offsets), positive("radius", radius))
+    return worker.call(_compiled, arguments, deadline)
 
 
 def _compiled(Z: Floats, radius: float) -> float:

@@ -8,11 +8,11 @@ import math
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra.data import Rationals, floats
 from sosproof.core.algebra.matrices import diagonal
 from sosproof.core.algebra.numbers import binary
 from sosproof.estimators.means.centres.cantelli import sphere_maximum
-from sosproof.sdp import Floats
 
 BITS = 30
 

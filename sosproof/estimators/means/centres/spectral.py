@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.kernel import Certificate
+from sosproof.estimators.inputs import point, positive, table
 from sosproof.estimators.means.centres.certificates import certify_spectral
 from sosproof.estimators.means.frames import Frame, squared_norms
-from sosproof.estimators.means.inputs import point, positive, table
-from sosproof.sdp import Floats
 
 MAX_RESTARTS = 40
 
@@ -38,7 +38,7 @@ def spectral_radius(
 
     It stops when the bounds are within the relative `tolerance`.
     """
-    rows, gamma = table(X), positive("gamma", gamma, below=1, zero=True)
+    rows, gamma = table("X", X), positive("gamma", gamma, below=1, zero=True)
     tolerance = positive("tolerance", tolerance)
     frame = Frame.isotropic(rows, origin=point("centre", centre, rows.shape[1]))
     Z, mass = frame.inward(rows), (1 - gamma) * len(rows)

@@ -8,14 +8,13 @@ from functools import lru_cache
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from sosproof._arrays import Floats, Mask
 from sosproof._repr import NotebookDisplay
 from sosproof.errors import InputError, TooLarge
+from sosproof.estimators.inputs import seed
 from sosproof.estimators.means.contamination.filters import NotConverged, Sample, filtered_mean
 from sosproof.estimators.means.contamination.pursuit import whitener
 from sosproof.estimators.means.contamination.tails import is_gaussian_cut
-from sosproof.estimators.means.frames import Mask
-from sosproof.estimators.means.inputs import seed
-from sosproof.sdp import Floats
 
 MAX_COLUMNS = 200
 GUMBEL_99 = 3.14  # standard deviations from a Gumbel law's mean to its 99% quantile

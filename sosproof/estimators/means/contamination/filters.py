@@ -7,22 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
+from sosproof._arrays import Floats, Integers, Mask
 from sosproof._repr import NotebookDisplay
 from sosproof.core.kernel import Certificate
 from sosproof.errors import InputError, TooLarge
+from sosproof.estimators.inputs import bad_fraction, positive, table
 from sosproof.estimators.means.centres.certificates import certify_spectral
 from sosproof.estimators.means.contamination.pursuit import gaussian_reach, unstable_rows
 from sosproof.estimators.means.contamination.tails import far_rows, is_gaussian_cut
 from sosproof.estimators.means.frames import (
     FAR,
     Frame,
-    Mask,
+    largest_deviation,
     moments,
     row_space,
     squared_norms,
 )
-from sosproof.estimators.means.inputs import bad_fraction, positive, table
-from sosproof.sdp import Floats, Integers
 
 MAX_RANK = 5_000
 MAX_ROUNDS = 50
@@ -120,7 +120,7 @@ class Sample:
 
     def __init__(self, X: object, contamination: object, sigma: object) -> None:
         self.given = X  # a certificate is about the cells as given, and not their floats
-        self.X, self.eta = table(X), bad_fraction(contamination)
+        self.X, self.eta = table("X", X), bad_fraction(contamination)
         self.sigma = None if sigma is None else positive("sigma", sigma)
         self.n, self.d = map(int, self.X.shape)
         if min(self.n, self.d) > MAX_RANK:
@@ -255,7 +255,7 @@ class Sample:
             if not sigma and self.weights.sum() < good - 1:
                 # The rows that are left are too few to set a scale that the good ones could have.
                 rows = self.X[np.argsort(-self.weights, kind="stable")[:good]]
-                sigma = 1.001 * float(np.linalg.norm(rows - rows.mean(axis=0), 2)) / math.sqrt(good)
+                sigma = 1.001 * largest_deviation(rows)
             certificate = certify_spectral(self.given, location, self.weights, self.eta, sigma)
         support, rounds = self.weights >= 0.5, np.reshape(self.rounds, (-1, 2))
         return Filtered(location, self.weights, support, converged, model, certificate, rounds)

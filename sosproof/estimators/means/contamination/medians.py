@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import brentq
 
+from sosproof._arrays import Floats
+from sosproof.estimators.inputs import table
 from sosproof.estimators.means.frames import Frame, medians, squared_norms
-from sosproof.estimators.means.inputs import table
-from sosproof.sdp import Floats
 
 STEPS, PLAIN_STEPS = 200, 20
 COINCIDENT = 1e-14  # in units of the frame
@@ -13,12 +13,12 @@ COINCIDENT = 1e-14  # in units of the frame
 
 def median(X: object) -> Floats:
     """The median of each column. For an even count it is midway between the middle two."""
-    return medians(table(X))
+    return medians(table("X", X))
 
 
 def geometric_median(X: object) -> Floats:
     """The point with the least sum of distances to the rows."""
-    rows = table(X)
+    rows = table("X", X)
     if rows.shape[1] == 1:
         return medians(rows)
     frame = Frame.isotropic(rows)

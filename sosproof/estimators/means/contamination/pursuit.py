@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from sosproof._arrays import Floats, Integers
 from sosproof.estimators.means.frames import blocks, moments, squared_norms
-from sosproof.sdp import Floats, Integers
 
 SURPRISE = 3.0  # standard errors by which a tail must pass its bound
 LEADING_AXES, POWER_STEPS, REFINEMENTS = 3, 6, 2

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
+from sosproof._arrays import Floats, Mask
 from sosproof.errors import InputError
-from sosproof.estimators.means.frames import FAR, TINY, Mask, blocks, medians, squared_norms
-from sosproof.sdp import Floats
+from sosproof.estimators.means.frames import FAR, TINY, blocks, medians, squared_norms
 
 LEAST_ZEROS = 5  # fewer may be slips, and more are a part of the column's law
 HARMLESS = 2.0  # standard errors by which a cut may move a mean without good evidence

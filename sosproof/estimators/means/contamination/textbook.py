@@ -8,16 +8,16 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sosproof import constraints, worker
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import rational
 from sosproof.core.algebra.array import semidefinite, vector
 from sosproof.core.algebra.data import exact_table
 from sosproof.errors import Infeasible, InputError, TooLarge
+from sosproof.estimators.inputs import bad_fraction, positive, table, whole
 from sosproof.estimators.means.centres.spectral import spectral_radius
 from sosproof.estimators.means.contamination.filters import Filtered, NotConverged, filtered_mean
-from sosproof.estimators.means.frames import HUGE, Frame, row_space
-from sosproof.estimators.means.inputs import bad_fraction, positive, table, whole
-from sosproof.sdp import Floats
+from sosproof.estimators.means.frames import HUGE, Frame, largest_deviation, row_space
 from sosproof.systems import System
 
 MAX_ROWS = 100
@@ -76,7 +76,7 @@ def sos_mean(
     Selected
     """
     deadline, eta = worker.Deadline(time_limit), bad_fraction(contamination)
-    rows, degree = table(X), whole("degree", degree, least=2)
+    rows, degree = table("X", X), whole("degree", degree, least=2)
     n, d = rows.shape
     size = n - math.floor(eta * n + 1e-9)
     if sigma is None:
@@ -86,7 +86,7 @@ def sos_mean(
         frame = Frame.isotropic(rows, positive("sigma", sigma) * (1 + math.sqrt(d / n)))
     standard, weights = frame.inward(rows), np.full(n, size / n)
     # If all rows fit together, a uniformly random subset of them solves the system at degree 2.
-    if degree > 2 or _deviation(standard) > 1:
+    if degree > 2 or largest_deviation(standard) > 1:
         if n > MAX_ROWS:
             raise TooLarge(
                 f"the sum-of-squares estimator has a limit of {MAX_ROWS} rows; use the filter"
@@ -122,10 +122,5 @@ def _fitted_frame(rows: Floats, filtered: Filtered, size: int) -> Frame:
     if len(chosen) < size:
         tight = spectral_radius(Z, Z[chosen].mean(axis=0), 1 - size / len(rows), tolerance=0.01)
         chosen = np.argsort(tight.weights)[-size:]
-    unit = float(frame.unit[0]) * 1.05 * max(_deviation(Z[chosen]), 1e-10)
+    unit = float(frame.unit[0]) * 1.05 * max(largest_deviation(Z[chosen]), 1e-10)
     return Frame.isotropic(rows, min(unit, HUGE), frame.origin)
-
-
-def _deviation(Z: Floats) -> float:
-    """The greatest standard deviation in any direction."""
-    return float(np.linalg.norm(Z - Z.mean(axis=0), 2)) / math.sqrt(len(Z))

@@ -6,13 +6,13 @@ from fractions import Fraction
 import numpy as np
 from scipy.optimize import linprog
 
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra.data import exact_table
 from sosproof.errors import InputError, TooLarge
+from sosproof.estimators.inputs import seed, table
 from sosproof.estimators.means.contamination.plane import Cloud
 from sosproof.estimators.means.frames import Frame, medians, squared_norms
-from sosproof.estimators.means.inputs import seed, table
-from sosproof.sdp import Floats
 
 MAX_ROWS, MAX_COLUMNS = 100_000, 50
 DIRECTIONS = 400
@@ -32,7 +32,7 @@ def tukey_depth(X: object, point: object) -> Fraction:
 
     It is exact, and so only for one or two columns.
     """
-    rows = table(X)
+    rows = table("X", X)
     if rows.shape[1] > 2:
         raise InputError(f"exact Tukey depth needs one or two columns, not {rows.shape[1]}")
     coordinates = exact_table("the point", np.ravel(np.asarray(point, object)), rows.shape[1], 1)
@@ -46,7 +46,7 @@ def tukey_median(X: object, *, random_state: object = 0) -> Deepest:
 
     Above two columns the problem is NP-hard, and the result is labelled as not `exact`.
     """
-    rows = table(X)
+    rows = table("X", X)
     n, d = rows.shape
     if d > 1 and (n > MAX_ROWS or d > MAX_COLUMNS):
         raise TooLarge(

@@ -2,17 +2,17 @@
 
 import math
 
+from sosproof._arrays import Floats
 from sosproof.core.statements.buckets import means_of
 from sosproof.errors import InputError
-from sosproof.estimators.means.inputs import bad_fraction, positive, seed, table, whole
-from sosproof.sdp import Floats
+from sosproof.estimators.inputs import bad_fraction, positive, seed, table, whole
 
 BUCKETS_PER_BAD_ROW = 5
 
 
 def bucket_means(X: object, buckets: int, *, random_state: object = 0) -> Floats:
     """The means of that many groups of rows, whose sizes differ by at most one."""
-    rows = table(X)
+    rows = table("X", X)
     return means_of(rows, bucket_count(len(rows), buckets), seed(random_state))
 
 

@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq
 
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.kernel import Certificate
 from sosproof.core.statements.buckets import means_of
+from sosproof.estimators.inputs import point, seed, table, whole
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_combinatorial
 from sosproof.estimators.means.contamination.medians import geometric_median
 from sosproof.estimators.means.frames import FAR, HUGE, TINY, Frame, squared_norms
 from sosproof.estimators.means.heavy_tails.buckets import bucket_count
-from sosproof.estimators.means.inputs import point, seed, table, whole
-from sosproof.sdp import Floats
 
 LEVEL, STEP = 0.7, 0.5  # empirical. The level must lie between the bad fraction and the good
 PATIENCE = 3  # rounds with no smaller radius
@@ -49,7 +49,7 @@ def descent_mean(
 
     Each round finds the r at which SDP-CC is 70% of the buckets, and moves by r·Ẽ[v]/2.
     """
-    rows, key = table(X), seed(random_state)
+    rows, key = table("X", X), seed(random_state)
     k = bucket_count(len(rows), buckets, failure_probability, contamination)
     means = means_of(rows, k, key)
     frame = Frame.isotropic(means)

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from sosproof._arrays import Floats
 from sosproof.core.statements.buckets import means_of
-from sosproof.errors import InputError, TooLarge
+from sosproof.errors import TooLarge
+from sosproof.estimators.inputs import choice, seed, table
 from sosproof.estimators.means.contamination.medians import geometric_median
 from sosproof.estimators.means.frames import BLOCK, Frame, medians, row_space
 from sosproof.estimators.means.heavy_tails.buckets import bucket_count
-from sosproof.estimators.means.inputs import seed, table
-from sosproof.sdp import Floats
 
 MAX_PAIRED = 20_000
 
@@ -28,11 +28,10 @@ def median_of_means(
     The simple one is the bucket mean with the smallest ball that holds more than half of them.
     """
     kinds = {"geometric": geometric_median, "simple": _most_central, "coordinatewise": medians}
-    if str(median).lower() not in kinds:
-        raise InputError(f"median must be one of {', '.join(kinds)}, not {median!r}")
-    rows = table(X)
+    kind = choice("median", median, kinds)
+    rows = table("X", X)
     count = bucket_count(len(rows), buckets, failure_probability, contamination)
-    return kinds[median.lower()](means_of(rows, count, seed(random_state)))
+    return kinds[kind](means_of(rows, count, seed(random_state)))
 
 
 def _most_central(means: Floats) -> Floats:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError, TooLarge
+from sosproof.estimators.inputs import positive, whole
 from sosproof.estimators.means.frames import blocks
-from sosproof.estimators.means.inputs import positive, whole
 from sosproof.estimators.means.privacy import noise
 from sosproof.estimators.means.privacy.public import Ball, budget, private_rows, within
-from sosproof.sdp import Floats, Integers
 
 STEPS = 2**26  # whole steps from the centre of the clipping ball to its edge
 MARGIN = 1 - 2**-20  # covers the rounding in a norm

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from sosproof._arrays import Floats, Integers
 from sosproof.core.statements.buckets import means_of
 from sosproof.errors import TooLarge
 from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.privacy import noise
 from sosproof.estimators.means.privacy.public import Ball, budget, lattice, private_rows
-from sosproof.sdp import Floats, Integers
 
 MAX_POINTS, MAX_COLUMNS = 1_000_000, 20
 DIRECTIONS = 32  # for each dimension

@@ -5,15 +5,15 @@ import math
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats, Integers
 from sosproof.core.statements.buckets import means_of
 from sosproof.errors import TooLarge
+from sosproof.estimators.inputs import whole
 from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.heavy_tails.descent import LEVEL
-from sosproof.estimators.means.inputs import whole
 from sosproof.estimators.means.privacy import noise
 from sosproof.estimators.means.privacy.public import Ball, budget, lattice, private_rows, within
 from sosproof.estimators.means.privacy.scores import SENSITIVITY, UNIT, Scores, ceilings, scale_for
-from sosproof.sdp import Floats, Integers
 
 MAX_COLUMNS, MAX_BUCKETS, MAX_ROUNDS = 12, 20_000, 80
 MAX_POINTS, FINEST = 20_000, 16  # of the lattice of directions

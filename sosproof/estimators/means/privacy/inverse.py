@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError, TooLarge
-from sosproof.estimators.means.inputs import point, positive
+from sosproof.estimators.inputs import point, positive
 from sosproof.estimators.means.privacy import noise
 from sosproof.estimators.means.privacy.public import budget, declared_radius, private_rows
-from sosproof.sdp import Floats, Integers
 
 STEPS, MAX_STEPS = 10_000, 500_000  # candidates on each side of the centre
 ZOOM, MAX_ZOOMS = 1_000, 3  # each zoom makes the grid this many times finer

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from sosproof._arrays import Integers
 from sosproof.errors import InputError, missing_extra
-from sosproof.sdp import Integers
 
 MISSING = missing_extra("the private estimators need OpenDP", "'opendp>=0.16,<0.17'", "privacy")
 

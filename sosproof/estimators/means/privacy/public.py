@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError, TooLarge
-from sosproof.estimators.means.inputs import point, positive, shaped
-from sosproof.sdp import Floats, Integers
+from sosproof.estimators.inputs import point, positive, shaped
 
 MAX_REACH, BOX = 1e12, 1e15  # in units of sigma
 LEAST_EPSILON = 1e-4  # so that the noise fits in 64 bits
@@ -57,7 +57,9 @@ def private_rows(X: object) -> Floats:
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         cells = given if given.dtype.kind in "biuf" else np.frompyfunc(_number, 1, 1)(given)
         values = np.asarray(cells, dtype=float)
-    return shaped(np.where(X.mask, np.nan, values) if isinstance(X, np.ma.MaskedArray) else values)
+    if isinstance(X, np.ma.MaskedArray):
+        values = np.where(X.mask, np.nan, values)
+    return shaped("X", values)
 
 
 def rectangular(X: object) -> object:

@@ -11,11 +11,11 @@ from typing import TypeVar
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from sosproof._arrays import Floats, Integers
 from sosproof.core.algebra.data import Rationals, floats
 from sosproof.core.algebra.matrices import diagonal, is_semidefinite
 from sosproof.core.algebra.numbers import binary
 from sosproof.estimators.means.centres import cantelli, exact
-from sosproof.sdp import Floats, Integers
 
 UNIT = 2**14  # a score of one bucket
 XI = UNIT // 8

@@ -1,15 +1,19 @@
-"""What the mean estimators accept: a table of floats, and parameters in their ranges."""
+"""What the estimators accept: a table of floats, and parameters in their ranges."""
 
 import math
+from collections.abc import Collection
 from numbers import Integral, Real
 
 import numpy as np
 
+from sosproof._arrays import Floats
+from sosproof.core.algebra.printing import brief
 from sosproof.errors import InputError
-from sosproof.sdp import Floats
+
+Seed = int | np.random.Generator | np.random.RandomState | None
 
 
-def table(X: object, name: str = "X") -> Floats:
+def table(name: str, X: object) -> Floats:
     """Finite floats, a row for each sample. A flat list is one column."""
     if np.ma.is_masked(X):
         raise InputError(f"{name} has masked entries. Fill them in, or remove their rows")
@@ -17,7 +21,7 @@ def table(X: object, name: str = "X") -> Floats:
         if np.iscomplexobj(given := np.asarray(X)):
             raise ValueError("it holds complex numbers")
         with np.errstate(over="ignore"):
-            values = shaped(given.astype(float, copy=False), name)
+            values = shaped(name, given.astype(float, copy=False))
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError) as error:
@@ -29,7 +33,7 @@ def table(X: object, name: str = "X") -> Floats:
     return values
 
 
-def shaped(values: Floats, name: str = "X") -> Floats:
+def shaped(name: str, values: Floats) -> Floats:
     if values.ndim not in (1, 2):
         raise InputError(
             f"{name} must have rows and columns, and not be sparse, but its shape is {values.shape}"
@@ -44,7 +48,7 @@ def shaped(values: Floats, name: str = "X") -> Floats:
 
 def point(name: str, value: object, dimension: int) -> Floats:
     """A vector, or one number for all its coordinates."""
-    coordinates = table([value] if isinstance(value, Real) else value, name).ravel()
+    coordinates = table(name, [value] if isinstance(value, Real) else value).ravel()
     if len(coordinates) not in (1, dimension):
         raise InputError(f"{name} has {len(coordinates)} coordinates, but the data has {dimension}")
     return coordinates * np.ones(dimension)
@@ -65,6 +69,12 @@ def whole(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
     return int(value)
+
+
+def choice(name: str, value: object, options: Collection[str]) -> str:
+    if str(value).lower() not in options:
+        raise InputError(f"{name} must be one of {', '.join(options)}, not {brief(repr(value))}")
+    return str(value).lower()
 
 
 def bad_fraction(contamination: object) -> float:
