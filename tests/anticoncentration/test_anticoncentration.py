@@ -26,6 +26,7 @@ def reloaded(certificate):
     return sos.Certificate.from_json(certificate.to_json())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "degree"), [(2, 4), (4, 4), (10, 28), (20, 116), (32, 296)])
 def test_the_least_degree(n, degree):
     I, m = ac.polynomial(F(1, n)), degree // 4
@@ -59,6 +60,7 @@ OPTIMA = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", OPTIMA)
 def test_the_optimum(n):
     for degree, c in zip((8, 16, 24, 32, 48, 64), OPTIMA[n], strict=True):
@@ -82,6 +84,7 @@ def test_the_papers_construction_works_at_a_wider_spacing(eta):
     assert ac.polynomial(eta, method="paper").degree == 20
 
 
+@pytest.mark.slow
 def test_the_papers_construction_takes_more_nodes_as_eta_shrinks():
     assert ac.polynomial(F(1, 10), method="paper").degree > 20
     assert ac.polynomial(F(1, 2), 18, method="paper").degree == 16
@@ -286,9 +289,12 @@ def test_a_file_comes_before_a_bundled_name(tmp_path, monkeypatch):
 def test_verifying_one_needs_no_numpy():
     code = "import sys, sosproof; sosproof.verify('anticoncentration-1-10'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "sosproof.anticoncentration" in modules.split() and "numpy" not in modules.split()
+    assert (
+        "sosproof.core.statements.indicator" in modules.split() and "numpy" not in modules.split()
+    )
 
 
+@pytest.mark.slow
 def test_the_command(command, tmp_path):
     built = command("anticoncentration", "--eta", "0.1", "-o", "I.json", "--json")
     assert (built.returncode, json.loads(built.stdout)["c"]) == (0, "4096/1287")

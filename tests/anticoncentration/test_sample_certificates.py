@@ -69,17 +69,20 @@ def test_other_data_and_other_numbers_are_invalid(small):
             sos.verify(forged, data=data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "d", "degree", "tau"), [(500, 3, 8, 0.65), (1000, 8, 4, 0.8)])
 def test_gaussian_samples(n, d, degree, tau):
     assert ac.certify_sample(gaussian(n, d, 1), ETA, degree, time_limit=None).tau <= tau
 
 
+@pytest.mark.slow
 def test_a_whitened_real_data_set():
     X = load_iris().data - load_iris().data.mean(axis=0)
     X = X @ np.linalg.inv(np.linalg.cholesky(X.T @ X / len(X))).T
     assert ac.certify_sample(X, ETA, 8).tau < ac.certify_sample(X, ETA, 4).tau < 0.8
 
 
+@pytest.mark.slow
 def test_the_file_grows_linearly():
     sizes = [len(ac.certify_sample(gaussian(n, 2), ETA).certificate.to_json()) for n in (100, 1000)]
     assert sizes[1] < 11 * sizes[0]
@@ -100,6 +103,7 @@ def test_a_sample_in_a_hyperplane(X, cause):
     assert cause in S.reason and sos.verify(S.certificate, data=X).subject["tau"] == S.tau >= 1
 
 
+@pytest.mark.slow
 def test_the_scale_of_the_data():
     X = gaussian(60, 2)
     tau = ac.certify_sample(X, ETA, 8).tau
@@ -117,6 +121,7 @@ def local_search(Y, order):
     return ((Y @ v) ** order).mean(axis=0).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "d", "order"), [(2000, 8, 4), (50, 3, 2), (80, 3, 6), (20, 1, 8)])
 @pytest.mark.parametrize("hypercontractive", [False, True])
 def test_moments_are_near_local_search(n, d, order, hypercontractive):
@@ -175,6 +180,7 @@ def test_bad_input(call, cause):
         call()
 
 
+@pytest.mark.slow
 def test_the_command(command, tmp_path):
     X = gaussian(25, 3)
     np.savetxt(tmp_path / "X.csv", X, "%.17g", ",", header="a,b,c", comments="")

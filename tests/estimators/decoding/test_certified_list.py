@@ -29,6 +29,7 @@ def theorems(certificate):
     return certificate.check()
 
 
+@pytest.mark.slow
 def test_it_verifies_from_its_file(certificate, tmp_path):
     certificate.save(tmp_path / "list.json")
     for data in ((X, y), np.c_[X, y]):
@@ -45,6 +46,7 @@ def test_what_it_states_is_true_on_a_grid(certificate):
     assert misses(MODELS, fitting[np.linalg.norm(fitting, axis=1) <= 1]) < 0.15
 
 
+@pytest.mark.slow
 def test_without_data_it_says_so_and_loads_no_numpy(certificate, tmp_path):
     certificate.save(path := tmp_path / "list.json")
     script = (
@@ -80,6 +82,7 @@ def test_a_changed_subject_fails(certificate, theorems, change, data):
         subjects.checked({**certificate.subject, **change}, theorems, data)
 
 
+@pytest.mark.slow
 def test_other_data_fails(certificate):
     with pytest.raises(sos.InvalidCertificate, match="other data"):
         sos.verify(certificate, data=(X, y + 1e-9))
@@ -115,6 +118,7 @@ def test_the_default_epsilon_in_other_units():
     assert certified.epsilon <= 0.16 / 1000
 
 
+@pytest.mark.slow
 def test_the_default_epsilon_grows_when_many_more_than_m_samples_fit():
     certified = e.certify_list(X, X @ MODELS[0], MODELS[0], 1 / 3, 0.02, 2)
     assert len(certified.candidates) == 1
@@ -126,6 +130,7 @@ def test_an_empty_list_can_be_complete():
     assert sos.verify(certified.certificate, data=(X, y)).subject["candidates"] == ()
 
 
+@pytest.mark.slow
 def test_from_the_estimator_with_an_intercept():
     features, labels, _ = lines(40, 1, 2)
     model = e.ListDecodableRegression(1 / 2, 0.02, fit_intercept=True, degree_in=4)

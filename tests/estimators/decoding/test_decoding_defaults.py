@@ -19,6 +19,7 @@ def listed_means(clusters, beta=None):
     return decoder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "d"), [(100, 1), (60, 2), (80, 20)])
 @pytest.mark.parametrize(
     "shapes",
@@ -32,6 +33,7 @@ def test_a_tight_cluster_hides_no_other(shapes, n, d):
     assert np.sort(decoder.scales_.mean(axis=1)) == pytest.approx(widths, rel=0.5, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_units_and_offsets_of_columns_do_not_matter(seed):
     rng, count, d = np.random.default_rng(seed), 2 + seed % 3, 2 + 3 * seed
@@ -45,6 +47,7 @@ def test_the_units_and_offsets_of_columns_do_not_matter(seed):
     assert sorted(map(sorted, labels)) == [[k] for k in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_code_for_missing_data_in_one_column(seed):
     present, missing = np.random.default_rng(seed).normal(size=(2, 150, 2))
@@ -68,6 +71,7 @@ def test_close_clusters_are_not_measured_as_one():
     assert len(listed_means(clusters).candidates_) == 2
 
 
+@pytest.mark.slow
 def test_clusters_that_overlap_in_many_dimensions():
     rng = np.random.default_rng(0)
     directions = np.linalg.qr(rng.normal(size=(100, 4)))[0].T
@@ -103,6 +107,7 @@ def listed_lines(lines, X, y, **options):
     return decoder
 
 
+@pytest.mark.slow
 @SHAPES
 @pytest.mark.parametrize(
     "lines",
@@ -119,6 +124,7 @@ def test_a_tight_line_hides_no_other(lines, n, d):
     assert not decoder.fit_intercept_ and not decoder.intercepts_.any()
 
 
+@pytest.mark.slow
 @SHAPES
 @pytest.mark.parametrize(
     ("lines", "ends", "sigma"),
@@ -134,6 +140,7 @@ def test_lines_with_offsets_get_an_intercept(lines, ends, sigma, n, d):
     assert listed_lines(lines, *planted(lines, n, d, *ends), sigma=sigma).fit_intercept_
 
 
+@pytest.mark.slow
 def test_scattered_labels_are_no_model():
     X, y = planted([(2, 0, 0.05)] * 3, 50, 2)
     y[50:] = np.random.default_rng(0).uniform(-10, 10, 100)
@@ -142,6 +149,7 @@ def test_scattered_labels_are_no_model():
     assert decoder.sigma_ == pytest.approx(0.05, rel=0.3)
 
 
+@pytest.mark.slow
 def test_the_default_list_is_certified_at_the_larger_noise():
     lines = [(2, 5, 0.02), (-1, 8, 0.1)]
     X, y = planted(lines, 30, 1)

@@ -28,6 +28,7 @@ def fitted():
     return regression(rho=1).fit(X, y)
 
 
+@pytest.mark.slow
 def test_regression_exposes_what_it_found(fitted):
     assert fitted.candidates_.shape == (2, 2)
     for k, at in enumerate(np.arange(60).reshape(2, 30)):
@@ -48,6 +49,7 @@ def test_the_pseudoexpectation_is_in_the_datas_units(fitted):
     assert pE(w @ (y - X @ l) ** 2) < 30 * 0.03**2
 
 
+@pytest.mark.slow
 def test_scikit_learn_conventions(fitted):
     twin = clone(fitted)
     assert twin.get_params() == fitted.get_params()
@@ -62,6 +64,7 @@ def test_scikit_learn_conventions(fitted):
         twin.predict(frame[["b", "a"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "decoder", [e.ListDecodableMean(), e.ListDecodableRegression(degree_in=2)], ids=repr
 )
@@ -70,6 +73,7 @@ def test_scikit_learns_own_checks(decoder):
     assert sum(result["status"] == "passed" for result in results) >= 40
 
 
+@pytest.mark.slow
 def test_any_scale_with_an_intercept():
     units, shift = np.array([1e6, 1e-3]), np.array([2e7, 5])
     model = regression(sigma=200, fit_intercept=True).fit(X * units + shift, 1e4 * y + 7e5)
@@ -77,6 +81,7 @@ def test_any_scale_with_an_intercept():
     assert model.predict([shift]) == pytest.approx(7e5, abs=200)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("features", "labels", "options"),
     [
@@ -121,6 +126,7 @@ def test_close_models_are_told_apart():
     assert misses(regression(degree_in=2).fit(features, labels).candidates_, models) < 0.012
 
 
+@pytest.mark.slow
 def test_many_samples_are_subsampled():
     features, labels, models = lines(6_000, 3, 3)
     model = regression(1 / 3, degree_in=2, max_samples=150).fit(features, labels)
@@ -128,6 +134,7 @@ def test_many_samples_are_subsampled():
     assert (model.votes_.shape, np.count_nonzero(model.weights_)) == ((6_000, 3), 150)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", ["votes", "conditioning", "tree"])
 def test_each_rounding_with_no_polishing(rounding):
     model = regression(rho=1, rounding=rounding, polish=False).fit(X, y)
@@ -136,6 +143,7 @@ def test_each_rounding_with_no_polishing(rounding):
     assert (len(model.trace_) > 1) == (rounding != "votes")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -188,6 +196,7 @@ def test_the_time_limit(jobs):
         regression(time_limit=0.01).fit(X, y)
 
 
+@pytest.mark.slow
 def test_the_time_limit_covers_reading_the_data():
     class Slow:
         def __array__(self, dtype=None, copy=None):
@@ -200,6 +209,7 @@ def test_the_time_limit_covers_reading_the_data():
     assert not stages
 
 
+@pytest.mark.slow
 def test_contraction_gives_the_same_list_side_by_side():
     features, labels, models = lines(20, 1, 2, sigma=0.05)
     model = regression(sigma=0.05, rho=1, rounding="contraction", polish=False)
@@ -222,6 +232,7 @@ def test_mean_exposes_what_it_found():
     assert model.pseudoexpectation_.condition(w[3])(mu) == pytest.approx(model.votes_[3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outliers", "options"),
     [
@@ -257,6 +268,7 @@ def table(tmp_path):
     return "list-decode", "data.csv", "--beta", "1/2", "--columns", "a,b", "--degree-in", 4
 
 
+@pytest.mark.slow
 def test_the_command(command, table):
     result = command(*table, "--target", "y", "--sigma", 0.02, "--rho", 1, "-o", "l.json", "--json")
     fields = json.loads(result.stdout)
@@ -267,6 +279,7 @@ def test_the_command(command, table):
     assert command("verify", "l.json", "--data", "data.csv", "--columns", "b,a,y").returncode == 1
 
 
+@pytest.mark.slow
 def test_the_command_adds_an_intercept_unless_told_not_to(command, tmp_path):
     x = X[:, 0]
     np.savetxt(tmp_path / "high.csv", np.c_[x, np.r_[2 * x[:30] + 50, 80 - x[30:]]], delimiter=",")
@@ -277,11 +290,13 @@ def test_the_command_adds_an_intercept_unless_told_not_to(command, tmp_path):
     assert "--target" in command("list-decode", "high.csv", "--beta", 0.5, "--columns", 2).stderr
 
 
+@pytest.mark.slow
 def test_the_command_for_means(command, table):
     fields = json.loads(command(*table[:-2], "--mean", "--sigma", 1, "--json").stdout)
     assert misses(np.array(fields["candidates"]), [X.mean(axis=0)]) < 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "status", "cause"),
     [
@@ -297,6 +312,7 @@ def test_the_command_explains_failures(command, table, more, status, cause):
     assert (result.returncode, cause in result.stderr) == (status, True)
 
 
+@pytest.mark.slow
 def test_a_trend_that_the_relaxation_overlooks_is_listed():
     sepal, _, petal, _ = load_iris().data.T
     setosa = np.polyval(np.polyfit(sepal[:50], petal[:50], 1), sepal[:50])

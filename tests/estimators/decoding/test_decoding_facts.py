@@ -70,6 +70,7 @@ def test_fact_2_7_cauchy_schwarz(name):
     assert pE(f) ** 2 < pE(f * f) - 0.01  # so equality would not pass for it
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["regression star", "regression full", "regression mixture", "mean mixture"]
 )

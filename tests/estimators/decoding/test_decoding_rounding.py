@@ -42,6 +42,7 @@ def test_votes(regression):
     assert pE.report().worst < 1e-5
 
 
+@pytest.mark.slow
 def test_algorithm_2(regression):
     program, pE, models = regression
     rounded = e.round_by_conditioning(program, pE)
@@ -58,6 +59,7 @@ def test_the_deterministic_tree(regression):
     assert "solved again" in repr(listed.trace)
 
 
+@pytest.mark.slow
 def test_algorithm_3(regression):
     program, pE, models = regression
     listed = e.list_decode_regression(program, pE)
@@ -66,6 +68,7 @@ def test_algorithm_3(regression):
     assert sorted({step.rho for step in listed.trace}) == [1 / 8, 1 / 4, 1 / 2, 1]
 
 
+@pytest.mark.slow
 def test_contraction_prunes_a_candidate_that_fits_nothing(regression):
     program, _, models = regression
     program.resolution, before = 0.3, program.resolution
@@ -100,6 +103,7 @@ def test_without_solving_again_a_star_is_conditioned_once(regression):
     assert [step.how for step in trace] == ["given", "conditioned", "conditioned"]
 
 
+@pytest.mark.slow
 def test_mean_roundings(mean):
     program, pE, centres = mean
     assert misses(e.mean_preprocessing(program, pE).candidates, centres) < 1
@@ -116,6 +120,7 @@ def test_extract_list():
     assert e.extract_list(Rounded(points[:0], np.zeros(0)), 1, 0).candidates.shape == (0, 1)
 
 
+@pytest.mark.slow
 def test_one_changed_constraint_runs_through_the_rest(regression):
     program, _, models = regression
     positive = program.replace(sign=program.l[0] >= 0)

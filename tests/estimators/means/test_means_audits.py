@@ -70,11 +70,13 @@ AUDITS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share_of_budget", AUDITS)
 def test_the_real_code_passes(share_of_budget):
     assert share_of_budget() <= 1
 
 
+@pytest.mark.slow
 def test_the_hkm_mechanism_passes_and_fails_with_too_little_noise(monkeypatch):
     @cache
     def remembered(value, radius):  # scores are deterministic, so this keeps the law
@@ -96,18 +98,21 @@ def test_the_hkm_mechanism_passes_and_fails_with_too_little_noise(monkeypatch):
     assert run(60) > 1
 
 
+@pytest.mark.slow
 def test_halved_noise_is_caught(monkeypatch):
     real = noise.laplace
     monkeypatch.setattr(noise, "laplace", lambda x, size, budget: real(x, size // 2, budget))
     assert laplace_on_a_line() > 1
 
 
+@pytest.mark.slow
 def test_too_little_gaussian_noise_is_caught(monkeypatch):
     real = noise.gaussian
     monkeypatch.setattr(noise, "gaussian", lambda x, size, budget: real(x, size // 4, budget))
     assert gaussian_on_a_line() > 1
 
 
+@pytest.mark.slow
 def test_a_missing_root_of_d_is_caught(monkeypatch):
     real = noise.laplace
     monkeypatch.setattr(noise, "laplace", lambda x, _, budget: real(x, 2 * clipped.STEPS, budget))
@@ -123,6 +128,7 @@ def test_a_nan_let_through_is_caught(monkeypatch):
     assert a_missing_value() > 1
 
 
+@pytest.mark.slow
 def test_an_unsplit_budget_is_caught(monkeypatch):
     monkeypatch.setattr(noise, "split", lambda budget, parts: budget)
     assert medians_of_many_columns() > 1

@@ -23,6 +23,7 @@ def assert_near_the_mean(location, X):
     assert (abs(location - X.mean(axis=0)) <= 3 * X.std(axis=0) / len(X) ** 0.5).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize("function", [*FILTERS, e.robust_covariance, e.sos_mean])
 def test_clean_columns_are_left_alone(function, law):

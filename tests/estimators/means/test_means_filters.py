@@ -11,6 +11,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 SCALES = pytest.mark.parametrize("sigma", [1, None])
 
 
+@pytest.mark.slow
 @SCALES
 @pytest.mark.parametrize("spread", [0, 1])
 @pytest.mark.parametrize("shape", [(2000, 50), (200, 200), (100, 400)])
@@ -116,6 +117,7 @@ def test_the_bad_rows_lose_more_weight_than_the_good(distance, fraction):
     assert norm(found.location) <= 3 * sigma * fraction**0.5 / (1 - 2 * fraction)
 
 
+@pytest.mark.slow
 def test_the_covariance_is_as_good_as_that_of_the_inliers_when_ill_conditioned():
     root, errors = np.geomspace(1, 1e3, 8)[:, None] * rotation(8), []
     for seed in range(4):

@@ -147,6 +147,7 @@ def test_a_solution_of_high_rank_closes_its_gap():
     assert found.upper - found.value < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bad", "ratio"), [(0, 1.1), (10, 0.9)])
 def test_the_descent_against_the_geometric_median_of_means(bad, ratio):
     errors = []

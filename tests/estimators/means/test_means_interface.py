@@ -59,6 +59,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ROBUST + SECRETIVE, ids=repr)
 def test_scikit_learns_checks(estimator):
@@ -71,6 +72,7 @@ def test_a_class_has_the_keywords_and_defaults_of_its_function(estimator):
     assert {p.name: p.default for p in keywords} == type(estimator)().get_params()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("case", AWKWARD)
 @pytest.mark.parametrize("estimator", ROBUST + CERTIFYING, ids=repr)
@@ -132,6 +134,7 @@ def test_data_frames_and_pickles():
     assert sos.verify(fit.certificate_, data=frame).subject["samples"] == 4
 
 
+@pytest.mark.slow
 def test_functions_load_neither_scikit_learn_nor_opendp():
     script = (
         "import sys; from sosproof import estimators as e; assert 'numpy' not in sys.modules;"

@@ -93,6 +93,7 @@ def test_tukey_depth_agrees_with_brute_force(points, x, y):
     assert e.tukey_depth(points, (x, y)) * len(points) == depth_by_brute_force(points, (x, y))
 
 
+@pytest.mark.slow
 @given(GRID_POINTS.map(lambda points: points[:7]))
 def test_the_tukey_median_is_as_deep_as_any_crossing_of_two_lines(points):
     found = e.tukey_median(points)

@@ -223,6 +223,7 @@ def test_a_solver_that_lies_about_its_gap_is_not_believed(field, monkeypatch):
     assert (found.overall(), found.at(y)[0]) == honest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [1, 2])
 def test_directions_are_drawn_from_the_enumerated_law(d):
     found, points = Scores(gaussian(8, d) + 1, 1), public.lattice(d, 3, 100)
@@ -240,6 +241,7 @@ def test_the_radius_with_the_best_score_is_where_the_level_is_crossed():
     assert found == pytest.approx([-3, 7 - 40 / 2.3**2, 0, 40 / 2.5**2 - 7, -4.5], abs=0.13)
 
 
+@pytest.mark.slow
 def test_the_hkm_mechanism_finds_the_mean():
     X = student(10_000, 2) + np.array([2, -1])
     X[:10] = 1e9
