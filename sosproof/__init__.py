@@ -2,8 +2,9 @@
 
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from sosproof._lazy import lazy_names
 from sosproof.core.algebra import MatrixInequality, Polynomial, Relation, total, variables
 from sosproof.core.kernel import Certificate, Theorem
 from sosproof.core.kernel.operators import Composable
@@ -61,17 +62,4 @@ _LAZY = {
     "moments.expectation": ("Pseudoexpectation",),
     "systems": ("Relaxation", "System", "frobenius"),
 }
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _LAZY.items():
-        if name in names:
-            globals()[name] = getattr(import_module(f"sosproof.{module}"), name)
-            return globals()[name]
-    if name in __all__:
-        return import_module(f"sosproof.{name}")
-    raise AttributeError(f"module 'sosproof' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_names(__name__, _LAZY)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations_with_replacement
-from math import comb, factorial, prod
+from math import comb, prod
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ from sosproof.core.algebra.data import exact_table
 from sosproof.core.algebra.matrices import quadratic_form
 from sosproof.core.algebra.printing import number
 from sosproof.core.algebra.terms import checked_degree
+from sosproof.core.statements.forms import multinomial
+from sosproof.core.statements.laws import gaussian
 from sosproof.errors import InputError, TooLarge
 from sosproof.systems import Constraint, System
 
@@ -178,7 +180,8 @@ def _covariance(X: Any, variance: fmpq, w: Array, mu: Array) -> Hypothesis:
     room = np.empty((len(mu), len(mu)), dtype=object)
     for a, b in combinations_with_replacement(range(len(mu)), 2):
         spread = w @ (X[:, a] * X[:, b]) - first[a] * mu[b] - first[b] * mu[a]
-        room[a, b] = room[b, a] = count * (variance * (a == b) - mu[a] * mu[b]) - spread
+        bound = variance if a == b else 0
+        room[a, b] = room[b, a] = count * (bound - mu[a] * mu[b]) - spread
     return semidefinite(room)
 
 
@@ -205,7 +208,7 @@ def _spectral(X: Any, order: int, tolerance: fmpq, w: Array) -> Iterator[Hypothe
 
 def _frobenius(X: Any, order: int, tolerance: fmpq, w: Array) -> Any:
     indices = _indices(X, order)
-    copies = [factorial(order) // prod(map(factorial, Counter(i).values())) for i in indices]
+    copies = [multinomial(index) for index in indices]
     rows = [_deviations(X, index) for index in indices]
     weighted = fmpq_mat([[n * x for x in row] for n, row in zip(copies, rows, strict=True)])
     return (
@@ -224,7 +227,7 @@ def _deviations(X: Any, index: Index) -> list[fmpq]:
 
 
 def _gaussian(index: Index) -> int:
-    return prod(0 if n % 2 else prod(range(1, n, 2)) for n in Counter(index).values())
+    return prod(0 if n % 2 else gaussian(n) for n in Counter(index).values())
 
 
 def _regression(w: object, l: object, X: object, y: object) -> tuple[Array, Array, Any, Any]:

@@ -32,10 +32,10 @@ from sosproof.errors import SolverError
 from sosproof.exact.factoring import ldl
 from sosproof.exact.facts import Fact
 from sosproof.exact.linear import echelon
+from sosproof.exact.matrices import scaled_floats
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.exact.univariate import decide
 from sosproof.exact.univariate.extremes import rounded_up, upper_bound
-from sosproof.lemmas.semidefinite import scaled_floats
 from sosproof.sos.basis import MonomialBasis
 from sosproof.sos.conic import ConicForm
 from sosproof.sos.optimization import near_optimum

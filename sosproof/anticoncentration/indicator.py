@@ -212,7 +212,7 @@ def _setting(
     if covariance is not None and transform is not None:
         raise InputError("give a covariance or a transform, not both")
     from sosproof.core.algebra.data import exact_table
-    from sosproof.lemmas.semidefinite import symmetric
+    from sosproof.exact.matrices import symmetric
 
     if transform is None:
         matrix = symmetric("the covariance", covariance)

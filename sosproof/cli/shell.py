@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +38,11 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # A space in front keeps a formula such as -x^2 from being read as an option.
         options = {name for parameter in self.get_params(ctx) for name in parameter.opts}
-        formulas = [
-            a.startswith("-") and a[1:2] not in ("", "-") and a not in options for a in args
-        ]
-        after_option = [False, *(a in ("-o", "--output") for a in args)]
-        return super().parse_args(
-            ctx,
-            [
-                " " * (formula and not path) + a
-                for a, formula, path in zip(args, formulas, after_option, strict=False)
-            ],
-        )
+        marked = []
+        for before, arg in pairwise(["", *args]):
+            is_formula = arg.startswith("-") and arg[1:2] not in ("", "-") and arg not in options
+            marked.append(f" {arg}" if is_formula and before not in ("-o", "--output") else arg)
+        return super().parse_args(ctx, marked)
 
     def invoke(self, ctx: click.Context) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):

@@ -61,7 +61,7 @@ class Card(Explorer):
             return self.sentence([self.detail.formula(value)])
         if isinstance(value, Fraction):
             exact = self.detail.formula(value)
-            near = f" ≈ {printing.rounded(rational(value))}" * (len(exact) > FEW)
+            near = f" ≈ {printing.rounded(rational(value))}" if len(exact) > FEW else ""
             return self.sentence([exact, near])
         if isinstance(value, float):
             return f"{value:.6g}"
@@ -70,7 +70,7 @@ class Card(Explorer):
         if isinstance(value, NotebookDisplay):
             return "".join(parts(value, self))
         if isinstance(value, tuple):
-            rest = ", ..." * (len(value) > FEW)
+            rest = ", ..." if len(value) > FEW else ""
             return ", ".join(map(self.value, value[:FEW])) + rest
         return escape(printing.brief(value, self.detail.width))
 
@@ -78,8 +78,9 @@ class Card(Explorer):
         rows = array.reshape(-1, array.shape[-1]) if array.size else []
         if array.ndim == 1 and array.dtype == object:
             rows = array[:, None]
-        cells = [[*map(self.value, row[:FEW]), *["…"] * (len(row) > FEW)] for row in rows[:FEW]]
-        return table(cells + [["⋮"]] * (len(rows) > FEW))
+        more = ["…"] if len(rows) and len(rows[0]) > FEW else []
+        cells = [[*map(self.value, row[:FEW]), *more] for row in rows[:FEW]]
+        return table([*cells, ["⋮"]] if len(rows) > FEW else cells)
 
 
 @singledispatch

@@ -84,7 +84,7 @@ class Explorer(Html):
         count = len(walk.steps)
         steps = f'<div onclick="{FOLLOW}">{"".join(self._steps(walk))}</div>'
         return statements + fold(
-            f"the proof, in {count:,} step{'s' * (count > 1)}", steps, not folded
+            f"the proof, in {count:,} step{'s' if count > 1 else ''}", steps, not folded
         )
 
     def sequent(self, item: Theorem | Evidence, name: str = "claim", vacuous: bool = False) -> str:
@@ -133,7 +133,8 @@ class Explorer(Html):
             role = element("span", f"{label} {walk.role(step)}", "role quiet")
             headline, statement = self.headline.formula(theorem.conclusion), walk.statement(step)
             summary = f"{role} {self.sentence([headline])}"
-            summary += f" &ensp;{self.verbatim(name)}" * bool(name)
+            if name:
+                summary += f" &ensp;{self.verbatim(name)}"
             rows = (
                 (lead, self.sentence(body), element("span", self.sentence(note), "quiet"))
                 for lead, body, note in walk.reason(step)
@@ -146,7 +147,7 @@ class Explorer(Html):
             if statement != headline:
                 body = self.paragraph([statement]) + body
             yield (
-                f'<details data-step="{label}"{" open" * (len(walk.shown) == 1)}>'
+                f'<details data-step="{label}"{" open" if len(walk.shown) == 1 else ""}>'
                 f"{element('summary', summary)}{element('div', body)}</details>"
             )
 

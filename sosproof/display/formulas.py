@@ -105,7 +105,7 @@ class Typesetter(ABC):
             if token["name"]:
                 yield self._name(text)
             elif token["number"]:
-                yield symbols["."] * (last == "*") + self.number(text)
+                yield (symbols["."] if last == "*" else "") + self.number(text)
             elif token["power"]:
                 yield self.power(token["power"])
             elif text == "-" and last[-1] in "([,=<>":

@@ -67,7 +67,7 @@ def _box(walk: Walk, group: list[Step], place: Place, sources: list[Place]) -> s
 def _edge(source: Place, target: Place) -> str:
     (a, b), (x, y) = source, target
     # One that skips a column bows, or it would seem to stop at the boxes on its way.
-    bow = 0.8 * DOWN * (x - a > ACROSS) * (1 if b > y else -1)
+    bow = 0.8 * DOWN * (1 if b > y else -1) if x - a > ACROSS else 0
     a, x, pull = a + WIDTH / 2, x - WIDTH / 2, (ACROSS - WIDTH) / 2
     return f'<path d="M{a:g} {b:g}C{a + pull:g} {b + bow:g} {x - pull:g} {y + bow:g} {x:g} {y:g}"/>'
 

@@ -56,7 +56,7 @@ class _Latex(Typesetter):
 
     def proof(self, checked: Checked) -> Iterator[str]:
         for name, theorem in checked.theorems.items():
-            title = f" {self.verbatim(name)}" * (name != "claim")
+            title = f" {self.verbatim(name)}" if name != "claim" else ""
             yield rf"\textbf{{Theorem}}{title} ({self.sentence(WHOLE.verdict(theorem))})."
             yield self.sequent(theorem, rf"\vdash_{{{theorem.degree}}}")
             yield from self.notes(checked, theorem)
@@ -83,7 +83,7 @@ class _Latex(Typesetter):
             rows = []
             for lead, body, note in walk.reason(step):
                 label, word = (f"${lead}$", "") if lead in ("=", "+") else ("", lead)
-                remark = rf"\quad {self.sentence(note)}" * bool(note)
+                remark = rf"\quad {self.sentence(note)}" if note else ""
                 rows.append(rf"\item[{label}] {word} {self.sentence(body)}{remark}")
             if rows:
                 yield from _items(rows)
@@ -100,7 +100,7 @@ class _Latex(Typesetter):
         given = [self.sentence(h) for h in WHOLE.hypotheses(checked.hypotheses)]
         claim = self.formula(WHOLE.formula(claim_of(checked)))
         left = r",\quad ".join(given) + rf"\quad ${sign}$\quad "
-        return rf"\par {left * bool(given or isinstance(checked, Theorem))}{claim}."
+        return rf"\par {left if given or isinstance(checked, Theorem) else ''}{claim}."
 
     def sentence(self, sentence: Sentence) -> str:
         """Its words are our own, so they need no escapes."""
@@ -123,7 +123,7 @@ class _Latex(Typesetter):
 
     def scripted(self, stem: str, subscript: str, primes: int) -> str:
         letters = LETTERS.get(stem, stem) if len(stem) == 1 else rf"\mathrm{{{stem}}}"
-        spelling = letters + f"_{{{subscript}}}" * bool(subscript) + "'" * primes
+        spelling = (f"{letters}_{{{subscript}}}" if subscript else letters) + "'" * primes
         return spelling if len(stem) == 1 else rf"\mathinner{{{spelling}}}"
 
     def verbatim(self, text: str) -> str:

@@ -40,7 +40,7 @@ class Html(Typesetter):
 
     def scripted(self, stem: str, subscript: str, primes: int) -> str:
         letters = f"<i>{stem}</i>" if len(stem) == 1 else stem
-        return letters + f"<sub>{subscript}</sub>" * bool(subscript) + "′" * primes
+        return (f"{letters}<sub>{subscript}</sub>" if subscript else letters) + "′" * primes
 
     def verbatim(self, text: str) -> str:
         return f"<code><bdi>{escape(text)}</bdi></code>"
@@ -71,7 +71,7 @@ def table(rows: Iterable[Iterable[str]], head: Iterable[str] = (), kind: str = "
 
 
 def fold(summary: str, content: str, is_open: bool = False) -> str:
-    return f"<details{' open' * is_open}>{element('summary', summary)}{content}</details>"
+    return f"<details{' open' if is_open else ''}>{element('summary', summary)}{content}</details>"
 
 
 def styled(content: str) -> str:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from sosproof.anticoncentration import Indicator
-from sosproof.core.algebra import Polynomial, variable
+from sosproof.core.algebra import Polynomial, Variable, variable
 from sosproof.core.algebra.array import Array
 from sosproof.display.cards import Card, parts
 from sosproof.display.markup import element, fold, table
@@ -64,8 +64,9 @@ def _pseudoexpectation(pE: Pseudoexpectation, card: Card) -> Iterator[str]:
     seen: Counter[str] = Counter()
     some_of_each = []
     for name in pE.variables:
-        seen[stem := name.partition("[")[0]] += 1
-        some_of_each += [variable(name)] * (seen[stem] <= FEW - 2)
+        seen[stem := Variable.named(name).stem] += 1
+        if seen[stem] <= FEW - 2:
+            some_of_each.append(variable(name))
     z = [Polynomial.of(1), *some_of_each[: FEW + 2]]
     rows = (
         [
@@ -131,8 +132,8 @@ def _constraints(constraints: Sequence[Constraint], card: Card) -> str:
 
 def _variables(names: Sequence[str]) -> str:
     """As `x, w (50)`: a vector goes by its name and its length."""
-    groups = Counter(name.partition("[")[0] or name for name in names)
-    listed = [stem + f" ({count:,})" * (count > 1) for stem, count in islice(groups.items(), FEW)]
-    return (
-        ", ".join(listed + [f"... ({len(names):,} in all)"] * (len(groups) > FEW)) or "no variables"
-    )
+    groups = Counter(Variable.named(name).stem or name for name in names)
+    listed = [f"{stem} ({n:,})" if n > 1 else stem for stem, n in islice(groups.items(), FEW)]
+    if len(groups) > FEW:
+        listed.append(f"... ({len(names):,} in all)")
+    return ", ".join(listed) or "no variables"

@@ -38,7 +38,7 @@ from sosproof.core.kernel import (
     Term,
     Theorem,
     in_order,
-)  # fmt: skip
+)
 from sosproof.core.kernel.squares import explicit
 from sosproof.core.kernel.steps import premises
 from sosproof.core.verification.checking import Checked, examine
@@ -125,8 +125,9 @@ class Detail:
         if isinstance(checked, Theorem):
             # Parameters count toward no degree, so the bare figure would mislead.
             names = tuple(map(printing.name, sorted(checked.parameters, key=printing.natural)))
-            fixed = [" for fixed ", Formula(listed(names, self.width)[1:-1])] * bool(names)
-            return ["Putinar " * checked.putinar + f"proof of degree {checked.degree}", *fixed]
+            fixed = [" for fixed ", Formula(listed(names, self.width)[1:-1])] if names else []
+            kind = "Putinar proof" if checked.putinar else "proof"
+            return [f"{kind} of degree {checked.degree}", *fixed]
         if isinstance(checked, Counterexample):
             point = self.values(checked.point) or ["any point"]
             return ["counterexample (not a proof): the claim is false at ", *point]
@@ -225,7 +226,7 @@ class Walk:
         match step:
             case Instance():
                 values, by = self.detail.values(step.substitution, ":="), self._by(step.discharges)
-                changes = [" with ", *values] * bool(values) + [", ", *by] * bool(by)
+                changes = ([" with ", *values] if values else []) + ([", ", *by] if by else [])
                 yield Row("", ["is ", self.label(step.lemma), *changes])
                 earlier = (self.proved[premise].hypotheses for premise in premises(step))
                 if new := self.proved[step].hypotheses.difference(*earlier):
@@ -266,7 +267,7 @@ class Walk:
             what = f"squares over {len(sigma.basis):,} basis polynomials"
         else:
             count, what = len(sigma.squares), f"{len(sigma.squares):,} squares"
-        return f"[a sum of {what}]" * (count > self.detail.squares)
+        return f"[a sum of {what}]" if count > self.detail.squares else ""
 
     def _term(self, term: Term) -> Iterator[Row]:
         if isinstance(term, Product):
@@ -293,7 +294,9 @@ class Walk:
                 yield Row("+", self._weighted(weight * p.constant**2, *factors), by)
 
     def _weighted(self, weight: fmpq, *factors: str) -> Sentence:
-        return _product(*[self.detail.formula(weight)] * (weight != 1 or not factors), *factors)
+        if weight == 1 and factors:
+            return _product(*factors)
+        return _product(self.detail.formula(weight), *factors)
 
     def _by(self, steps: Sequence[Step]) -> Sentence:
         return ["by ", *self.labels(steps)] if steps else []
@@ -329,7 +332,8 @@ def claim_of(checked: Theorem | Evidence) -> Hypothesis:
 
 def some(sentences: Iterable[Sentence], count: int, most: int) -> list[Sentence]:
     """The first of `count` sentences, and a remark for the rest."""
-    return [*islice(sentences, most), *[[f"... and {count - most:,} more"]] * (count > most)]
+    first = list(islice(sentences, most))
+    return [*first, [f"... and {count - most:,} more"]] if count > most else first
 
 
 def commas(sentences: Iterable[Sentence]) -> Sentence:

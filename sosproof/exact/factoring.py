@@ -1,21 +1,49 @@
 """Exact sums of squares from Gram matrices."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
-from numpy.typing import NDArray
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, total
-from sosproof.core.kernel import Gram, Squares
+from sosproof.core.algebra.numbers import log2
+from sosproof.core.kernel import Gram, Squares, SumOfSquares
+from sosproof.exact.matrices import scaled_floats
 
 EXPLICIT_SIDE = 8  # up to here, squares stay short even with large denominators
 
 Matrix = list[list[fmpq]]
 
 
+def sum_of_squares(basis: Sequence[Polynomial], matrix: fmpq_mat) -> SumOfSquares | None:
+    """zᵀAz as squares, or None if A is not semidefinite.
+
+    A large A gets a rounded Cholesky factor with an exact remainder, since LDLᵀ would make the
+    numbers long.
+    """
+    if len(basis) > EXPLICIT_SIDE:
+        diagonal = (matrix[i, i] for i in range(len(basis)))
+        units = [fmpq(2) ** round(log2(x) / 2) if x else fmpq(1) for x in diagonal]
+        rows = zip(matrix.tolist(), units, strict=True)
+        balanced = fmpq_mat([[x / (a * b) for x, b in zip(r, units, strict=True)] for r, a in rows])
+        floats, unit = scaled_floats(balanced)
+        margin = np.linalg.eigvalsh(floats)[0]
+        if margin > 1e-14 * len(basis):
+            scaled = [z * size for z, size in zip(basis, units, strict=True)]
+            slack = fmpq(2) ** floor(np.log2(margin) - 1)
+            bits = ceil(np.log2(len(basis) ** 2 / margin)) + 2
+            gram = with_remainder(dyadic_factor(scaled, floats, slack, bits), balanced, unit)
+            if min(gram.excess()) >= 0:
+                return gram
+        if margin < -1e-12 * len(basis):
+            return None
+    return ldl(basis, matrix.tolist())
+
+
 def ldl(basis: Sequence[Polynomial], gram: Matrix) -> Squares | None:
-    """Complete squares one by one, highest monomial first. None if that meets a negative."""
+    """The exact LDLᵀ factorisation, highest monomial first. None if the matrix is indefinite."""
     squares = []
     for k in reversed(range(len(basis))):
         row, pivot = gram[k][: k + 1], gram[k][k]
@@ -32,10 +60,8 @@ def ldl(basis: Sequence[Polynomial], gram: Matrix) -> Squares | None:
     return Squares(tuple(squares))
 
 
-def dyadic_factor(
-    basis: Sequence[Polynomial], gram: NDArray[np.float64], slack: fmpq, bits: int
-) -> Gram:
-    """gram ≈ FᵀF / 4^bits + slack·I. The slack is there to absorb the exact correction."""
+def dyadic_factor(basis: Sequence[Polynomial], gram: Floats, slack: fmpq, bits: int) -> Gram:
+    """A rounded Cholesky factor: gram ≈ FᵀF / 4^bits + slack·I. The slack absorbs the error."""
     side = len(basis)
     # Factoring in reverse order gives rows that end in zeros, which the format leaves out.
     lower = np.linalg.cholesky((gram - float(slack) * np.eye(side))[::-1, ::-1])

@@ -115,6 +115,30 @@ def solved(equations: Sequence[Polynomial]) -> dict[str, Polynomial] | None:
     return result
 
 
+def combination_weights(target: Polynomial, parts: Sequence[Polynomial]) -> list[fmpq]:
+    """Weights with Σ weight·part = target, if there are any, by sparse Gaussian elimination.
+
+    The pivots are the monomials of highest degree, so any difference is left in the lowest terms.
+    """
+    # A row is a combination of the parts. It holds its terms, and its weights under integer keys.
+    Combination = dict[Monomial | int, fmpq]
+    rows: dict[Monomial, Combination] = {}
+
+    def reduced(row: Combination) -> Combination:
+        for pivot, other in rows.items():
+            if ratio := row.get(pivot, fmpq()) / other[pivot]:
+                for key, c in other.items():
+                    row[key] = row.get(key, fmpq()) - ratio * c
+        return row
+
+    for k, part in enumerate(parts):
+        row = reduced(dict([*part.terms.items(), (k, fmpq(1))]))
+        if monomials := [m for m, c in row.items() if c and isinstance(m, tuple)]:
+            rows[max(monomials, key=len)] = row
+    rest = reduced(dict(list(target.terms.items())))
+    return [-rest.get(k, fmpq()) for k in range(len(parts))]
+
+
 def dependencies(
     columns: Mapping[Monomial, Polynomial], span: Iterable[Polynomial]
 ) -> list[Polynomial]:

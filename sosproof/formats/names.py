@@ -13,7 +13,7 @@ class Names:
 
     def fresh(self, name: str) -> str:
         stem = self.spell(name)
-        candidates = (stem + f"_{n}" * (n > 1) for n in count(1))
+        candidates = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
         found = next(c for c in candidates if c not in self.taken and not self.reserved(c))
         self.taken.add(found)
         return found

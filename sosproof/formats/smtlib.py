@@ -92,7 +92,7 @@ class _Writer:
     def polynomial(self, p: Polynomial) -> str:
         terms = []
         for m in printing.ordered(p.terms):
-            coefficient = [_number(p.terms[m])] * (p.terms[m] != 1)
+            coefficient = [] if p.terms[m] == 1 else [_number(p.terms[m])]
             terms.append(_apply("*", coefficient + [self.symbols[x] for x in m], "1"))
         return _apply("+", terms, "0")
 

@@ -223,7 +223,7 @@ class _Sheet:
         """Whether the first row counts the columns, and is unlike the data."""
         row = self.rows[0]
         indexed = not row.cells[0]
-        below = [r.cells[indexed:] for r in self.rows[1:SAMPLE]]
+        below = [r.cells[1:] if indexed else r.cells for r in self.rows[1:SAMPLE]]
         if not _counts_columns(row) or not below:
             return False
         if any(cell.lstrip("-").isdigit() for found in below for cell in found):
@@ -309,12 +309,12 @@ class _Sheet:
     def note(self, kind: str, lines: list[int]) -> None:
         if lines:
             listed = brief(", ".join(map(str, lines[:30])), 60)
-            self.notes.append(f"skipped the {kind} line{'s' * (len(lines) > 1)} {listed}")
+            self.notes.append(f"skipped the {kind} line{'s' if len(lines) > 1 else ''} {listed}")
 
 
 def _counts_columns(row: Row) -> bool:
     """Whether it is 0, 1, 2, ..., as pandas names bare columns, perhaps after its index."""
-    cells = row.cells[not row.cells[0] :]
+    cells = row.cells if row.cells[0] else row.cells[1:]
     return cells == list(map(str, range(len(cells))))
 
 

@@ -66,7 +66,8 @@ def by_hand(
 
 def gram(basis: Iterable[object], matrix: Any) -> list[tuple[object, Polynomial]]:
     """zᵀAz as a list of weighted squares, for `by_hand`. Its numbers may hold roots."""
-    from sosproof.lemmas.semidefinite import sum_of_squares, symmetric
+    from sosproof.exact.factoring import sum_of_squares
+    from sosproof.exact.matrices import symmetric
 
     context = Context()
     z = list(map(context.polynomial, basis))

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, variables_of
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variables_of
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.relation import linked
 from sosproof.core.kernel import Assume, Instance, Theorem
 from sosproof.core.syntax import Reader, is_list
 from sosproof.errors import InputError
@@ -116,11 +117,12 @@ class Context(Facts):
             raise WrongStep(f"{brief(claim)} is not among the hypotheses")
         names = claim.variables
         near = [g for g in self.known if g.variables <= names]
-        linked = self._linked(names)
-        if len(linked) > len(near):
+        # A claim with no variable can follow only from a contradiction, which may be anywhere.
+        related = linked(names, self.known) if names else list(self.known)
+        if len(related) > len(near):
             with suppress(WrongStep):
                 return self.searched(claim, near, degree)
-        return self.searched(claim, linked, degree)
+        return self.searched(claim, related, degree)
 
     def searched(self, claim: Relation, given: Sequence[Hypothesis], degree: int | None) -> Theorem:
         """By the prover, from some of the known relations."""
@@ -193,22 +195,14 @@ class Context(Facts):
         for assumption in reader.assumptions:
             self.add(assumption)
 
-    def _linked(self, names: frozenset[str]) -> list[Hypothesis]:
-        """The known relations that share a variable with these names, directly or not."""
-        while True:
-            linked = [g for g in self.known if not g.variables.isdisjoint(names) or not names]
-            if (more := names.union(*(g.variables for g in linked))) == names:
-                return linked
-            names = more
-
     def _spelled(self, source: object) -> object:
         if isinstance(source, list | tuple):
             return list(map(self._spelled, source))
         return symbols.spelled(source, self.parameters) if isinstance(source, str) else source
 
 
-def _entries(name: str, value: object, index: tuple[int, ...] = ()) -> dict[str, object]:
+def _entries(name: str, value: object, index: tuple[str, ...] = ()) -> dict[str, object]:
     if not is_list(value):
-        return {f"{name}[{','.join(map(str, index))}]" if index else name: value}
-    parts = (_entries(name, part, (*index, i)) for i, part in enumerate(value))
+        return {Variable(name, index).name: value}
+    parts = (_entries(name, part, (*index, str(i))) for i, part in enumerate(value))
     return {key: entry for part in parts for key, entry in part.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 from flint import fmpq
 
@@ -12,10 +12,10 @@ from sosproof.core.algebra.division import BOOLEAN, Rule, divide, square_rule
 from sosproof.core.algebra.polynomial import powers, variable
 from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Assume, Identity, Multiple, Term, Theorem
+from sosproof.exact.linear import combination_weights
 from sosproof.exact.terms import ONE, squares
 from sosproof.lemmas import symbols
 from sosproof.lemmas.steps import WrongStep, checked, relation_of, weighted
-from sosproof.lemmas.weights import guesses
 
 BOOLEAN_TERMS = 64  # up to here, a polynomial is squared to see whether it is boolean
 
@@ -25,8 +25,8 @@ Justification = tuple[list[Term], list[Theorem]]  # terms, and the theorems that
 class Facts:
     """Hypotheses and theorems, by what they say. A hypothesis is assumed when it is first used."""
 
-    def __init__(self, parameters: Iterable[str] = ()) -> None:
-        self.parameters = frozenset(parameters)
+    def __init__(self) -> None:
+        self.parameters = frozenset[str]()
         self.known: dict[Hypothesis, Theorem | None] = {}
         self.normal: dict[Hypothesis, Hypothesis] = {}
         self.rules: dict[str, Rule] = {}  # x² = a·x + b, as for booleans and roots
@@ -102,7 +102,7 @@ class Facts:
         relations = list(map(relation_of, by))
         parts = [self.reduced(r.polynomial)[0] for r in relations]
         failures = []
-        for weights in guesses(self.reduced(claim.polynomial)[0], parts):
+        for weights in _candidate_weights(self.reduced(claim.polynomial)[0], parts):
             cited = [(w, r, t) for w, r, t in zip(weights, relations, by, strict=True) if w]
             rest, (terms, used) = self.reduced(
                 claim.polynomial - total(r.polynomial * w for w, r, _ in cited)
@@ -170,6 +170,16 @@ class Facts:
             self.add(relation)
         if positive is not None:
             self.reciprocals[name], self.equations[name] = positive, symbols.definition(name)[0]
+
+
+def _candidate_weights(target: Polynomial, parts: Sequence[Polynomial]) -> Iterator[list[fmpq]]:
+    """The likeliest first. If the parts are independent, an exact solution is among them."""
+    yield [fmpq(1)] * len(parts)
+    if len(parts) == 1:  # the commonest ratios, so that one wrong term does not hide the weight
+        ratios = Counter(target.terms.get(m, fmpq()) / c for m, c in parts[0].terms.items())
+        yield from ([ratio] for ratio, _ in ratios.most_common(4) if ratio)
+    if parts:
+        yield combination_weights(target, parts)
 
 
 def _divided(p: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:

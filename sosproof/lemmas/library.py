@@ -217,11 +217,12 @@ def _holder_by_doubling(rows: Sequence[Weighted], q: int) -> list[Term]:
             high >= low**2,
             tuple(squares([(1, a**k - b**k)], s, t) for (_, a, s), (_, b, t) in pairs),
         )
-        signs = [Identity(high >= 0, (squares([(1, low)]), times(1, gap)))]
+        sign = Identity(high >= 0, (squares([(1, low)]), times(1, gap)))
         # highʳ − low²ʳ is the gap times a geometric sum.
         for j in range(r):
             root = size ** ((q - q // k) // 2) * high ** (j // 2) * low ** (r - 1 - j)
-            terms.append(squares([(1, root)], gap, *signs[: j % 2]))
+            premises = (gap, sign) if j % 2 else (gap,)
+            terms.append(squares([(1, root)], *premises))
     return terms
 
 
@@ -267,7 +268,8 @@ def _am_gm_powers(xs: Sequence[Signed]) -> Step:
         last, values = xs[k - 1], [p for p, _ in xs[:k]]
         share = fmpq(1, k * (k - 1))
         terms = [term for x in xs[: k - 1] for term in _tangent(x, last, k, share, [])]
-        terms += [times(1, step, last[1])] * (k > 2)
+        if k > 2:
+            terms.append(times(1, step, last[1]))
         step = Identity(product(values) <= total(p**k for p in values) / k, tuple(terms))
     return step
 

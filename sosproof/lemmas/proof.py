@@ -118,7 +118,7 @@ class Proof(NotebookDisplay):
         try:
             yield
         except WrongStep as error:
-            label = f"step {self._steps}" + f" ({name})" * bool(name)
+            label = f"step {self._steps} ({name})" if name else f"step {self._steps}"
             raise WrongStep(error.cause, error.residual, error.counterexample, label) from None
 
 

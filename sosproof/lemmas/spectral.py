@@ -7,7 +7,7 @@ from flint import fmpq, fmpq_mat
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Polynomial, fraction, total
-from sosproof.core.algebra.matrices import quadratic_form
+from sosproof.core.algebra.matrices import diagonal, quadratic_form
 from sosproof.core.algebra.numbers import binary, short_decimal, simplest
 from sosproof.core.algebra.polynomial import indexed
 from sosproof.core.kernel import Identity, Product, Theorem
@@ -33,7 +33,7 @@ def spectral_bounds(A: object, v: object = None) -> SpectralBounds:
     """For a symmetric matrix. A bound is the eigenvalue itself if that is a short fraction, and
     is otherwise within 10⁻⁸·‖A‖ of it.
     """
-    from sosproof.lemmas.semidefinite import symmetric
+    from sosproof.exact.matrices import symmetric
 
     context, matrix = Context(), symmetric("the matrix", A)
     side = matrix.nrows()
@@ -48,16 +48,17 @@ def spectral_bounds(A: object, v: object = None) -> SpectralBounds:
 def _least(v: list[Polynomial], matrix: fmpq_mat) -> tuple[fmpq, Identity]:
     import numpy as np
 
-    from sosproof.lemmas.semidefinite import scaled_floats, shifted, sum_of_squares
+    from sosproof.exact.factoring import sum_of_squares
+    from sosproof.exact.matrices import scaled_floats
 
     floats, unit = scaled_floats(matrix)
     spectrum = np.linalg.eigvalsh(floats)
     least = binary(spectrum[0]) * unit
     room = binary(np.abs(spectrum).max() or 1) * unit / 10**9
     exact = simplest(least - room / 1000, least + room / 1000)
-    bounds = [exact] * (exact.height_bits() <= SHORT_BITS)
+    bounds = [exact] if exact.height_bits() <= SHORT_BITS else []
     for bound in (*bounds, short_decimal(least - 9 * room, least - room)):
-        if (sigma := sum_of_squares(v, shifted(matrix, -bound))) is not None:
+        if (sigma := sum_of_squares(v, matrix - diagonal([bound] * len(v)))) is not None:
             break
     assert sigma is not None, "eigenvalues of symmetric matrices are computed stably"
     claim = quadratic_form(v, matrix) >= bound * total(p * p for p in v)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -93,7 +94,7 @@ def sqrt(value: object) -> Parameter:
         variable(f"sqrt({prime})") ** (power % 2) * prime ** (power // 2)
         for prime, power in whole.factor()
     ]
-    return Parameter(product(factors) * fmpq(bool(whole), p.constant.q))
+    return Parameter(product(factors) / p.constant.q if whole else p)
 
 
 def reciprocal(p: Polynomial) -> Polynomial:
@@ -150,11 +151,14 @@ def defined(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
     return sorted({x for thing in things for x in thing.variables if x.startswith(("1/", "sqrt("))})
 
 
+# A certificate holds only names, so a name must spell out its definition. It is parsed once, here.
+@lru_cache(maxsize=1 << 12)
 def radicand(name: str) -> fmpz | None:
     """r, if the name is `sqrt(r)`."""
     return fmpz(match[1]) if (match := ROOT_NAME.fullmatch(name)) else None
 
 
+@lru_cache(maxsize=1 << 12)
 def denominator(name: str) -> Polynomial | None:
     """p, if the name is `1/p`."""
     return polynomial(spelled(name[2:])) if name.startswith("1/") else None

@@ -93,15 +93,18 @@ def bounds(optima: Mapping[int, Optimum], ax: Axes | None = None) -> Axes:
     proved: dict[int, Fraction] = {}
     attained = []
     for degree, optimum in sorted(optima.items()):
-        bound, value = (optimum.lower_bound, optimum.upper_bound)[:: -1 if is_maximum else 1]
-        proved |= {} if bound is None else {degree: bound}
-        attained += [] if value is None else [float(value)]
+        low, high = optimum.lower_bound, optimum.upper_bound
+        bound, value = (high, low) if is_maximum else (low, high)
+        if bound is not None:
+            proved[degree] = bound
+        if value is not None:
+            attained.append(float(value))
     ax = prepared(ax, "degree of the proof", "maximum" if is_maximum else "minimum")
     ax.plot(list(proved), list(map(float, proved.values())), "o-", label="proved bound")
     if attained:
         best = max(attained) if is_maximum else min(attained)
         ax.axhline(best, color=GREY, linestyle="--", label="best value found")
-    ax.set_xticks(list(optima), [f"{d}" + "\nno bound" * (d not in proved) for d in optima])
+    ax.set_xticks(list(optima), [str(d) if d in proved else f"{d}\nno bound" for d in optima])
     ax.legend(frameon=False)
     return ax
 

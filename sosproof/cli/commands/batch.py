@@ -90,7 +90,9 @@ def batch(
         for key, answer in results.items():
             click.echo(f"{key}: {answer.status}: {_summary(answer)}")
         totals = [f"{counts[status]:,} {status}" for status in Status if counts[status]]
-        click.echo(", ".join(totals + [f"{len(todo.pending):,} not finished"] * interrupted))
+        if interrupted:
+            totals.append(f"{len(todo.pending):,} not finished")
+        click.echo(", ".join(totals))
     if interrupted:
         advice = "run the same command to go on" if output else "with -o, a batch can be resumed"
         click.echo(f"interrupted: {advice}", err=True)
@@ -124,7 +126,7 @@ def _read(task: str, source: str, lines: bool) -> list[tuple[str, Problem]]:
     try:
         return [("", read_problem(task, [source], []))]
     except InputError as error:
-        hint = "\nIf each line is a problem of its own, add --lines" * from_file
+        hint = "\nIf each line is a problem of its own, add --lines" if from_file else ""
         raise type(error)(f"{error}{hint}") from None
 
 

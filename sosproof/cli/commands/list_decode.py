@@ -154,7 +154,9 @@ def _fields(model: Any, names: list[str], mean: bool) -> dict[str, Any]:
 def _text(fields: dict[str, Any]) -> str:
     # A header could hold the terminal's own control codes.
     head = [name if name.isprintable() else ascii(name) for name in fields["features"]]
-    rows = [["inliers", *head, *["intercept"] * ("intercepts" in fields)]]
+    if "intercepts" in fields:
+        head.append("intercept")
+    rows = [["inliers", *head]]
     for k, candidate in enumerate(fields["candidates"]):
         numbers = [*candidate, *fields.get("intercepts", [])[k : k + 1]]
         rows.append([str(len(fields["inliers"][k])), *(f"{x:.6g}" for x in numbers)])

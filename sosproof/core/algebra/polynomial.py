@@ -278,9 +278,9 @@ def _whole(exponent: Polynomial) -> int:
     return int(exponent.constant.p)
 
 
-def collect(pairs: Iterable[tuple[Monomial, fmpq]], decimal: str = "") -> Polynomial:
+def collect(pairs: Iterable[tuple[Monomial, fmpq]]) -> Polynomial:
     """Add up terms, whose monomials must be sorted."""
-    return _adopt(terms.include({}, pairs), decimal)
+    return _adopt(terms.include({}, pairs))
 
 
 def total(summands: Iterable[object]) -> Polynomial:

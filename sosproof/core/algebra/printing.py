@@ -36,7 +36,7 @@ def number(value: fmpq) -> str:
     for places in range(1, min(len(ratio), MAX_PLACES + 1)):
         if (scaled := value * fmpz(10) ** places).q == 1:
             digits = str(abs(scaled)).zfill(places + 1)
-            text = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
+            text = f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:]}"
             return min(ratio, text, key=len)
     return ratio
 
@@ -95,8 +95,10 @@ def polynomial(terms: Terms, ends: int | None = None) -> str:
         del monomials[ends:-ends]
     for factors in monomials:
         size = abs(terms[factors])
-        parts = [number(size)] * (size != 1 or not factors) + [monomial(factors)] * bool(factors)
-        pieces += ["-" if terms[factors] < 0 else "+", "*".join(parts)]
+        text = monomial(factors)
+        if size != 1:
+            text = f"{number(size)}*{text}" if factors else number(size)
+        pieces += ["-" if terms[factors] < 0 else "+", text]
     if not pieces:
         return "0"
     return pieces[0].strip("+") + " ".join(pieces[1:])

@@ -106,7 +106,7 @@ class Theorem(Composable, NotebookDisplay):
     def __repr__(self) -> str:
         given = brief(", ".join(sorted(map(brief, self.hypotheses), key=natural)), 400)
         names = brief(", ".join(sorted(self.parameters, key=natural)))
-        fixed = f", for fixed {names}" * bool(names)
+        fixed = f", for fixed {names}" if names else ""
         return f"{given} ⊢ {brief(self.conclusion, 400)}{fixed}".lstrip()
 
 

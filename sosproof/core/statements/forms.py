@@ -1,7 +1,7 @@
 """A sample's moments as exact forms in a direction v, and what certificates say of them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import reduce
 from itertools import combinations_with_replacement
 from math import comb, factorial, prod
@@ -41,7 +41,8 @@ def monomials(dimension: int, degree: int) -> list[Monomial]:
     return list(combinations_with_replacement(names, degree))
 
 
-def multinomial(monomial: Monomial) -> int:
+def multinomial(monomial: Sequence[Hashable]) -> int:
+    """The number of distinct orders of its factors."""
     return factorial(len(monomial)) // prod(map(factorial, Counter(monomial).values()))
 
 

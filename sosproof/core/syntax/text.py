@@ -239,7 +239,7 @@ class _Parser(Tokens):
             self.fail(f"{token} is ambiguous beside the variable {e[0]}; use '*', or a power of 10")
         if self.peek(1) == "(" and not _is_number(token):
             if token.lower() in FUNCTIONS:
-                root = f"; {HINTS['√']}" * (token.lower() == "sqrt")
+                root = f"; {HINTS['√']}" if token.lower() == "sqrt" else ""
                 self.fail(f"{token}(...) is not a polynomial{root}")
             if token not in self.plain_names:
                 self.fail(f"functions are not supported; for a product, write {token}*(...)")

@@ -70,7 +70,7 @@ class Tokens:
         match = next(islice(matches, self.at if at is None else at, None), None)
         place = match.start() if match else len(self.text.rstrip())
         start = max(0, place - 50)
-        before = "..." * (start > 0) + self.text[start:place]
-        after = self.text[place : place + 25] + "..." * (place + 25 < len(self.text))
+        before = ("..." if start else "") + self.text[start:place]
+        after = self.text[place : place + 25] + ("..." if place + 25 < len(self.text) else "")
         line = "".join(c if c.isprintable() else " " for c in before + after)
         raise kind(f"{cause}\n    {line}\n    {' ' * len(before)}^") from None

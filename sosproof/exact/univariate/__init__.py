@@ -7,9 +7,10 @@ from flint import fmpq
 from sosproof.core.algebra import CONTRADICTION, Relation, Sign, compare, variables_of
 from sosproof.core.algebra.univariate import dense
 from sosproof.core.kernel import Assume, Cases, Step, derive
+from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ZERO, ex_falso
 from sosproof.exact.univariate.cells import Cells
-from sosproof.exact.univariate.intervals import Fact, Interval
+from sosproof.exact.univariate.intervals import Interval
 
 __all__ = ["decide"]
 
@@ -31,8 +32,8 @@ def decide(
     if len(names) > 1:
         return None
     (name,) = names
-    facts: list[Fact] = [
-        (g, premise)
+    facts = [
+        Fact(g, premise)
         for g, premise in zip(hypotheses, premises, strict=True)
         if isinstance(g, Relation) and g.variables <= {name}
     ]
@@ -44,7 +45,7 @@ def decide(
     denials = {}
     for symbol in NEGATIONS[claim.sign]:
         denial = compare(claim.polynomial, symbol, ZERO)
-        denials[symbol] = Cells(name, [*facts, (denial, Assume(denial))])
+        denials[symbol] = Cells(name, [*facts, Fact.assumed(denial)])
     if solutions := [point for cells in denials.values() for point in cells.solutions()]:
         points = [point for point in solutions if point is not None]
         if not points or len(facts) < len(premises):
@@ -60,7 +61,7 @@ def decide(
 
 def _on_interval(name: str, claim: Relation, facts: Sequence[Fact]) -> Step | None:
     interval = Interval(name)
-    for g, proof in facts:
-        if g.sign is not Sign.ZERO and g.degree in (1, 2):
-            interval = interval.within(dense(g.polynomial), proof)
+    for fact in facts:
+        if not fact.is_equation and fact.relation.degree in (1, 2):
+            interval = interval.within(dense(fact.polynomial), fact.step)
     return next(filter(None, (wider.prove(claim) for wider in interval.supersets())), None)

@@ -9,8 +9,9 @@ from flint import fmpq, fmpq_poly
 from sosproof.core.algebra import Relation, Sign, compare
 from sosproof.core.algebra.univariate import X, dense, sparse
 from sosproof.core.kernel import Assume, Cases, Multiple, Step, Term
+from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ONE, ZERO, contradiction, times
-from sosproof.exact.univariate.intervals import Fact, Interval
+from sosproof.exact.univariate.intervals import Interval
 from sosproof.exact.univariate.roots import Roots
 
 ALLOWED = {Sign.NONNEGATIVE: {0, 1}, Sign.POSITIVE: {1}, Sign.ZERO: {0}}
@@ -24,8 +25,8 @@ class Cells:
     """
 
     def __init__(self, name: str, facts: Sequence[Fact]) -> None:
-        self.name, self.facts = name, sorted(facts, key=lambda fact: fact[0].degree)
-        polynomials = [dense(relation.polynomial) for relation, _ in self.facts]
+        self.name, self.facts = name, sorted(facts, key=lambda fact: fact.relation.degree)
+        polynomials = [dense(fact.polynomial) for fact in self.facts]
         irreducible = {tuple(h.coeffs()): h for g in polynomials for h, _ in g.factor()[1]}.values()
         self.samples = Roots.of(prod(irreducible, start=X**0)).separators
         self.minimal = [
@@ -38,7 +39,7 @@ class Cells:
         return [
             self._point(cell)
             for cell, signs in enumerate(zip(*self.signs, strict=True))
-            if all(s in ALLOWED[r.sign] for s, (r, _) in zip(signs, self.facts, strict=True))
+            if all(s in ALLOWED[f.relation.sign] for s, f in zip(signs, self.facts, strict=True))
         ]
 
     def refutation(self) -> Step:
@@ -59,12 +60,12 @@ class Cells:
 
     def _refute(self, first: int, last: int, interval: Interval) -> Step:
         """Between two samples. The outermost samples stand for the ends of the line."""
-        for (relation, proof), signs in zip(self.facts, self.signs, strict=True):
+        for fact, signs in zip(self.facts, self.signs, strict=True):
             seen = set(signs[2 * first : 2 * last + 1])
-            if not seen & ALLOWED[relation.sign] and not seen >= {-1, 1}:
+            if not seen & ALLOWED[fact.relation.sign] and not seen >= {-1, 1}:
                 side = max(seen, key=abs) or -1
-                opposite = compare(side * relation.polynomial, ">=" if 0 in seen else ">", ZERO)
-                return _clash(times(1, _proved(interval, opposite)), relation, proof, side)
+                opposite = compare(side * fact.polynomial, ">=" if 0 in seen else ">", ZERO)
+                return _clash(times(1, _proved(interval, opposite)), fact, side)
         if last == first + 1:
             return self._at_root(first, interval)
         middle = (first + last) // 2
@@ -80,25 +81,25 @@ class Cells:
         h = self.minimal[k]
         root = sparse(h, self.name)
         # A fact that fails just at the root is strict, and vanishes there.
-        relation, proof, _ = self._failing(2 * k + 1)
-        quotient = sparse(dense(relation.polynomial) // h, self.name)
-        branches = [("=", _clash(Multiple(-quotient, Assume(root == 0)), relation, proof, -1))]
+        fact, _ = self._failing(2 * k + 1)
+        quotient = sparse(dense(fact.polynomial) // h, self.name)
+        branches = [("=", _clash(Multiple(-quotient, Assume(root == 0)), fact, -1))]
         for cell in (2 * k, 2 * k + 2):
-            relation, proof, side = self._failing(cell)
+            fact, side = self._failing(cell)
             direction = _sign(h(self.samples[cell // 2]))
-            rest, powers = side * dense(relation.polynomial), []
+            rest, powers = side * dense(fact.polynomial), []
             while not rest % h:
                 rest //= direction * h
                 powers.append(Assume(direction * root > 0))
             term = times(1, _proved(interval, sparse(rest, self.name) > 0), *powers)
-            branches.append((">" if direction > 0 else "<", _clash(term, relation, proof, side)))
+            branches.append((">" if direction > 0 else "<", _clash(term, fact, side)))
         return Cases(root, tuple(branches))
 
-    def _failing(self, cell: int) -> tuple[Relation, Step, int]:
+    def _failing(self, cell: int) -> tuple[Fact, int]:
         return next(
-            (relation, proof, signs[cell])
-            for (relation, proof), signs in zip(self.facts, self.signs, strict=True)
-            if signs[cell] not in ALLOWED[relation.sign]
+            (fact, signs[cell])
+            for fact, signs in zip(self.facts, self.signs, strict=True)
+            if signs[cell] not in ALLOWED[fact.relation.sign]
         )
 
 
@@ -112,7 +113,7 @@ def _proved(interval: Interval, claim: Relation) -> Step:
     return step
 
 
-def _clash(term: Term, relation: Relation, proof: Step, side: int) -> Step:
+def _clash(term: Term, fact: Fact, side: int) -> Step:
     """−1 >= 0, from a fact about g and a term equal to side·g, one of them strict."""
-    fact = Multiple(ONE * -side, proof) if relation.sign is Sign.ZERO else times(1, proof)
-    return contradiction(term, fact)
+    opposite = Multiple(ONE * -side, fact.step) if fact.is_equation else times(1, fact.step)
+    return contradiction(term, opposite)

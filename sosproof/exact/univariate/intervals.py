@@ -14,8 +14,6 @@ from sosproof.exact.terms import squares
 from sosproof.exact.univariate.coefficients import End, odd_part
 from sosproof.exact.univariate.lukacs import PLAIN, UV, Factor, U, V, decompose, factors
 
-Fact = tuple[Relation, Step]  # a relation, and its proof
-
 
 @dataclass(frozen=True)
 class Interval:

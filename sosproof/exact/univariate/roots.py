@@ -21,7 +21,7 @@ class Roots:
 
     def __init__(self, f: fmpq_poly, near: Roots | None = None) -> None:
         self.f = f
-        self.zero = [acb(0)] * (not f[0])
+        self.zero = [] if f[0] else [acb(0)]
         rest = f.right_shift(len(self.zero))
         # An even polynomial has half the degree in x².
         self.is_even = not any(rest.coeffs()[1::2])

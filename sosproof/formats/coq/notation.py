@@ -64,7 +64,7 @@ def integer(n: fmpz) -> str:
 
 
 def number(value: fmpq) -> str:
-    return integer(value.p) + f" / {integer(value.q)}" * (value.q != 1)
+    return integer(value.p) if value.q == 1 else f"{integer(value.p)} / {integer(value.q)}"
 
 
 def polynomial(p: Polynomial, names: Mapping[str, str]) -> str:
@@ -74,9 +74,9 @@ def polynomial(p: Polynomial, names: Mapping[str, str]) -> str:
     pieces = []
     for monomial in printing.ordered(p.terms):
         c = p.terms[monomial]
-        factors = [names.get(x, "0") + f" ^ {k}" * (k > 1) for x, k in powers(monomial)]
-        size = [number(abs(c))] * (abs(c) != 1 or not factors)
-        pieces.append("-" * (c < 0) + " * ".join(size + factors))
+        factors = [names.get(x, "0") + (f" ^ {k}" if k > 1 else "") for x, k in powers(monomial)]
+        size = [] if abs(c) == 1 and factors else [number(abs(c))]
+        pieces.append(("-" if c < 0 else "") + " * ".join(size + factors))
     while len(pieces) > RUN:
         pieces = [f"({_sum(pieces[i : i + RUN])})" for i in range(0, len(pieces), RUN)]
     return _sum(pieces)

@@ -102,7 +102,7 @@ class _Proof:
         self.conclusion = file.proved[step].conclusion
         variables, self.hypotheses = file.binders(step)
         self.names = {x: file.variables[x] for x in variables}
-        self.bound = f" ({' '.join(self.names.values())} : R)" * bool(variables)
+        self.bound = f" ({' '.join(self.names.values())} : R)" if variables else ""
 
     def lemma(self) -> str:
         match step := self.step:

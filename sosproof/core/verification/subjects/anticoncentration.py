@@ -19,7 +19,8 @@ from sosproof.errors import InputError, InvalidCertificate, TooLarge
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> dict[str, object]:
     require(data is None, "it is about a law, and not about any data")
     is_mapped = "covariance" in subject
-    require_fields(subject, "law eta rho c coefficients" + " covariance low high" * is_mapped)
+    of_the_map = "covariance low high" if is_mapped else ""
+    require_fields(subject, f"law eta rho c coefficients {of_the_map}")
     eta, rho = (number(subject, name, positive=True) for name in ("eta", "rho"))
     f, c = fmpq_poly(numbers(subject["coefficients"])), number(subject, "c")
     require_room(0, len(f))

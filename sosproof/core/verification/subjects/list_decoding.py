@@ -81,7 +81,7 @@ def _rows(subject: Subject, s: Statement, data: Any) -> list[Sequence[fmpq]]:
     if isinstance(data, tuple) and len(data) == 2:
         X = exact_table("X", data[0])
         data = np.hstack([X, exact_table("y", data[1], len(X), 1)])
-    ones = [fmpq(1)] * (subject["intercept"] == "yes")
+    ones = [fmpq(1)] if subject["intercept"] == "yes" else []
     rows = [[*row[:-1], *ones, row[-1]] for row in same_table(subject, data).tolist()]
     shape = len(rows), len(rows[0]) - 1
     require(shape == (s.samples, s.dimension), "its subject's sizes are not those of the data")

@@ -1,0 +1,28 @@
+"""Exact symmetric matrices: from a user's input, and to floating point."""
+
+from math import ceil
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from sosproof._arrays import Floats
+from sosproof.core.algebra.data import exact_table, floats
+from sosproof.core.algebra.numbers import log2
+from sosproof.errors import InputError
+
+
+def symmetric(name: str, matrix: object, side: int | None = None) -> fmpq_mat:
+    """Read a symmetric matrix. Mirror entries that differ by float rounding alone are averaged."""
+    table = exact_table(name, matrix, side, side)
+    if table.shape != table.T.shape:
+        raise InputError(f"{name} must be square, but its shape is {table.shape}")
+    if np.abs(table - table.T).max() * 10**14 > np.abs(table).max():
+        raise InputError(f"{name} must be symmetric")
+    return fmpq_mat(((table + table.T) / 2).tolist())
+
+
+def scaled_floats(matrix: fmpq_mat) -> tuple[Floats, fmpq]:
+    """The matrix divided by a power of 4 near its largest entry, and that power."""
+    largest = max(map(abs, matrix.entries()))
+    unit = fmpq(4) ** ceil(log2(largest) / 2) if largest else fmpq(1)
+    return floats(matrix / unit), unit
