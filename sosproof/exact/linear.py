@@ -18,10 +18,12 @@ class SquareSystem(Generic[Row]):
 
     def __init__(self, columns: Sequence[Mapping[Row, fmpq]], rows: Sequence[Row]) -> None:
         self.columns = columns
-        users: dict[Row, list[int]] = {row: [] for row in rows}
+        # Most columns are a single entry, which takes whatever the others leave in its row.
+        self.single = {row: j for j, c in enumerate(columns) if len(c) == 1 for row in c}
+        users: dict[Row, list[int]] = {row: [] for row in rows if row not in self.single}
         height = [0] * len(columns)
         for j, column in enumerate(columns):
-            for row in column:
+            for row in column if len(column) > 1 else ():
                 if row in users:
                     users[row].append(j)
                     height[j] += 1
@@ -65,6 +67,9 @@ class SquareSystem(Generic[Row]):
                 assign(j, weight)
         for j, row in reversed(self.last):
             assign(j, residual[row] / self.columns[j][row])
+        for row, j in self.single.items():
+            if left := residual.pop(row, None):
+                weights[j] = left / self.columns[j][row]
         return None if any(residual.values()) else weights
 
 

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import daxpy
 
 from sosproof.sdp.blocks import Floats
 from sosproof.sdp.interior.cone import Cone, join
@@ -96,19 +97,19 @@ def _step(
     direction, shares = -gradient, []
     for move, change, curvature in reversed(memory):
         shares.append(move @ direction / curvature)
-        direction -= shares[-1] * change
+        direction = daxpy(change, direction, a=-shares[-1])
     direction = scaled(direction)
     if memory:
         direction *= memory[-1][2] / (memory[-1][1] @ scaled(memory[-1][1]))
     for (move, change, curvature), share in zip(memory, reversed(shares), strict=True):
-        direction += (share - change @ direction / curvature) * move
+        direction = daxpy(move, direction, a=share - change @ direction / curvature)
     for _ in range(12):
-        new_value, new_gradient = misfit(point + direction)
+        new_value, new_gradient = misfit(moved := point + direction)
         if new_value <= value + 1e-4 * (gradient @ direction):
             change = new_gradient - gradient
             if (curvature := float(direction @ change)) > 0:
                 memory.append((direction, change, curvature))
-            return point + direction, new_value, new_gradient
+            return moved, new_value, new_gradient
         direction /= 4
     memory.clear()
     return point, value, gradient

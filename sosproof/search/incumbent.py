@@ -49,7 +49,7 @@ class Incumbent:
         self.explored = False
         self.atoms = 0  # how many minimisers some optimal moments were made of, if they were flat
         self.certain = False  # whether those moments could show every minimiser
-        self.isolated = False  # whether each listed minimiser is
+        self._points: list[Floats] = []  # the listed minimisers, in scaled variables
         self.recedes = False  # whether f falls farther out than its lowest minimum
         self._seen = inf
         self._values: dict[bytes, tuple[fmpq, dict[str, float]] | None] = {}
@@ -210,17 +210,21 @@ class Incumbent:
                 ):
                     kept.append(point)
                     listed.append(found[1])
-            self._listed, self.isolated = (key, listed), all(map(self.problem.is_isolated, kept))
+            self._listed, self._points = (key, listed), kept
         if not self._listed[1] and self.upper == self.lower:
             nearest = {x: approximate(value) for x, value in self.point.items()}
             if abs(self.gap(self.f.at({x: binary(v) for x, v in nearest.items()}))) <= CLOSED_GAP:
                 return [nearest]
         return self._listed[1]
 
+    def is_isolated(self) -> bool:
+        """Whether each listed minimiser is."""
+        return all(map(self.problem.is_isolated, self._points))
+
     def is_flat(self) -> bool:
         """Whether the list of minimisers is complete."""
         counted = self.certain and self.minimizers() and len(self._listed[1]) == self.atoms
-        return bool(counted and self.isolated and self.problem.is_compact)
+        return bool(counted and self.is_isolated() and self.problem.is_compact)
 
     def unit(self, value: fmpq) -> fmpq:
         """What gaps are relative to: the value, or f's variation if a constant makes that less."""

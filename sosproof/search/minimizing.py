@@ -192,7 +192,9 @@ class MinimumSearch:
             known = len(incumbent.minimizers())
             incumbent.explore(64)
             # Minimisers that are not isolated may well have no end.
-            if not (known < len(incumbent.minimizers()) < MAX_MINIMIZERS and incumbent.isolated):
+            if not (
+                known < len(incumbent.minimizers()) < MAX_MINIMIZERS and incumbent.is_isolated()
+            ):
                 break
 
     @cached_property

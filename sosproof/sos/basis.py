@@ -213,16 +213,23 @@ class MonomialBasis:
         return [x for k, x in enumerate(scope.names) if x in booleans and _is_free(scope.bounds, k)]
 
     def _moments(self, count: Callable[[DegreeBounds], int], given: bool) -> int:
-        def within(clique: Clique) -> int:
-            bounds = self._scope(clique, self.degree, *(limit for _, limit in self.limits)).bounds
+        @cache  # most cliques are alike
+        def within(caps: tuple[int, ...], groups: tuple[int, ...]) -> int:
+            rooms = tuple(limit for _, limit in self.limits)
             if given:
-                return count(bounds)
-            side = count(self._scope(clique, self.degree // 2, *bounds.rooms).bounds)
-            doubled = replace(bounds, caps=tuple(2 * c for c in bounds.caps))
+                return count(DegreeBounds(self.degree, caps, groups, rooms))
+            side = count(DegreeBounds(self.degree // 2, caps, groups, rooms))
+            doubled = DegreeBounds(self.degree, tuple(2 * c for c in caps), groups, rooms)
             return min(side * (side + 1) // 2, count(doubled))
 
+        def of(clique: Clique) -> int:
+            names = sorted(clique)
+            groups = (group.get(x, len(self.limits)) for x in names)
+            return within(tuple(map(self.caps.__getitem__, names)), tuple(groups))
+
+        group = {x: k for k, (members, _) in enumerate(self.limits) for x in members}
         cliques = self.cliques or self._everything
-        return sum(map(within, cliques)) - sum(within(a & b) for a, b in pairwise(cliques))
+        return sum(map(of, cliques)) - sum(of(a & b) for a, b in pairwise(cliques))
 
     def _degree_left(self, relation: Hypothesis | None) -> list[int]:
         """What a relation leaves of the degree, and of each group's."""

@@ -72,7 +72,7 @@ class Rewriting:
     equations: Mapping[str | Monomial, Fact]  # of each rule's variable, and of each generator
 
     def __call__(self, p: Polynomial) -> Polynomial:
-        return divide(self.ideal.divide(p)[0], self.rules)[0]
+        return divide(self.ideal.divide(p)[0], self.rules)[0] if self.equations else p
 
     def multipliers(self, p: Polynomial) -> dict[Fact, Polynomial]:
         """The multiples of the equations that rewriting takes away."""

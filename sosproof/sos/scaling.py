@@ -143,15 +143,21 @@ def _depressing(p: Polynomial, degree: int, shift: dict[str, Polynomial]) -> dic
     """Narrow the shifts down, so that they remove what they can of the terms under a degree."""
     centre = {x: form.constant for x, form in shift.items() if form.constant}
     terms = _shift(p, centre).terms
+    moves = {x: form - form.constant for x, form in shift.items() if form.degree}
     rows: dict[Monomial, dict[Monomial, fmpq]] = defaultdict(dict)
     for m, c in terms.items():
         if len(m) == degree - 1:
             rows[m][()] = c
-        for x in set(m) & shift.keys() if len(m) == degree else ():
+        for x in moves.keys() & m if len(m) == degree else ():
             rows[m[: m.index(x)] + m[m.index(x) + 1 :]][x,] = c * m.count(x)
-    moves = {x: form - form.constant for x, form in shift.items()}
-    left = {}
+    left, dependents = {}, defaultdict[str, set[str]](set)
+    for y, form in moves.items():
+        for x in form.variables:
+            dependents[x].add(y)
     for m in sorted(rows, key=lambda m: (len(set(m)), m)):  # pure powers first
+        if rows[m].keys() == {()}:
+            left[m] = rows[m][()]
+            continue
         equation = collect(
             (n, c * weight)
             for key, c in rows[m].items()
@@ -162,8 +168,11 @@ def _depressing(p: Polynomial, degree: int, shift: dict[str, Polynomial]) -> dic
             continue
         x = max(sorted(equation.variables), key=lambda x: abs(equation.terms[x,]))
         value = {x: Polynomial.monomial((x,)) - equation / equation.terms[x,]}
-        moves = {y: f.substitute(value) if (x,) in f.terms else f for y, f in moves.items()}
-    narrowed = {x: form + centre.get(x, 0) for x, form in moves.items()}
+        for y in dependents.pop(x):
+            moves[y] = moves[y].substitute(value) if moves[y].terms != {(x,): 1} else value[x]
+            for other in moves[y].variables:
+                dependents[other].add(y)
+    narrowed = shift | {x: form + centre[x] if x in centre else form for x, form in moves.items()}
     if 2 * sum(map(bool, left.values())) <= len(left):
         return narrowed
     # Most of those terms stay, so this is no shift of a simpler polynomial, unless it is far.

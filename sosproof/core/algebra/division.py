@@ -44,7 +44,9 @@ def divide(p: Polynomial, rules: Rules) -> tuple[Polynomial, dict[str, Polynomia
     quotients: dict[str, dict[Monomial, fmpq]] = defaultdict(dict)
     for level in reversed(levels):
         for m, c in level.items():
-            i = next((i for i, (x, y) in enumerate(pairwise(m)) if x == y and x in rules), None)
+            i = None
+            if len(set(m)) < len(m):  # most have no square, and this is the quick way to see it
+                i = next((i for i, (x, y) in enumerate(pairwise(m)) if x == y and x in rules), None)
             if i is None:
                 remainder[m] = c
                 continue

@@ -48,11 +48,11 @@ def _products(
     basis: list[tuple[Monomial, fmpq]], matrix: fmpq_mat
 ) -> Iterator[tuple[Monomial, fmpq]]:
     plain = all(c == 1 for _, c in basis)
-    for i, (first, a) in enumerate(basis):
-        for j, (second, b) in enumerate(basis[: i + 1]):
-            if entry := matrix[i, j]:
-                c = entry if plain else a * b * entry
-                yield tuple(sorted(first + second)), c if i == j else c + c
+    for i, ((first, a), row) in enumerate(zip(basis, matrix.tolist(), strict=True)):
+        for (second, b), entry in zip(basis, row[:i], strict=False):
+            if entry:
+                yield tuple(sorted(first + second)), entry + entry if plain else 2 * a * b * entry
+        yield tuple(sorted(first + first)), a * a * row[i]
 
 
 def diagonal(entries: list[fmpq]) -> fmpq_mat:

@@ -83,7 +83,8 @@ class Scaling:
 
 
 def join(batches: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate([batch.ravel() for batch in batches])
+    flat = [batch.ravel() for batch in batches]
+    return flat[0] if len(flat) == 1 else np.concatenate(flat)
 
 
 def _symmetric(batch: Floats) -> Floats:
