@@ -39,12 +39,6 @@ def named(name: str) -> Solver:
     return solver
 
 
-def require_solver(name: str | None) -> None:
-    """A wrong name is an error even if the problem turns out to need no solver."""
-    if name is not None:
-        named(name)
-
-
 def solve(
     sdp: SDP, solver: str | None = None, accuracy: float = 1e-9, start: Solution | None = None
 ) -> Solution:

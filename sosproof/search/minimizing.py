@@ -13,7 +13,6 @@ from sosproof.core.algebra.numbers import binary, short_decimal, simplest
 from sosproof.core.kernel import Certificate
 from sosproof.exact.facts import Fact
 from sosproof.local.counterexamples import CounterexampleSearch
-from sosproof.sdp.solvers import require_solver
 from sosproof.search import hierarchies
 from sosproof.search.attempts import Attempt, schedule
 from sosproof.search.bounding import (
@@ -39,7 +38,6 @@ SLOW = 0.1  # estimated seconds, from which `tight_bound` may well beat a solver
 
 
 def minimize(f: Polynomial, given: Sequence[Hypothesis], options: Options, until: Deadline) -> None:
-    require_solver(options.solver)
     try:
         MinimumSearch(f, given, options, until, worker.report).run()
     except OverflowError:

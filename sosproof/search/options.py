@@ -37,6 +37,10 @@ class Options:
     ) -> Options:
         """For a problem with these polynomials and further `variables`, but `without` some."""
         degree = optional_degree(degree)
+        if solver is not None:  # a wrong name is an error even if no solver turns out to be needed
+            from sosproof.sdp.solvers import named
+
+            named(solver)
         if degree_in is None and cliques is None:
             return Options(degree, solver=solver)
         if not isinstance(degree_in, Mapping | None):

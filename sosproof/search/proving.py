@@ -18,7 +18,6 @@ from sosproof.errors import TooLarge
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ex_falso, scaled, times
 from sosproof.local.counterexamples import CounterexampleSearch
-from sosproof.sdp.solvers import require_solver
 from sosproof.search.attempts import Attempt
 from sosproof.search.deductions import from_absurdity
 from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown
@@ -40,7 +39,6 @@ EXACT_MOMENTS_SIDE = 60
 def prove(
     claim: Relation, given: Sequence[Hypothesis], options: Options, until: Deadline
 ) -> Finding:
-    require_solver(options.solver)
     return ProofSearch(claim, given, options, until).run()
 
 

@@ -22,7 +22,7 @@ from sosproof.sos.reductions.symmetry import SignSymmetry
 from sosproof.sos.scaling import refitted
 from sosproof.tolerances import CLOSED_GAP, OPEN_GAP, OWN_VIOLATION, STALLED_ERROR
 
-RESCALINGS = 4
+RESCALINGS = 8  # each can narrow the variables by a few hundred times
 UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
 # With these, the moments that a solver sees do not depend on the objective.
 FOR_ANY_OBJECTIVE: Chain = [r for r in KEEPING_MOMENTS if not isinstance(r, SignSymmetry)]

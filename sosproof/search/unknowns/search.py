@@ -19,7 +19,6 @@ from sosproof.exact.facts import inlined
 from sosproof.exact.univariate import decide
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.sdp import Status
-from sosproof.sdp.solvers import require_solver
 from sosproof.search import deductions
 from sosproof.search.attempts import schedule
 from sosproof.search.findings import Cause, Estimate, Proof, Report, Unknown
@@ -31,6 +30,7 @@ from sosproof.search.unknowns import costs
 from sosproof.search.unknowns.bisection import bisect
 from sosproof.search.unknowns.costs import SMALL, Candidate
 from sosproof.search.unknowns.levels import Level, Posed, WarmStart, is_complete
+from sosproof.search.unknowns.points import least_cost
 from sosproof.search.unknowns.problem import Problem
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.feasibility import Centre, FeasibilitySearch
@@ -54,7 +54,6 @@ UNCHECKED = "so the solver says, but this was not checked exactly"
 
 
 def find(problem: Problem, options: Options, until: Deadline) -> None:
-    require_solver(options.solver)
     numbers = (
         c for each in problem.claims for p in each.relation.entries for c in p.terms.values()
     )
@@ -152,7 +151,11 @@ class UnknownsSearch:
                 break
         if start and not level.sparse:
             look(level, WarmStart(plain=True))
-        if not level.sparse:
+        if level.sparse and self.best and self.best is not before and self.problem.cost:
+            # If points show that the values are optimal, no denser program need be tried.
+            if self.is_near(least := least_cost(level, self.best.values)):
+                self.estimate, self.idle = min(least, self.cost), len(AFFORDABLE_SIDES)
+        elif not level.sparse:
             self.tried = True
             self.idle = self.idle + 1 if self.best and self.best is before else 0
 
