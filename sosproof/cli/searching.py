@@ -62,10 +62,6 @@ def read_relaxation(
     degree: int | None, degree_in: Sequence[str], cliques: str | None, solver: str | None
 ) -> dict[str, Any]:
     """The keyword arguments of a search, from the text of their options."""
-    if solver is not None:  # a batch would otherwise find out once for each problem
-        from sosproof.sdp.solvers import require_solver
-
-        require_solver(solver)
     return {
         "degree": degree,
         "degree_in": _degree_limits(degree_in) or None,
