@@ -8,19 +8,20 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import combinations_with_replacement, islice
 from numbers import Integral
-from typing import Any, Protocol
+from typing import Any, Protocol, SupportsFloat
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Polynomial, fraction, printing, variable, variables_of
+from sosproof.core.algebra import Monomial, Polynomial, fraction, printing, variable, variables_of
 from sosproof.core.algebra.division import Rules, divide, square_rules
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.core.algebra.terms import checked_degree
 from sosproof.core.kernel import Certificate, ExactPseudoexpectation
 from sosproof.core.kernel.writing import FORMAT
-from sosproof.core.syntax import polynomial
+from sosproof.core.syntax import PolynomialLike, Polynomials, RelationLike, polynomial
 from sosproof.errors import InputError, TooLarge
 from sosproof.files import PathLike, read_text, write_text
 from sosproof.moments import sources, storage
@@ -53,9 +54,17 @@ class Reporter(Protocol):
 class Pseudoexpectation(NotebookDisplay):
     """Ẽ. Call it on a polynomial, or on an array of them, for floating-point values.
 
-    `moments` holds no square of a variable in `rules`, such as a boolean. With `cliques`, it holds
-    only monomials inside one of them. `system` is the one that was solved, if any. If it
-    shows that a claim has no proof of its degree, `certificate` is that evidence.
+    Attributes
+    ----------
+    degree : int
+    moments : mapping from monomials
+        It holds no square of a variable in `rules`, such as a boolean.
+    cliques : tuple of sets
+        If there are any, it holds only the monomials inside one of them.
+    system : System or None
+        The one that was solved.
+    certificate : Certificate or None
+        The checked evidence, if it shows that a claim has no proof of its degree.
     """
 
     moments: Moments
@@ -67,7 +76,7 @@ class Pseudoexpectation(NotebookDisplay):
 
     @staticmethod
     def from_distribution(
-        points: Iterable[Mapping[Any, object]], weights: object = None, degree: int = 4
+        points: Iterable[sources.PointLike], weights: ArrayLike | None = None, degree: int = 4
     ) -> Pseudoexpectation:
         """The exact expectation over some points, each such as `{"w": [0, 1], "x": 2}`."""
         atoms = sources.atoms(points, weights, checked_degree(degree))
@@ -75,9 +84,9 @@ class Pseudoexpectation(NotebookDisplay):
 
     @staticmethod
     def from_moments(
-        moments: Mapping[Any, object] | Callable[[tuple[str, ...]], object],
+        moments: Mapping[Any, SupportsFloat] | Callable[[Monomial], SupportsFloat],
         degree: int,
-        given: object = None,
+        given: RelationLike | None = None,
     ) -> Pseudoexpectation:
         """From your own moments, once the kernel has checked them against `given`, exactly.
 
@@ -89,7 +98,9 @@ class Pseudoexpectation(NotebookDisplay):
         return Pseudoexpectation(table, degree, rules)
 
     @staticmethod
-    def mixture(parts: Sequence[Pseudoexpectation], weights: object = None) -> Pseudoexpectation:
+    def mixture(
+        parts: Sequence[Pseudoexpectation], weights: ArrayLike | None = None
+    ) -> Pseudoexpectation:
         """The convex combination, on the monomials that all the parts hold."""
         parts = list(parts)
         if not all(isinstance(part, Pseudoexpectation) for part in parts):
@@ -138,17 +149,17 @@ class Pseudoexpectation(NotebookDisplay):
         """Whether the moments are rational numbers."""
         return isinstance(self.moments[()], fmpq)
 
-    def __call__(self, p: object) -> Any:
+    def __call__(self, p: Polynomials) -> Any:
         return _each(lambda entry: approximate(self._value(entry)), p)
 
-    def exact(self, p: object) -> Fraction:
+    def exact(self, p: PolynomialLike) -> Fraction:
         if not self.is_exact:
             raise InputError(
                 "this pseudoexpectation is in floating point, so it has no exact values"
             )
         return fraction(self._value(polynomial(p)))
 
-    def holds(self, p: object) -> bool:
+    def holds(self, p: Polynomials) -> bool:
         """Whether it has every moment that a polynomial, or an array of them, needs."""
         try:
             _each(lambda entry: float(expect(self.moments, self.rules, entry)), p)
@@ -156,16 +167,16 @@ class Pseudoexpectation(NotebookDisplay):
             return False
         return True
 
-    def var(self, p: object) -> Any:
+    def var(self, p: Polynomials) -> Any:
         """Ẽ[p²] − Ẽ[p]², entry by entry for an array."""
         return _each(lambda entry: self._covariance(entry, entry), p)
 
-    def cov(self, left: object, right: object = None) -> Any:
+    def cov(self, left: Polynomials, right: Polynomials | None = None) -> Any:
         """The pseudocovariance matrix of a vector, or that of each entry with each of `right`."""
         other = left if right is None else right
         return _each(lambda p: _each(lambda q: self._covariance(p, q), other), left)
 
-    def condition(self, event: object) -> Pseudoexpectation:
+    def condition(self, event: PolynomialLike) -> Pseudoexpectation:
         """Ẽ[· e²] / Ẽ[e²], of degree lower by 2·deg e. For a boolean e, that is given e = 1."""
         e = divide(polynomial(event), self.rules)[0]
         degree = self.degree - 2 * e.degree
@@ -178,11 +189,11 @@ class Pseudoexpectation(NotebookDisplay):
         moments = Reweighted(self.moments, self.rules, weight, mass, degree)
         return replace(self, moments=moments, degree=degree, certificate=None)
 
-    def marginal(self, variables: object) -> Pseudoexpectation:
+    def marginal(self, variables: Polynomials) -> Pseudoexpectation:
         """On some variables only, given as an array, a list, or the name of a vector."""
         return self.image({x: variable(x) for x in Names(self.variables).of(variables)})
 
-    def image(self, meaning: Mapping[str, object]) -> Pseudoexpectation:
+    def image(self, meaning: Mapping[str, PolynomialLike]) -> Pseudoexpectation:
         """On new variables that stand for polynomials: `{"s": x + y, "x": x}`."""
         images = {name: polynomial(p) for name, p in meaning.items()}
         degree = self.degree // max([1, *(p.degree for p in images.values())])
@@ -199,7 +210,7 @@ class Pseudoexpectation(NotebookDisplay):
         moments = Image(self.moments, self.rules, images, degree)
         return Pseudoexpectation(moments, degree, rules, tuple(cliques))
 
-    def moment_matrix(self, basis: object = None, times: object = 1) -> Any:
+    def moment_matrix(self, basis: Polynomials | None = None, times: PolynomialLike = 1) -> Any:
         """Ẽ[times·zzᵀ], as a pandas table labelled by z.
 
         `basis` lists the polynomials z, or is a degree. By default they are all the monomials
@@ -224,7 +235,7 @@ class Pseudoexpectation(NotebookDisplay):
             matrix[i, j] = matrix[j, i] = self(z[i] * z[j] * g)
         return pandas.DataFrame(matrix, list(map(str, z)), list(map(str, z)))
 
-    def sample(self, vector: object, size: int = 1, random_state: Any = 0) -> Floats:
+    def sample(self, vector: Polynomials, size: int = 1, random_state: Any = 0) -> Floats:
         """Rows drawn from the Gaussian that has a vector's first two moments."""
         if not isinstance(size, Integral) or size < 0:
             raise InputError(f"the size of a sample must be a whole number, not {size!r}")

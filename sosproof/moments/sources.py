@@ -6,6 +6,7 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from sosproof.core.algebra import (
     Monomial,
@@ -24,6 +25,8 @@ from sosproof.core.kernel.evidence import MAX_MOMENTS, monomials_up_to
 from sosproof.core.syntax import Reader, polynomial
 from sosproof.errors import InputError, InvalidCertificate, TooLarge
 from sosproof.moments.lazy import Atoms, Moments, Rescaled, expect, monomials
+
+PointLike = Mapping[Any, ArrayLike]  # such as {"w": [0, 1], "x": 2}
 
 
 def exact_point(values: Mapping[Any, object]) -> dict[str, fmpq]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import CONTRADICTION
-from sosproof.core.syntax import is_list
+from sosproof.core.syntax import PolynomialLike, RelationLike, is_list
 from sosproof.errors import Error, InputError, TooLarge
 from sosproof.files import PathLike
 from sosproof.parallel import imap_unordered
@@ -23,16 +23,23 @@ Name = int | str
 class Batch(NotebookDisplay):
     """Independent problems, solved side by side: `Batch(claims).run()`.
 
-    `claims` is a list, or a mapping from names. The methods `prove`, `refute`, `minimize` and
-    `maximize` add one problem each, and take the arguments of the functions of those names. A
-    problem with no name is known by its place, from 0. A `folder` keeps what each search finds,
-    for any later batch that holds the same problem.
+    The methods `prove`, `refute`, `minimize` and `maximize` add one problem each, and take the
+    arguments of the functions of those names.
+
+    Parameters
+    ----------
+    claims : list or mapping from names, optional
+        A problem with no name is known by its place, from 0.
+    given, degree
+        As for `prove`, for each of those claims.
+    folder : path, optional
+        It keeps what each search finds, for any later batch that holds the same problem.
     """
 
     def __init__(
         self,
-        claims: Iterable[object] | Mapping[Name, object] = (),
-        given: object = (),
+        claims: Iterable[RelationLike] | Mapping[Name, RelationLike] = (),
+        given: RelationLike = (),
         degree: int | None = None,
         *,
         folder: PathLike | None = None,
@@ -44,16 +51,19 @@ class Batch(NotebookDisplay):
         if not is_list(claims):
             raise InputError("a batch takes a list of claims, or a mapping from names to claims")
         given = list(given) if isinstance(given, Iterator) else given  # each claim reads it
-        for name, claim in claims.items() if isinstance(claims, Mapping) else enumerate(claims):
+        named: Mapping[Any, Any] = (
+            claims if isinstance(claims, Mapping) else dict(enumerate(claims))
+        )
+        for name, claim in named.items():
             self.prove(claim, given, degree, name=name)
 
     def prove(
         self,
-        claim: object,
-        given: object = (),
+        claim: RelationLike,
+        given: RelationLike = (),
         degree: int | None = None,
         *,
-        cases: object = (),
+        cases: PolynomialLike | Iterable[PolynomialLike] = (),
         name: Name | None = None,
         **options: Any,
     ) -> None:
@@ -61,10 +71,10 @@ class Batch(NotebookDisplay):
 
     def refute(
         self,
-        given: object,
+        given: RelationLike,
         degree: int | None = None,
         *,
-        cases: object = (),
+        cases: PolynomialLike | Iterable[PolynomialLike] = (),
         name: Name | None = None,
         **options: Any,
     ) -> None:
@@ -72,8 +82,8 @@ class Batch(NotebookDisplay):
 
     def minimize(
         self,
-        objective: object,
-        given: object = (),
+        objective: PolynomialLike,
+        given: RelationLike = (),
         degree: int | None = None,
         *,
         name: Name | None = None,
@@ -83,8 +93,8 @@ class Batch(NotebookDisplay):
 
     def maximize(
         self,
-        objective: object,
-        given: object = (),
+        objective: PolynomialLike,
+        given: RelationLike = (),
         degree: int | None = None,
         *,
         name: Name | None = None,

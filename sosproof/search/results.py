@@ -55,7 +55,15 @@ class Answer(NotebookDisplay):
 class Result(Answer):
     """The answer of `prove` and `refute`.
 
-    `evidence` is the checked counterexample or pseudoexpectation, as a file that can be saved.
+    Attributes
+    ----------
+    status, reason, cause
+        The verdict, a sentence about it, and for `unknown` which kind of failure it is.
+    certificate, theorem
+        The checked proof, and what it establishes.
+    counterexample : dict of Fraction, or None
+    evidence : Certificate or None
+        The checked counterexample or pseudoexpectation, as a file that can be saved.
     """
 
     counterexample: dict[str, Fraction] | None = None
@@ -75,8 +83,17 @@ class Result(Answer):
 class Optimum(Answer):
     """The answer of `minimize` and `maximize`. Both bounds are exact; the rest are estimates.
 
-    `certificate` proves the lower bound on a minimum, or the upper bound on a maximum. The other
-    bound is the value at the feasible `point`.
+    Attributes
+    ----------
+    lower_bound, upper_bound : Fraction or None
+        `certificate` proves the lower bound on a minimum, or the upper bound on a maximum. The
+        other bound is the value at the feasible `point`.
+    value : float or None
+        An estimate of the optimum.
+    minimizers : list of dict
+        Feasible points whose values are within the tolerance of the proved bound.
+    flat : bool
+        Whether that list is complete.
     """
 
     maximum: bool = False
@@ -86,7 +103,7 @@ class Optimum(Answer):
     point: dict[str, Fraction] | None = None
     value: float | None = None
     minimizers: list[dict[str, float]] = field(default_factory=list)
-    flat: bool = False  # the moments were flat, and the list is complete
+    flat: bool = False
     dual: Dual | None = None
 
     @property
@@ -104,8 +121,9 @@ class Optimum(Answer):
         if self.dual and not self.minimizers:
             return Pseudoexpectation(*self.dual)
         points: Sequence[Mapping[str, SupportsFloat]] = self.minimizers
-        if not points and self.point is None:
+        if not points and self.point is not None and self.lower_bound == self.upper_bound:
+            points = [self.point]
+        if not points:  # the search ended before it had solved for the moments
             return None
-        points = points or [self.point or {}]
         degree, rules = max(2, self.theorem.degree, self.degree or 0), square_rules(self.hypotheses)
         return Pseudoexpectation(uniform(points, degree, rules), degree, rules)

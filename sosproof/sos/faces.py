@@ -146,7 +146,8 @@ def _splits(blocks: list[Floats], small: bool) -> Iterator[tuple[float, list[Flo
     values = np.sort(np.concatenate([w for w, _ in spectra]))
     top = max(values[-1], 1.0 if small else 1e-300)
     floor = max(-values[0], BEST_ACCURACY * top)
-    values = np.concatenate([[floor] * (not small), np.maximum(values, floor), [top] * small])
+    values = np.maximum(values, floor)
+    values = np.append(values, top) if small else np.append(floor, values)
     gaps = values[1:] / values[:-1] * (values[:-1] < 1e-3 * top)
     for k in np.argsort(-gaps)[:2]:
         if gaps[k] > 30:

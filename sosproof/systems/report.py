@@ -61,7 +61,7 @@ def report(pE: Pseudoexpectation, constraints: Mapping[str, Iterable[Hypothesis]
     for name, part in constraints.items():
         values = list(map(tester.violation, part))
         held = [value for value in values if value is not None]
-        violations[name + "_" * (name == SQUARES)] = max(held, default=None)
+        violations[f"{name}_" if name == SQUARES else name] = max(held, default=None)
     return Report(violations)
 
 

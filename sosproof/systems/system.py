@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Any
 
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, Sign, variables_of
 from sosproof.core.algebra.array import Array, polynomials
 from sosproof.core.algebra.division import square_rule
 from sosproof.core.algebra.printing import brief, natural
-from sosproof.core.syntax import Reader
+from sosproof.core.syntax import Reader, RelationLike
 from sosproof.errors import InputError
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.moments.sources import exact_point
+from sosproof.moments.sources import PointLike, exact_point
 from sosproof.search.attempts import basis_for
 from sosproof.search.options import Cliques, DegreeIn, Options, even
 from sosproof.systems.relaxation import Relaxation
@@ -38,9 +38,9 @@ class Constraint(NotebookDisplay):
 
     @staticmethod
     def of(name: str, relations: Sequence[Hypothesis]) -> Constraint:
-        summary = brief(relations[0], 80) + f", and {len(relations) - 1:,} more" * (
-            len(relations) > 1
-        )
+        summary = brief(relations[0], 80)
+        if len(relations) > 1:
+            summary += f", and {len(relations) - 1:,} more"
         return Constraint(name, max(r.degree for r in relations), relations.__iter__, (), summary)
 
     @cached_property
@@ -71,7 +71,7 @@ class System(NotebookDisplay):
     A keyword names its constraint, and replaces an earlier one of that name.
     """
 
-    def __init__(self, *parts: object, **named: object) -> None:
+    def __init__(self, *parts: RelationLike, **named: RelationLike) -> None:
         self.constraints: dict[str, Constraint] = {}
         reader = Reader()
         for part in parts:
@@ -106,16 +106,14 @@ class System(NotebookDisplay):
         dropped = [self[name] for name in names]
         return System(*(c for c in self.constraints.values() if c not in dropped))
 
-    def violated_by(
-        self, point: Mapping[Any, object] | None = None, /, **values: object
-    ) -> list[str]:
+    def violated_by(self, point: PointLike | None = None, /, **values: ArrayLike) -> list[str]:
         """The constraints that fail at a point, exactly: `violated_by(w=[0, 1], x=2)`."""
         exact = exact_point({**(point or {}), **values})
         if missing := [x for x in self.variables if x not in exact]:
             raise InputError(f"the point gives no value for {brief(', '.join(missing))}")
         return [name for name, c in self.constraints.items() if not c.holds_at(exact)]
 
-    def satisfied_by(self, point: Mapping[Any, object] | None = None, /, **values: object) -> bool:
+    def satisfied_by(self, point: PointLike | None = None, /, **values: ArrayLike) -> bool:
         return not self.violated_by(point, **values)
 
     def report(self, pE: Pseudoexpectation) -> Report:
@@ -133,13 +131,25 @@ class System(NotebookDisplay):
     ) -> Relaxation:
         """The relaxation of this degree, by default the least even one that uses every constraint.
 
-        `degree_in={"l": 4}` bounds the degree in a group of variables: `l` and all `l[i]`, or a
-        tuple of such names. With no `degree`, the other variables then get the least even degree.
+        Parameters
+        ----------
+        degree : int, optional
+        degree_in : mapping, optional
+            `{"l": 4}` bounds the degree in a group of variables: `l` and all `l[i]`, or a tuple of
+            such names. With no `degree`, the other variables then get the least even degree.
+        cliques : lists of variables or "star", optional
+            A monomial's variables must lie in one clique. In a star, each clique is the groups of
+            `degree_in` and one more variable.
 
-        With `cliques`, a monomial's variables must lie in one clique. List the cliques, or say
-        `"star"`: each is the groups of `degree_in` and one more variable.
+        Returns
+        -------
+        Relaxation
+            Nothing is compiled yet.
 
-        Nothing is compiled yet. A relaxation that could not fit is refused here.
+        Raises
+        ------
+        TooLarge
+            If it could not fit.
         """
         names = self.variables
         small = [r for c in self.constraints.values() if not c.arguments for r in c]
@@ -178,12 +188,13 @@ class System(NotebookDisplay):
     def __iter__(self) -> Iterator[Hypothesis]:
         return (relation for constraint in self.constraints.values() for relation in constraint)
 
-    def __add__(self, other: object) -> System:
+    def __add__(self, other: RelationLike) -> System:
         return System(self, other)
 
     def __repr__(self) -> str:
         lines = list(map(repr, list(self.constraints.values())[:20]))
-        lines += [f"and {len(self.constraints) - 20:,} more"] * (len(self.constraints) > 20)
+        if len(self.constraints) > 20:
+            lines.append(f"and {len(self.constraints) - 20:,} more")
         return "\n  ".join([f"System in {len(self.variables):,} variables", *lines])
 
 

@@ -2,6 +2,7 @@
 
 from sosproof.core.syntax.inputs import (
     PolynomialLike,
+    Polynomials,
     Reader,
     RelationLike,
     is_list,
@@ -13,6 +14,7 @@ from sosproof.core.syntax.inputs import (
 
 __all__ = [
     "PolynomialLike",
+    "Polynomials",
     "Reader",
     "RelationLike",
     "is_list",

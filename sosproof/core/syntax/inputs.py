@@ -40,6 +40,7 @@ class Symbolic(Protocol):
 
 
 PolynomialLike = Polynomial | str | SupportsFloat | Symbolic
+Polynomials = PolynomialLike | Iterable[Any]  # one, or an array or nested lists of them
 RelationLike = Hypothesis | str | Symbolic | Iterable[Any]
 
 

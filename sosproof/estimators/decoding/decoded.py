@@ -7,6 +7,7 @@ from math import ceil, floor, inf, sqrt
 import numpy as np
 
 from sosproof._arrays import Floats, Integers, Mask
+from sosproof.core.syntax import PolynomialLike
 from sosproof.estimators.decoding import rounding
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.steps import Steps
@@ -93,9 +94,9 @@ class Solved:
         cast[self.rows], weights[self.rows] = self.votes.candidates, self.pE(self.program.w)
         return cast, weights.clip(0, 1)
 
-    def over(self, count: int, model: dict[str, object]) -> Pseudoexpectation:
+    def over(self, count: int, model: dict[str, PolynomialLike]) -> Pseudoexpectation:
         """Ẽ over every sample's w, and over the model in the data's own units."""
-        w: dict[str, object] = {f"w[{i}]": 0 for i in range(count)}
+        w: dict[str, PolynomialLike] = {f"w[{i}]": 0 for i in range(count)}
         w |= {f"w[{i}]": w_i for i, w_i in zip(self.rows, self.program.w, strict=True)}
         return self.pE.image(w | model)
 

@@ -14,6 +14,7 @@ from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import rational, total
 from sosproof.core.algebra.array import Array, polynomials, vector
+from sosproof.core.syntax import RelationLike
 from sosproof.estimators.decoding import inputs
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.systems import Relaxation, System, frobenius
@@ -44,7 +45,7 @@ class DecodingSDP(ABC, NotebookDisplay):
     def pulls(self, mean: Floats) -> Floats:
         """How each sample, if selected, moves the fit away from `mean`."""
 
-    def replace(self, **constraints: object) -> Self:
+    def replace(self, **constraints: RelationLike | None) -> Self:
         """The same program, with constraints changed or added by name, or dropped by `None`."""
         other = copy(self)
         dropped = [name for name, part in constraints.items() if part is None]

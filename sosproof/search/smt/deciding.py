@@ -37,8 +37,16 @@ def refute_smtlib(
 ) -> Result:
     """Prove that an SMT-LIB script is unsatisfiable, or find a model as the counterexample.
 
-    `verify(certificate, data=path)` checks either against the script. A `degree` applies to each
-    case.
+    Parameters
+    ----------
+    path : path of a .smt2 file
+    degree, time_limit, progress
+        As for `prove`. The degree applies to each case.
+
+    Returns
+    -------
+    Result
+        `verify(certificate, data=path)` checks its proof or its model against the script.
     """
     deadline = worker.Deadline(time_limit)
     theory = Theory(optional_degree(degree), deadline, progress)
@@ -202,7 +210,9 @@ class _Search:
         )
         return Result(
             status=Status.DISPROVED,
-            reason="the script is sat" + f", with {printing.brief(where, 300)}" * bool(where),
+            reason=f"the script is sat, with {printing.brief(where, 300)}"
+            if where
+            else "the script is sat",
             counterexample=model,
             evidence=Certificate(evidence, subject=SUBJECT),
         )

@@ -9,7 +9,7 @@ from sosproof.core.algebra import Polynomial, total, variable, variables
 from sosproof.core.algebra.polynomial import checked_name
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import checked_degree
-from sosproof.core.syntax import is_list, polynomial
+from sosproof.core.syntax import Polynomials, is_list, polynomial
 from sosproof.errors import InputError, TooLarge
 
 MAX_UNKNOWNS = 5_000
@@ -27,11 +27,16 @@ class Template(Polynomial):
         object.__setattr__(self, "coefficients", coefficients)
 
 
-def template(name: str, over: object, degree: int | Iterable[int] | None = None) -> Template:
+def template(name: str, over: Polynomials, degree: int | Iterable[int] | None = None) -> Template:
     """A polynomial whose coefficients are the unknowns `name[0]`, `name[1]`, ...
 
-    It has every monomial in the variables `over` up to a `degree`, or of each degree in a list.
-    With no degree, `over` lists the polynomials to combine.
+    Parameters
+    ----------
+    name : str
+    over : variables or polynomials
+        With no degree, these are the polynomials to combine.
+    degree : int or list of int, optional
+        Take every monomial in the variables up to this degree, or of each degree in the list.
     """
     if degree is None:
         if not is_list(over):
@@ -61,7 +66,7 @@ def names(source: object) -> list[str]:
     return list(p.variables)
 
 
-def derivative(p: object, by: object) -> Any:
+def derivative(p: Polynomials, by: Polynomials) -> Any:
     """∂p/∂x. A list of variables adds an axis, which gives gradients, Jacobians and Hessians."""
     letters = names(by)
     single = len(letters) == 1 and not is_list(by)
