@@ -1,4 +1,4 @@
-"""What the tables share: fresh processes, the peers' environment, and Markdown."""
+"""What the tables share: the settings of a run, fresh processes, and the peers' environment."""
 
 import json
 import os
@@ -7,14 +7,14 @@ import subprocess
 import sys
 import tempfile
 import venv
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from meter import ONE_THREAD
+from meter import ONE_THREAD, Stopwatch
 from problems import Problem
 
 HERE = Path(__file__).resolve().parent
@@ -34,12 +34,16 @@ Figures = dict[str, Any]
 class Bench:
     """The settings of one run."""
 
-    seeds: Sequence[int]
+    seed: int
+    runs: int | None  # for each row, in place of the table's own number
     folder: Path  # for scratch files
     family: str | None = None
     sizes: Sequence[int] = ()
     peers: bool = True
     plot: Path | None = None
+
+    def seeds(self, count: int = 3) -> range:
+        return range(self.seed, self.seed + (self.runs or count))
 
     def chosen(self, rows: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         """Of rows that start with a family and a size, those that were asked for."""
@@ -66,6 +70,12 @@ class Bench:
         if name == "ncpol2sdpa" and not shutil.which("sdpa"):
             sys.exit("ncpol2sdpa needs the program sdpa: sudo apt-get install sdpa")
         return figures(peers_python(), HERE / "peers.py", name, self.file(problem))
+
+
+def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """The result of a call in this process, and its CPU seconds with the worker's."""
+    watch = Stopwatch()
+    return function(*arguments, **options), watch.read()["cpu_seconds"]
 
 
 def ours(*arguments: object) -> Figures:
@@ -100,32 +110,11 @@ def middle(runs: Iterable[Figures], key: str) -> float | None:
     return None if None in values else median(values)
 
 
-def quotient(top: float | None, bottom: float | None) -> float | None:
-    return None if top is None or not bottom else top / bottom
+def quotient(top: object, bottom: object) -> float | None:
+    return top / bottom if isinstance(top, float) and isinstance(bottom, float) else None
 
 
-def failure(runs: Iterable[Figures]) -> str:
-    return next((run["status"][:70] or "failed" for run in runs if not run["ok"]), "")
-
-
-def verdict(*misses: object) -> str:
-    """Each argument is false, or says what was missed."""
-    said = [str(miss) for miss in misses if miss]
-    return f"**no**: {'; '.join(said)}" if said else "yes"
-
-
-def header(*names: str) -> None:
-    row(*names)
-    print("|" + "---|" * len(names))
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(_cell, cells)) + " |", flush=True)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        if value and abs(value) < 1e-3:
-            return f"{value:.0e}".replace("e-0", "e-")
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return "–" if value is None else str(value).replace("|", "\\|")
+def seconds(runs: Sequence[Figures], key: str = "seconds") -> float | str | None:
+    """The median time, or else why a run failed: a failure's time must not pass for a result."""
+    failed = [run["status"][:70] for run in runs if not run["ok"]]
+    return f"failed: {failed[0]}" if failed else middle(runs, key)

@@ -1,40 +1,31 @@
-"""Print the tables of docs/anticoncentration.md and docs/lemmas.md as Markdown.
+"""The tables on the lemma library and on anticoncentration."""
 
-python benchmarks/composed_proofs.py [SEED [lemmas] [indicators] [moments] [samples]]
-
-Each time covers the search and the kernel's check, with the worker already started.
-"""
-
-import random
-import sys
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
+from bench import Bench, timed
 from flint import fmpz_poly
-from meter import Stopwatch, peak_megabytes
+from markdown_tables import Table
 from sklearn.datasets import load_iris
 
 import sosproof as sos
 from sosproof import anticoncentration as ac
 from sosproof import lemmas
 
-SEED = int(sys.argv[1]) if sys.argv[1:] else random.randrange(10**6)
-rng = np.random.default_rng(SEED)
 
-
-def table(title, header, rows):
+def table(heading, rows, bench: Bench) -> Table:
     """Each row is a name, a call, and a function that describes the call's answer."""
-    print(f"\n## {title}\n\n| Case | {header} | CPU s | Wall s | File kB |\n|---|---|---|---|---|")
-    for name, call, describe in rows:
-        watch = Stopwatch()
-        answer = call()
-        spent, size = watch.read(), len(answer.certificate.to_json()) / 1000
-        cells = f"{spent['cpu_seconds']:.2f} | {spent['seconds']:.2f} | {size:,.0f}"
-        print(f"| {name} | {describe(answer)} | {cells} |", flush=True)
+    yield "Case", heading, "CPU s", "File kB"
+    rng = np.random.default_rng(bench.seed)
+    ac.certify_sample(rng.standard_normal((50, 2)), Fraction(1, 4))  # starts the worker
+    for name, call, describe in rows(rng):
+        answer, spent = timed(call)
+        size = len(answer.certificate.to_json()) / 1000
+        yield name, describe(answer), f"{spent:.2f}", f"{size:,.0f}"
 
 
-def indicators():
+def indicators(_):
     cases = [(n, None) for n in (2, 4, 10, 20, 32, 50)] + [(2, 32), (2, 64), (2, 128), (4, 128)]
     for n, degree in cases:
         yield (
@@ -49,7 +40,7 @@ def whitened(X):
     return X @ np.linalg.inv(np.linalg.cholesky(X.T @ X / len(X))).T
 
 
-def samples():
+def samples(rng):
     sizes = [(500, 3, 8), (5000, 3, 8), (500, 3, 12), (1000, 8, 4), (5000, 8, 4)]
     cases = [("Gaussian", rng.standard_normal((n, d)), degree) for n, d, degree in sizes]
     for name, X, degree in [*cases, ("Iris, whitened", whitened(load_iris().data), 8)]:
@@ -60,7 +51,7 @@ def samples():
         )
 
 
-def against_local_search(Y, answer):
+def against_local_search(Y, rng, answer):
     """Power iteration from many starts gives a lower bound."""
     v = rng.standard_normal((Y.shape[1], 50))
     for _ in range(500):
@@ -69,17 +60,17 @@ def against_local_search(Y, answer):
     return f"{float(answer.bound):.4f}, {((Y @ v) ** 4).mean(axis=0).max():.4f}"
 
 
-def moments():
+def moments(rng):
     for n, d, relative in [(2000, 8, False), (2000, 8, True), (20000, 8, False), (2000, 20, False)]:
         X = rng.standard_normal((n, d))
         yield (
-            f"{n:,} × {d}" + ", hypercontractive" * relative,
+            f"{n:,} × {d}, hypercontractive" if relative else f"{n:,} × {d}",
             partial(ac.certify_moments, X, 4, hypercontractive=relative, time_limit=None),
-            partial(against_local_search, whitened(X) if relative else X - X.mean(axis=0)),
+            partial(against_local_search, whitened(X) if relative else X - X.mean(axis=0), rng),
         )
 
 
-def library():
+def library(rng):
     def dense(f):
         (x,) = sos.variables("x")
         return sos.total(c * x**k for k, c in enumerate(f.coeffs()))
@@ -103,15 +94,8 @@ def library():
 
 
 TABLES = {
-    "lemmas": ("Degree", library),
-    "indicators": ("Degree, c", indicators),
-    "moments": ("Bound, local search", moments),
-    "samples": ("τ", samples),
+    "lemmas": partial(table, "Degree", library),
+    "indicators": partial(table, "Degree, c", indicators),
+    "samples": partial(table, "τ", samples),
+    "moments": partial(table, "Bound, local search", moments),
 }
-
-print(f"Seed: {SEED}")
-ac.certify_sample(rng.standard_normal((50, 2)), Fraction(1, 4))
-for title in sys.argv[2:] or TABLES:
-    header, rows = TABLES[title]
-    table(title, header, rows())
-print(f"\nPeak memory: {peak_megabytes():,.0f} MB")

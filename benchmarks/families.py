@@ -1,121 +1,87 @@
 """The tables on the seeded families of problems.py."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from bench import Bench, Figures, failure, header, middle, ours, quotient, row, verdict
+from bench import Bench, Figures, middle, ours, quotient, seconds
+from markdown_tables import Table
 from problems import FAMILIES, Problem
 
-# Each size, with the least ratio of the peer's time to ours that it should show.
 RATIOS = {
-    ("quartic", "ncpol2sdpa"): {6: 1, 10: 2, 14: 5},
-    ("ball_quartic", "ncpol2sdpa"): {6: 1, 10: 2, 14: 5},
-    ("rosenbrock", "ncpol2sdpa"): {10: 1, 50: 2, 200: 2},
-    ("maxcut", "ncpol2sdpa"): {12: 1, 16: 2, 20: 2},
-    ("interior_sos", "ncpol2sdpa"): {6: 1, 10: 2, 12: 10},
-    ("interior_sos", "triples"): {6: 1, 10: 2, 12: 40},
-    ("sextic", "ncpol2sdpa"): {4: 1, 6: 2, 7: 2},
-    ("box_quadratic", "ncpol2sdpa"): {6: 1, 9: 2, 12: 2},
+    ("quartic", "ncpol2sdpa"): (6, 10, 14),
+    ("ball_quartic", "ncpol2sdpa"): (6, 10, 14),
+    ("rosenbrock", "ncpol2sdpa"): (10, 50, 200),
+    ("maxcut", "ncpol2sdpa"): (12, 16, 20),
+    ("interior_sos", "ncpol2sdpa"): (6, 10, 12),
+    ("interior_sos", "triples"): (6, 10, 12),
+    ("sextic", "ncpol2sdpa"): (4, 6, 7),
+    ("box_quadratic", "ncpol2sdpa"): (6, 9, 12),
 }
-RATIO_GAP = 1e-6
-
 LARGE = [("quartic", 22, 4), ("interior_sos", 25, 4), ("rosenbrock", 5_000, 4), ("maxcut", 300, 2)]
-LARGE_GAP, LARGE_SECONDS, LARGE_MEGABYTES, VERIFY_SECONDS = 1e-4, 60, 2_000, 5
-
-GROWTH_SIZES, GROWTH = (500, 5_000), 13
-
+GROWTH_SIZES = (500, 5_000)
 INTERFACES = ("text", "objects", "sympy", "command")
 INTERFACE_SIZES = [("quartic", 6), ("ball_quartic", 10), ("interior_sos", 12), ("rosenbrock", 200)]
-INTERFACE_SPREAD = 1.5
 
 Curves = dict[str, dict[str, dict[int, float]]]  # family, tool, size: seconds
 
 
-def ratios(bench: Bench) -> None:
-    """Against the peers"""
-    header(
+def ratios(bench: Bench) -> Table:
+    yield (
         "Family", "n", "Peer", "Peer s", "Peer CPU s", "Our s", "Our CPU s", "Our MB", "Gap",
-        "Ratio", "CPU ratio", "Target", "Met",
+        "Ratio", "CPU ratio",
     )  # fmt: skip
     curves: Curves = {}
     rows = [(f, n, peer) for (f, peer), sizes in RATIOS.items() for n in sizes]
     for family, n, peer in bench.chosen(rows):
-        problems = [FAMILIES[family](n, seed) for seed in bench.seeds]
+        problems = [FAMILIES[family](n, seed) for seed in bench.seeds()]
         # In turns, so that both meet the same load on the machine.
         we, they = zip(*((bench.solve(p), bench.peer(peer, p)) for p in problems), strict=True)
-        keys = ("seconds", "cpu_seconds")
-        ours_, theirs = ([middle(runs, key) for key in keys] for runs in (we, they))
-        ratio, cpu_ratio = map(quotient, theirs, ours_)
-        references = [run.get("value") for run in they] if bench.peers else None
-        gap, target = _worst_gap(we, references), RATIOS[family, peer].get(n)
-        met = verdict(
-            failure(we),
-            gap is not None and gap > RATIO_GAP and "gap",
-            target and ratio and min(ratio, cpu_ratio) < target and "ratio",
-        )
-        if failure(they) and met == "yes":
-            met = f"peer: {failure(they)}"
-        memory = middle(we, "megabytes")
-        row(family, n, peer, *theirs, *ours_, memory, gap, ratio, cpu_ratio, target, met)
-        for tool, runs in (("sosproof", we), (peer, they)):
-            if not failure(runs):
-                curves.setdefault(family, {}).setdefault(tool, {})[n] = middle(runs, "seconds")
+        our_times, peer_times = _times(we), _times(they) if bench.peers else (None, None)
+        gap = _worst_gap(we, [run.get("value") for run in they] if bench.peers else None)
+        speedups = map(quotient, peer_times, our_times)
+        yield family, n, peer, *peer_times, *our_times, middle(we, "megabytes"), gap, *speedups
+        for tool, (wall, _) in (("sosproof", our_times), (peer, peer_times)):
+            if isinstance(wall, float):
+                curves.setdefault(family, {}).setdefault(tool, {})[n] = wall
     if bench.plot and curves:
         _plot(curves, bench.plot)
 
 
-def large(bench: Bench) -> None:
-    """Large problems"""
-    header(
-        "Family", "n", "Degree", "s", "CPU s", "MB", "Gap", "File MB", "Save s", "Verify s", "Met"
-    )
+def large(bench: Bench) -> Table:
+    yield "Family", "n", "Degree", "s", "CPU s", "MB", "Gap", "File MB", "Save s", "Verify s"
     for family, n, degree in bench.chosen(LARGE):
-        problems = [FAMILIES[family](n, seed) | {"degree": degree} for seed in bench.seeds]
+        problems = [FAMILIES[family](n, seed) | {"degree": degree} for seed in bench.seeds()]
         runs = [_solve_and_verify(bench, problem) for problem in problems]
         # The other relaxations are tight, so the best point's value is theirs.
         gap = _worst_gap(runs, list(map(_cut_relaxation, problems)) if family == "maxcut" else None)
-        seconds, cpu, memory, size, save, check = (
-            middle(runs, key)
-            for key in ("seconds", "cpu_seconds", "megabytes", "size", "save_seconds", "verify")
-        )
-        met = verdict(
-            failure(runs),
-            gap is not None and gap > LARGE_GAP and "gap",
-            gap is None and problems[0]["kind"] == "minimize" and "no gap is known",
-            seconds and seconds > LARGE_SECONDS and "time",
-            memory and memory > LARGE_MEGABYTES and "memory",
-            (check is None or check > VERIFY_SECONDS) and "verify",
-        )
-        row(family, f"{n:,}", degree, seconds, cpu, memory, gap, size, save, check, met)
+        of_file = (middle(runs, key) for key in ("size", "save_seconds", "verify"))
+        yield family, f"{n:,}", degree, *_times(runs), middle(runs, "megabytes"), gap, *of_file
 
 
-def growth(bench: Bench) -> None:
-    """Growth along a chain"""
-    header("rosenbrock", "s", "CPU s", "MB", "Gap", "File MB", "Verify s", "Met")
-    keys, table = ("seconds", "cpu_seconds", "megabytes", "gap", "size", "verify"), []
+def growth(bench: Bench) -> Table:
+    yield "n", "s", "CPU s", "MB", "File MB", "Verify s", "Gap"
+    rows = []
     for n in bench.sizes or GROWTH_SIZES:
-        runs = [_solve_and_verify(bench, FAMILIES["rosenbrock"](n, seed)) for seed in bench.seeds]
-        table.append({key: middle(runs, key) for key in keys} | {"gap": _worst_gap(runs)})
-        row(f"{n:,}", *table[-1].values(), verdict(failure(runs)))
-    factors = {key: quotient(table[-1][key], table[0][key]) for key in keys} | {"gap": None}
-    met = verdict(*(key for key in ("seconds", "megabytes") if (factors[key] or np.inf) > GROWTH))
-    row(f"factor (at most {GROWTH})", *factors.values(), met)
+        runs = [_solve_and_verify(bench, FAMILIES["rosenbrock"](n, seed)) for seed in bench.seeds()]
+        rows.append([*_times(runs), *(middle(runs, k) for k in ("megabytes", "size", "verify"))])
+        yield f"{n:,}", *rows[-1], _worst_gap(runs)
+    yield "factor", *map(quotient, rows[-1], rows[0]), None
 
 
-def interfaces(bench: Bench) -> None:
-    """The four interfaces"""
-    header("Family", "n", *(f"{name} s" for name in INTERFACES), "Spread", "CPU spread", "Met")
+def interfaces(bench: Bench) -> Table:
+    yield "Family", "n", *(f"{name} s" for name in INTERFACES)
     for family, n in bench.chosen(INTERFACE_SIZES):
-        problems = [FAMILIES[family](n, seed) for seed in bench.seeds]
+        problems = [FAMILIES[family](n, seed) for seed in bench.seeds()]
         by_seed = [[bench.solve(problem, name) for name in INTERFACES] for problem in problems]
-        failed = failure(run for runs in by_seed for run in runs)
-        wall, cpu = (
-            [middle(runs, key) for runs in zip(*by_seed, strict=True)]
-            for key in ("seconds", "cpu_seconds")
-        )
-        spread, cpu_spread = (None if failed else max(times) / min(times) for times in (wall, cpu))
-        met = verdict(failed or (spread > INTERFACE_SPREAD and "spread"))
-        row(family, n, *wall, spread, cpu_spread, met)
+        yield family, n, *map(seconds, zip(*by_seed, strict=True))
+
+
+TABLES = {table.__name__: table for table in (ratios, large, growth, interfaces)}
+
+
+def _times(runs: Sequence[Figures]) -> tuple[float | str | None, ...]:
+    return seconds(runs), seconds(runs, "cpu_seconds")
 
 
 def _solve_and_verify(bench: Bench, problem: Problem) -> Figures:

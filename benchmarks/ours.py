@@ -22,7 +22,7 @@ from problems import Problem, warm_up
 
 import sosproof as sos
 
-TIME_LIMIT = 120  # twice the largest target, so that a miss still gives a figure
+TIME_LIMIT = 120  # far above any row, so that a slow run still gives a figure
 
 Figures = dict[str, Any]
 
@@ -83,7 +83,9 @@ def command(problem: Problem, folder: Path) -> Callable[[], Any]:
     file = folder / "problem.txt"
     lines = [f"{problem['kind']}: {source(problem)}", *(f"given: {g}" for g in problem["given"])]
     file.write_text("\n".join(lines))
-    options = ["-t", str(TIME_LIMIT), *["-d", str(problem["degree"])] * problem["told"]]
+    options = ["-t", str(TIME_LIMIT)]
+    if problem["told"]:
+        options += ["-d", str(problem["degree"])]
 
     def run() -> bool:
         with redirect_stdout(io.StringIO()):

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+import markdown_tables
 from meter import peak_megabytes
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -29,30 +30,33 @@ COSTLY = {
 }
 
 
-def measure(title, reader, inputs, folder):
-    """Print a row, and yield each faulty input with what it did."""
+def measure(title, reader, inputs, folder, faults):
+    """A row of the table. Each faulty input is added to `faults`, with what it did."""
     times, accepted = [], 0
     for data in inputs:
         start, before = time.process_time(), peak_megabytes()
         try:
             accepted += fuzzing.accepts(reader, data, folder)
         except Exception as error:
-            yield data, repr(error)[:200]
+            faults.append((data, repr(error)[:200]))
         times.append(time.process_time() - start)
         if times[-1] > MAX_SECONDS or peak_megabytes() > max(before, MAX_MEGABYTES):
-            yield data, f"{times[-1]:.1f} s, {peak_megabytes():,.0f} MB"
-    cells = f"{len(times):,} | {accepted:,} | {max(times):.2f} | {peak_megabytes():,.0f}"
-    print(f"| {reader}, {title} | {cells} |", flush=True)
+            faults.append((data, f"{times[-1]:.1f} s, {peak_megabytes():,.0f} MB"))
+    return f"{reader}, {title}", f"{len(times):,}", f"{accepted:,}", max(times), peak_megabytes()
 
 
-print(f"Seed: {SEED}\n\n| Input | Count | Accepted | Slowest, CPU s | Peak so far, MB |")
-print("|---|---|---|---|---|")
+def table(folder, faults):
+    yield "Input", "Count", "Accepted", "Slowest, CPU s", "Peak so far, MB"
+    for reader in sys.argv[3:] or fuzzing.READERS:
+        yield measure("damaged", reader, fuzzing.inputs(reader, SEED, COUNT), folder, faults)
+        if reader in COSTLY:
+            yield measure("costly", reader, map(str.encode, COSTLY[reader]), folder, faults)
+
+
+print(f"Seed: {SEED}\n")
 faults = []
 with TemporaryDirectory() as scratch:
-    for reader in sys.argv[3:] or fuzzing.READERS:
-        faults += measure("damaged", reader, fuzzing.inputs(reader, SEED, COUNT), Path(scratch))
-        if reader in COSTLY:
-            faults += measure("costly", reader, map(str.encode, COSTLY[reader]), Path(scratch))
+    markdown_tables.show(table(Path(scratch), faults))
 kept = Path(mkdtemp()) if faults else None
 for number, (data, fault) in enumerate(faults):
     (kept / str(number)).write_bytes(data)

@@ -1,84 +1,96 @@
-"""Print the tables of docs/speed.md as Markdown, measured on fresh seeds.
+"""Measure tables and print them as Markdown. docs/speed.md gives the method of each.
 
-python benchmarks/run.py                              every table
-python benchmarks/run.py large growth                 some tables
+python benchmarks/run.py --update search              rewrite a group of tables in the docs
+python benchmarks/run.py large growth                 print some tables
 python benchmarks/run.py ratios -f quartic -n 10 14   one family, at some sizes
+python benchmarks/run.py --quick --no-peers           the first row of every table
 """
 
-import argparse
-import io
 import os
-import random
-import re
 import sys
-import time
-from contextlib import redirect_stdout
 from pathlib import Path
+
+from meter import ONE_THREAD
+
+os.environ.update(ONE_THREAD)  # before NumPy loads
+sys.path += [str(Path(__file__).resolve().parents[1] / "tests")]
+
+import argparse
+import random
+import time
+from itertools import islice
 from tempfile import TemporaryDirectory
 
+import composed_proofs
+import families
+import known
+import list_decoding
+import markdown_tables
+import means
+import unknown_coefficients
+import waiting
 from bench import ROOT, Bench
-from families import growth, interfaces, large, ratios
-from known import cases
 from problems import FAMILIES
-from waiting import refusals, startup, stopping
 
-TABLES = {
-    table.__name__: table
-    for table in (ratios, large, growth, interfaces, startup, stopping, refusals, cases)
+GROUPS = {
+    "search": families.TABLES | waiting.TABLES | unknown_coefficients.TABLES | known.TABLES,
+    "peers": known.PEER_TABLES,
+    "proofs": composed_proofs.TABLES,
+    "means": means.TABLES,
+    "decoding": list_decoding.TABLES,
 }
+TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}
+WITH_PEERS = {"ratios", *known.PEER_TABLES}
 
 
-PAGE = ROOT / "docs" / "speed.md"
-
-
-class Echo(io.StringIO):
-    """Keeps what is printed, and still shows each row as it comes."""
-
-    def write(self, text: str) -> int:
-        print(text, end="", file=sys.__stdout__, flush=True)
-        return super().write(text)
-
-
-def update(heading: str, table: str) -> None:
-    """Replace the first table under the heading, and its caption."""
-    before, title, rest = PAGE.read_text().partition(f"\n## {heading}\n")
-    PAGE.write_text(
-        before + title + re.sub(r"(?m)(^\|.*\n)+\nSeeds: .*\n", lambda _: table, rest, count=1)
-    )
-
-
-def main() -> None:
+def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=__doc__,
+        epilog="\n".join(f"{name}: {', '.join(group)}" for name, group in GROUPS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help="or a group; by default, all")
+    parser.add_argument("--update", action="store_true", help="put the tables in the docs")
+    parser.add_argument("--no-peers", action="store_true", help="measure sosproof alone")
+    parser.add_argument("--quick", action="store_true", help="one run of each table's first row")
+    parser.add_argument("--runs", type=int, help="random problems for each row")
+    parser.add_argument("-s", "--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("-f", "--family", choices=FAMILIES)
     parser.add_argument("-n", "--sizes", type=int, nargs="+", default=[])
-    parser.add_argument("-s", "--seeds", type=int, nargs="+", help="by default, three at random")
-    parser.add_argument("--no-peers", action="store_true", help="measure sosproof alone")
     parser.add_argument("--plot", type=Path, help="an image to write: time against size, of ratios")
-    parser.add_argument("--update", action="store_true", help="put the results in docs/speed.md")
     args = parser.parse_args()
-    if args.update and (args.family or args.sizes or args.no_peers):
-        parser.error("--update takes whole tables")
-    plot = args.plot or (PAGE.with_suffix(".png") if args.update else None)
+    asked = args.tables or (["ratios"] if args.family else GROUPS)
+    args.tables = [name for word in asked for name in GROUPS.get(word, [word])]
     if unknown := set(args.tables).difference(TABLES):
         parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
     if args.sizes and not args.family and args.tables != ["growth"]:
         parser.error("--sizes needs a --family")
-    seeds = args.seeds or random.sample(range(1, 10**6), 3)
+    if args.runs is not None and args.runs < 1:
+        parser.error("--runs must be at least 1")
+    if args.update and (args.family or args.sizes or args.quick or args.runs):
+        parser.error("--update takes whole tables, with their own number of runs")
+    if args.update and args.no_peers and (compared := WITH_PEERS.intersection(args.tables)):
+        parser.error(f"--update needs the peers for {min(compared)}")
+    return args
+
+
+def main() -> None:
+    args = arguments()
+    plot = args.plot or (ROOT / "docs" / "speed.png" if args.update else None)
+    runs = 1 if args.quick else args.runs
+    print(f"To repeat this run, pass --seed {args.seed}", file=sys.stderr)
     with TemporaryDirectory() as folder:
-        bench = Bench(seeds, Path(folder), args.family, args.sizes, not args.no_peers, plot)
-        for name in args.tables or (["ratios"] if args.family else TABLES):
-            print(f"\n## {TABLES[name].__doc__}\n")
+        bench = Bench(
+            args.seed, runs, Path(folder), args.family, args.sizes, not args.no_peers, plot
+        )
+        for name in args.tables:
+            print(f"\n## {name}\n")
             start = time.perf_counter()
-            with redirect_stdout(printed := Echo()):
-                TABLES[name](bench)
-                load = os.getloadavg()[0]
-                print(f"\nSeeds: {', '.join(map(str, seeds))}. Load average: {load:.1f}.")
+            table = markdown_tables.show(islice(TABLES[name](bench), 2 if args.quick else None))
             if args.update:
-                update(TABLES[name].__doc__, printed.getvalue())
-            print(f"({name} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
+                markdown_tables.update(ROOT / "docs", name, table)
+            spent, load = time.perf_counter() - start, os.getloadavg()[0]
+            print(f"({name} took {spent:.0f} s, at a load of {load:.1f})", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,24 +1,19 @@
-"""Print the table of docs/programs.md as Markdown.
+"""The table on `find`."""
 
-python benchmarks/unknown_coefficients.py
-
-Each time covers the search and the kernel's check, with the worker already started.
-"""
-
-import runpy
-from pathlib import Path
 from statistics import median
 
 import numpy as np
-from meter import Stopwatch
+from bench import Bench, timed
+from markdown_tables import Table
+from textbook import PROGRAMS
 
 import sosproof as sos
 
 
 def seconds(claims, **options):
-    watch = Stopwatch()
-    assert sos.find(claims, **options)
-    return watch.read()["cpu_seconds"]
+    answer, spent = timed(sos.find, claims, **options)
+    assert answer, answer.reason
+    return spent
 
 
 def lyapunov(n):
@@ -40,18 +35,21 @@ def chebyshev(n):
     return seconds([x**n - p <= c, p - x**n <= c], given=x**2 <= 1, unknowns=[p, c], minimize=c)
 
 
-if __name__ == "__main__":
-    textbook = runpy.run_path(str(Path(__file__).parents[1] / "tests/textbook.py"))["PROGRAMS"]
-    chebyshev(15)
-    times = [seconds(**program) for _, program in textbook.values()]
-    print("| Program | Sizes | CPU seconds |\n|---|---|---|")
-    print(
-        f"| {len(times)} textbook programs | median, most | {median(times):.2g}, {max(times):.2g} |"
+def unknowns(_: Bench) -> Table:
+    yield "Program", "Sizes", "CPU s"
+    chebyshev(15)  # starts the worker
+    times = [seconds(**program) for _, program in PROGRAMS.values()]
+    yield (
+        f"{len(times)} textbook programs",
+        "median, most",
+        f"{median(times):.2g}, {max(times):.2g}",
     )
     for name, family, sizes in [
         ("Quartic Lyapunov function of a cubic system, in n variables", lyapunov, (2, 4, 6)),
         ("Least trace in a Lyapunov matrix inequality of side n", gramian, (5, 10, 20)),
         ("Best approximation of xⁿ, in monomials", chebyshev, (15, 31, 63)),
     ]:
-        figures = ", ".join(f"{family(n):.2g}" for n in sizes)
-        print(f"| {name} | {', '.join(map(str, sizes))} | {figures} |")
+        yield name, ", ".join(map(str, sizes)), ", ".join(f"{family(n):.2g}" for n in sizes)
+
+
+TABLES = {"unknowns": unknowns}

@@ -6,45 +6,37 @@ import sys
 import time
 from statistics import median
 
-from bench import ENVIRONMENT, ROOT, SOSPROOF, Bench, header, middle, ours, row, verdict
+from bench import ENVIRONMENT, ROOT, SOSPROOF, Bench, ours, seconds
+from markdown_tables import Table
 from problems import quartic
 
 SMALL_FILE = ROOT / "sosproof" / "certificates" / "square-on-an-interval.json"
 REPEATS = 5
-PATIENCE = 2  # seconds, for a stop or a refusal
 
 
-def startup(bench: Bench) -> None:
-    """Start-up and declaring"""
-    header("What", "s", "Target s", "Met")
-    for name, arguments, target in [
-        ("Python alone", [sys.executable, "-c", "pass"], None),
-        ("`import sosproof`", [sys.executable, "-c", "import sosproof"], 0.3),
-        ("`sosproof verify`, a small file", [*SOSPROOF, "verify", SMALL_FILE], 0.3),
-        ("`sosproof prove`, a small claim", [*SOSPROOF, "prove", "x^4 + y^4 + 1 >= x*y"], None),
+def startup(bench: Bench) -> Table:
+    yield "What", "s"
+    for name, arguments in [
+        ("Python alone", [sys.executable, "-c", "pass"]),
+        ("`import sosproof`", [sys.executable, "-c", "import sosproof"]),
+        ("`sosproof verify`, a small file", [*SOSPROOF, "verify", SMALL_FILE]),
+        ("`sosproof prove`, a small claim", [*SOSPROOF, "prove", "x^4 + y^4 + 1 >= x*y"]),
     ]:
         times, runs = zip(*(_timed(arguments) for _ in range(REPEATS)), strict=True)
-        met = verdict(runs[0].returncode and "failed", target and median(times) > target and "time")
-        row(name, median(times), target, met)
-    seconds = middle((ours("declare", 1_000, 10) for _ in bench.seeds), "seconds")
-    row(
-        "Declaring the regression system, 1,000×10",
-        seconds,
-        1,
-        verdict((seconds or 2) > 1 and "time"),
-    )
+        yield name, "failed" if runs[0].returncode else median(times)
+    declared = [ours("declare", 1_000, 10) for _ in bench.seeds()]
+    yield "Declaring the regression system, 1,000×10", seconds(declared)
 
 
-def stopping(bench: Bench) -> None:
-    """Stopping a heavy search"""
-    header("`sosproof minimize`, quartic 26", "Late by s", "Met")
+def stopping(bench: Bench) -> Table:
+    yield "`sosproof minimize`, quartic 26", "Late by s"
     file = bench.folder / "heavy.txt"
-    file.write_text(quartic(26, bench.seeds[0])["objective"])
+    file.write_text(quartic(26, bench.seed)["objective"])
     arguments = [*SOSPROOF, "minimize", file, "--degree", "4"]
     for limit in (1, 4):
-        seconds, run = _timed([*arguments, "--time-limit", str(limit)])
-        met = verdict("out of time" not in run.stdout and "no time-out", _late(seconds - limit))
-        row(f"time limit of {limit} s, start-up included", seconds - limit, met)
+        spent, run = _timed([*arguments, "--time-limit", str(limit)])
+        late = spent - limit if "out of time" in run.stdout else "it ended before the limit"
+        yield f"time limit of {limit} s, start-up included", late
         with subprocess.Popen(
             arguments,
             env=ENVIRONMENT,
@@ -56,17 +48,12 @@ def stopping(bench: Bench) -> None:
             start = time.perf_counter()
             process.send_signal(signal.SIGINT)
             code = process.wait()
-        seconds = time.perf_counter() - start
-        row(
-            f"Ctrl-C after {limit} s",
-            seconds,
-            verdict(code != 130 and f"exit {code}", _late(seconds)),
-        )
+        late = time.perf_counter() - start if code == 130 else f"it ended with status {code}"
+        yield f"Ctrl-C after {limit} s", late
 
 
-def refusals(bench: Bench) -> None:
-    """Refusing bad input"""
-    header("Input", "s, start-up included", "Met")
+def refusals(bench: Bench) -> Table:
+    yield "Input", "s, start-up included"
     proof, file = SMALL_FILE.read_text(), bench.folder / "input.txt"
     long_sum = " + ".join(f"{i}*x{i % 997}*y{i % 991}" for i in range(200_000))
     for name, command, text in [
@@ -82,13 +69,12 @@ def refusals(bench: Bench) -> None:
         ("a certificate of 200 MB", "verify", proof + " " * 2 * 10**8),
     ]:
         file.write_text(text)
-        seconds, run = _timed([*SOSPROOF, command, file])
+        spent, run = _timed([*SOSPROOF, command, file])
         clear = run.returncode == 2 and run.stderr.startswith("error: ")
-        row(name, seconds, verdict(not clear and "no clear error", _late(seconds)))
+        yield name, spent if clear else "no clear error"
 
 
-def _late(seconds: float) -> str:
-    return "time" * (seconds > PATIENCE)
+TABLES = {table.__name__: table for table in (startup, stopping, refusals)}
 
 
 def _timed(arguments: list[object]) -> tuple[float, subprocess.CompletedProcess[str]]:
