@@ -13,13 +13,14 @@ assert result.status == "proved"
 result
 
 # %% [markdown]
-# Unfold the proof, and expand its squares by hand. A numerical solver found them, but nothing
+# Open the proof above, and expand its squares by hand. A numerical solver found them, but nothing
 # rests on it: a small checker, the kernel, has compared both sides in exact fractions.
 #
 # ## Hypotheses
 #
 # A hypothesis g ≥ 0 may be multiplied by a sum of squares, and an equation by anything. Such an
-# identity is a *Putinar proof*. Its *degree* is that of its highest term, and stands under the ⊢.
+# identity is a *Putinar proof*. Its *degree* is that of its highest term. The display shows
+# it under the sign ⊢, which is read "proves".
 
 # %%
 result = sos.prove(x * y <= 1, given=x**2 + y**2 <= 2)
@@ -35,7 +36,8 @@ sos.verify("product.json", claim="x*y <= 1", given="x^2 + y^2 <= 2")
 # %% [markdown]
 # ## A failure
 #
-# Tighten the claim a little, and it is false. The answer is then an exact point.
+# Tighten the claim a little, and it is false. The answer is then a counterexample: an exact point
+# where the claim fails.
 
 # %%
 result = sos.prove(x * y <= 0.999, given=x**2 + y**2 <= 2)

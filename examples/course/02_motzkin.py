@@ -32,7 +32,7 @@ result
 #
 # 1. On each axis M is 1, so each q is bounded there, and hence constant. That rules out x, x², x³,
 #    y, y² and y³, and leaves q = a + b·xy + c·x²y + d·xy².
-# 2. In the square of that, x²y² arises in just one way: as (b·xy)².
+# 2. In q², the monomial x²y² arises in just one way: as (b·xy)².
 
 # %%
 a, b, c, d = sos.variables("a b c d")
@@ -58,7 +58,7 @@ E(M)
 ax = plots.spectrum(E)
 
 # %% [markdown]
-# ## The repair
+# ## A proof with a multiplier
 #
 # If m > 0 and m·M is a sum of squares, then M ≥ 0. With no `degree`, the search tries that too.
 

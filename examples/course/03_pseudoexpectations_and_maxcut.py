@@ -18,7 +18,8 @@ signs.relax(degree=2)
 # %% [markdown]
 # A *pseudoexpectation* of degree d is a linear map Ẽ on polynomials up to that degree, with
 # Ẽ[1] = 1, that is nonnegative on squares and respects the constraints. Every distribution over
-# solutions gives one. Unlike distributions, they can be optimised over: that is the relaxation.
+# solutions gives one. A solver can search over all pseudoexpectations, though not over all
+# distributions. That easier problem is called the *relaxation*.
 #
 # ## A failure
 
@@ -29,8 +30,8 @@ pE
 
 # %% [markdown]
 # It claims an average cut of 4.52, which no distribution has. Applying Ẽ to a proof of degree 2
-# would give Ẽ[cut] ≤ 4, so there is none. The matrix shows the cheat: each sign is a unit vector
-# in a plane, 144° from its neighbours.
+# would give Ẽ[cut] ≤ 4, so there is none. The matrix shows how Ẽ does it: each sign acts as a
+# unit vector in a plane, 144° from its neighbours.
 
 # %%
 ax = plots.moment_matrix(pE)
@@ -38,9 +39,9 @@ ax = plots.moment_matrix(pE)
 # %% [markdown]
 # ## Rounding
 #
-# A false distribution is still of use. Draw from the Gaussian with the same first two moments, and
-# take signs. Goemans and Williamson showed that, on any graph, this cuts at least 0.878·Ẽ[cut]
-# edges on average.
+# Ẽ is not a distribution, but it still leads to a good cut. Draw from the Gaussian with the same
+# first two moments, and take signs. Goemans and Williamson showed that, on any graph, this cuts at
+# least 0.878·Ẽ[cut] edges on average.
 
 # %%
 drawn = np.sign(pE.sample(s, size=200))
@@ -50,7 +51,7 @@ assert cuts.max() == 4 and cuts.mean() >= 0.878 * pE(cut)
 # %% [markdown]
 # ## A higher degree
 #
-# At degree 4, Ẽ must be nonnegative on more squares, and the cheat is exposed.
+# At degree 4, Ẽ must be nonnegative on more squares, and it can no longer claim a cut above 4.
 
 # %%
 optima = {d: sos.maximize(cut, given=signs, degree=d) for d in (2, 4)}
@@ -60,12 +61,12 @@ ax = plots.bounds(optima)
 # %% [markdown]
 # ## Exercise
 #
-# At degree 4 the best Ẽ is even between +1 and −1, so Ẽ[s] = 0 says nothing. Condition it on
-# s₀ = 1, with `condition(1 + s[0])`. Predict Ẽ[s₁] first: how often does a best cut hold one edge?
+# At degree 4 the best Ẽ treats +1 and −1 alike, so Ẽ[s] = 0 says nothing. Condition it on s₀ = 1,
+# with `condition(1 + s[0])`. Predict Ẽ[s₁] first: how often does a best cut include a given edge?
 #
 # ### Solution
 #
-# Four times in five, so Ẽ[s₁] = 1/5 − 4/5. Conditioning costs two degrees.
+# Four times in five, so Ẽ[s₁] = 1/5 − 4/5. Conditioning lowers the degree of Ẽ by two.
 
 # %%
 given = signs.relax(degree=4).solve(minimize=-cut).condition(1 + s[0])

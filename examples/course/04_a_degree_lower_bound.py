@@ -29,6 +29,7 @@ result
 # %% [markdown]
 # ## Grigoriev's pseudoexpectation
 #
+# Write Σw = r for the equation, with n numbers wᵢ.
 # If r were whole, we could choose r of the n numbers at random. Then k given ones are all chosen
 # with probability r(r − 1)···(r − k + 1) / n(n − 1)···(n − k + 1). Use that formula for r = 2½
 # anyway. `from_moments` has the kernel check the result exactly.
@@ -51,11 +52,11 @@ ax = plots.moment_matrix(pE)
 assert pE.exact(w[:4].prod()) == Fraction(-1, 128)
 
 # %% [markdown]
-# ## Where it ends
+# ## The degree that is enough
 #
-# On the cube, (Σw − 2½)² is at least 1/4. The bound that can be proved stays at 0 until the
-# degree passes n. Grigoriev showed that the same holds for every odd n, with r = n/2, so these
-# proofs grow exponentially.
+# If each wᵢ is 0 or 1, (Σw − 2½)² is at least 1/4. The bound that can be proved stays at 0
+# until the degree passes n. Grigoriev showed that the same holds for every odd n, with r = n/2, so
+# these proofs grow exponentially.
 
 # %%
 optima = {d: sos.minimize((w.sum() - r) ** 2, given=w**2 == w, degree=d) for d in (2, 4, 6)}
@@ -66,7 +67,7 @@ ax = plots.bounds(optima)
 # ## Exercise
 #
 # Refute Σw = 1/2 for the same five numbers. Which is the least even degree that does it, and which
-# of the formula's probabilities gives the game away?
+# of the formula's probabilities is negative?
 #
 # ### Solution
 #

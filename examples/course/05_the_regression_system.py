@@ -31,8 +31,9 @@ system = sos.System(
 system
 
 # %% [markdown]
-# Every monomial up to degree 4 would give a block of side 93, and that grows with the square of
-# the number of points. The *star* keeps only monomials with one wᵢ, so the blocks stay small.
+# The full relaxation of degree 4 would need a matrix with 93 rows, and that number grows with the
+# square of the number of points. The *star* relaxation keeps only monomials with at most one wᵢ,
+# so its matrices stay small.
 
 # %%
 relaxation = system.relax(degree_in={"l": 4}, cliques="star")
@@ -61,7 +62,8 @@ assert np.allclose(pE(w), 0.5, atol=0.05) and abs(pE(l[0]) - 0.15) < 0.05
 pE
 
 # %% [markdown]
-# But given that one point is selected, the slope is that of its line, and the variance is gone.
+# Now condition on one point being selected. The slope becomes that of the point's own line, and
+# its variance vanishes.
 
 # %%
 first, last = pE.condition(w[0]), pE.condition(w[11])
@@ -76,7 +78,7 @@ first(l[0]), last(l[0])
 #
 # ### Solution
 #
-# It finds no pseudoexpectation, which is a solver's opinion. `refute` gives the proof.
+# The solver finds no pseudoexpectation. That is a numerical result, and `refute` gives the proof.
 
 # %%
 nine = sos.System(system, cardinality=c.cardinality(w, 9))

@@ -41,8 +41,8 @@ ax = plots.indicator(I)
 I
 
 # %% [markdown]
-# A higher degree lets it hug the parabola, and lowers c. A narrower interval needs more degree for
-# the same c.
+# A higher degree lets it follow the parabola more closely, and lowers c. A narrower interval needs
+# a higher degree for the same c.
 
 # %%
 ax = plots.constants(ac.polynomial(Fraction(1, k), d) for k in (4, 10) for d in (4, 8, 16, 28))
@@ -50,9 +50,9 @@ ax = plots.constants(ac.polynomial(Fraction(1, k), d) for k in (4, 10) for d in 
 # %% [markdown]
 # ## One lemma for one point
 #
-# For a boolean b, we want b·z² ≥ η²·(b − I(z)). If b = 1 that is `dominates`, and if b = 0 it is
-# `nonnegative`. Weighting them by b² and (1 − b)² joins the cases without a split. The weights η²
-# are found for us, and b² = b is used without being cited.
+# For a boolean b, we want b·z² ≥ η²·(b − I(z)). If b = 1 that is the theorem `dominates`, and if
+# b = 0 it is `nonnegative`. Multiply the first by b² and the second by (1 − b)², and add them: this
+# covers both cases at once. The factors η² are found for us, and b² = b need not be cited.
 
 # %%
 nonnegative, dominates = I.theorems["nonnegative"], I.theorems["dominates"]
@@ -76,11 +76,12 @@ except lemmas.WrongStep as error:
 assert I(point["z"]) > 1
 
 # %% [markdown]
-# So we shrink the side that is known to be nonnegative, w·z², and only then use the lemma.
+# Instead we multiply w·z² by ‖v‖². That can only lower it, since w·z² ≥ 0 and ‖v‖² ≤ 1. Only then
+# do we use the lemma.
 #
 # ## Every point
 #
-# `apply` puts wᵢ for b and ⟨Xᵢ, v⟩ for z, and discharges b² = b from the system. The saved proof
+# `apply` puts wᵢ for b and ⟨Xᵢ, v⟩ for z, and proves b² = b from the system. The saved proof
 # holds the lemma once, however many points use it.
 
 # %%
@@ -100,7 +101,8 @@ assert tau < 1
 # %% [markdown]
 # ## The chain
 #
-# The result is a Putinar proof of degree 8, so it binds every pseudoexpectation of that degree.
+# The result is a Putinar proof of degree 8, so the inequality also holds under every
+# pseudoexpectation of that degree.
 
 # %%
 selected = w @ Z**2 / N

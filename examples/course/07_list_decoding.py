@@ -51,7 +51,7 @@ ax = plots.votes(decoder)
 # ## Conditioning
 #
 # The paper rounds in another way: condition on one sample after another, until the slope has
-# little variance left. Each branch that ends so is a candidate.
+# little variance left. The mean slope at that point is a candidate.
 
 # %%
 program = e.RobustRegressionSDP(X[::3], y[::3], beta=0.28, sigma=0.12, rho=2)
@@ -87,8 +87,8 @@ ax = plots.decoded(trends, sepal, petal)
 # ## Means
 #
 # Fifty points in 20 dimensions lie around an unknown mean. An adversary adds a rival cluster, a
-# wide cloud, and far clumps that would take up any principal components. Ẽ[w] spreads over the two
-# clusters, and leaves next to nothing for the rest.
+# wide cloud, and far clumps that would dominate the principal components. Ẽ[w] spreads over the two
+# clusters, and gives almost no weight to the other points.
 
 # %%
 generator, axes = np.random.default_rng(0), np.eye(20)
@@ -104,7 +104,8 @@ assert means.weights_[100:].mean() < means.weights_[:100].mean() / 10
 ax = plots.votes(means)
 
 # %% [markdown]
-# The rival looks just as honest. A few samples that are known to be clean choose from the list.
+# Nothing in the data tells the rival from the true cluster. To choose from the list, use a few
+# samples that are known to be clean.
 
 # %%
 trusted = truth + generator.normal(size=(3, 20))

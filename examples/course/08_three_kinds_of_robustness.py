@@ -27,7 +27,7 @@ assert error(honest.mean(axis=0)) < 0.05
 # ## A failure
 #
 # An adversary moves a tenth of the rows. The mean follows them, and even the median drifts, by an
-# amount that grows with the root of the number of columns.
+# amount that grows with the square root of the number of columns.
 
 # %%
 spoiled = honest.copy()
@@ -76,7 +76,7 @@ ax = plots.filter_rounds(fit)
 # ## Heavy tails
 #
 # Even with no adversary, a heavy tail now and then yields a row that ruins the mean. Here is such a
-# day.
+# sample.
 
 # %%
 unlucky = honest.copy()
@@ -115,8 +115,8 @@ assert error(e.ClippedMean(epsilon=1, **known).fit(unlucky).location_) < 1
 
 # %% [markdown]
 # The other way reuses the combinatorial centre. One row changes the count of far buckets by at most
-# 1, so a point may be drawn at random with a preference for low counts. The cover draws from a
-# grid, and the mechanism of Hopkins, Kamath and Majid runs the descent with each step drawn so.
+# 1, so a point may be drawn at random with a preference for low counts. `CoverMean` draws it from a
+# grid. The mechanism of Hopkins, Kamath and Majid runs the descent, and draws each step that way.
 
 # %%
 assert error(e.CoverMean(epsilon=1, **known).fit(unlucky).location_) < 1

@@ -4,8 +4,9 @@
 # **Problem.** In the Moore–Greitzer model of a jet engine's compressor, with a controller, x and y
 # are the departures of flow and pressure from the working point. Does every start lead back there?
 #
-# It does if some V grows away from the origin, and falls along the flow. Both conditions are
-# linear in the coefficients of V, so `find` can search for them and for the squares at once.
+# It does if some V grows away from the origin, and falls along every trajectory. Such a V is a
+# *Lyapunov function*. Both conditions are linear in the coefficients of V, so `find` can search
+# for them and for the squares at once.
 
 # %%
 import numpy as np
@@ -27,8 +28,8 @@ def conditions(V, field):
 # %% [markdown]
 # ## A failure
 #
-# For a stable linear system, a quadratic V always exists. Here the search finds none. That verdict
-# is the solver's, and so the status is `unknown`.
+# For a stable linear system, a quadratic V always exists. Here the search finds none. That is only
+# a numerical result, so the status is `unknown`.
 
 # %%
 V = sos.template("V", [x, y], [2])
@@ -46,7 +47,7 @@ assert result.status == "proved"
 result(V)
 
 # %% [markdown]
-# The coefficients are exact, and the certificate proves both conditions for just these. Every
+# The coefficients are exact, and the certificate proves both conditions for this V. Every
 # trajectory crosses the level curves of V inwards.
 
 # %%
