@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations_with_replacement
 from math import comb, prod
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -23,6 +23,7 @@ from sosproof.core.algebra.printing import number
 from sosproof.core.algebra.terms import checked_degree
 from sosproof.core.statements.forms import multinomial
 from sosproof.core.statements.laws import gaussian
+from sosproof.core.syntax import Polynomials, TableLike
 from sosproof.errors import InputError, TooLarge
 from sosproof.systems import Constraint, System
 
@@ -42,23 +43,60 @@ MAX_PRODUCTS = 20_000_000
 Index = tuple[int, ...]  # of a moment: (0, 0, 2) is X₀²X₂
 
 
-def booleanity(w: object) -> System:
-    """wᵢ² = wᵢ."""
+def booleanity(w: Polynomials) -> System:
+    """wᵢ² = wᵢ.
+
+    Parameters
+    ----------
+    w : vector of polynomials
+        One selector for each sample.
+    """
     return System(booleanity=[p * p == p for p in polynomials(w).flat])
 
 
-def cardinality(w: object, size: object) -> System:
-    """Σwᵢ = size."""
+def cardinality(w: Polynomials, size: Polynomial | SupportsFloat) -> System:
+    """Σwᵢ = size.
+
+    Parameters
+    ----------
+    w : vector of polynomials
+        One selector for each sample.
+    size : number or polynomial
+    """
     return System(cardinality=polynomials(w).sum() == Polynomial.of(size))
 
 
-def scaling(l: object, rho: object) -> System:
-    """‖l‖² <= rho²."""
+def scaling(l: Polynomials, rho: SupportsFloat) -> System:
+    """‖l‖² <= rho².
+
+    Parameters
+    ----------
+    l : vector of polynomials
+    rho : number
+    """
     return System(scaling=total(p * p for p in polynomials(l).flat) <= _bound("rho", rho) ** 2)
 
 
-def noise(w: object, l: object, X: object, y: object, sigma: object, g: object = None) -> System:
-    """The selected rᵢ² average at most sigma². With g, the rᵢ⁴ average at most g·sigma⁴."""
+def noise(
+    w: Polynomials,
+    l: Polynomials,
+    X: TableLike,
+    y: TableLike,
+    sigma: SupportsFloat,
+    g: SupportsFloat | None = None,
+) -> System:
+    """The selected rᵢ² average at most sigma², where rᵢ = yᵢ − ⟨l, Xᵢ⟩.
+
+    Parameters
+    ----------
+    w, l : vectors of polynomials
+        The selectors, one for each sample, and the regression vector.
+    X, y : array_like
+        The samples, as rows, and their labels.
+    sigma : number
+    g : number, optional
+        Also require that the rᵢ⁴ average at most g·sigma⁴.
+    """
     w, l, X, y = _regression(w, l, X, y)
     variance = _bound("sigma", sigma) ** 2
     bounds = [("noise", 2, variance)]
@@ -78,10 +116,19 @@ def noise(w: object, l: object, X: object, y: object, sigma: object, g: object =
     )
 
 
-def l2_minimization(w: object, l: object, X: object, y: object, squared: bool = False) -> System:
+def l2_minimization(
+    w: Polynomials, l: Polynomials, X: TableLike, y: TableLike, squared: bool = False
+) -> System:
     """Σ wᵢ rᵢ Xᵢ = 0: l is the least-squares fit of the selected samples.
 
-    These d equations have half the degree of the paper's single norm, which `squared` gives.
+    Parameters
+    ----------
+    w, l : vectors of polynomials
+        The selectors, one for each sample, and the regression vector.
+    X, y : array_like
+        The samples, as rows, and their labels.
+    squared : bool
+        Give the paper's single equation for the norm. It has twice the degree of these d equations.
     """
     w, l, X, y = _regression(w, l, X, y)
     expand = partial(_normal_equations, X, y, squared)
@@ -90,17 +137,39 @@ def l2_minimization(w: object, l: object, X: object, y: object, squared: bool = 
     return System(Constraint("l2_minimization", degree, expand, (w, l), summary))
 
 
-def mean(w: object, mu: object, X: object) -> System:
-    """Σ wᵢ(Xᵢ − mu) = 0: mu is the mean of the selected samples."""
+def mean(w: Polynomials, mu: Polynomials, X: TableLike) -> System:
+    """Σ wᵢ(Xᵢ − mu) = 0: mu is the mean of the selected samples.
+
+    Parameters
+    ----------
+    w, mu : vectors of polynomials
+        The selectors, one for each sample, and the mean.
+    X : array_like
+        The samples, as rows.
+    """
     w, mu, X = _samples(w, mu, X)
     summary = "the centre is the mean of the selected samples"
     return System(Constraint("mean", _degree(w) + _degree(mu), partial(_mean, X), (w, mu), summary))
 
 
-def covariance(w: object, mu: object, X: object, sigma: object, g: object = None) -> System:
+def covariance(
+    w: Polynomials,
+    mu: Polynomials,
+    X: TableLike,
+    sigma: SupportsFloat,
+    g: SupportsFloat | None = None,
+) -> System:
     """The selected (Xᵢ − mu)(Xᵢ − mu)ᵀ average at most sigma²·I.
 
-    With g, the ‖Xᵢ − mu‖⁴ average at most g/3 times a Gaussian's of that covariance.
+    Parameters
+    ----------
+    w, mu : vectors of polynomials
+        The selectors, one for each sample, and the mean.
+    X : array_like
+        The samples, as rows.
+    sigma : number
+    g : number, optional
+        Also require that the ‖Xᵢ − mu‖⁴ average at most g/3 times a Gaussian's of that covariance.
     """
     w, mu, X = _samples(w, mu, X)
     variance = _bound("sigma", sigma) ** 2
@@ -118,21 +187,29 @@ def covariance(w: object, mu: object, X: object, sigma: object, g: object = None
 
 
 def moments(
-    w: object,
-    X: object,
+    w: Polynomials,
+    X: TableLike,
     order: int | Iterable[int] = 2,
     *,
-    tolerance: object,
+    tolerance: SupportsFloat,
     norm: str = "spectral",
 ) -> System:
     """The selected Xᵢ have moments of this order, or these orders, near the standard Gaussian's.
 
-    `frobenius`, the paper's form: the moment tensors are within `tolerance` in Frobenius norm.
-    It is quadratic in w.
-
-    `spectral`, which is linear in w: (1 − tolerance)·G ⪯ S ⪯ (1 + tolerance)·G, where S and G are
-    the sample's and the Gaussian's moment matrices over the monomials of half the order. An odd
-    order has a rectangular S, whose operator norm, whitened by G, is at most `tolerance`.
+    Parameters
+    ----------
+    w : vector of polynomials
+        One selector for each sample.
+    X : array_like
+        The samples, as rows.
+    order : int or list of int
+    tolerance : number
+    norm : {"spectral", "frobenius"}
+        `spectral` is linear in w: (1 − tolerance)·G ⪯ S ⪯ (1 + tolerance)·G, where S and G are the
+        sample's and the Gaussian's moment matrices over the monomials of half the order. An odd
+        order has a rectangular S, whose operator norm, whitened by G, is at most `tolerance`.
+        `frobenius`, the paper's form, is quadratic in w: the moment tensors are within `tolerance`
+        in Frobenius norm.
     """
     w = polynomials(w)
     X = exact_table("X", X, len(w))

@@ -66,7 +66,7 @@ class Indicator(NotebookDisplay):
     def eta(self) -> Fraction:
         return fraction(self._setting.eta)
 
-    def __call__(self, z: object) -> Any:
+    def __call__(self, z: Any) -> Any:
         if is_list(z):
             return list(map(self, z))
         value = self.polynomial.substitute({"z": (argument := read(z))})
@@ -164,7 +164,7 @@ def polynomial(
 
 
 def check(
-    I: object,
+    I: Any,
     eta: object,
     c: object = None,
     *,

@@ -8,6 +8,7 @@ import click
 from sosproof.cli.data import columns_option, read_columns
 from sosproof.cli.shell import Exit
 from sosproof.core.kernel import Certificate
+from sosproof.core.verification.checking import DataLike
 from sosproof.errors import InputError
 
 
@@ -16,7 +17,7 @@ def data_options(command: Callable[..., Exit]) -> Callable[..., Exit]:
     return data(columns_option(command))
 
 
-def read_data(certificate: Certificate, data: str | None, columns: str | None) -> object:
+def read_data(certificate: Certificate, data: str | None, columns: str | None) -> DataLike | None:
     """A table or the path of a script, as the certificate's subject asks."""
     if data is None:
         if columns is not None:

@@ -33,7 +33,7 @@ class Exit(IntEnum):
 
 
 class Command(click.Command):
-    """Its function returns an `Exit`."""
+    """A command whose function returns an `Exit`. It turns errors into exit codes."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # A space in front keeps a formula such as -x^2 from being read as an option.
@@ -68,7 +68,7 @@ class Command(click.Command):
 
 @contextmanager
 def system_errors() -> Iterator[None]:
-    """A closed pipe or a full disk is no fault of ours. click would exit with 1, "disproved"."""
+    """Handle a closed pipe or a full disk, for which click would exit with 1, "disproved"."""
     try:
         yield
     except OSError as error:
@@ -103,7 +103,7 @@ def print_json(fields: dict[str, Any]) -> None:
 
 
 def require_writable(output: Path | None, *inputs: str | None) -> None:
-    """Fail before the search, and not after it."""
+    """Check the output path before the search starts."""
     if output is None:
         return
     if not output.resolve().parent.is_dir():

@@ -6,12 +6,13 @@ from html import escape
 
 from sosproof.core.algebra import Hypothesis
 from sosproof.core.kernel import Assume, Evidence, Theorem
-from sosproof.core.verification.checking import Checked
+from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display import graph
 from sosproof.display.markup import Html, element, fold, styled, table
 from sosproof.display.walk import (
     FEW,
     WHOLE,
+    CertificateLike,
     Detail,
     Sentence,
     Walk,
@@ -43,7 +44,7 @@ DOCUMENT = """<!doctype html>
 """
 
 
-def to_html(thing: object, full: bool = False, data: object = None) -> str:
+def to_html(thing: CertificateLike, full: bool = False, data: DataLike | None = None) -> str:
     """A certificate, or that of a theorem or a result, checked and written as one web page.
 
     Parameters

@@ -7,9 +7,17 @@ from collections.abc import Iterable, Iterator
 from types import MappingProxyType
 
 from sosproof.core.kernel import Evidence, Theorem
-from sosproof.core.verification.checking import Checked
+from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
-from sosproof.display.walk import WHOLE, Formula, Sentence, Walk, claim_of, examined
+from sosproof.display.walk import (
+    WHOLE,
+    CertificateLike,
+    Formula,
+    Sentence,
+    Walk,
+    claim_of,
+    examined,
+)
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
@@ -23,7 +31,7 @@ LETTERS = {letter: f"\\{name}" for name, letter in GREEK.items()}
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
 
 
-def to_latex(thing: object, document: bool = True, data: object = None) -> str:
+def to_latex(thing: CertificateLike, document: bool = True, data: DataLike | None = None) -> str:
     """A certificate, or that of a theorem or a result, checked and written out whole.
 
     Parameters

@@ -21,7 +21,7 @@ def show(thing: Answer | Certificate | Theorem, full: bool = False, data: object
 
 
 def statements(checked: Checked, detail: Detail = BRIEF) -> Iterator[str]:
-    """All that a certificate says. A claim is never read before all its hypotheses."""
+    """The lines of every statement in a certificate, with the hypotheses before the claim."""
     for name, item in checked.found.items():
         title, claim, given, notes = statement(name, item, detail, checked.is_vacuous(item))
         yield from (title, *given, claim, *notes)

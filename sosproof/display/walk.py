@@ -1,6 +1,6 @@
-"""The one walk of a checked certificate, which text, HTML and LaTeX each write out.
+"""The content of a checked certificate, which text, HTML and LaTeX each format.
 
-All that it says of a certificate comes from running the kernel.
+All of it comes from running the kernel.
 """
 
 import sys
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from flint import fmpq
 
@@ -59,6 +59,14 @@ class Label(str):
     """A step's number, in brackets."""
 
 
+class HasCertificate(Protocol):
+    """A theorem or a result."""
+
+    @property
+    def certificate(self) -> Certificate | None: ...
+
+
+CertificateLike = Certificate | HasCertificate
 Sentence = Sequence[str]  # of words, formulas and labels
 
 
@@ -98,7 +106,7 @@ class Detail:
         return [[formula] for formula in sorted(map(self.formula, given), key=printing.natural)]
 
     def notes(self, item: Theorem | Evidence, is_vacuous: bool) -> list[Sentence]:
-        """What a reader of the statement could otherwise miss."""
+        """Warnings about a statement: contradictory hypotheses, and names that look alike."""
         names = variables_of([claim_of(item), *item.hypotheses])
         looks = Counter(name.translate(NEAREST_LATIN) for name in names)
         marked: list[Sentence] = []
@@ -216,7 +224,7 @@ class Walk:
         return "claim" if step in self.names else "suppose" if isinstance(step, Assume) else "step"
 
     def name(self, step: Step) -> str:
-        """That of the theorem which ends here, if the certificate has several."""
+        """The name of the theorem that ends at this step, if the certificate has several."""
         return self.names.get(step, "") if len(self.names) > 1 else ""
 
     def statement(self, step: Step) -> Formula:
@@ -255,13 +263,13 @@ class Walk:
             yield Row("...", [f"and {sum(map(self._count, terms)) - len(rows):,} more"])
 
     def _count(self, term: Term) -> int:
-        """Of a term's rows, without writing them."""
+        """The number of a term's rows, without writing them."""
         if isinstance(term, Product):
             return 1 if self._summary(term.sigma) else len(explicit(term.sigma))
         return 1 if isinstance(term, Multiple) else len(term.vectors)
 
     def _summary(self, sigma: SumOfSquares) -> str:
-        """What stands for a sum with too many squares to list."""
+        """A short description of a sum with too many squares to list, or else ''."""
         if isinstance(sigma, Gram):
             count = len(sigma.factor) + len(sigma.remainder) + len(sigma.basis)
             what = f"squares over {len(sigma.basis):,} basis polynomials"
@@ -305,7 +313,7 @@ class Walk:
         return [self._factor(self.proved[step].conclusion.rows[0][0]) for step in steps]
 
     def _factor(self, p: Polynomial, squared: bool = False) -> str:
-        """In brackets, unless they change nothing."""
+        """A polynomial as a factor, with brackets if it needs them."""
         text = self.detail.formula(p)
         compound = len(p.terms) > 1 or (squared and (p.degree > 1 or "*" in text))
         return f"({text})" if compound or text[0] == "-" else text

@@ -11,12 +11,13 @@ from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, produc
 from sosproof.core.kernel import Assume, Identity, Product, Step, Term
 from sosproof.exact.terms import times
 
-MAX_PRODUCTS, MAX_PAIRS = 300, 10**6  # the latter of terms, in one product
+MAX_PRODUCTS = 300
+MAX_PAIRS = 10**6  # of terms, in one product
 
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    """A product of facts remembers its factors."""
+    """A relation with its proof. If it is a product of facts, `factors` lists them."""
 
     relation: Hypothesis
     step: Step
@@ -48,9 +49,9 @@ def multiplied(factors: Sequence[Fact]) -> Fact:
 
 
 def products(facts: Sequence[Fact], degree: int, powers: bool) -> list[Fact]:
-    """Products of inequalities up to a degree (Schmüdgen's), as many orders of them as stay few.
+    """Schmüdgen's products of inequalities, up to a degree and to `MAX_PRODUCTS` in all.
 
-    With `powers`, strict facts may repeat. Their powers are squares, but known to be positive.
+    With `powers`, strict facts may repeat. Their powers are squares that are known to be positive.
     """
     scalars = [f for f in facts if not f.is_equation and len(f.relation.rows) == 1]
     scalars = [f for f in scalars if 0 < f.relation.degree < degree]

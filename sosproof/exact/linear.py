@@ -14,7 +14,7 @@ Row = TypeVar("Row", bound=Hashable)
 
 
 class SquareSystem(Generic[Row]):
-    """Columns restricted to as many rows. Most are triangular; flint takes the core that is not."""
+    """A sparse square system: substitution solves its triangular part, and flint the rest."""
 
     def __init__(self, columns: Sequence[Mapping[Row, fmpq]], rows: Sequence[Row]) -> None:
         self.columns = columns
@@ -147,7 +147,7 @@ def combination_weights(target: Polynomial, parts: Sequence[Polynomial]) -> list
 def dependencies(
     columns: Mapping[Monomial, Polynomial], span: Iterable[Polynomial]
 ) -> list[Polynomial]:
-    """Forms in the keys that vanish just when Σ key·column lies in the span."""
+    """Linear forms in the keys that all vanish exactly when Σ key·column lies in the span."""
     left: list[Terms] = [p.terms for p in span]
     free: set[Monomial] = set()
     # Most of a span is single monomials, which need no elimination.

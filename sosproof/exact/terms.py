@@ -28,7 +28,7 @@ def scaled(weight: fmpq | int, premise: Step, sign: Sign) -> Term:
 
 
 def contradiction(*terms: Term) -> Identity:
-    """From terms that add up to zero, though one is positive: 0 > 0 takes −1 to 0."""
+    """Prove −1 >= 0 from terms that add up to zero, of which one is strictly positive."""
     return Identity(CONTRADICTION, (), multiplier=Identity(ZERO > 0, terms))
 
 

@@ -6,8 +6,8 @@ from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, var
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import checked_degree
 from sosproof.core.kernel import Certificate
-from sosproof.core.syntax import Reader
-from sosproof.core.verification.checking import Checked, examine
+from sosproof.core.syntax import Reader, RelationLike
+from sosproof.core.verification.checking import Checked, DataLike, examine
 from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.files import PathLike, write_text
@@ -18,21 +18,33 @@ EXTENSIONS = {".v": "coq", ".smt2": "smtlib", ".smt": "smtlib", ".dat-s": "sdpa"
 FORMATS = ("coq", "smtlib", "sdpa")
 STATUSES = {"proof": "unsat", "counterexample": "sat"}
 
+Source = Certificate | RelationLike | Polynomial
+
 
 def export(
-    source: object,
+    source: Source,
     path: PathLike,
-    given: object = (),
+    given: RelationLike = (),
     *,
     format: str | None = None,
     degree: int | None = None,
-    data: object = None,
+    data: DataLike | None = None,
 ) -> None:
     """Write a certificate, or a claim with what is `given`, as `coq`, `smtlib` or `sdpa`.
 
-    The format is by default that of the extension: .v, .smt2 or .dat-s. For SDPA the source may
-    be a `Polynomial` to minimise, and `degree` is that of the relaxation. `data` is what a
-    certificate's subject is about, as in `verify`.
+    Parameters
+    ----------
+    source : Certificate or relations
+        For SDPA it may also be a `Polynomial` to minimise.
+    path : str or path
+    given : relations, optional
+        The hypotheses of a claim.
+    format : {"coq", "smtlib", "sdpa"}, optional
+        By default, that of the extension: .v, .smt2 or .dat-s.
+    degree : int, optional
+        That of the relaxation in an SDPA file.
+    data : table, or path of a script, optional
+        What the certificate's subject is about, as in `verify`.
     """
     format = format or format_of(path)
     if format == "sdpa":
@@ -46,7 +58,11 @@ def format_of(path: PathLike) -> str | None:
 
 
 def to_text(
-    source: object, given: object, format: str | None, degree: int | None, data: object
+    source: Source,
+    given: RelationLike,
+    format: str | None,
+    degree: int | None,
+    data: DataLike | None,
 ) -> str:
     if format == "sdpa":
         raise InputError("SDPA goes to a file: name one")
@@ -64,8 +80,17 @@ def to_text(
     return to_coq(source, data)
 
 
-def to_smtlib(source: object, given: object = (), data: object = None) -> str:
-    """A script that is unsat just when a certificate's statements hold, or a claim does."""
+def to_smtlib(source: Source, given: RelationLike = (), data: DataLike | None = None) -> str:
+    """A script that is unsat just when a certificate's statements hold, or a claim does.
+
+    Parameters
+    ----------
+    source : Certificate or relations
+    given : relations, optional
+        The hypotheses of a claim.
+    data : table, or path of a script, optional
+        What the certificate's subject is about, as in `verify`.
+    """
     if not isinstance(source, Certificate):
         return write_script(_claimed(source, given), "unknown")
     _require_nothing(given)

@@ -19,6 +19,6 @@ class Names:
         return found
 
     def each(self, names: Iterable[str]) -> dict[str, str]:
-        """Those that need no change come first, so that no other takes their place."""
+        """A new name for each. Valid names are handled first, so that they stay as they are."""
         ordered = sorted(names, key=lambda x: self.spell(x) != x or bool(self.reserved(x)))
         return {name: self.fresh(name) for name in ordered}

@@ -90,7 +90,7 @@ def _separator(header: bytes, wanted: list[Column] | None) -> str:
 
 
 def _confirmed(header: list[str], wanted: list[Column] | None) -> list[str]:
-    """Names are published, so a line that may be a record is neither used nor quoted."""
+    """Refuse a header that may be a record, since the names are published."""
     named = _words(wanted) & set(map(str.casefold, header))
     if not named and any(map(NUMERAL.fullmatch, header)):
         raise InputError(
@@ -130,7 +130,7 @@ def _cells(record: bytes, separator: str) -> list[str]:
 
 
 def _workbook(path: PathLike, wanted: list[Column] | None, names: Sequence[str] | None) -> Table:
-    """The first sheet. To look for the one that is filled would be to look at records."""
+    """Read the first sheet. Choosing a sheet by its contents would depend on the records."""
     import openpyxl
 
     with reading_workbook(), open(path, "rb") as file, warnings.catch_warnings(action="ignore"):

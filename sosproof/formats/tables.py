@@ -212,7 +212,7 @@ class _Sheet:
                 place = i if wide or len(filled) > 1 else None
                 if place is not None and not all(map(_is_comment, self.rows[i + 1 : start])):
                     return i  # the rows under it are data, and will be refused as such
-            elif wide and _rivals(row, self.rows[place]):
+            elif wide and _either_may_be_header(row, self.rows[place]):
                 raise InputError(
                     f"{_quote(row)}, and {_quote(self.rows[place])}. Which is the header? "
                     "Remove the other, put a blank line under the title, or choose --columns"
@@ -326,7 +326,7 @@ def _is_value(cell: str) -> bool:
     return bool(NUMERAL.fullmatch(cell) or MISSING.fullmatch(cell))
 
 
-def _rivals(upper: Row, lower: Row) -> bool:
+def _either_may_be_header(upper: Row, lower: Row) -> bool:
     """Whether the upper row may be the header, and the lower one damaged data or units."""
     phrase = _width(upper) == 1 and " " in upper.cells[0]
     title = phrase and not re.search(r"\b\d", lower.cells[0])

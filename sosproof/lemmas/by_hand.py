@@ -26,7 +26,14 @@ from sosproof.core.algebra.polynomial import powers, variable
 from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Identity, Multiple, Term, Theorem
 from sosproof.core.kernel.squares import explicit
-from sosproof.core.syntax import is_list, polynomial
+from sosproof.core.syntax import (
+    PolynomialLike,
+    Polynomials,
+    RelationLike,
+    TableLike,
+    is_list,
+    polynomial,
+)
 from sosproof.core.syntax.text import FUNCTIONS, NAME, run_together
 from sosproof.core.syntax.tokens import TOKEN
 from sosproof.errors import InputError, InvalidCertificate
@@ -40,32 +47,53 @@ BRACKET = re.compile(r"`[^`]*`|[(){}]")
 
 
 def by_hand(
-    claim: object,
-    squares: object = (),
-    multipliers: Mapping[Any, object] | None = None,
+    claim: RelationLike,
+    squares: Polynomials = (),
+    multipliers: Mapping[Any, Polynomials] | None = None,
     *,
-    parameters: object = (),
+    parameters: Polynomials = (),
 ) -> Theorem:
     """Check that the claim's polynomial is Σ squares + Σ multiplier·hypothesis.
 
-    `squares` lists each p, or (weight, p). `multipliers` maps an inequality, or a tuple of them
-    for their product, to a number or such a list; and an equation to any polynomial.
+    Parameters
+    ----------
+    claim : relation
+    squares : list
+        Each is a polynomial p, or a pair (weight, p).
+    multipliers : mapping, optional
+        From an inequality, or a tuple of them for their product, to a number or a list of squares.
+        From an equation, to any polynomial.
+    parameters : list of Parameter or str, optional
+        Symbols that count toward no degree, such as `"psi > 0"`.
+
+    Raises
+    ------
+    WrongStep
+        If the two sides differ. The error holds the residual.
     """
-    written = _Written(Context((), parameters))
-    context = written.context
+    right_side = _RightSide(Context((), parameters))
+    context = right_side.context
     wanted = context.claim(claim)
-    written.include(squares, [])
+    right_side.include(squares, [])
     for key, multiplier in (multipliers or {}).items():
         premises = [context.theorem(g) for g in context.suppose(key)]
         if len(premises) == 1 and relation_of(premises[0]).sign is Sign.ZERO:
-            written.multiples.append((context.polynomial(multiplier), premises[0]))
+            right_side.multiples.append((context.polynomial(multiplier), premises[0]))
         else:
-            written.include(multiplier if is_list(multiplier) else [(multiplier, 1)], premises)
-    return written.proof_of(wanted)
+            right_side.include(multiplier if is_list(multiplier) else [(multiplier, 1)], premises)
+    return right_side.proof_of(wanted)
 
 
-def gram(basis: Iterable[object], matrix: Any) -> list[tuple[object, Polynomial]]:
-    """zᵀAz as a list of weighted squares, for `by_hand`. Its numbers may hold roots."""
+def gram(basis: Iterable[PolynomialLike], matrix: TableLike) -> list[tuple[object, Polynomial]]:
+    """zᵀAz as a list of weighted squares for `by_hand`, by an exact factorisation.
+
+    Parameters
+    ----------
+    basis : list of polynomials
+        The vector z.
+    matrix : array_like
+        The positive semidefinite A. Its numbers may hold square roots.
+    """
     from sosproof.exact.factoring import sum_of_squares
     from sosproof.exact.matrices import symmetric
 
@@ -84,7 +112,7 @@ def gram(basis: Iterable[object], matrix: Any) -> list[tuple[object, Polynomial]
 
 
 def _with_roots(z: list[Polynomial], matrix: MatrixInequality) -> list[tuple[object, Polynomial]]:
-    """Complete the squares one by one, in the field of the roots."""
+    """The LDLᵀ factorisation, over the field that the square roots generate."""
     if matrix.variables != symbols.roots_in(matrix.variables) or len(matrix.rows) != len(z):
         raise InputError(f"the Gram matrix must hold numbers, in {len(z)} rows")
     rows, squares = list(map(list, matrix.rows)), list[tuple[object, Polynomial]]()
@@ -103,26 +131,40 @@ def _with_roots(z: list[Polynomial], matrix: MatrixInequality) -> list[tuple[obj
     return squares
 
 
-def identity(text: str, given: object = (), *, parameters: object = ()) -> Theorem:
-    """From the typed identity `q = 2*(a)^2 + (b)^2*(g) + (h)*(e)`, that q >= 0.
+def identity(text: str, given: RelationLike = (), *, parameters: Polynomials = ()) -> Theorem:
+    """Prove q >= 0 from a typed identity such as `q = 2*(a)^2 + (b)^2*(g) + (h)*(e)`.
 
-    Each term on the right is a product of squares and of polynomials that `given` makes
-    nonnegative, or has a factor that it makes zero. A factor in brackets may be such a sum itself.
+    Parameters
+    ----------
+    text : str
+        Each term on the right is a product of squares and of polynomials that `given` makes
+        nonnegative, or has a factor that it makes zero. A factor in brackets may be such a sum
+        itself.
+    given : relations, optional
+    parameters : list of Parameter or str, optional
+        Symbols that count toward no degree, such as `"psi > 0"`.
+
+    Raises
+    ------
+    WrongStep
+        If the two sides differ. The error holds the residual.
     """
-    written = _Written(Context(given, parameters))
-    context = written.context
+    right_side = _RightSide(Context(given, parameters))
+    context = right_side.context
     sides = re.split(r"(?<![<>!=])==?(?![<>=])", text) if isinstance(text, str) else []
     if len(sides) != 2:
         raise InputError("expected an identity with one '=', such as 'x^2 + 2x + 1 = (x + 1)^2'")
-    left, right = _apart(sides, frozenset(variables_of(context.known)) | context.parameters)
-    claim, right = context.polynomial(left) >= 0, symbols.spelled(right, context.parameters)
-    polynomial(right)  # so that a slip of syntax is shown in the whole formula
-    written.include_text(right)
-    return written.proof_of(claim)
+    left, right = _split_products(
+        sides, frozenset(variables_of(context.known)) | context.parameters
+    )
+    claim, right = context.polynomial(left) >= 0, symbols.quote_symbols(right, context.parameters)
+    polynomial(right)  # so that a syntax error is shown in the whole formula
+    right_side.include_text(right)
+    return right_side.proof_of(claim)
 
 
 @dataclass
-class _Written:
+class _RightSide:
     """The right side of an identity."""
 
     context: Context
@@ -131,10 +173,10 @@ class _Written:
     brackets: dict[Polynomial, str] = field(default_factory=dict)  # factors, as they were typed
 
     def include_text(self, text: str) -> None:
-        skeleton, insides = _bracketed(text)
+        skeleton, insides = _name_brackets(text)
         groups = {name: polynomial(inside) for name, inside in insides.items()}
         self.brackets |= {groups[name]: inside for name, inside in insides.items()}
-        self.context.meet(groups.values())
+        self.context.define_symbols(groups.values())
         for monomial, c in skeleton.terms.items():
             self.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
 
@@ -165,12 +207,12 @@ class _Written:
 
     def sign(self, factor: Polynomial) -> Theorem:
         context = self.context
-        context.meet([factor])
+        context.define_symbols([factor])
         if theorem := context.evident(factor > 0) or context.evident(factor >= 0):
             return theorem
         if factor in self.brackets:
             with suppress(WrongStep):
-                (inner := _Written(context)).include_text(self.brackets[factor])
+                (inner := _RightSide(context)).include_text(self.brackets[factor])
                 return inner.proof_of(factor >= 0)
         if factor.degree and factor.variables <= context.parameters:
             return context.established(factor >= 0)
@@ -209,7 +251,7 @@ class _Written:
         return justification
 
     def rationalize(self) -> None:
-        """Keep the identity's rational part, in which (a + b√2)² is a² + 2b²: no root is left."""
+        """Remove square roots by keeping the rational part, in which (a + b√2)² is a² + 2b²."""
         self.squares = [
             (w * prod(symbols.radicand(x) or 1 for x in roots), part, premises)
             for w, p, premises in self.squares
@@ -226,8 +268,8 @@ class _Written:
         return {key: Polynomial(part) for key, part in parts.items()}
 
 
-def _apart(texts: list[str], known: frozenset[str]) -> list[str]:
-    """On paper xy is a product, and so it is here if x and y occur and no hypothesis has xy."""
+def _split_products(texts: list[str], known: frozenset[str]) -> list[str]:
+    """Read xy as x*y, if x and y occur and no hypothesis has a variable xy."""
     names = known.union(filter(NAME.fullmatch, TOKEN.findall(" ".join(texts)))) - FUNCTIONS
 
     def split(token: re.Match[str]) -> str:
@@ -237,8 +279,8 @@ def _apart(texts: list[str], known: frozenset[str]) -> list[str]:
     return [TOKEN.sub(split, text) for text in texts]
 
 
-def _bracketed(text: str) -> tuple[Polynomial, dict[str, str]]:
-    """The formula with a name for each outermost bracket that holds a variable; and their text."""
+def _name_brackets(text: str) -> tuple[Polynomial, dict[str, str]]:
+    """Replace each outermost bracket with a variable in it by a name. Return their texts too."""
     pieces: list[str] = []
     groups: dict[str, str] = {}
     depth = start = done = 0

@@ -1,6 +1,6 @@
-"""Theorems from theorems (Fact 2.1). The kernel checks each new step, and tracks the degree."""
+"""Theorems from theorems (Raghavendra and Yau, Fact 2.1). The kernel checks each new step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from flint import fmpq
@@ -9,7 +9,7 @@ from sosproof.core.algebra import Polynomial, Relation, Sign, total
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Identity, MatrixTerm, Multiple, Term, Theorem
-from sosproof.core.syntax import is_list
+from sosproof.core.syntax import PolynomialLike, Polynomials, RelationLike, is_list
 from sosproof.errors import InputError
 from sosproof.exact.terms import ONE, squares, times
 from sosproof.lemmas import symbols
@@ -25,36 +25,58 @@ from sosproof.lemmas.steps import (
 )
 
 
-def assume(hypothesis: object, parameters: object = ()) -> Theorem:
-    """A relation, from itself."""
+def assume(hypothesis: RelationLike, parameters: Polynomials = ()) -> Theorem:
+    """The theorem that a relation follows from itself.
+
+    Parameters
+    ----------
+    hypothesis : relation
+    parameters : list of Parameter or str, optional
+        Symbols that count toward no degree, such as `"psi > 0"`.
+    """
     context = Context((), parameters)
     context.add(relation := context.relation(hypothesis))
     return context.theorem(relation)
 
 
-def square(p: object) -> Theorem:
-    """p² >= 0, or ‖p‖² >= 0 for a vector."""
+def square(p: Polynomials) -> Theorem:
+    """p² >= 0, or ‖p‖² >= 0 for a vector.
+
+    Parameters
+    ----------
+    p : polynomial or vector
+    """
     context = Context()
     entries = vector_in(context, p)
     step = Identity(total(x * x for x in entries) >= 0, (squares((1, x) for x in entries),))
     return checked(step, (), context.parameters)
 
 
-def add(*theorems: object) -> Theorem:
-    """The sum of theorems, or of lists of them, in one step: a >= b and b >= c give a >= c."""
+def add(*theorems: Theorem | Iterable[Any]) -> Theorem:
+    """The sum of theorems, in one step: a >= b and b >= c give a >= c.
+
+    Parameters
+    ----------
+    *theorems : Theorem or list of them
+    """
     parts = theorems_in(theorems)
     return parts[0] if len(parts) == 1 else combination([(fmpq(1), part) for part in parts])
 
 
-def multiply(theorem: Theorem, factor: object) -> Theorem:
-    """By another theorem, or by a number or a polynomial.
+def multiply(theorem: Theorem, factor: Theorem | PolynomialLike) -> Theorem:
+    """Multiply both sides of a theorem.
 
-    An equation takes any factor. An inequality takes one that its own hypotheses make nonnegative.
+    Parameters
+    ----------
+    theorem : Theorem
+    factor : Theorem, number or polynomial
+        An equation takes any factor. An inequality takes one that its own hypotheses make
+        nonnegative.
     """
     p, sign = relation_of(theorem).polynomial, relation_of(theorem).sign
     if isinstance(factor, Theorem):
         return _product(theorem, factor)
-    context = Context() if isinstance(factor, NUMBER_TYPES) else Context.around(theorem)
+    context = Context() if isinstance(factor, NUMBER_TYPES) else Context.of_theorem(theorem)
     h = context.polynomial(factor)
     if sign is Sign.ZERO:
         step = Identity(h * p == 0, (Multiple(h, theorem.step),))
@@ -81,9 +103,16 @@ def _product(first: Theorem, second: Theorem) -> Theorem:
     return checked(Identity(Relation(a.polynomial * b.polynomial, sign), (term,)), [first, second])
 
 
-def divide(theorem: Theorem, divisor: object) -> Theorem:
-    """By a number, or by a positive parameter."""
-    context = Context.around(theorem)
+def divide(theorem: Theorem, divisor: PolynomialLike) -> Theorem:
+    """Divide both sides of a theorem.
+
+    Parameters
+    ----------
+    theorem : Theorem
+    divisor : number or Parameter
+        A parameter must be positive.
+    """
+    context = Context.of_theorem(theorem)
     h = context.polynomial(divisor)
     if not h.variables <= context.parameters:
         raise InputError(f"cannot divide by {brief(h)}: only by numbers and parameters")
@@ -98,9 +127,15 @@ def divide(theorem: Theorem, divisor: object) -> Theorem:
     return checked(Identity(claim, (term,), positive.step), [scaled, positive])
 
 
-def weaken(theorem: Theorem, claim: object) -> Theorem:
-    """A claim that follows from the theorem and its hypotheses, by the prover if need be."""
-    context = Context.around(theorem)
+def weaken(theorem: Theorem, claim: RelationLike) -> Theorem:
+    """Derive a claim from a theorem and its hypotheses, by the prover if need be.
+
+    Parameters
+    ----------
+    theorem : Theorem
+    claim : relation
+    """
+    context = Context.of_theorem(theorem)
     wanted = context.claim(claim)
     try:
         return context.combined(wanted, [theorem])
@@ -111,15 +146,22 @@ def weaken(theorem: Theorem, claim: object) -> Theorem:
 
 def instantiate(
     theorem: Theorem,
-    values: Mapping[Any, object] | None = None,
+    values: Mapping[Any, Polynomials] | None = None,
     /,
     *,
-    using: object = (),
-    **named: object,
+    using: Theorem | Iterable[Any] = (),
+    **named: Polynomials,
 ) -> Theorem:
     """Put polynomials for variables, all at once: `instantiate(t, x=a + b, v=[1, y])`.
 
-    Hypotheses that become true, or that the theorems `using` conclude, are discharged.
+    Parameters
+    ----------
+    theorem : Theorem
+    values, **named : polynomials or arrays, by name
+        An array stands for all the entries of that name.
+    using : Theorem or list of them, optional
+        They discharge the hypotheses that they conclude. Hypotheses that become true are discharged
+        too.
     """
     context = Context()
     for proof in theorems_in(using):
@@ -135,8 +177,15 @@ def instantiate(
     return context.instance(theorem, found, proofs)
 
 
-def quadratic_form(theorem: Theorem, u: object) -> Theorem:
-    """uᵀGu >= 0, from G ⪰ 0."""
+def quadratic_form(theorem: Theorem, u: Polynomials) -> Theorem:
+    """uᵀGu >= 0, from G ⪰ 0.
+
+    Parameters
+    ----------
+    theorem : Theorem
+        It concludes G ⪰ 0.
+    u : vector of polynomials
+    """
     context = Context()
     matrix, entries = as_theorem(theorem).conclusion, vector_in(context, u)
     if len(matrix.rows) != len(entries):

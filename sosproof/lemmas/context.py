@@ -23,7 +23,10 @@ FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs 
 
 
 class Context(Facts):
-    """Unless it is `closed`, a divisor that is not known to be positive is assumed to be."""
+    """Known facts, with the prover.
+
+    A divisor must be positive. If that cannot be shown it is assumed, unless `closed` is true.
+    """
 
     def __init__(
         self,
@@ -42,13 +45,13 @@ class Context(Facts):
         self.suppose(given)
 
     @staticmethod
-    def around(theorem: Theorem) -> Context:
-        """What the theorem assumes is known."""
+    def of_theorem(theorem: Theorem) -> Context:
+        """A context that knows the theorem's hypotheses and parameters."""
         context = Context()
         context.parameters = as_theorem(theorem).parameters
         for hypothesis in in_fixed_order(theorem.hypotheses):
             context.add(hypothesis)
-        context.meet([theorem.conclusion] if theorem.parameters else [])
+        context.define_symbols([theorem.conclusion] if theorem.parameters else [])
         return context
 
     def declare(self, value: Polynomial) -> None:
@@ -57,25 +60,25 @@ class Context(Facts):
             self.add(hypothesis)
 
     def suppose(self, given: object) -> list[Hypothesis]:
-        """Read relations, and know them from now on."""
-        relations = Reader().hypotheses(self._spelled(given))
+        """Read relations, and add them as hypotheses."""
+        relations = Reader().hypotheses(self._quote_symbols(given))
         for relation in relations:
             self.add(relation)
-        self.meet(relations)
+        self.define_symbols(relations)
         return relations
 
     def polynomial(self, source: object) -> Polynomial:
-        p = (reader := Reader()).polynomial(self._spelled(source))
-        self._adopt(reader)
+        p = (reader := Reader()).polynomial(self._quote_symbols(source))
+        self._add_assumptions(reader)
         if isinstance(p, symbols.Parameter):
             self.declare(p)
-        self.meet([p])
+        self.define_symbols([p])
         return p
 
     def relations(self, source: object) -> list[Hypothesis]:
-        relations = (reader := Reader()).relations(self._spelled(source))
-        self._adopt(reader)
-        self.meet(relations)
+        relations = (reader := Reader()).relations(self._quote_symbols(source))
+        self._add_assumptions(reader)
+        self.define_symbols(relations)
         return relations
 
     def relation(self, source: object) -> Hypothesis:
@@ -88,13 +91,13 @@ class Context(Facts):
         claim = self.relation(source)
         return claim if isinstance(claim, Relation) else claim.as_claim(variables_of(self.known))
 
-    def meet(self, things: Iterable[Hypothesis | Polynomial]) -> None:
-        """Take in the defined symbols that occur in them."""
+    def define_symbols(self, things: Iterable[Hypothesis | Polynomial]) -> None:
+        """Add the definitions of the roots and reciprocals that occur in them."""
         for name in symbols.defined(things):
             if symbols.radicand(name) is not None:
                 self.define(name)
             elif name not in self.reciprocals and (p := symbols.denominator(name)) is not None:
-                self.meet([p])
+                self.define_symbols([p])
                 if not self.closed:
                     self.declare(p)
                     self.add(self.evident(p > 0) or (p > 0))
@@ -103,14 +106,14 @@ class Context(Facts):
                 self.define(name, self.positive(p))
 
     def positive(self, p: Polynomial) -> Theorem:
-        """That a divisor is positive."""
+        """Prove that a divisor is positive."""
         try:
             return self.established(p > 0)
         except WrongStep as error:
             raise WrongStep(f"cannot divide by {brief(p)}: {error.cause}") from None
 
     def established(self, claim: Hypothesis, degree: int | None = None) -> Theorem:
-        """Evident, or else found by the prover: from the facts nearest to the claim first."""
+        """Prove a claim. The prover first gets only the facts in the claim's own variables."""
         if theorem := self.evident(claim):
             return theorem
         if not isinstance(claim, Relation):
@@ -121,11 +124,13 @@ class Context(Facts):
         related = linked(names, self.known) if names else list(self.known)
         if len(related) > len(near):
             with suppress(WrongStep):
-                return self.searched(claim, near, degree)
-        return self.searched(claim, related, degree)
+                return self.by_prover(claim, near, degree)
+        return self.by_prover(claim, related, degree)
 
-    def searched(self, claim: Relation, given: Sequence[Hypothesis], degree: int | None) -> Theorem:
-        """By the prover, from some of the known relations."""
+    def by_prover(
+        self, claim: Relation, given: Sequence[Hypothesis], degree: int | None
+    ) -> Theorem:
+        """Call the prover with some of the known relations."""
         result = prove(claim, given, degree, self.time_limit)
         if degree is None and result.theorem and not (result.theorem.putinar or result.vacuous):
             result = next(filter(None, self._putinar(claim, result.theorem)), result)
@@ -146,7 +151,7 @@ class Context(Facts):
         return self.instance(theorem, {}, used)
 
     def _putinar(self, claim: Relation, found: Theorem) -> Iterator[Result]:
-        """One case split would leave the whole derivation unable to bind a pseudoexpectation."""
+        """Look for a Putinar proof too. With a case split, no later step would be one."""
         given = in_fixed_order(found.hypotheses)
         least = max(relation.degree for relation in (claim, *given))
         if len(variables_of([claim, *given])) <= FEW_VARIABLES and least <= LOW_DEGREE:
@@ -165,7 +170,7 @@ class Context(Facts):
         return checked(step, [lemma, *proofs], self.parameters)
 
     def substitution(self, lemma: Theorem, values: Mapping[Any, object]) -> dict[str, Polynomial]:
-        """By variable. An array stands for the entries of its name, and 1/ψ follows ψ."""
+        """The value of each variable. An array gives many, and a value for ψ gives 1/ψ too."""
         names = variables_of([as_theorem(lemma).conclusion, *lemma.hypotheses])
         every = set(names)
         found: dict[str, Polynomial] = {}
@@ -190,15 +195,15 @@ class Context(Facts):
                 found[name] = self.polynomial(symbols.reciprocal(below))
         return found
 
-    def _adopt(self, reader: Reader) -> None:
-        """The signs that SymPy symbols were declared with."""
+    def _add_assumptions(self, reader: Reader) -> None:
+        """Add the signs that SymPy symbols were declared with."""
         for assumption in reader.assumptions:
             self.add(assumption)
 
-    def _spelled(self, source: object) -> object:
+    def _quote_symbols(self, source: object) -> object:
         if isinstance(source, list | tuple):
-            return list(map(self._spelled, source))
-        return symbols.spelled(source, self.parameters) if isinstance(source, str) else source
+            return list(map(self._quote_symbols, source))
+        return symbols.quote_symbols(source, self.parameters) if isinstance(source, str) else source
 
 
 def _entries(name: str, value: object, index: tuple[str, ...] = ()) -> dict[str, object]:

@@ -23,15 +23,15 @@ Justification = tuple[list[Term], list[Theorem]]  # terms, and the theorems that
 
 
 class Facts:
-    """Hypotheses and theorems, by what they say. A hypothesis is assumed when it is first used."""
+    """Hypotheses and theorems, by their conclusions. A hypothesis is assumed at its first use."""
 
     def __init__(self) -> None:
         self.parameters = frozenset[str]()
         self.known: dict[Hypothesis, Theorem | None] = {}
         self.normal: dict[Hypothesis, Hypothesis] = {}
         self.rules: dict[str, Rule] = {}  # x² = a·x + b, as for booleans and roots
-        self.equations: dict[str, Relation] = {}  # behind each rule and each reciprocal
-        self.reciprocals: dict[str, Theorem] = {}  # that the denominator is positive
+        self.equations: dict[str, Relation] = {}  # the source of each rule and reciprocal
+        self.reciprocals: dict[str, Theorem] = {}  # proofs that the denominators are positive
 
     def add(self, fact: Hypothesis | Theorem) -> None:
         theorem = fact if isinstance(fact, Theorem) else None
@@ -44,7 +44,7 @@ class Facts:
             self.rules[rule[0]], self.equations[rule[0]] = rule[1], relation
 
     def theorem(self, relation: Hypothesis) -> Theorem:
-        """Of a relation that is known as it stands."""
+        """The theorem for a relation that is known in exactly this form."""
         if (theorem := self.known[relation]) is None:
             theorem = self.known[relation] = checked(Assume(relation), (), self.parameters)
         return theorem
@@ -65,7 +65,7 @@ class Facts:
             return None
 
     def combined(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
-        """The claim as a sum of multiples of theorems, and of evident terms. Or `WrongStep`."""
+        """Prove the claim as multiples of `by` plus terms of evident sign, or raise `WrongStep`."""
         if len(by) == 1 and by[0].conclusion == claim:
             return by[0]
         q = claim.polynomial
@@ -75,12 +75,12 @@ class Facts:
         except WrongStep:
             if claim.sign is not Sign.ZERO or all(relation_of(t).sign is Sign.ZERO for t in by):
                 raise
-        halves = [self._either(side >= 0, by) for side in (q, -q)]
+        halves = [self._from_one_or_all(side >= 0, by) for side in (q, -q)]
         up, down = ((weighted(fmpq(1), half),) for half in halves)
         return checked(Identity(claim, up, converse=down), halves, self.parameters)
 
     def reduced(self, p: Polynomial, booleans: bool = True) -> tuple[Polynomial, Justification]:
-        """p less multiples of the equations of booleans and defined symbols; and those."""
+        """Reduce p by the equations of booleans and defined symbols. Also return the terms used."""
         factors: dict[str, Polynomial] = {}
         for name in sorted(p.variables & self.reciprocals.keys()):
             p, factors[name] = _divided(p, self.equations[name].polynomial)
@@ -91,8 +91,8 @@ class Facts:
         pairs = [(h, self.theorem(self.equations[name])) for name, h in factors.items() if h]
         return p, ([Multiple(h, t.step) for h, t in pairs], [t for _, t in pairs])
 
-    def _either(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
-        """From one of the theorems, or else from all: an equation's two halves are dependent."""
+    def _from_one_or_all(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
+        """Try each theorem alone first, since p >= 0 and −p >= 0 are linearly dependent."""
         for theorem in by:
             if theorem.conclusion.normalized() == claim.normalized():
                 return self.combined(claim, [theorem])
@@ -115,7 +115,7 @@ class Facts:
             cites_strict = any(r.sign is Sign.POSITIVE for _, r in unsigned)
             strict = claim.sign is Sign.POSITIVE and not cites_strict
             usable = claim.sign is not Sign.ZERO or not (rest or unsigned)
-            if usable and (found := self._signed(rest, strict)) is not None:
+            if usable and (found := self._by_signs_of_terms(rest, strict)) is not None:
                 terms = [*(weighted(w, t) for w, _, t in cited), *found[0], *terms]
                 return terms, [*by, *used, *found[1]]
             cause = "it does not follow" if rest else "what it cites is not strict"
@@ -123,15 +123,17 @@ class Facts:
         _, cause, residual = min(failures, key=lambda failure: failure[0])
         raise WrongStep(f"cannot show {brief(claim)}: {cause}", residual)
 
-    def _signed(self, p: Polynomial, strict: bool) -> Justification | None:
-        """p >= 0, or p > 0, term by term."""
+    def _by_signs_of_terms(self, p: Polynomial, strict: bool) -> Justification | None:
+        """Prove p >= 0, or p > 0, from the sign of each term."""
         terms: list[Term] = []
         used: list[Theorem] = []
-        wanting = strict  # a term that is surely positive
+        unproved = strict  # strictness, until a strictly positive term is found
         for monomial, c in sorted(p.terms.items(), key=lambda term: len(term[0])):
-            positive = [self._known(variable(name) > 0) for name in monomial] if wanting else [None]
+            positive = (
+                [self._known(variable(name) > 0) for name in monomial] if unproved else [None]
+            )
             if c > 0 and all(positive):
-                signs, root, wanting = positive, ONE, False
+                signs, root, unproved = positive, ONE, False
             else:
                 signs = [self._nonnegative(name) for name, n in powers(monomial) if n % 2]
                 halves = ((x,) * (n // 2) for x, n in powers(monomial))
@@ -140,10 +142,10 @@ class Facts:
                 return None if strict else self._boolean(p)
             used += (premises := [theorem for theorem in signs if theorem])
             terms.append(squares([(c, root)], *(theorem.step for theorem in premises)))
-        return None if wanting else (terms, used)
+        return None if unproved else (terms, used)
 
     def _boolean(self, p: Polynomial) -> Justification | None:
-        """p = p², as for 1 − w."""
+        """Prove p >= 0 from p = p², as for 1 − w with a boolean w."""
         if len(p.terms) > BOOLEAN_TERMS or any(self.rules.get(x) != BOOLEAN for x in p.variables):
             return None
         rest, (terms, used) = self.reduced(p - p * p)
@@ -164,7 +166,7 @@ class Facts:
         return self._known(x >= 0) or self._known(x > 0)
 
     def define(self, name: str, positive: Theorem | None = None) -> None:
-        """Take in a defined symbol. A reciprocal comes with the proof that it is allowed."""
+        """Add the definition of a symbol. For 1/p, `positive` proves p > 0."""
         self.parameters |= {name}
         for relation in symbols.definition(name):
             self.add(relation)
@@ -183,7 +185,7 @@ def _candidate_weights(target: Polynomial, parts: Sequence[Polynomial]) -> Itera
 
 
 def _divided(p: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:
-    """The remainder and the quotient, in the graded order."""
+    """The remainder and the quotient of polynomial division, in the graded order."""
     lead = max(divisor.terms, key=lambda m: (len(m), m))
     needed, quotient = Counter(lead), Polynomial({})
     while divisible := [(m, c) for m, c in p.terms.items() if needed <= Counter(m)]:

@@ -19,6 +19,7 @@ from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import require_room
 from sosproof.core.kernel import Assume, Identity, Instance, Multiple, Step, Term, Theorem
 from sosproof.core.statements.laws import gaussian
+from sosproof.core.syntax import PolynomialLike, Polynomials
 from sosproof.errors import InputError
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.exact.univariate import decide
@@ -30,21 +31,32 @@ from sosproof.lemmas.steps import WrongStep, checked
 HUNTER = ("hunter[0]", "hunter[1]", "hunter[2]")  # variables that no parameter is likely to be
 
 
-def cauchy_schwarz(x: object, y: object = None) -> Theorem:
-    """Fact 2.4: ⟨x, y⟩² <= ‖x‖²·‖y‖², by Lagrange's identity."""
+def cauchy_schwarz(x: Polynomials, y: Polynomials | None = None) -> Theorem:
+    """⟨x, y⟩² <= ‖x‖²·‖y‖², by Lagrange's identity (Raghavendra and Yau, Fact 2.4).
+
+    Parameters
+    ----------
+    x, y : vector or int
+        A size n stands for n variables named after the argument. One size serves for both.
+    """
     context = Context()
-    a, b = _vectors(context, 2, x=x, y=_partner(x, y))
+    a, b = _vectors(context, 2, x=x, y=_second_vector(x, y))
     minors = ((1, p * t - q * s) for (p, s), (q, t) in combinations(zip(a, b, strict=True), 2))
     return _proved(context, _dot(a, b) ** 2 <= _dot(a, a) * _dot(b, b), squares(minors))
 
 
-def triangle(x: object, y: object = None, psi: object = 1) -> Theorem:
-    """Fact 2.5 and Lemma 7.1: ‖x + y‖² <= (1 + ψ)·‖x‖² + (1 + 1/ψ)·‖y‖², for ψ > 0.
+def triangle(x: Polynomials, y: Polynomials | None = None, psi: PolynomialLike = 1) -> Theorem:
+    """‖x + y‖² <= (1 + ψ)·‖x‖² + (1 + 1/ψ)·‖y‖² (Raghavendra and Yau, Fact 2.5 and Lemma 7.1).
 
-    ψ is a number, a parameter, or a name for one.
+    Parameters
+    ----------
+    x, y : vector or int
+        A size n stands for n variables named after the argument. One size serves for both.
+    psi : number, Parameter or str
+        Positive. A string names a new parameter.
     """
     context = Context()
-    a, b = _vectors(context, x=x, y=_partner(x, y))
+    a, b = _vectors(context, x=x, y=_second_vector(x, y))
     weight = _positive(context, psi)
     inverse = context.polynomial(symbols.reciprocal(weight))
     both = [p + q for p, q in zip(a, b, strict=True)]
@@ -58,10 +70,16 @@ def triangle(x: object, y: object = None, psi: object = 1) -> Theorem:
     return _proved(context, claim, term, *multiples)
 
 
-def power_triangle(a: object, b: object, k: int) -> Theorem:
-    """(a + b)^2k <= 2^(2k−1)·(a^2k + b^2k)."""
+def power_triangle(a: PolynomialLike, b: PolynomialLike, k: int) -> Theorem:
+    """(a + b)^2k <= 2^(2k−1)·(a^2k + b^2k), by the binomial theorem.
+
+    Parameters
+    ----------
+    a, b : polynomials
+    k : int
+    """
     context = Context()
-    p, q, k = context.polynomial(a), context.polynomial(b), _counted("k", k)
+    p, q, k = context.polynomial(a), context.polynomial(b), _positive_integer("k", k)
     n = 2 * k
     claim = (p + q) ** n <= 2 ** (n - 1) * (p**n + q**n)
     # Write a and b by their sum and difference: the odd terms cancel.
@@ -69,14 +87,20 @@ def power_triangle(a: object, b: object, k: int) -> Theorem:
     return _proved(context, claim, squares(even))
 
 
-def gaussian_moment(u: object, t: int, *, sharp: bool = False) -> Theorem:
-    """Fact 2.6: E⟨X, u⟩^2t <= (2t)!·‖u‖^2t for a standard Gaussian X, expanded by its moments.
+def gaussian_moment(u: Polynomials, t: int, *, sharp: bool = False) -> Theorem:
+    """E⟨X, u⟩^2t <= (2t)!·‖u‖^2t for a standard Gaussian X (Raghavendra and Yau, Fact 2.6).
 
-    With `sharp`, the equation E⟨X, u⟩^2t = (2t−1)!!·‖u‖^2t.
+    Parameters
+    ----------
+    u : vector or int
+        A size n stands for n variables named after the argument.
+    t : int
+    sharp : bool
+        Prove the equation E⟨X, u⟩^2t = (2t−1)!!·‖u‖^2t instead.
     """
     context = Context()
     (entries,) = _vectors(context, u=u)
-    t = _counted("t", t)
+    t = _positive_integer("t", t)
     n, names = 2 * t, [variable(str(i)) for i in range(len(entries))]
     # Only even powers of the coordinates have a mean, and those are the squares of these.
     halves = [
@@ -95,16 +119,25 @@ def gaussian_moment(u: object, t: int, *, sharp: bool = False) -> Theorem:
     return _proved(context, mean <= factorial(n) * norm, terms)
 
 
-def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) -> Theorem:
-    """Fact 2.9: (Σwᵢxᵢ)^q <= (Σwᵢ)^(q−1)·Σwᵢxᵢ^q, for booleans wᵢ and an even q.
+def holder(
+    w: Polynomials, x: Polynomials | None = None, q: int = 2, *, weighted: bool = True
+) -> Theorem:
+    """(Σwᵢxᵢ)^q <= (Σwᵢ)^(q−1)·Σwᵢxᵢ^q, for booleans wᵢ (Raghavendra and Yau, Fact 2.9).
 
-    Unless `weighted`, the last sum is Σxᵢ^q.
+    Parameters
+    ----------
+    w, x : vector or int
+        A size n stands for n variables named after the argument. One size serves for both.
+    q : int
+        It must be even.
+    weighted : bool
+        If false, the last sum is Σxᵢ^q.
     """
-    if (q := _counted("q", q)) % 2:
+    if (q := _positive_integer("q", q)) % 2:
         raise InputError(f"q must be even, not {q}: at odd q it fails for negative x")
     context = Context()
-    ws, xs = _vectors(context, 2, w=w, x=_partner(w, x))
-    rows = [(p, value, _below(p, p)) for p, value in zip(ws, xs, strict=True)]
+    ws, xs = _vectors(context, 2, w=w, x=_second_vector(w, x))
+    rows = [(p, value, _boolean_bound(p, p)) for p, value in zip(ws, xs, strict=True)]
     size = total(ws)
     counted = Identity(size >= 0, tuple(times(1, sign) for _, _, sign in rows))
     last = total(p * value**q if weighted else value**q for p, value, _ in rows)
@@ -113,16 +146,21 @@ def holder(w: object, x: object = None, q: int = 2, *, weighted: bool = True) ->
     if not weighted:
         rest = size ** (q // 2 - 1)
         terms += [
-            squares([(1, rest * value ** (q // 2))], counted, _below(p, 1 - p))
+            squares([(1, rest * value ** (q // 2))], counted, _boolean_bound(p, 1 - p))
             for p, value, _ in rows
         ]
     return _proved(context, claim, *terms)
 
 
-def am_gm(x: object, *, powers: bool = False) -> Theorem:
-    """Πxᵢ <= (Σxᵢ/n)ⁿ, for xᵢ >= 0. An entry that is plainly a sum of squares is not assumed.
+def am_gm(x: Polynomials, *, powers: bool = False) -> Theorem:
+    """Πxᵢ <= (Σxᵢ/n)ⁿ for xᵢ >= 0, by induction on n.
 
-    With `powers`, Πxᵢ <= Σxᵢⁿ/n; for even n that holds everywhere.
+    Parameters
+    ----------
+    x : vector or int
+        The sign of an entry is assumed, unless it is plainly a sum of squares.
+    powers : bool
+        Prove Πxᵢ <= Σxᵢⁿ/n instead. For even n that needs no hypothesis.
     """
     context = Context()
     (xs,) = _vectors(context, 3, x=x)
@@ -140,13 +178,22 @@ def am_gm(x: object, *, powers: bool = False) -> Theorem:
     for k, (p, sign) in enumerate(signed[1:], 2):
         value = (mean[0] * (k - 1) + p) / k
         step = Identity(value >= 0, (times(fmpq(k - 1, k), mean[1]), times(fmpq(1, k), sign)))
-        terms += _tangent(mean, (value, step), k, fmpq(1), [later for _, later in signed[k:]])
+        terms += _tangent_line_terms(
+            mean, (value, step), k, fmpq(1), [later for _, later in signed[k:]]
+        )
         mean = value, step
     return _proved(context, claim, *terms)
 
 
-def cancellation(a: object, C: object) -> Theorem:
-    """From a² <= C·a, that a <= C. C > 0 is a number, a parameter, or a name for one."""
+def cancellation(a: PolynomialLike, C: PolynomialLike) -> Theorem:
+    """From a² <= C·a, that a <= C.
+
+    Parameters
+    ----------
+    a : polynomial
+    C : number, Parameter or str
+        Positive. A string names a new parameter.
+    """
     context = Context()
     p, bound = context.polynomial(a), _positive(context, C)
     # C·(C − a) = (C − a)² + (C·a − a²)
@@ -156,16 +203,27 @@ def cancellation(a: object, C: object) -> Theorem:
     return checked(Identity(p <= bound, terms, multiplier), (), context.parameters)
 
 
-def boolean_bounds(w: object) -> tuple[Theorem, Theorem]:
-    """From w² = w, that 0 <= w and that w <= 1."""
+def boolean_bounds(w: PolynomialLike) -> tuple[Theorem, Theorem]:
+    """From w² = w, that 0 <= w and that w <= 1.
+
+    Parameters
+    ----------
+    w : polynomial
+    """
     context = Context()
     p = context.polynomial(w)
-    low, high = (checked(_below(p, q), (), context.parameters) for q in (p, 1 - p))
+    low, high = (checked(_boolean_bound(p, q), (), context.parameters) for q in (p, 1 - p))
     return low, high
 
 
-def boolean_product(w: object) -> Theorem:
-    """From each wᵢ² = wᵢ, that their product is boolean too."""
+def boolean_product(w: Polynomials) -> Theorem:
+    """From each wᵢ² = wᵢ, that their product is boolean too.
+
+    Parameters
+    ----------
+    w : vector or int
+        A size n stands for n variables named after the argument.
+    """
     context = Context()
     (ws,) = _vectors(context, 2, w=w)
     terms = (
@@ -175,10 +233,24 @@ def boolean_product(w: object) -> Theorem:
     return _proved(context, product(ws) ** 2 == product(ws), *terms)
 
 
-def nonnegative(p: object, low: object = None, high: object = None) -> Theorem:
-    """Fact 8.5: p >= 0 for one variable x between `low` and `high`, at the degree of p.
+def nonnegative(
+    p: PolynomialLike, low: PolynomialLike | None = None, high: PolynomialLike | None = None
+) -> Theorem:
+    """p >= 0 on an interval, by the Markov–Lukács theorem (Raghavendra and Yau, Fact 8.5).
 
-    It assumes x >= low and x <= high; or (x − low)·(high − x) >= 0 if the degree is even.
+    The proof has the degree of p.
+
+    Parameters
+    ----------
+    p : polynomial
+        In one variable x.
+    low, high : numbers, optional
+        It assumes x >= low and x <= high; or (x − low)·(high − x) >= 0 if the degree is even.
+
+    Raises
+    ------
+    WrongStep
+        If p is negative somewhere. The error holds such a point.
     """
     context = Context()
     f = context.polynomial(p)
@@ -204,7 +276,7 @@ Weighted = tuple[Polynomial, Polynomial, Step]  # a weight, a value, and that th
 
 
 def _holder_by_doubling(rows: Sequence[Weighted], q: int) -> list[Term]:
-    """Cauchy–Schwarz doubles the order of the moment, from 1 up to q. It is the quicker way."""
+    """For q a power of 2: each use of Cauchy–Schwarz doubles the order of the moment."""
 
     def moment(k: int) -> Polynomial:
         return total(w * x**k for w, x, _ in rows)
@@ -262,19 +334,21 @@ def _hunter(d: int) -> Step:
 
 
 def _am_gm_powers(xs: Sequence[Signed]) -> Step:
-    """Πxᵢ <= Σxᵢⁿ/n, one entry at a time."""
+    """Πxᵢ <= Σxᵢⁿ/n, by induction on n."""
     step: Step = Identity(ZERO >= 0, ())
     for k in range(2, len(xs) + 1):
         last, values = xs[k - 1], [p for p, _ in xs[:k]]
         share = fmpq(1, k * (k - 1))
-        terms = [term for x in xs[: k - 1] for term in _tangent(x, last, k, share, [])]
+        terms = [term for x in xs[: k - 1] for term in _tangent_line_terms(x, last, k, share, [])]
         if k > 2:
             terms.append(times(1, step, last[1]))
         step = Identity(product(values) <= total(p**k for p in values) / k, tuple(terms))
     return step
 
 
-def _tangent(a: Signed, b: Signed, k: int, weight: fmpq, others: list[Step]) -> list[Term]:
+def _tangent_line_terms(
+    a: Signed, b: Signed, k: int, weight: fmpq, others: list[Step]
+) -> list[Term]:
     """bᵏ − k·aᵏ⁻¹·b + (k − 1)·aᵏ = (b − a)²·Σ (j + 1)·aʲ·bᵏ⁻²⁻ʲ, times the others."""
     terms: list[Term] = []
     for j in range(k - 1):
@@ -289,8 +363,8 @@ def _square(p: Polynomial) -> Signed:
     return p * p, Identity(p * p >= 0, (squares([(1, p)]),))
 
 
-def _below(w: Polynomial, p: Polynomial) -> Step:
-    """p >= 0 for p = w or 1 − w: either way p² − p = w² − w."""
+def _boolean_bound(w: Polynomial, p: Polynomial) -> Step:
+    """Prove p >= 0 for p = w or 1 − w. In both cases p² − p = w² − w."""
     return Identity(p >= 0, (squares([(1, p)]), Multiple(-ONE, Assume(w * w == w))))
 
 
@@ -306,21 +380,21 @@ def _is_size(value: object) -> bool:
     return isinstance(value, Integral)
 
 
-def _partner(first: object, second: object) -> object:
-    """One size serves for both vectors."""
+def _second_vector(first: object, second: object) -> object:
+    """If the first vector is given by its size, the second has that size by default."""
     return first if second is None and _is_size(first) else second
 
 
-def _counted(name: str, value: object) -> int:
+def _positive_integer(name: str, value: object) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
         raise InputError(f"{name} must be a whole number, 1 or more, not {brief(repr(value))}")
     return int(value)
 
 
 def _vectors(context: Context, growth: int = 1, **sources: object) -> list[list[Polynomial]]:
-    """Of one length n, for a lemma with at least n^growth terms."""
+    """Read vectors of one length n, for a lemma with at least n^growth terms."""
     if all(map(_is_size, sources.values())):
-        sizes = {name: _counted("a size", size) for name, size in sources.items()}
+        sizes = {name: _positive_integer("a size", size) for name, size in sources.items()}
         require_room(max(sizes.values()) ** growth, 1)
         sources = {name: indexed(name, n) for name, n in sizes.items()}
     vectors = [vector_in(context, source) for source in sources.values()]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +13,7 @@ from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Polynomial, Sign, compare, variables_of
 from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Theorem
+from sosproof.core.syntax import PolynomialLike, Polynomials, RelationLike
 from sosproof.errors import InputError
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import (
@@ -26,51 +27,73 @@ from sosproof.lemmas.steps import (
 
 
 class Proof(NotebookDisplay):
-    """A derivation from `given`. Every theorem that it returns assumes nothing else, but for the
-    hypotheses of its parameters and the definitions of its symbols.
+    """A derivation from `given`, checked step by step.
 
-    `time_limit` is for each call of the prover.
+    Its theorems assume only `given`, the bounds on its parameters and the definitions of its
+    symbols.
+
+    Parameters
+    ----------
+    given : relations, optional
+    parameters : list of Parameter or str, optional
+        Symbols that count toward no degree, such as `"psi > 0"`.
+    time_limit : float or None
+        In seconds, for each call of the prover.
     """
 
     def __init__(
-        self, given: object = (), parameters: object = (), time_limit: float | None = 60
+        self, given: RelationLike = (), parameters: Polynomials = (), time_limit: float | None = 60
     ) -> None:
         self._context = Context(given, parameters, time_limit, closed=True)
         self._steps = 0
 
     def have(
         self,
-        claim: object,
-        by: object = None,
+        claim: RelationLike,
+        by: Theorem | Iterable[Any] | None = None,
         *,
-        using: object = None,
+        using: Theorem | Iterable[Any] | None = None,
         degree: int | None = None,
         name: str = "",
     ) -> Theorem:
         """Establish a claim, which later steps then know.
 
-        With `by`, it must be a sum of multiples of those theorems, up to terms of evident sign.
-        With `using`, the prover derives it from those theorems. With neither, it is a hypothesis,
-        or the prover derives it from what is known.
+        Parameters
+        ----------
+        claim : relation
+            With neither `by` nor `using`, it is a hypothesis, or the prover derives it from what is
+            known.
+        by : Theorem or list of them, optional
+            The claim must be a sum of multiples of these, up to terms of evident sign.
+        using : Theorem or list of them, optional
+            The prover derives the claim from these.
+        degree : int, optional
+            That of the proof that the prover looks for.
+        name : str, optional
+            The step's name in an error.
         """
         theorem = self._step(claim, by, using, degree, name)
         self._context.add(theorem)
         return theorem
 
-    def given(self, relations: object) -> list[Theorem]:
+    def given(self, relations: RelationLike) -> list[Theorem]:
         """Several hypotheses as theorems: `given(system["noise"])`."""
         context = self._context
         with self._named(""):
             return list(map(context.established, context.relations(relations)))
 
     def apply(
-        self, lemma: Theorem, values: Mapping[Any, object] | None = None, /, **named: object
+        self,
+        lemma: Theorem,
+        values: Mapping[Any, Polynomials] | None = None,
+        /,
+        **named: Polynomials,
     ) -> Theorem:
         """Instantiate a lemma, and discharge its hypotheses from what is known."""
         with self._named(""):
             return self._applied(as_theorem(lemma), {**(values or {}), **named})
 
-    def chain(self, start: object) -> Chain:
+    def chain(self, start: PolynomialLike) -> Chain:
         """Begin a chain such as `proof.chain(a).ge(b, by=lemma).ge(c).qed()`."""
         return Chain(self, self._context.polynomial(start))
 
@@ -95,7 +118,7 @@ class Proof(NotebookDisplay):
             given = [theorem.conclusion for theorem in cited]
             symbols = context.parameters.intersection(variables_of([wanted, *given]))
             given += [g for g in context.known if g.variables <= symbols]
-            return context.searched(wanted, list(dict.fromkeys(given)), degree)
+            return context.by_prover(wanted, list(dict.fromkeys(given)), degree)
 
     def _applied(self, lemma: Theorem, values: Mapping[Any, object]) -> Theorem:
         context = self._context
@@ -105,7 +128,7 @@ class Proof(NotebookDisplay):
         for hypothesis in in_fixed_order(hypotheses):
             try:
                 if hypothesis not in context.known:
-                    context.meet([hypothesis])
+                    context.define_symbols([hypothesis])
                 proofs.append(context.established(hypothesis))
             except WrongStep as error:
                 cause = f"a hypothesis of the lemma is not met: {error.cause}"
@@ -125,10 +148,10 @@ class Proof(NotebookDisplay):
 def _link(symbol: str) -> Any:
     def link(
         self: Chain,
-        side: object,
-        by: object = None,
+        side: PolynomialLike,
+        by: Theorem | Iterable[Any] | None = None,
         *,
-        using: object = None,
+        using: Theorem | Iterable[Any] | None = None,
         degree: int | None = None,
         name: str = "",
     ) -> Chain:

@@ -1,4 +1,4 @@
-"""Fact 2.10: a quadratic form lies between its matrix's extreme eigenvalues."""
+"""Bounds on a quadratic form by its extreme eigenvalues (Raghavendra and Yau, Fact 2.10)."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,6 +11,7 @@ from sosproof.core.algebra.matrices import diagonal, quadratic_form
 from sosproof.core.algebra.numbers import binary, short_decimal, simplest
 from sosproof.core.algebra.polynomial import indexed
 from sosproof.core.kernel import Identity, Product, Theorem
+from sosproof.core.syntax import Polynomials, TableLike
 from sosproof.errors import InputError
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
@@ -29,9 +30,20 @@ class SpectralBounds(NotebookDisplay):
     upper: Theorem
 
 
-def spectral_bounds(A: object, v: object = None) -> SpectralBounds:
-    """For a symmetric matrix. A bound is the eigenvalue itself if that is a short fraction, and
-    is otherwise within 10⁻⁸·‖A‖ of it.
+def spectral_bounds(A: TableLike, v: Polynomials | None = None) -> SpectralBounds:
+    """Bound vᵀAv from both sides by multiples of ‖v‖².
+
+    Parameters
+    ----------
+    A : array_like
+        A symmetric matrix.
+    v : vector of polynomials, optional
+        By default the variables v[0], v[1], ...
+
+    Returns
+    -------
+    SpectralBounds
+        A bound is the eigenvalue if that is a short fraction, and else within 10⁻⁸·‖A‖ of it.
     """
     from sosproof.exact.matrices import symmetric
 

@@ -1,4 +1,4 @@
-"""One step at a time through the kernel."""
+"""Makes and checks single steps."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def weighted(weight: fmpq, theorem: Theorem) -> Term:
 
 
 def combination(parts: Sequence[tuple[fmpq, Theorem]]) -> Theorem:
-    """Σ weight·theorem, as strong as its parts allow."""
+    """Σ weight·theorem. It is strict if any part is, and an equation if all are."""
     signs = {relation_of(theorem).sign for weight, theorem in parts if weight}
     sign = next((s for s in (Sign.POSITIVE, Sign.NONNEGATIVE) if s in signs), Sign.ZERO)
     q = total(relation_of(theorem).polynomial * weight for weight, theorem in parts)
@@ -89,7 +89,14 @@ def combination(parts: Sequence[tuple[fmpq, Theorem]]) -> Theorem:
 
 
 def certificate(theorem: Theorem | None = None, /, **named: Theorem) -> Certificate:
-    """A theorem, or several by name, as a certificate that can be printed, saved and verified."""
+    """A certificate of some theorems, which can be printed, saved and verified.
+
+    Parameters
+    ----------
+    theorem : Theorem, optional
+        It is named "claim".
+    **named : Theorem
+    """
     theorems = named if theorem is None else {"claim": theorem, **named}
     parameters = frozenset().union(*(t.parameters for t in theorems_in(theorems.values())))
     return Certificate({name: t.step for name, t in theorems.items()}, parameters)

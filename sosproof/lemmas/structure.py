@@ -1,4 +1,4 @@
-"""The shape of a proof: as a graph, and flattened to one identity."""
+"""A proof as a graph, and flattened to one identity."""
 
 from __future__ import annotations
 
@@ -31,9 +31,16 @@ from sosproof.lemmas.steps import as_theorem, checked, relation_of
 
 
 def graph(theorem: Theorem) -> Any:
-    """A networkx DiGraph with an edge from each premise to its use.
+    """The steps of a proof, with an edge from each premise to its use.
 
-    Nodes are numbered as the steps of the saved file, and have a `rule` and a `theorem`.
+    Parameters
+    ----------
+    theorem : Theorem
+
+    Returns
+    -------
+    networkx.DiGraph
+        Nodes are numbered as the steps of the saved file, and have a `rule` and a `theorem`.
     """
     import networkx
 
@@ -47,7 +54,13 @@ def graph(theorem: Theorem) -> Any:
 
 
 def flatten(theorem: Theorem) -> Theorem:
-    """The same theorem, as one identity in its hypotheses. Its degree is then the true one."""
+    """The same theorem, proved by one identity in its hypotheses. Its degree is then exact.
+
+    Parameters
+    ----------
+    theorem : Theorem
+        Its proof must have no multiplier and no case split.
+    """
     claim = relation_of(theorem)
     flattener = _Flattener(derive([theorem.step], theorem.parameters))
     up, down = flattener.flat[theorem.step]
@@ -87,7 +100,9 @@ class _Flattener:
                     return proofs.get(hypothesis) or self.hypothesis(hypothesis)
 
                 def instance(terms: list[Term]) -> list[Term]:
-                    return self.terms(tuple(_put(t, step.substitution) for t in terms), resolve)
+                    return self.terms(
+                        tuple(_substituted(t, step.substitution) for t in terms), resolve
+                    )
 
                 up, down = self.flat[step.lemma]
                 return instance(up), None if down is None else instance(down)
@@ -130,7 +145,7 @@ def _negated(term: Term) -> Term:
     return Multiple(-term.factor, term.premise)
 
 
-def _put(term: Term, values: Mapping[str, Polynomial]) -> Term:
+def _substituted(term: Term, values: Mapping[str, Polynomial]) -> Term:
     match term:
         case Product():
             pairs = ((w, p.substitute(values)) for w, p in explicit(term.sigma))

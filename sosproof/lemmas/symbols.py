@@ -18,7 +18,11 @@ from sosproof.core.algebra.division import divide
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.polynomial import variable
 from sosproof.core.algebra.printing import PLAIN_NAME, brief
-from sosproof.core.syntax import Reader, polynomial
+from sosproof.core.syntax import (
+    PolynomialLike,
+    Reader,
+    polynomial,
+)
 from sosproof.core.syntax.tokens import NUMBER
 from sosproof.errors import InputError, TooLarge
 
@@ -31,7 +35,7 @@ GROUP = rf"\((?:{QUOTED}|[^()`])*\)"
 DIVISION = re.compile(rf"{QUOTED}|/\s*({PLAIN_NAME}|{QUOTED}|\((?:{GROUP}|{QUOTED}|[^()`])*\))")
 
 
-def _closed(operator: Callable[..., Any]) -> Callable[..., Any]:
+def _keeping_parameters(operator: Callable[..., Any]) -> Callable[..., Any]:
     """Arithmetic among parameters and numbers gives a parameter."""
 
     def method(self: Parameter, *other: object) -> Any:
@@ -53,17 +57,17 @@ class Parameter(Polynomial):
         super().__init__(value.terms, value.decimal)
         object.__setattr__(self, "given", tuple(dict.fromkeys(given)))
 
-    __add__ = __radd__ = _closed(Polynomial.__add__)
-    __mul__ = __rmul__ = _closed(Polynomial.__mul__)
-    __sub__ = _closed(Polynomial.__sub__)
-    __rsub__ = _closed(Polynomial.__rsub__)
-    __neg__ = _closed(Polynomial.__neg__)
-    __pow__ = _closed(Polynomial.__pow__)
+    __add__ = __radd__ = _keeping_parameters(Polynomial.__add__)
+    __mul__ = __rmul__ = _keeping_parameters(Polynomial.__mul__)
+    __sub__ = _keeping_parameters(Polynomial.__sub__)
+    __rsub__ = _keeping_parameters(Polynomial.__rsub__)
+    __neg__ = _keeping_parameters(Polynomial.__neg__)
+    __pow__ = _keeping_parameters(Polynomial.__pow__)
 
     def __truediv__(self, other: object) -> Any:
         if isinstance(other, Parameter):
             return other.__rtruediv__(self)
-        return _closed(Polynomial.__truediv__)(self, other)
+        return _keeping_parameters(Polynomial.__truediv__)(self, other)
 
     def __rtruediv__(self, other: object) -> Any:
         return Parameter(reciprocal(self), self.given).__mul__(other)
@@ -73,7 +77,13 @@ class Parameter(Polynomial):
 
 
 def parameter(declaration: str) -> Parameter:
-    """A symbol that counts toward no degree: `parameter("psi > 0")`, or just its name."""
+    """A symbol that counts toward no degree.
+
+    Parameters
+    ----------
+    declaration : str
+        Its name, or bounds on it such as `"psi > 0"`.
+    """
     if isinstance(declaration, str) and re.fullmatch(PLAIN_NAME, declaration.strip()):
         return Parameter(variable(declaration.strip()))
     given = Reader().hypotheses(declaration)
@@ -82,8 +92,14 @@ def parameter(declaration: str) -> Parameter:
     return Parameter(variable(names[0]), given)
 
 
-def sqrt(value: object) -> Parameter:
-    """The square root of a rational. It is written with roots of primes, so √2·√3 is √6."""
+def sqrt(value: PolynomialLike) -> Parameter:
+    """The square root of a rational. It is written with roots of primes, so √2·√3 is √6.
+
+    Parameters
+    ----------
+    value : number or str
+        It must not be negative.
+    """
     p = polynomial(value)
     if p.degree or p.constant < 0:
         raise InputError(f"a square root needs a number, 0 or more, not {brief(p)}")
@@ -119,7 +135,7 @@ def simplified(p: Polynomial) -> Polynomial:
 
 
 def is_positive(p: Polynomial) -> bool:
-    """For a nonzero number with roots in it, simplified."""
+    """The sign of a simplified nonzero number with roots in it, by interval arithmetic."""
     with ctx.workprec(64):
         while True:
             terms = (
@@ -132,7 +148,7 @@ def is_positive(p: Polynomial) -> bool:
 
 
 def _rationalized(p: Polynomial) -> Polynomial:
-    """1/p for a number with roots in it: each conjugate clears one root from below."""
+    """1/p for a number with roots in it. Multiplying by a conjugate removes one root from p."""
     above, below = Polynomial.of(1), simplified(p)
     for name in sorted(below.variables):
         conjugate = below.substitute({name: -variable(name)})
@@ -161,11 +177,11 @@ def radicand(name: str) -> fmpz | None:
 @lru_cache(maxsize=1 << 12)
 def denominator(name: str) -> Polynomial | None:
     """p, if the name is `1/p`."""
-    return polynomial(spelled(name[2:])) if name.startswith("1/") else None
+    return polynomial(quote_symbols(name[2:])) if name.startswith("1/") else None
 
 
 def definition(name: str) -> list[Relation]:
-    """What a name says of its symbol: an equation first, or nothing."""
+    """The hypotheses that define a symbol, with its equation first. Other names have none."""
     if (square := radicand(name)) is not None:
         return [variable(name) ** 2 == square, variable(name) > 0]
     return [] if (p := denominator(name)) is None else [p * variable(name) == 1]
@@ -175,8 +191,8 @@ def hypotheses_of(value: object) -> tuple[Hypothesis, ...]:
     return value.given if isinstance(value, Parameter) else ()
 
 
-def spelled(text: str, parameters: frozenset[str] = frozenset()) -> str:
-    """Write roots, and quotients by roots and parameters, as the parser can read them."""
+def quote_symbols(text: str, parameters: frozenset[str] = frozenset()) -> str:
+    """Rewrite roots, and division by roots and parameters, as quoted names for the parser."""
 
     def root(match: re.Match[str]) -> str:
         inside = match[1] or match[2]

@@ -280,7 +280,7 @@ class Pseudoexpectation(NotebookDisplay):
         return f"<{kind} of degree {self.degree} in {len(self.variables):,} variables>"
 
 
-def _each(function: Callable[[Polynomial], Any], p: object) -> Any:
+def _each(function: Callable[[Polynomial], Any], p: Any) -> Any:
     if isinstance(p, np.ndarray) and not p.ndim:
         p = p.item()
     if isinstance(p, np.ndarray | list | tuple):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from sosproof.core.algebra import Variable
 from sosproof.core.algebra.printing import brief
@@ -18,7 +19,7 @@ class Names:
             self.meaning[x].add(x)
             self.meaning[Variable.named(x).stem].add(x)
 
-    def of(self, thing: object) -> frozenset[str]:
+    def of(self, thing: Any) -> frozenset[str]:
         if is_list(thing):
             return frozenset().union(*map(self.of, thing))
         wanted = [thing] if isinstance(thing, str) else polynomial(thing).variables

@@ -30,7 +30,7 @@ def prepared(ax: Axes | None, x: str, y: str, *, counts: bool = False) -> Axes:
 
 
 def field(source: object, name: str, expected: str) -> Any:
-    """Of a function's result, or of a fitted estimator, where it ends in an underscore."""
+    """An attribute of a result, or of a fitted estimator, where its name ends in an underscore."""
     for attribute in (name, f"{name}_"):
         if hasattr(source, attribute):
             return getattr(source, attribute)

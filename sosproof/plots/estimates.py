@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sosproof._arrays import Floats
+from sosproof.core.syntax import TableLike
 from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs
 from sosproof.plots.axes import GREY, field, prepared
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from sosproof.estimators.decoding.estimators import ListDecodableMean, ListDecodableRegression
+
+    Decoder = ListDecodableMean | ListDecodableRegression
 
 BINS = 50
 NEGLIGIBLE = 1e-6
@@ -28,8 +33,19 @@ ABOVE: dict[str, Any] = {
 }
 
 
-def decoded(decoder: Any, X: object, y: object = None, ax: Axes | None = None) -> Axes:
-    """The data that was fitted, with each listed model and the samples that it explains."""
+def decoded(
+    decoder: Decoder, X: TableLike, y: TableLike | None = None, ax: Axes | None = None
+) -> Axes:
+    """The data that was fitted, with each listed model and the samples that it explains.
+
+    Parameters
+    ----------
+    decoder : ListDecodableMean or ListDecodableRegression
+        It must be fitted.
+    X, y : array_like
+        The data that it was fitted to. Only a regression has y.
+    ax : Axes, optional
+    """
     inliers, points = field(decoder, "inliers", DECODER), inputs.table("X", X)
     listed = decoder.candidates_
     names = getattr(decoder, "feature_names_in_", [f"x[{k}]" for k in range(points.shape[1])])
@@ -57,8 +73,15 @@ def decoded(decoder: Any, X: object, y: object = None, ax: Axes | None = None) -
     return ax
 
 
-def votes(decoder: Any, ax: Axes | None = None) -> Axes:
-    """Each sample's vote Ẽ[model | wᵢ = 1], weighted by Ẽ[wᵢ], and the list."""
+def votes(decoder: Decoder, ax: Axes | None = None) -> Axes:
+    """Each sample's vote Ẽ[model | wᵢ = 1], weighted by Ẽ[wᵢ], and the list.
+
+    Parameters
+    ----------
+    decoder : ListDecodableMean or ListDecodableRegression
+        It must be fitted.
+    ax : Axes, optional
+    """
     cast, weights = field(decoder, "votes", DECODER), decoder.weights_
     listed, stem = decoder.candidates_, "l" if hasattr(decoder, "intercepts_") else "μ"
     if cast.shape[1] == 1:
@@ -78,7 +101,13 @@ def votes(decoder: Any, ax: Axes | None = None) -> Axes:
 
 
 def variance(rounded: Any, ax: Axes | None = None) -> Axes:
-    """The model's largest pseudovariance, along each branch of a rounding by conditioning."""
+    """The model's largest pseudovariance, along each branch of a rounding by conditioning.
+
+    Parameters
+    ----------
+    rounded : fitted list decoder, or the result of a rounding
+    ax : Axes, optional
+    """
     trace = field(rounded, "trace", f"{DECODER}, or the result of a rounding")
     held = [r for r in trace if r.covariance is not None]
     # A solver's zero may be negative, which a logarithm cannot show.
@@ -100,7 +129,13 @@ def variance(rounded: Any, ax: Axes | None = None) -> Axes:
 
 
 def filter_rounds(filtered: Any, ax: Axes | None = None) -> Axes:
-    """The variance along the worst direction in each round, against the weight removed so far."""
+    """The variance along the worst direction in each round, against the weight removed so far.
+
+    Parameters
+    ----------
+    filtered : fitted filter, or the result of a filter function
+    ax : Axes, optional
+    """
     rounds = field(filtered, "rounds", "a fitted filter")
     rows = field(filtered, "weights", "a filter")
     if not len(rounds):

@@ -12,6 +12,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.core.algebra.univariate import dense
+from sosproof.core.syntax import Polynomials
 from sosproof.errors import InputError
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.plots.axes import GREY, field, prepared
@@ -27,7 +28,13 @@ ZERO = 1e-7  # as a share of the largest eigenvalue: a solver resolves no less
 
 
 def indicator(I: Indicator, ax: Axes | None = None) -> Axes:
-    """Iη above its parabola, and the Gaussian density under which its mean is small."""
+    """Iη above its parabola, and the Gaussian density under which its mean is small.
+
+    Parameters
+    ----------
+    I : Indicator
+    ax : Axes, optional
+    """
     setting = field(I, "_setting", "an Iη")
     f, edge = dense(I.polynomial), float(setting.eta * setting.rho)
     z = np.union1d(np.linspace(-4, 4, 801), np.linspace(-edge, edge, 41))
@@ -44,7 +51,13 @@ def indicator(I: Indicator, ax: Axes | None = None) -> Axes:
 
 
 def constants(indicators: Iterable[Indicator], ax: Axes | None = None) -> Axes:
-    """c against the degree, with one curve for each η."""
+    """c against the degree, with one curve for each η.
+
+    Parameters
+    ----------
+    indicators : list of Indicator
+    ax : Axes, optional
+    """
     points = sorted((field(I, "eta", "a list of Iη"), I.degree, float(I.c)) for I in indicators)
     ax = prepared(ax, "degree of Iη", "c", counts=True)
     for eta, curve in groupby(points, lambda point: point[0]):
@@ -56,8 +69,18 @@ def constants(indicators: Iterable[Indicator], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def moment_matrix(pE: Pseudoexpectation, basis: object = None, ax: Axes | None = None) -> Axes:
-    """Ẽ[zzᵀ] in colours. `basis` lists the polynomials z, or is a degree."""
+def moment_matrix(
+    pE: Pseudoexpectation, basis: Polynomials | None = None, ax: Axes | None = None
+) -> Axes:
+    """The moment matrix Ẽ[zzᵀ], in colours.
+
+    Parameters
+    ----------
+    pE : Pseudoexpectation
+    basis : list of polynomials or int, optional
+        The vector z, or the degree of its monomials.
+    ax : Axes, optional
+    """
     matrix = _matrix(pE, basis)
     ax, reach = prepared(ax, "", ""), np.abs(matrix.to_numpy()).max()
     image = ax.imshow(matrix, cmap="RdBu_r", vmin=-reach, vmax=reach)
@@ -69,8 +92,18 @@ def moment_matrix(pE: Pseudoexpectation, basis: object = None, ax: Axes | None =
     return ax
 
 
-def spectrum(pE: Pseudoexpectation, basis: object = None, ax: Axes | None = None) -> Axes:
-    """The eigenvalues of the moment matrix. A mixture of k points has rank k at most."""
+def spectrum(
+    pE: Pseudoexpectation, basis: Polynomials | None = None, ax: Axes | None = None
+) -> Axes:
+    """The eigenvalues of the moment matrix. A mixture of k points has rank k at most.
+
+    Parameters
+    ----------
+    pE : Pseudoexpectation
+    basis : list of polynomials or int, optional
+        The vector z, or the degree of its monomials.
+    ax : Axes, optional
+    """
     values = np.linalg.eigvalsh(_matrix(pE, basis))[::-1]
     zero = ZERO * abs(values[0]) or ZERO
     ax = prepared(ax, "place, from the largest", "eigenvalue", counts=True)
@@ -84,7 +117,14 @@ def spectrum(pE: Pseudoexpectation, basis: object = None, ax: Axes | None = None
 
 
 def bounds(optima: Mapping[int, Optimum], ax: Axes | None = None) -> Axes:
-    """The proved bound at each degree, against the best value that a point attains."""
+    """The proved bound at each degree, against the best value that a point attains.
+
+    Parameters
+    ----------
+    optima : mapping from int to Optimum
+        The result of `minimize` or `maximize` at each degree.
+    ax : Axes, optional
+    """
     if not isinstance(optima, Mapping) or {type(o) for o in optima.values()} != {Optimum}:
         raise InputError(
             "this plot needs a mapping from degrees to results of minimize or maximize"

@@ -103,7 +103,7 @@ def batch(
 
 
 def _problems(task: str, sources: tuple[str, ...], lines: bool) -> dict[str, Problem]:
-    """By names that are distinct and safe for files and terminals."""
+    """The problems, under distinct names that are safe for files and terminals."""
     problems: dict[str, Problem] = {}
     taken: set[str] = set()  # in lower case, as some file systems see them
     for place, source in enumerate(sources, 1):

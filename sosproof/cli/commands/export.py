@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -52,7 +53,7 @@ def export(
     require_writable(output, source, data, *given)
     if format_of(source) == "smtlib":
         raise InputError(f"{source} is a script: refute it, and export the certificate")
-    subject: object
+    subject: Any
     about = None
     if _is_certificate(source):
         subject, hypotheses = load(source), read_problem("refute", [], given).given

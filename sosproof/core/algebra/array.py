@@ -36,12 +36,27 @@ class Array(np.ndarray[Any, np.dtype[Any]], NotebookDisplay):
 
 
 def vector(name: str, size: int) -> Array:
-    """The variables `name[0]`, ..., `name[size - 1]`."""
+    """The variables `name[0]`, ..., `name[size - 1]`.
+
+    Parameters
+    ----------
+    name : str
+    size : int
+    """
     return _variables(name, size)
 
 
 def matrix(name: str, rows: int, columns: int | None = None, *, symmetric: bool = False) -> Array:
-    """The variables `name[i,j]`. In a symmetric matrix, entry [j, i] is `name[i,j]` too."""
+    """The variables `name[i,j]`.
+
+    Parameters
+    ----------
+    name : str
+    rows, columns : int
+        By default the matrix is square.
+    symmetric : bool
+        If true, entry [j, i] is `name[i,j]` too.
+    """
     entries = _variables(name, rows, rows if columns is None else columns)
     if symmetric:
         if entries.shape != entries.T.shape:

@@ -1,7 +1,7 @@
-"""One allowance of work and memory for all that an input asks for, in proportion to its size.
+"""A limit on the work and memory that an input may ask for, in proportion to its size.
 
-Exact arithmetic pays from the active budget, if there is one. Costs are counted and not timed, so
-an input gets the same verdict on every machine. A unit is about 10 ns, or a byte or two kept.
+Exact arithmetic is charged to the active budget, if there is one. Costs are counted and not timed,
+so an input gets the same verdict on every machine. A unit is about 10 ns, or a byte or two kept.
 """
 
 from collections.abc import Iterable

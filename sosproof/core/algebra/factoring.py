@@ -7,7 +7,7 @@ MAX_TERMS, MAX_DEGREE = 2_000, 40
 
 
 def factors(p: Polynomial) -> list[Polynomial]:
-    """The distinct ones. A polynomial too large to factor quickly is returned whole."""
+    """The distinct irreducible factors. A polynomial too large to factor is returned whole."""
     order = sorted(p.variables)
     large = len(order) > FLINT_VARIABLES or len(p.terms) > MAX_TERMS or p.degree > MAX_DEGREE
     if large or not order:

@@ -30,7 +30,7 @@ def rational(value: object) -> fmpq:
     if isinstance(value, (int, fmpz)):
         return fmpq(value)
     if isinstance(value, float):  # early, for tables: asking the abstract classes is slow
-        return _meant(float(value))
+        return _from_double(float(value))
     if isinstance(value, numbers.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, Decimal) and value.is_finite():
@@ -39,11 +39,13 @@ def rational(value: object) -> fmpq:
         raise InputError(f"expected a real number, not {type(value).__name__}")
     is_narrow = getattr(value, "itemsize", DOUBLE_BYTES) < DOUBLE_BYTES
     if isinstance(value, Decimal) or value != value or value in (math.inf, -math.inf):
-        return _meant(float(value))  # which refuses it
-    return _meant(float(value)) if float(value) == value and not is_narrow else _printed(value)
+        return _from_double(float(value))  # which refuses it
+    if float(value) == value and not is_narrow:
+        return _from_double(float(value))
+    return _from_other_float(value)
 
 
-def _printed(value: Any) -> fmpq:
+def _from_other_float(value: Any) -> fmpq:
     """The decimal that a float prints as, or a much shorter fraction that rounds to it.
 
     With few digits, nearly every float is the nearest to some fraction with a small denominator.
@@ -55,7 +57,7 @@ def _printed(value: Any) -> fmpq:
     return fmpq(p, q) if is_short and type(value)(p) / q == value else exact
 
 
-def _meant(double: float) -> fmpq:
+def _from_double(double: float) -> fmpq:
     if not math.isfinite(double):
         raise InputError(
             f"numbers must be finite, but one is {'NaN' if double != double else double}"
@@ -65,7 +67,7 @@ def _meant(double: float) -> fmpq:
 
 
 def long_decimal(value: object, exact: fmpq) -> str:
-    """The digits of a float that stands for no number a person would type, or else ''."""
+    """The digits of a float with more than 12 of them, such as 0.30000000000000004; or else ''."""
     if isinstance(value, EXACT_TYPES) or exact.q <= MAX_FLOAT_DENOMINATOR:
         return ""
     double = float(exact)
@@ -118,7 +120,7 @@ def simplest(low: fmpq, high: fmpq) -> fmpq:
 
 
 def binary(double: float) -> fmpq:
-    """The very value of a float that a computation gave."""
+    """The exact value of a float, for one that a computation gave."""
     return fmpq(*float(double).as_integer_ratio())
 
 
@@ -128,12 +130,12 @@ def near(double: float, tolerance: float) -> fmpq:
 
 
 def log2(value: fmpq) -> float:
-    """Of the absolute value, which may be far outside the range of floats."""
+    """log₂|value|, even far outside the range of floats."""
     return math.log2(abs(int(value.p))) - math.log2(int(value.q))
 
 
 def power_of_two(value: fmpq) -> fmpq:
-    """The nearest one to the absolute value, on a logarithmic scale."""
+    """The power of two nearest to |value|, on a logarithmic scale."""
     return fmpq(2) ** round(log2(value))
 
 

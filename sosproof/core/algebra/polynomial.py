@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce, wraps
 from operator import mul
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, SupportsFloat, TypeVar
 
 from flint import fmpq
 
@@ -55,11 +55,11 @@ def _comparison(symbol: str) -> Callable[[Polynomial, object], Relation]:
 
 
 class _Pending(NamedTuple):
-    """A long polynomial and what was added to it, as a chain that partial sums share."""
+    """A sum that is not yet added up: a linked list of summands, which partial sums share."""
 
     terms: Terms
     earlier: _Pending | None
-    room: int  # for more terms, before the chain outgrows its start and is added up
+    room: int  # how many more terms the list may take before it is added up
 
 
 class Polynomial(NotebookDisplay):
@@ -77,12 +77,12 @@ class Polynomial(NotebookDisplay):
 
     @cached_property
     def terms(self) -> Terms:
-        """The nonzero coefficients. Only a sum that was put off gets as far as this code."""
+        """The nonzero coefficients. This code runs only for a pending sum; others set the field."""
         link, tables = self._pending, []
         while link:
             tables.append(link.terms)
             link = link.earlier
-        if tables:  # or else another thread has just been here
+        if tables:  # it is empty if another thread has just added them up
             _adopt(terms.add(*reversed(tables)), "", self)
             _set(self, "_pending", None)
         return self.terms
@@ -148,7 +148,7 @@ class Polynomial(NotebookDisplay):
 
     def same(self, other: Polynomial) -> bool:
         if self is not other and len(self.terms) == len(other.terms):
-            terms.pay_to_read(self.terms)
+            terms.charge_read(self.terms)
         return self is other or self.terms == other.terms
 
     @_binary
@@ -216,7 +216,7 @@ class Polynomial(NotebookDisplay):
     __eq__ = _comparison("=")  # type: ignore[assignment]
 
     def __neg__(self) -> Polynomial:
-        terms.pay_to_read(self.terms)
+        terms.charge_read(self.terms)
         return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
 
     def __abs__(self) -> NoReturn:
@@ -229,7 +229,7 @@ class Polynomial(NotebookDisplay):
         return bool(self.terms)
 
     def __hash__(self) -> int:
-        terms.pay_to_read(self.terms)
+        terms.charge_read(self.terms)
         # Hashing a rational is slow; a numerator tells scaled copies apart just as well.
         if not self.degree:
             return hash(self.constant)
@@ -262,7 +262,7 @@ OPERANDS = (Polynomial, *NUMBER_TYPES)
 def _adopt(
     table: dict[Monomial, fmpq], decimal: str = "", blank: Polynomial | None = None
 ) -> Polynomial:
-    """A polynomial that keeps the table, which nothing else may hold, and so spares a copy."""
+    """Make a polynomial without copying the table. The caller must not use the table again."""
     result = object.__new__(Polynomial) if blank is None else blank
     if not all(table.values()):
         table = {monomial: c for monomial, c in table.items() if c}
@@ -283,8 +283,13 @@ def collect(pairs: Iterable[tuple[Monomial, fmpq]]) -> Polynomial:
     return _adopt(terms.include({}, pairs))
 
 
-def total(summands: Iterable[object]) -> Polynomial:
-    """Add polynomials and numbers. Unlike `sum`, it gives a polynomial even if there is none."""
+def total(summands: Iterable[Polynomial | SupportsFloat]) -> Polynomial:
+    """Add polynomials and numbers. Unlike `sum`, it gives a polynomial even if there is none.
+
+    Parameters
+    ----------
+    summands : iterable of polynomials and numbers
+    """
     result: dict[Monomial, fmpq] = {}
     decimal = ""
     for summand in map(Polynomial.of, summands):
@@ -347,7 +352,13 @@ def indexed(name: str, size: int) -> list[Polynomial]:
 
 
 def variables(names: str | Iterable[str]) -> tuple[Polynomial, ...]:
-    """Real variables, one per name: `x, y = variables("x y")`."""
+    """Real variables, one per name: `x, y = variables("x y")`.
+
+    Parameters
+    ----------
+    names : str or list of str
+        In one string, they are separated by spaces or commas.
+    """
     return tuple(map(variable, split_names(names) if isinstance(names, str) else names))
 
 

@@ -27,7 +27,7 @@ MAX_BITS = 1_000_000
 MAX_WORDS = 30_000_000  # the memory of one expansion: its factors and its coefficients' limbs
 MAX_PAIRS = 100_000_000  # the time of one product
 
-# flint's exponent vectors are dense, so it pays only for long products in few variables.
+# flint's exponent vectors are dense, so it is faster only for long products in few variables.
 FLINT_PAIRS, FLINT_VARIABLES = 400, 64
 
 LONG = 1_000  # bits, from which a sum of fractions costs much more than the term that it is in
@@ -91,7 +91,7 @@ def include(
 
 
 def plus(a: fmpq, b: fmpq) -> fmpq:
-    """A long sum can outgrow all of its summands, so it pays as it goes."""
+    """a + b. The budget is charged for long numbers, since a sum can outgrow its summands."""
     if (bits := a.height_bits()) > LONG:
         spend(arithmetic(bits, b.height_bits()))
     return a + b
@@ -102,7 +102,7 @@ def height(numbers: Iterable[fmpq]) -> int:
 
 
 def denominator_bits(numbers: Iterable[fmpq]) -> int:
-    """Of their common denominator, over which flint holds a polynomial or a matrix."""
+    """The bits of their common denominator, which flint uses for a polynomial or a matrix."""
     common = fmpz(1)
     for q, _ in groupby(map(fmpq.denom, numbers)):
         common = common.lcm(q)
@@ -112,12 +112,12 @@ def denominator_bits(numbers: Iterable[fmpq]) -> int:
 
 
 def common_height(numbers: Collection[fmpq]) -> int:
-    """A bound on their bits over that denominator."""
+    """A bound on their bits, when written over their common denominator."""
     return height(numbers) + denominator_bits(numbers)
 
 
-def pay_to_read(terms: Terms) -> None:
-    """For one pass through a table, as to compare it or to hash it."""
+def charge_read(terms: Terms) -> None:
+    """Charge the budget for one pass through a table, as to compare it or to hash it."""
     if budget := active():
         bits = sum(map(fmpq.height_bits, terms.values()))
         budget.spend(TERM * (1 + len(terms)) // 2 + FACTOR * sum(map(len, terms)) + bits // 16)
@@ -158,7 +158,7 @@ def multiply(left: Terms, right: Terms) -> dict[Monomial, fmpq]:
         if len(order) <= FLINT_VARIABLES and pairs > 4 * count:
             if active():
                 below = denominator_bits(left.values()) + denominator_bits(right.values())
-                _pay_flint(len(left) + len(right) + count, pairs, len(order), top, bits, below)
+                _charge_flint(len(left) + len(right) + count, pairs, len(order), top, bits, below)
             return from_flint(to_flint(left, order) * to_flint(right, order), order)
     if budget := active():
         each = TERM + FACTOR * top + arithmetic(height(left.values()), height(right.values()))
@@ -193,8 +193,8 @@ def add_square(result: dict[Monomial, fmpq], weight: fmpq, base: Terms) -> dict[
     return result
 
 
-def _pay_flint(count: int, pairs: int, variables: int, top: int, bits: int, below: int) -> None:
-    """For terms with so many bits above and below the line. Converting them is the dear part."""
+def _charge_flint(count: int, pairs: int, variables: int, top: int, bits: int, below: int) -> None:
+    """Charge for `count` terms, with `bits` in each numerator and `below` in the denominator."""
     factors = top // 2 if variables == 1 else top  # its degrees are then distinct
     each = TERM * (2 + variables // 3) + FACTOR * factors + arithmetic(bits + below, below)
     spend(count * each + pairs * (2 + arithmetic(bits + below, bits + below) // 50))
@@ -221,12 +221,12 @@ def power(base: Terms, exponent: int) -> dict[Monomial, fmpq]:
     if len(order) <= FLINT_VARIABLES:
         if active():
             below = denominator_bits(base.values()) * exponent
-            _pay_flint(count, count * len(base), len(order), top, bits, below)
+            _charge_flint(count, count * len(base), len(order), top, bits, below)
         raised = to_flint(base, order) ** exponent
         if count <= FLINT_PAIRS and len(raised) == count:  # no term has cancelled
             return dict(zip(_support(tuple(base), exponent), raised.coeffs(), strict=True))
         return from_flint(raised, order)
-    pay_to_read(base)
+    charge_read(base)
     result = copy(base)
     for _ in range(exponent - 1):
         result = multiply(result, base)
@@ -258,7 +258,7 @@ def evaluate(terms: Terms, point: Mapping[str, fmpq]) -> fmpq:
 
 def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq]:
     for table in (terms, *values.values()):
-        pay_to_read(table)
+        charge_read(table)
     spend(TERM * (10 + 5 * len(terms)))
     # Terms that share their replaced part share its expansion.
     cofactors: dict[Monomial, dict[Monomial, fmpq]] = {}

@@ -9,7 +9,7 @@ from typing import Any
 from sosproof._gc import uncollected
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra.budget import Budget
-from sosproof.core.algebra.terms import pay_to_read
+from sosproof.core.algebra.terms import charge_read
 from sosproof.core.kernel import reading, writing
 from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
 from sosproof.core.kernel.rules import Theorem, derive
@@ -53,17 +53,17 @@ class Certificate(NotebookDisplay):
             if not isinstance(self.content, Mapping):
                 self.content.check()
                 return {}
-            # All are roots, or else those under a known theorem would be left out.
+            # Pass every step as a root, since `derive` skips the premises of known theorems.
             every = in_order([*self.steps, *self.content.values()])
             proved = derive(every, self.parameters, known)
             for step in self.content.values():  # a few bytes can name a statement of any length
                 for relation in (proved[step].conclusion, *proved[step].hypotheses):
                     for p in relation.entries:
-                        pay_to_read(p.terms)
+                        charge_read(p.terms)
             return proved
 
     def budget(self) -> Budget:
-        """It depends on the content alone, so a certificate and its file get the same verdict."""
+        """The limit on the work of checking. It is the same for a certificate and for its file."""
         return reading.budget_for(writing.sizes(self.content))
 
     @uncollected()

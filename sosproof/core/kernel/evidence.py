@@ -73,7 +73,7 @@ class ExactPseudoexpectation(NotebookDisplay):
         require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
         require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
         bits = height(self.moments.values())
-        self._pay(1, self.claim, bits)
+        self._charge(1, self.claim, bits)
         value = self.expect(self.claim.polynomial)
         require(value != 0 if self.claim.sign is Sign.ZERO else value < 0, "Ẽ satisfies the claim")
         require(self._satisfies(Polynomial.of(1) >= 0, names, bits), "Ẽ makes a square negative")
@@ -86,20 +86,20 @@ class ExactPseudoexpectation(NotebookDisplay):
         if room < 0:
             return True
         if not hypothesis.degree and not hypothesis.holds_at({}):
-            return False  # no matrix tells 0 > 0 from 0 >= 0, but as a multiplier it proves all
+            return False  # the matrix test accepts 0 > 0, from which any claim follows
         if hypothesis.sign is Sign.ZERO:
-            self._pay(comb(len(names) + room, room), hypothesis, bits)
+            self._charge(comb(len(names) + room, room), hypothesis, bits)
             return not any(self.expect(rows[0][0], m) for m in monomials_up_to(names, room))
         count = comb(len(names) + room // 2, room // 2)
         if len(rows) * count > MAX_MOMENT_SIDE:
             raise TooLarge(f"an exact moment matrix is past the limit of {MAX_MOMENT_SIDE} rows")
-        self._pay(count**2, hypothesis, bits)
+        self._charge(count**2, hypothesis, bits)
         basis = [(a, m) for a in range(len(rows)) for m in monomials_up_to(names, room // 2)]
         entries = [self.expect(rows[a][b], m + n) for a, m in basis for b, n in basis]
         return is_semidefinite(fmpq_mat(len(basis), len(basis), entries))
 
-    def _pay(self, shifts: int, hypothesis: Hypothesis, bits: int) -> None:
-        """For Ẽ of so many shifts of each entry, where the moments have at most these bits."""
+    def _charge(self, shifts: int, hypothesis: Hypothesis, bits: int) -> None:
+        """Charge for computing Ẽ of each entry times `shifts` monomials."""
         for p in hypothesis.entries:
             each = TERM + FACTOR * self.degree + arithmetic(bits, height(p.terms.values()))
             spend(shifts * (1 + len(p.terms)) * each)

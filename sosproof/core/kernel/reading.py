@@ -78,12 +78,12 @@ class _Reader:
     def file(self, value: object) -> Fields:
         if not isinstance(value, dict) or value.pop("format", None) != FORMAT:
             raise InputError(f'it lacks "format": "{FORMAT}"')
-        if (version := _a(int, value.pop("version", None))) != VERSION:
+        if (version := _as(int, value.pop("version", None))) != VERSION:
             raise InputError(f"it has format version {version}, and this sosproof reads {VERSION}")
         subject = None
         if "subject" in value:
             subject = {
-                checked_name(k): _a(str, v) for k, v in _a(dict, value.pop("subject")).items()
+                checked_name(k): _as(str, v) for k, v in _as(dict, value.pop("subject")).items()
             }
         kind = value.pop("kind", None)
         if kind == "proof":
@@ -93,7 +93,7 @@ class _Reader:
         return self.evidence(kind, value), frozenset(), subject, ()
 
     def proof(self, theorems: object, steps: object) -> dict[str, Step]:
-        for number, step in enumerate(_a(list, steps)):
+        for number, step in enumerate(_as(list, steps)):
             try:
                 self.steps.append(self.step(step))
             except (InputError, InvalidCertificate) as error:
@@ -110,20 +110,20 @@ class _Reader:
     def evidence(self, kind: object, value: object) -> Counterexample | ExactPseudoexpectation:
         if kind == "counterexample":
             given, claim, point = _fields(value, "hypotheses claim point")
-            point = {checked_name(name): _number(x) for name, x in _a(dict, point).items()}
+            point = {checked_name(name): _number(x) for name, x in _as(dict, point).items()}
             return Counterexample(_each(self.hypothesis, given), self.relation(claim), point)
         if kind == "pseudoexpectation":
             given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
             return ExactPseudoexpectation(
                 _each(self.hypothesis, given),
                 self.relation(claim),
-                _a(int, degree),
+                _as(int, degree),
                 dict(self.polynomial(moments).terms),
             )
         raise InputError(f"its kind, {_shown(kind)}, is unknown")
 
     def step(self, value: Any) -> Step:
-        match rule := _a(dict, value).pop("rule", None):
+        match rule := _as(dict, value).pop("rule", None):
             case "assume":
                 return Assume(self.hypothesis(*_fields(value, "hypothesis")))
             case "identity":
@@ -137,17 +137,17 @@ class _Reader:
                 )
             case "instance":
                 lemma, values, discharges = _fields(value, "lemma substitution discharges")
-                values = {checked_name(x): self.polynomial(p) for x, p in _a(dict, values).items()}
+                values = {checked_name(x): self.polynomial(p) for x, p in _as(dict, values).items()}
                 return Instance(self.earlier(lemma), values, _each(self.earlier, discharges))
             case "cases":
                 polynomial, branches = _fields(value, "polynomial branches")
                 pairs = _each(lambda branch: _fields(branch, "sign step"), branches)
-                branches = tuple((_a(str, sign), self.earlier(step)) for sign, step in pairs)
+                branches = tuple((_as(str, sign), self.earlier(step)) for sign, step in pairs)
                 return Cases(self.polynomial(polynomial), branches)
         raise InputError(f"the rule {_shown(rule)} is unknown")
 
     def term(self, value: Any) -> Term:
-        match kind := _a(dict, value).pop("type", None):
+        match kind := _as(dict, value).pop("type", None):
             case "squares":
                 squares, premises = _fields(value, "squares premises")
                 squares = tuple((self.number(w), self.polynomial(p)) for w, p in _rows(squares, 2))
@@ -160,7 +160,7 @@ class _Reader:
                     _each(self.polynomial, basis),
                     _number(scale),
                     _each(_integers, factor),
-                    tuple((_a(int, i), _a(int, j), _number(x)) for i, j, x in _rows(rest, 3)),
+                    tuple((_as(int, i), _as(int, j), _number(x)) for i, j, x in _rows(rest, 3)),
                 )
                 return Product(gram, _each(self.earlier, premises))
             case "multiple":
@@ -175,12 +175,12 @@ class _Reader:
         raise InputError(f"the term type {_shown(kind)} is unknown")
 
     def earlier(self, value: object) -> Step:
-        if not 0 <= (number := _a(int, value)) < len(self.steps):
+        if not 0 <= (number := _as(int, value)) < len(self.steps):
             raise InvalidCertificate(f"step {number} is cited, but is not an earlier step")
         return self.steps[number]
 
     def hypothesis(self, value: Any) -> Hypothesis:
-        if _a(dict, value).get("sign") != "psd":
+        if _as(dict, value).get("sign") != "psd":
             return self.relation(value)
         _, rows = _fields(value, "sign matrix")
         return MatrixInequality(_each(lambda row: _each(self.polynomial, row), rows))
@@ -195,16 +195,16 @@ class _Reader:
         return collect([(self.monomial(m), self.number(c)) for c, m in _rows(value, 2)])
 
     def number(self, value: object) -> fmpq:
-        """Most coefficients recur."""
-        if (known := self.numbers.get(text := _a(str, value))) is None:
+        """Read a number. They are cached, since most coefficients recur."""
+        if (known := self.numbers.get(text := _as(str, value))) is None:
             known = self.numbers[text] = _number(text)
         return known
 
     def monomial(self, value: object) -> Monomial:
-        exponents = _a(dict, value)
+        exponents = _as(dict, value)
         for exponent in exponents.values():
             if type(exponent) is not int or exponent < 1:
-                _a(int, exponent)
+                _as(int, exponent)
                 raise InputError("an exponent is below 1")
         if (powers := tuple(exponents.items())) not in self.monomials:
             require_room(1, degree := sum(exponents.values()))
@@ -217,14 +217,14 @@ class _Reader:
         return self.monomials[powers]
 
 
-def _a(kind: type[T], value: object) -> T:
+def _as(kind: type[T], value: object) -> T:
     if type(value) is not kind:  # not isinstance: true is no whole number
         raise InputError(f"expected {JSON_NAMES[kind]}, but found {_shown(value)}")
     return value
 
 
 def _fields(value: object, names: str) -> list[Any]:
-    fields = _a(dict, value)
+    fields = _as(dict, value)
     wanted = names.split()
     if odd := fields.keys() ^ wanted:
         name = min(odd)
@@ -235,19 +235,19 @@ def _fields(value: object, names: str) -> list[Any]:
 
 
 def _each(read: Callable[[Any], T], values: object) -> tuple[T, ...]:
-    return tuple(map(read, _a(list, values)))
+    return tuple(map(read, _as(list, values)))
 
 
 def _rows(values: object, width: int) -> list[list[Any]]:
-    rows: list[list[Any]] = _a(list, values)
+    rows: list[list[Any]] = _as(list, values)
     for row in rows:
-        if len(_a(list, row)) != width:
+        if len(_as(list, row)) != width:
             raise InputError(f"expected lists of {width} items")
     return rows
 
 
 def _number(value: object) -> fmpq:
-    if len(text := _a(str, value)) > MAX_DIGITS:
+    if len(text := _as(str, value)) > MAX_DIGITS:
         raise TooLarge(f"a number is past the limit of {MAX_DIGITS:,} digits")
     if not RATIONAL.fullmatch(text):
         raise InputError(f'expected an exact number such as "-3/4", but found {_shown(text)}')
@@ -255,7 +255,7 @@ def _number(value: object) -> fmpq:
 
 
 def _integers(value: object) -> tuple[int, ...]:
-    row = _a(list, value)
+    row = _as(list, value)
     if set(map(type, row)) == {str} and all(map(SHORT_INTEGER.fullmatch, row)):
         return tuple(map(int, row))  # the bulk of a large file
     numbers = _each(_number, row)

@@ -21,7 +21,7 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.budget import TERM, spend
 from sosproof.core.algebra.printing import brief, natural
-from sosproof.core.algebra.terms import pay_to_read
+from sosproof.core.algebra.terms import charge_read
 from sosproof.core.kernel.operators import Composable
 from sosproof.core.kernel.squares import Squares, require
 from sosproof.core.kernel.steps import (
@@ -45,7 +45,7 @@ MEMBER = 60  # the bytes of a place in a set of hypotheses
 
 
 class Reach(IntEnum):
-    """How many inequalities meet in one term, once a proof is flattened onto its hypotheses."""
+    """How many inequalities one term multiplies, once a proof is flattened onto its hypotheses."""
 
     NONE = 0  # squares, equations and parameters only: as a factor, it keeps a proof Putinar
     ONE = 1
@@ -113,7 +113,7 @@ class Theorem(Composable, NotebookDisplay):
 def derive(
     roots: Sequence[Step], parameters: Iterable[str] = (), known: Iterable[Theorem] = ()
 ) -> dict[Step, Theorem]:
-    """Check the roots and all that they rest on, bar the steps of `known` theorems."""
+    """Check the roots and all their premises, except the steps of `known` theorems."""
     checker = _Checker(frozenset(parameters), known)
     for number, step in enumerate(in_order(roots, skip=checker.proved)):
         try:
@@ -174,7 +174,7 @@ class _Checker:
             m = self.relation(step.multiplier)
             if m.sign is not Sign.POSITIVE:
                 raise InvalidCertificate(f"the multiplier {brief(m)} is not strictly positive")
-            pay_to_read(m.polynomial.terms)
+            charge_read(m.polynomial.terms)
             degree, reach = self.proved[step.multiplier]._cost
             free = reach == Reach.NONE and not self.degree([m.polynomial])
             costs.append(Cost(costs[0].degree + degree, Reach.NONE if free else Reach.MANY))

@@ -59,7 +59,7 @@ class Gram:
         require(all(row >= 0 for row in self.excess()), "a remainder is not diagonally dominant")
 
     def cost(self) -> int:
-        """Of `check` and `expand`. Their matrices are dense, however few entries are listed."""
+        """The cost of `check` and `expand`, whose matrices are dense even if the data are not."""
         side, monomials = len(self.basis), {m for p in self.basis for m in p.terms}
         whole = max((max(map(abs, row)) for row in self.factor if row), default=0).bit_length()
         bits = 2 * whole + common_height([self.scale, *(x for _, _, x in self.remainder)])

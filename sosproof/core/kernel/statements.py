@@ -1,4 +1,4 @@
-"""That a theorem is the statement that was asked for. Every caller of the kernel checks it here."""
+"""Checks that a theorem is the statement that was asked for, for every caller of the kernel."""
 
 from collections.abc import Collection, Iterable, Mapping
 
@@ -19,7 +19,7 @@ def require_proves(theorem: Theorem, claim: Hypothesis, given: Collection[Hypoth
 
 
 def require_putinar(theorem: Theorem, degree: int | None = None) -> None:
-    """Require a proof that binds pseudoexpectations: those of `degree`, or else of its own."""
+    """Require a Putinar proof with no parameters, and of at most `degree` if that is given."""
     require(theorem.putinar, "it is not a Putinar proof")
     names = brief(", ".join(sorted(theorem.parameters)))
     require(not names, f"it is not a Putinar proof in all its variables: it fixes {names}")

@@ -1,4 +1,4 @@
-"""Rows dealt into buckets, in an order that owes nothing to their values."""
+"""Splits rows into buckets, in an order that does not depend on their values."""
 
 from typing import Any
 

@@ -36,7 +36,7 @@ def require_room(samples: int, dimension: int, order: int) -> None:
 
 
 def monomials(dimension: int, degree: int) -> list[Monomial]:
-    """Those in v."""
+    """The monomials of one degree in the variables v[0], v[1], ..."""
     names = sorted(f"v[{j}]" for j in range(dimension))
     return list(combinations_with_replacement(names, degree))
 
@@ -80,13 +80,13 @@ def definition(X: Table, eta: fmpq, tau: fmpq) -> Statement:
 
 
 def centred(X: Table, mean: Sequence[fmpq] | None) -> Table:
-    """Less a given mean, or else the sample's own."""
+    """Subtract a given mean, or else the sample's own."""
     centre = X.sum(axis=0) / len(X) if mean is None else list(mean)
     result: Table = X - centre
     return result
 
 
 def moment_bound(Y: Table, order: int, bound: fmpq, hypercontractive: bool) -> Statement:
-    """For centred data."""
+    """The statement mean ⟨Yᵢ, v⟩^order <= bound·‖v‖^order, for centred data Y."""
     unit = moment(Y, 2) if hypercontractive else norm(Y.shape[1])
     return [], moment(Y, order) <= bound * unit ** (order // 2)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from math import prod
+from typing import Any
 
 from flint import fmpq, fmpq_poly
 
@@ -76,7 +77,7 @@ class Law:
             )
 
     def moment(self, order: int) -> fmpq:
-        """Of an even order."""
+        """E x^order, for an even order."""
         if self.listed:
             return self.listed[order // 2 - 1] if order else fmpq(1)
         d = self.dimension
@@ -115,7 +116,7 @@ def gaussian(order: int) -> int:
     return prod(range(1, order, 2))
 
 
-def number(name: str, source: object) -> fmpq:
+def number(name: str, source: Any) -> fmpq:
     """A number, perhaps as text or from SymPy."""
     if (p := polynomial(source)).degree:
         raise InputError(f"{name} must be a number, not {brief(p)}")

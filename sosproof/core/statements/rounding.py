@@ -18,7 +18,7 @@ def above(value: fmpq) -> fmpq:
 
 
 def root_above(value: fmpq) -> fmpq:
-    """Its square root, likewise."""
+    """The square root of a nonnegative number, rounded up to a few significant digits."""
     if not value:
         return value
     step = _last_place(log2(value) / 2)

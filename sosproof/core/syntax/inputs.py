@@ -1,4 +1,4 @@
-"""One door for every way to write a formula: our own objects, text and SymPy."""
+"""Reads a formula in any form: our own objects, text or SymPy."""
 
 from __future__ import annotations
 
@@ -41,7 +41,8 @@ class Symbolic(Protocol):
 
 PolynomialLike = Polynomial | str | SupportsFloat | Symbolic
 Polynomials = PolynomialLike | Iterable[Any]  # one, or an array or nested lists of them
-RelationLike = Hypothesis | str | Symbolic | Iterable[Any]
+RelationLike = Hypothesis | Semidefinite | str | Symbolic | Iterable[Any]
+TableLike = Iterable[Any]  # an array, a data frame or a list of rows
 
 
 class Reader:
@@ -127,29 +128,55 @@ def _is_sympy(source: object) -> bool:
     return any(kind.__module__.startswith("sympy.") for kind in type(source).__mro__)
 
 
-def polynomial(source: object) -> Polynomial:
-    """Read text, a SymPy expression or a number as a polynomial."""
+def polynomial(source: PolynomialLike) -> Polynomial:
+    """Read text, a SymPy expression or a number as a polynomial.
+
+    Parameters
+    ----------
+    source : polynomial, str, number or SymPy expression
+        Such as `"x^2 - 2x*y"`. Nothing in the text is evaluated as code.
+    """
     return Reader().polynomial(source)
 
 
-def relation(source: object) -> Hypothesis:
-    """Read exactly one relation."""
+def relation(source: RelationLike) -> Hypothesis:
+    """Read exactly one relation.
+
+    Parameters
+    ----------
+    source : relation, str or SymPy relation
+        Such as `"x^2 <= 1"`.
+    """
     relations = Reader().relations(source)
     if len(relations) != 1:
         raise InputError(f"expected one relation, but found {len(relations)}")
     return relations[0]
 
 
-def psd(matrix: object) -> Semidefinite:
-    """The relation matrix ⪰ 0, for an array, nested lists or a SymPy matrix."""
+def psd(matrix: TableLike | Symbolic) -> Semidefinite:
+    """The relation matrix ⪰ 0.
+
+    Parameters
+    ----------
+    matrix : array, nested lists or SymPy matrix
+        It must be symmetric. Its entries are polynomials.
+    """
     return Semidefinite(matrix)
 
 
-def to_sympy(thing: object, like: object = ()) -> Any:
+def to_sympy(thing: Any, like: Symbolic | Iterable[Any] = ()) -> Any:
     """Convert a polynomial, array, relation, point, theorem or certificate to SymPy.
 
-    Names become the symbols of `like`, one SymPy object or a list, and otherwise plain symbols.
-    A certificate becomes the list of its identities, with the squares left unexpanded.
+    Parameters
+    ----------
+    thing : one of those
+    like : SymPy object or list of them, optional
+        Names become its symbols. Other names become plain symbols.
+
+    Returns
+    -------
+    SymPy object
+        For a certificate, the list of its identities, with the squares left unexpanded.
     """
     from sosproof.core.syntax import symbolic
 

@@ -1,7 +1,7 @@
-"""The numbers of a file, as a certificate means them. `verify --data` trusts this file.
+"""The exact numbers of a file, as `verify --data` reads them.
 
-It does not trust the guesses in `tables`. They say which lines to leave out and which columns to
-take. Every other line is read here, and each line that was left out with a number in it is told.
+The guesses in `formats.tables` are not trusted. They only choose the lines and the columns. The
+chosen cells are read here, and a note lists each line that holds a number and was left out.
 """
 
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""What the subjects of both kinds of centre check alike."""
+"""The checks that spectral and combinatorial centres share."""
 
 from typing import Any
 

@@ -21,19 +21,21 @@ from sosproof.core.kernel import (
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import not_among, require_proves, require_putinar
 from sosproof.core.kernel.steps import premises
-from sosproof.core.syntax import Reader
+from sosproof.core.syntax import Reader, RelationLike, TableLike
 from sosproof.core.verification import subjects
 from sosproof.core.verification.fields import Unchecked
 from sosproof.core.verification.library import load
 from sosproof.errors import InputError, InvalidCertificate
 from sosproof.files import PathLike
 
+DataLike = TableLike | PathLike  # what a subject is about: a table, or the path of a script
+
 
 def verify(
     certificate: Certificate | PathLike,
-    claim: object = None,
-    given: object = None,
-    data: object = None,
+    claim: RelationLike | None = None,
+    given: RelationLike | None = None,
+    data: DataLike | None = None,
     degree: int | None = None,
 ) -> Theorem | Evidence:
     """Run the kernel, and return the first theorem, or the one that concludes `claim`.
@@ -67,12 +69,18 @@ def verify(
 
 def verify_all(
     certificate: Certificate | PathLike,
-    claim: object = None,
-    given: object = None,
-    data: object = None,
+    claim: RelationLike | None = None,
+    given: RelationLike | None = None,
+    data: DataLike | None = None,
     degree: int | None = None,
 ) -> Mapping[str, Theorem | Evidence]:
-    """As `verify`, but return by name every theorem that was asked about."""
+    """As `verify`, but return by name every theorem that was asked about.
+
+    Parameters
+    ----------
+    certificate, claim, given, data, degree
+        As for `verify`.
+    """
     if isinstance(certificate, str | os.PathLike):
         certificate = load(certificate)
     # A pseudoexpectation that is evidence against a claim carries its certificate.
@@ -132,7 +140,7 @@ class Checked:
     def is_vacuous(self, item: Theorem | Evidence, given: Iterable[Hypothesis] = ()) -> bool:
         """Whether the file refutes a theorem's hypotheses, together with those `given`.
 
-        It is not so of a file of refutations alone, whose purpose that is.
+        A file that holds only refutations is not vacuous.
         """
         if not isinstance(item, Theorem) or not self._contradictory:
             return False
@@ -155,7 +163,7 @@ class Checked:
     def _proving(
         self, claim: Hypothesis, given: Collection[Hypothesis], degree: int | None
     ) -> tuple[str, Theorem]:
-        """The first theorem that will do, since several may have the same conclusion."""
+        """The first theorem that meets the request. Several may have the same conclusion."""
         theorems, failure = self.theorems, None
         for name, theorem in theorems.items():
             if not_among([theorem.conclusion], [claim]):
@@ -175,7 +183,7 @@ class Checked:
 def examine(
     certificate: Certificate, data: object = None, known: Iterable[Theorem] = ()
 ) -> Checked:
-    """Check all of a certificate: its steps, bar those of `known` theorems, and its subject."""
+    """Check a certificate: its subject, and its steps except those of `known` theorems."""
     content, budget = certificate.content, certificate.budget()
     with budget:
         proved = certificate.derived(known)

@@ -20,7 +20,7 @@ NO_DATA = {"data": Unchecked("not checked; pass the data set to check what is cl
 
 
 def require_fields(subject: Subject, names: str) -> None:
-    """Just these, beside the kind: any other would pass for checked."""
+    """Require exactly these fields and `kind`. An extra field would look as if it was checked."""
     odd = subject.keys() ^ {"kind", *names.split()}
     require(not odd, f"its subject lacks, or should not have, {brief(ascii(min(odd, default='')))}")
 

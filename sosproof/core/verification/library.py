@@ -10,7 +10,13 @@ from sosproof.files import PathLike
 
 
 def bundled() -> dict[str, Path]:
-    """Each name, and its file."""
+    """The certificates that come with the package.
+
+    Returns
+    -------
+    dict
+        The path of each, by its name.
+    """
     from importlib.resources import files  # here, since most runs need no bundled file
 
     folder = Path(str(files("sosproof") / "certificates"))
@@ -18,9 +24,12 @@ def bundled() -> dict[str, Path]:
 
 
 def load(source: PathLike) -> kernel.Certificate:
-    """Read a certificate, without checking it: a file, or else a bundled one by its name.
+    """Read a certificate, without checking it. Loading never runs code.
 
-    Loading never runs code.
+    Parameters
+    ----------
+    source : str or path
+        A file, or else the name of a bundled certificate.
     """
     if isinstance(source, str) and (os.path.isdir(source) or not os.path.exists(source)):
         if source in (known := bundled()):

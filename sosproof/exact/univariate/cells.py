@@ -43,7 +43,7 @@ class Cells:
         ]
 
     def refutation(self) -> Step:
-        """For facts with no solution."""
+        """Refute facts that have no solution, by bisection of the cells."""
         return self._refute(0, len(self.minimal), Interval(self.name))
 
     def _signs(self, g: fmpq_poly) -> Iterator[int]:
@@ -59,13 +59,13 @@ class Cells:
         return -h[0] / h[1] if h.degree() == 1 else None
 
     def _refute(self, first: int, last: int, interval: Interval) -> Step:
-        """Between two samples. The outermost samples stand for the ends of the line."""
+        """Refute them between two samples. The outermost samples stand for ±∞."""
         for fact, signs in zip(self.facts, self.signs, strict=True):
             seen = set(signs[2 * first : 2 * last + 1])
             if not seen & ALLOWED[fact.relation.sign] and not seen >= {-1, 1}:
                 side = max(seen, key=abs) or -1
                 opposite = compare(side * fact.polynomial, ">=" if 0 in seen else ">", ZERO)
-                return _clash(times(1, _proved(interval, opposite)), fact, side)
+                return _contradict(times(1, _proved(interval, opposite)), fact, side)
         if last == first + 1:
             return self._at_root(first, interval)
         middle = (first + last) // 2
@@ -83,7 +83,7 @@ class Cells:
         # A fact that fails just at the root is strict, and vanishes there.
         fact, _ = self._failing(2 * k + 1)
         quotient = sparse(dense(fact.polynomial) // h, self.name)
-        branches = [("=", _clash(Multiple(-quotient, Assume(root == 0)), fact, -1))]
+        branches = [("=", _contradict(Multiple(-quotient, Assume(root == 0)), fact, -1))]
         for cell in (2 * k, 2 * k + 2):
             fact, side = self._failing(cell)
             direction = _sign(h(self.samples[cell // 2]))
@@ -92,7 +92,7 @@ class Cells:
                 rest //= direction * h
                 powers.append(Assume(direction * root > 0))
             term = times(1, _proved(interval, sparse(rest, self.name) > 0), *powers)
-            branches.append((">" if direction > 0 else "<", _clash(term, fact, side)))
+            branches.append((">" if direction > 0 else "<", _contradict(term, fact, side)))
         return Cases(root, tuple(branches))
 
     def _failing(self, cell: int) -> tuple[Fact, int]:
@@ -113,7 +113,7 @@ def _proved(interval: Interval, claim: Relation) -> Step:
     return step
 
 
-def _clash(term: Term, fact: Fact, side: int) -> Step:
+def _contradict(term: Term, fact: Fact, side: int) -> Step:
     """−1 >= 0, from a fact about g and a term equal to side·g, one of them strict."""
     opposite = Multiple(ONE * -side, fact.step) if fact.is_equation else times(1, fact.step)
     return contradiction(term, opposite)

@@ -18,8 +18,8 @@ def odd_part(f: fmpq_poly) -> tuple[fmpq_poly, fmpq_poly]:
     return s, g
 
 
-def envelope(f: fmpq_poly) -> list[float]:
-    """The Newton polygon: the least concave sequence above log₂ of the coefficients' sizes."""
+def newton_polygon(f: fmpq_poly) -> list[float]:
+    """The least concave sequence above log₂ of the coefficients' absolute values."""
     hull: list[tuple[int, float]] = []
     for k, size in ((k, log2(c)) for k, c in enumerate(f.coeffs()) if c):
         while len(hull) > 1:

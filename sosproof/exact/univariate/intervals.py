@@ -1,4 +1,4 @@
-"""Intervals whose ends are proved, and Putinar proofs of signs on them."""
+"""Intervals with proved bounds, and Putinar proofs of signs on them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ from sosproof.exact.univariate.lukacs import PLAIN, UV, Factor, U, V, decompose,
 
 @dataclass(frozen=True)
 class Interval:
-    """low <= x <= high. For each of u, v and u·v, `proofs` has a step that proves a multiple."""
+    """low <= x <= high, with u = x − low and v = high − x.
+
+    For each of u, v and u·v, `proofs` has a scale and a proof that this multiple is nonnegative.
+    """
 
     name: str
     low: End = None
@@ -25,12 +28,12 @@ class Interval:
     proofs: Mapping[Factor, tuple[fmpq, Step]] = field(default_factory=dict)
 
     def within(self, g: fmpq_poly, proof: Step) -> Interval:
-        """Cut down by a proof of g >= 0, if g is linear, or concave with two rational roots."""
+        """Intersect with g >= 0, if g is linear, or is concave with two rational roots."""
         lead, ends = g.leading_coefficient(), sorted(root for root, _ in g.roots())
         known = (abs(lead), proof)
         if g.degree() == 1:
             low, high = (ends[0], None) if lead > 0 else (None, ends[0])
-            return self._meet(Interval(self.name, low, high, {U if lead > 0 else V: known}))
+            return self._intersection(Interval(self.name, low, high, {U if lead > 0 else V: known}))
         if g.degree() != 2 or lead > 0 or len(ends) != 2:
             return self
         both = Interval(self.name, ends[0], ends[1], {UV: known})
@@ -40,7 +43,7 @@ class Interval:
             key: both._derived(sides[key], (PLAIN, share, sides[key]), (UV, share, X**0))
             for key in (U, V)
         }
-        return self._meet(Interval(self.name, ends[0], ends[1], {**proofs, UV: known}))
+        return self._intersection(Interval(self.name, ends[0], ends[1], {**proofs, UV: known}))
 
     def supersets(self) -> Iterator[Interval]:
         """From the line down to the interval itself, so that a proof assumes the least."""
@@ -62,7 +65,7 @@ class Interval:
             )
         if (parts := decompose(inner // available[ends], self.low, self.high)) is None:
             return None
-        # Where u or v meets itself, it moves into the square.
+        # A factor u or v that occurs twice moves into the square.
         terms = tuple(
             self._term(key ^ ends, ((w, p * available[key & ends]) for w, p in pairs))
             for key, pairs in parts.items()
@@ -74,20 +77,20 @@ class Interval:
         rest = Identity(sparse(inner, self.name) >= 0, terms)
         return Identity(claim, (squares([(1, sparse(s, self.name))], rest),))
 
-    def _meet(self, other: Interval) -> Interval:
+    def _intersection(self, other: Interval) -> Interval:
         is_higher = self.low is None or (other.low is not None and other.low > self.low)
         is_lower = self.high is None or (other.high is not None and other.high < self.high)
         below, above = other if is_higher else self, other if is_lower else self
         if below is above:
             return below
         proofs = {key: by.proofs[key] for key, by in ((U, below), (V, above)) if key in by.proofs}
-        met = Interval(self.name, below.low, above.high, proofs)
-        if met.low is None or met.high is None or met.low >= met.high:
-            return met
+        both = Interval(self.name, below.low, above.high, proofs)
+        if both.low is None or both.high is None or both.low >= both.high:
+            return both
         # u·v·(u + v) = v²·u + u²·v, which needs no product of hypotheses.
-        share, sides = 1 / (met.high - met.low), factors(met.low, met.high)
-        product = met._derived(sides[UV], (U, share, sides[V]), (V, share, sides[U]))
-        return Interval(self.name, met.low, met.high, {**proofs, UV: product})
+        share, sides = 1 / (both.high - both.low), factors(both.low, both.high)
+        product = both._derived(sides[UV], (U, share, sides[V]), (V, share, sides[U]))
+        return Interval(self.name, both.low, both.high, {**proofs, UV: product})
 
     def _derived(self, g: fmpq_poly, *parts: tuple[Factor, fmpq, fmpq_poly]) -> tuple[fmpq, Step]:
         terms = tuple(self._term(key, [(weight, p)]) for key, weight, p in parts)

@@ -1,7 +1,7 @@
 """Exact Markov–Lukács decompositions of a polynomial that is positive on an interval.
 
-Lower the polynomial by a small cushion, write what is left as two squares by way of its complex
-roots, round those, and let the cushion absorb the rounding error. With u = x − low and
+Subtract a small positive perturbation, and write the rest as two squares by way of its complex
+roots. Round those squares; the perturbation absorbs the rounding error. With u = x − low and
 v = high − x, the result has a sum of squares for each of 1, u, v and u·v.
 """
 
@@ -14,7 +14,7 @@ from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq, fmpq_poly
 from sosproof.core.algebra.numbers import log2
 from sosproof.core.algebra.terms import require_room
 from sosproof.core.algebra.univariate import X
-from sosproof.exact.univariate.coefficients import End, envelope
+from sosproof.exact.univariate.coefficients import End, newton_polygon
 from sosproof.exact.univariate.newton import Evaluator
 from sosproof.exact.univariate.roots import Roots
 
@@ -26,7 +26,7 @@ SHORT_BITS = 16
 
 
 def factors(low: End, high: End) -> dict[Factor, fmpq_poly]:
-    """The products of u and v that the interval has."""
+    """Those of 1, u, v and u·v that exist, given which ends are finite."""
     found = {PLAIN: X**0}
     if low is not None:
         found[U] = X - low
@@ -36,31 +36,32 @@ def factors(low: End, high: End) -> dict[Factor, fmpq_poly]:
 
 
 def decompose(f: fmpq_poly, low: End, high: End) -> Decomposition | None:
-    """None unless f > 0 on the closed interval. One plain square is a positive constant."""
+    """The squares, one of them a positive constant. None unless f > 0 on the closed interval."""
     available = factors(low, high)
-    if (found := _absorb(f, available)) is not None:
+    if (found := _binomial_squares(f, available)) is not None:
         return found
-    if not _has_positive_ends(f, low, high) or _meets(roots := Roots.of(f), low, high):
+    if not _has_positive_ends(f, low, high) or _has_root_inside(roots := Roots.of(f), low, high):
         return None
-    sizes = envelope(f)
-    cushion = fmpq_poly([0 if k % 2 else fmpq(2) ** floor(size) for k, size in enumerate(sizes)])
+    sizes = newton_polygon(f)
+    powers = [fmpq(2) ** floor(size) for size in sizes]
+    perturbation = fmpq_poly([0 if k % 2 else power for k, power in enumerate(powers)])
     if (n := f.degree()) % 2:
-        cushion += available[V if low is None else U] * X ** (n - 1) * fmpq(2) ** floor(sizes[n])
-    least = _depth(f, cushion, roots, low, high)
+        perturbation += available[V if low is None else U] * X ** (n - 1) * powers[n]
+    least = _bits_to_shrink(f, perturbation, roots, low, high)
     for extra in _doubling(1, f):
-        g = f - cushion / 2 ** (least + extra)
+        g = f - perturbation / 2 ** (least + extra)
         if g.degree() == n and g.gcd(g.derivative()) == 1 and _has_positive_ends(g, low, high):
             lowered = Roots(g, roots)
-            if not _meets(lowered, low, high):
+            if not _has_root_inside(lowered, low, high):
                 break
     for bits in _doubling(least + extra + n.bit_length() + n // 8, f):
-        halves = [
+        squares = [
             (key, _rounded(p, sizes, bits, available[key]))
-            for key, p in _halves(lowered, low, high, bits + n * len(available) // 2 + 64)
+            for key, p in _two_squares(lowered, low, high, bits + n * len(available) // 2 + 64)
         ]
-        rest = f - sum((available[key] * p * p for key, p in halves), fmpq_poly())
-        if (found := _absorb(rest, available)) is not None:
-            for key, p in reversed(halves):
+        rest = f - sum((available[key] * p * p for key, p in squares), fmpq_poly())
+        if (found := _binomial_squares(rest, available)) is not None:
+            for key, p in reversed(squares):
                 found[key].insert(0, (fmpq(1), p))
             break
     return found
@@ -72,8 +73,7 @@ def _has_positive_ends(f: fmpq_poly, low: End, high: End) -> bool:
     return bool(left > 0 and (lead if high is None else f(high)) > 0)
 
 
-def _meets(roots: Roots, low: End, high: End) -> bool:
-    """Whether a root lies inside the interval."""
+def _has_root_inside(roots: Roots, low: End, high: End) -> bool:
     return len({roots.f(_clipped(x, low, high)) > 0 for x in roots.separators}) > 1
 
 
@@ -81,12 +81,14 @@ def _clipped(x: fmpq, low: End, high: End) -> fmpq:
     return low if low is not None and x < low else high if high is not None and x > high else x
 
 
-def _depth(f: fmpq_poly, cushion: fmpq_poly, roots: Roots, low: End, high: End) -> int:
-    """By how many bits the cushion must shrink to fit under f, judging from beside the roots."""
+def _bits_to_shrink(
+    f: fmpq_poly, perturbation: fmpq_poly, roots: Roots, low: End, high: End
+) -> int:
+    """How often to halve the perturbation to stay below f, estimated near the roots of f."""
     places = {z.real.mid().fmpq() for z in roots.isolated}
     places |= {sign * abs(z).mid().fmpq() for z in roots.isolated[::4] for sign in (1, -1)}
     places = {_clipped(x, low, high) for x in places} | {x for x in (low, high) if x is not None}
-    above, below = Evaluator(f), Evaluator(cushion)
+    above, below = Evaluator(f), Evaluator(perturbation)
     with ctx.workprec(64 + max(x.height_bits() for x in places)):
         ratios = [(below(acb(x).mid(), 8) / above(acb(x).mid(), 8)).real.mid() for x in places]
     return ceil(log2(max(fmpq(1), *(ratio.fmpq() for ratio in ratios))))
@@ -100,7 +102,7 @@ def _doubling(bits: int, f: fmpq_poly) -> Iterator[int]:
         bits *= 2
 
 
-def _halves(roots: Roots, low: End, high: End, bits: int) -> list[tuple[Factor, arb_poly]]:
+def _two_squares(roots: Roots, low: End, high: End, bits: int) -> list[tuple[Factor, arb_poly]]:
     """Real A and B with f ≈ g·A² + h·B², where g and h are among 1, u, v and u·v."""
     f, zs = roots.f, roots.to(bits)
     with ctx.workprec(bits):
@@ -146,7 +148,7 @@ def _on_half_line(roots: list[acb]) -> tuple[arb_poly, arb_poly]:
 
 
 def _rounded(p: arb_poly, sizes: list[float], bits: int, factor: fmpq_poly) -> fmpq_poly:
-    """Keep the bits that matter beside the coefficients of f."""
+    """Round each coefficient to `bits` bits, relative to the matching coefficient of f."""
     coefficients = []
     for k, c in enumerate(p.coeffs()):
         step = fmpq(2) ** (floor(sizes[2 * k + factor.degree()] / 2) - bits)
@@ -154,8 +156,8 @@ def _rounded(p: arb_poly, sizes: list[float], bits: int, factor: fmpq_poly) -> f
     return fmpq_poly(coefficients)
 
 
-def _absorb(f: fmpq_poly, available: dict[Factor, fmpq_poly]) -> Decomposition | None:
-    """Cancel the terms from the top down with binomial squares. None if that leaves no surplus."""
+def _binomial_squares(f: fmpq_poly, available: dict[Factor, fmpq_poly]) -> Decomposition | None:
+    """Cancel terms from the top with binomial squares. None unless a positive constant is left."""
     found: Decomposition = defaultdict(list)
     rest = f.coeffs()
     for k in range(f.degree(), 0, -1):

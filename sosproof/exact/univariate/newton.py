@@ -1,4 +1,4 @@
-"""Single roots and close pairs of roots, in high precision."""
+"""Newton's method in high precision, for single roots and close pairs of roots."""
 
 from flint import acb, arb_poly, ctx, fmpq_poly
 
@@ -29,31 +29,33 @@ class Evaluator:
 class Newton:
     def __init__(self, f: fmpq_poly) -> None:
         first = f.derivative()
-        self.value, self.slope, self.bend = map(Evaluator, (f, first, first.derivative()))
+        self.value, self.first, self.second = map(Evaluator, (f, first, first.derivative()))
 
     def root(self, z: acb, bits: int) -> acb | None:
         """The root that z is near, to this many significant bits."""
-        return _refined(self.value, self.slope, z, bits)
+        return _refined(self.value, self.first, z, bits)
 
     def pair(self, z: acb) -> tuple[acb, acb] | None:
         """Two roots near z that are far closer to each other than to the rest: their centre and
         half their difference. Iterating on the roots themselves would converge only linearly.
         """
         bits = 128
-        while bits < MAX_BITS and (centre := _refined(self.slope, self.bend, z, bits)) is not None:
+        while (
+            bits < MAX_BITS and (centre := _refined(self.first, self.second, z, bits)) is not None
+        ):
             z = centre
-            half = (-2 * self.value(z, 64) / self.bend(z, 64)).mid().sqrt().mid()
+            half = (-2 * self.value(z, 64) / self.second(z, 64)).mid().sqrt().mid()
             if _bits_below(half, z) < bits - 64:
                 return z, half
             bits *= 2
         return None
 
 
-def _refined(value: Evaluator, slope: Evaluator, z: acb, bits: int) -> acb | None:
+def _refined(value: Evaluator, derivative: Evaluator, z: acb, bits: int) -> acb | None:
     wanted, before = 64, None
     for _ in range(STEPS):
         with ctx.workprec(max(bits + 32, z.bits())):
-            step = value(z, wanted) / slope(z, wanted)
+            step = value(z, wanted) / derivative(z, wanted)
             if not step.is_finite():
                 return None
             correct, z = _bits_below(step, z), (z - step).mid()

@@ -17,7 +17,10 @@ SECULAR_DEGREE, SECULAR_BITS = 24, 200
 
 
 class Roots:
-    """Of a squarefree polynomial. `near` has the roots of a similar one, to start from."""
+    """The roots of a squarefree polynomial. `near` gives starting points, from a similar one.
+
+    flint finds them at low degree, or if floating point fails. `secular` is faster otherwise.
+    """
 
     def __init__(self, f: fmpq_poly, near: Roots | None = None) -> None:
         self.f = f
@@ -44,7 +47,7 @@ class Roots:
         """A ball around each root. That of a real root is real, and apart from the others."""
         balls = self.estimates or self._from_flint()
         with ctx.workprec(64 + max((z.bits() for z in balls), default=0)):
-            return self._unfolded(balls)
+            return self._roots_of_f(balls)
 
     @cached_property
     def separators(self) -> list[fmpq]:
@@ -65,14 +68,14 @@ class Roots:
                 found = [z for z in upper if z is not None]
                 found += [z.conjugate() for z in found if not z.imag.is_zero()]
                 if len(found) == len(self.estimates):
-                    return self._unfolded(found)
-            return self._unfolded([z.mid() for z in self._from_flint()])
+                    return self._roots_of_f(found)
+            return self._roots_of_f([z.mid() for z in self._from_flint()])
 
     def _from_flint(self) -> list[acb]:
         with_multiplicities: Any = self.core.complex_roots()
         return [z for z, _ in with_multiplicities]
 
-    def _unfolded(self, roots: Sequence[acb]) -> list[acb]:
+    def _roots_of_f(self, roots: Sequence[acb]) -> list[acb]:
         if self.is_even:
             roots = [sign * z.sqrt() for z in roots for sign in (1, -1)]
         return [*self.zero, *roots]

@@ -12,7 +12,7 @@ import numpy as np
 from flint import acb, arb, ctx, fmpq_poly
 from numpy.typing import NDArray
 
-from sosproof.exact.univariate.coefficients import envelope
+from sosproof.exact.univariate.coefficients import newton_polygon
 from sosproof.exact.univariate.newton import Newton
 
 ROUNDS, SWEEPS = 200, 60
@@ -86,7 +86,7 @@ def _ball(z: acb, room: arb) -> acb:
 def _circles(f: fmpq_poly) -> Complexes:
     """Starting points: each side of the Newton polygon tells how many roots have some size."""
     rings: list[Complexes] = []
-    for slope, side in groupby(round(a - b, 6) for a, b in pairwise(envelope(f))):
+    for slope, side in groupby(round(a - b, 6) for a, b in pairwise(newton_polygon(f))):
         count = len(list(side))
         angles = 2 * np.pi * np.arange(count) / count + 2.4 * len(rings) + 0.7
         rings.append(np.exp2(slope) * np.exp(1j * angles))

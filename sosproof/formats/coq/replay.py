@@ -26,7 +26,7 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.kernel.rules import SIGNS
 from sosproof.core.kernel.squares import explicit
-from sosproof.core.verification.checking import examine
+from sosproof.core.verification.checking import DataLike, examine
 from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.formats.coq import notation
@@ -39,10 +39,15 @@ SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 Summand = tuple[fmpq, str]
 
 
-def to_coq(certificate: Certificate, data: object = None) -> str:
+def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
     """Check the certificate, and write it as a Coq file that opens with its statement.
 
-    `data` is what the certificate's subject is about, as in `verify`.
+    Parameters
+    ----------
+    certificate : Certificate
+        It must be a proof.
+    data : table, or path of a script, optional
+        What the certificate's subject is about, as in `verify`.
     """
     if not isinstance(content := certificate.content, Mapping):
         raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
@@ -282,7 +287,7 @@ class _Proof:
         return self.file.proved[step].conclusion.sign
 
     def content(self, *steps: Step | None) -> fmpq:
-        """Of the product of their conclusions."""
+        """The content of the product of their conclusions."""
         contents = (_content(self.file.proved[step].conclusion) for step in steps if step)
         return reduce(mul, contents, fmpq(1))
 
@@ -322,7 +327,7 @@ def _scaled(n: fmpq, strict: str) -> str:
 
 
 def _sum(summands: Sequence[Summand]) -> Summand:
-    """By halves, each with its common factor taken out, which keeps the numbers short."""
+    """Add by halves. Taking out the common factor of each half keeps the numbers short."""
     if len(summands) == 1:
         return summands[0]
     half = len(summands) // 2
@@ -336,7 +341,7 @@ def _function(parameters: Sequence[str], body: str) -> str:
 
 
 def _tree(lemma: str, proofs: Sequence[str]) -> str:
-    """Balanced, because Coq infers the type of every partial result."""
+    """A balanced tree of applications. Coq infers the type of every partial result."""
     if len(proofs) == 1:
         return proofs[0]
     half = len(proofs) // 2

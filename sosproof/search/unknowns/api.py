@@ -68,7 +68,7 @@ class Solution(Answer):
         entries = np.array(entrywise(self._value, thing), dtype=object)
         return entries.view(Array) if entries.ndim else entries.item()
 
-    def _value(self, entry: object) -> Any:
+    def _value(self, entry: Any) -> Any:
         if isinstance(entry, Hypothesis):
             return self(entry)
         p = polynomial(entry).substitute(self.values)

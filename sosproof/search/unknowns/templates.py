@@ -51,7 +51,7 @@ def template(name: str, over: Polynomials, degree: int | Iterable[int] | None = 
     return Template(name, [Polynomial.monomial(m) for m in monomials])
 
 
-def names(source: object) -> list[str]:
+def names(source: Any) -> list[str]:
     """Of variables, given as text, as objects, as a template or in any nesting of lists."""
     if isinstance(source, str):
         source = variables(source)
@@ -71,7 +71,7 @@ def derivative(p: Polynomials, by: Polynomials) -> Any:
     letters = names(by)
     single = len(letters) == 1 and not is_list(by)
 
-    def of(entry: object) -> object:
+    def of(entry: Any) -> object:
         parts = list(map(polynomial(entry).derivative, letters))
         return parts[0] if single else parts
 

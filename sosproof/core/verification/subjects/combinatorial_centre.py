@@ -39,7 +39,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     }
     if most >= k:
         return fields
-    # Were the mean farther off, all but these few buckets would lie beyond the centre, towards it.
+    # If the mean were farther, more than `most` buckets would lie beyond the radius towards it.
     return fields | {
         "distance": fraction(radius + assumed),
         "assumption": "the distance is to the true mean, if in every direction at most "

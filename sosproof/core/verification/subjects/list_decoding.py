@@ -89,7 +89,7 @@ def _rows(subject: Subject, s: Statement, data: Any) -> list[Sequence[fmpq]]:
 
 
 def _fits_of_some_data(s: Statement, hypotheses: frozenset[Hypothesis]) -> set[Relation]:
-    """Those of the form wᵢ(width² − r²) >= 0, for an r affine in l, and only one for each i."""
+    """The hypotheses wᵢ(width² − r²) >= 0 with an r affine in l, at most one for each i."""
     place = {x: k for k, p in enumerate(s.l, 1) for x in p.variables}
     selectors = {x for p in s.w for x in p.variables}
     found: dict[str, Relation] = {}

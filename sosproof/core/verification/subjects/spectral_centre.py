@@ -48,7 +48,10 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
 
 
 def _distance(n: int, mass: fmpq, bad: fmpq, bound: fmpq, scale: fmpq, shift: list[fmpq]) -> fmpq:
-    """The weighted rows and the good rows share mass − bad, whose mean is near that of each."""
+    """Bound the distance to the good mean by the triangle inequality.
+
+    The weighted rows and the good rows share a mass of mass − bad, whose mean is near both means.
+    """
     from sosproof.core.statements.rounding import above, root_above
 
     shared = mass - bad
