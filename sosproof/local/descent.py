@@ -11,11 +11,13 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from sosproof.sdp import Floats, Integers
 from sosproof.sos.evaluation import PolynomialEvaluator
 
 NEWTON_VARIABLES = 60  # beyond this, L-BFGS
+CHOLESKY_VARIABLES = 8  # below this, one call for all starts beats a quicker call for each
 FIRST_STEPS, LATER_STEPS, STIFFEST = 40, 10, 1e10
 LENGTHS = np.array([3, 1, 0.4, 0.1, 0.01, 1e-4])
 
@@ -141,14 +143,8 @@ def _newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floa
         value, weights = merit(here, live)
         gradients = merit.functions.evaluate.derivatives.weighted(here, weights, len(here))[:, free]
         hessians = merit.hessians(here, live, weights)[:, free[:, None], free]
-        # Absolute curvatures lead away from saddles, and the floor on them bounds the step.
-        w, v = np.linalg.eigh(np.nan_to_num(hessians, posinf=0, neginf=0))
-        slopes, reach = (gradients[:, None] @ v)[:, 0], 1 + np.abs(here).max(axis=0)
-        least = np.abs(slopes) / reach[:, None] + 1e-15 * np.abs(w[:, -1:]) + 1e-300
-        along = -slopes / np.maximum(np.abs(w), least)
-        along[:, 0] += (w[:, 0] < -1e-9) * np.copysign(0.1 * reach, along[:, 0])
-        steps = np.zeros_like(here)
-        steps[free] = (v @ along[:, :, None])[:, :, 0].T
+        steps, reach = np.zeros_like(here), 1 + np.abs(here).max(axis=0)
+        steps[free] = _newton_steps(hessians, gradients, reach).T
         trials = here[:, None] + LENGTHS[:, None] * steps[:, None]
         merits = merit(trials.reshape(len(here), -1), np.tile(live, len(LENGTHS)))[0]
         tried = merits.reshape(len(LENGTHS), -1)
@@ -162,6 +158,24 @@ def _newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floa
         if not len(live):
             break
     return points
+
+
+def _newton_steps(hessians: Floats, gradients: Floats, reach: Floats) -> Floats:
+    """A row for each start. A plain step will do if it leads downhill and is within reach."""
+    steps, hard = np.empty_like(gradients), np.ones(len(reach), dtype=bool)
+    if gradients.shape[1] >= CHOLESKY_VARIABLES:
+        for k in range(len(reach)):
+            _, steps[k], hard[k] = dposv(hessians[k], -gradients[k])
+        hard |= ~(np.abs(steps).max(axis=1) <= reach)
+    if hard.any():
+        # Absolute curvatures lead away from saddles, and the floor on them bounds the step.
+        w, v = np.linalg.eigh(np.nan_to_num(hessians[hard], posinf=0, neginf=0))
+        slopes = (gradients[hard, None] @ v)[:, 0]
+        least = np.abs(slopes) / reach[hard, None] + 1e-15 * np.abs(w[:, -1:]) + 1e-300
+        along = -slopes / np.maximum(np.abs(w), least)
+        along[:, 0] += (w[:, 0] < -1e-9) * np.copysign(0.1 * reach[hard], along[:, 0])
+        steps[hard] = (v @ along[:, :, None])[:, :, 0]
+    return steps
 
 
 def _quasi_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floats:

@@ -23,6 +23,7 @@ from sosproof.search.findings import Dual, Report
 from sosproof.sos.scaling import AffineScaling, fitted, shifted_and_balanced
 from sosproof.tolerances import CLOSED_GAP, DISTINCT, OPEN_GAP, TARGET_GAP
 
+NEAR = 0.3  # by how much a good start may miss a constraint
 TIE = TARGET_GAP / 10  # minima whose values are this close are taken to be equal
 
 
@@ -135,7 +136,9 @@ class Incumbent:
         for count in (0, 24):  # first the mean alone
             if not self.atoms and (every or not count or not self.is_near(estimate, TARGET_GAP)):
                 points = extraction.samples(pE, names, minimizer.rng, count)
-                minimizer.descend(minimizer.rescaled(points, scaling), near=True)
+                starts = minimizer.rescaled(points, scaling)
+                # A stiff penalty keeps a good start in its basin, but makes a poor one crawl.
+                minimizer.descend(starts, near=self.problem.measure(starts)[1].max() < NEAR)
                 self._update()
 
     def set_atoms(self, count: int, certain: bool) -> None:
