@@ -277,7 +277,8 @@ class Pseudoexpectation(NotebookDisplay):
 
     def __repr__(self) -> str:
         kind = "exact Pseudoexpectation" if self.is_exact else "Pseudoexpectation"
-        return f"<{kind} of degree {self.degree} in {len(self.variables):,} variables>"
+        variables = printing.counted(len(self.variables), "variable")
+        return f"<{kind} of degree {self.degree} in {variables}>"
 
 
 def _each(function: Callable[[Polynomial], Any], p: Any) -> Any:

@@ -13,6 +13,7 @@ from typing import Protocol, Self, TypeVar
 import numpy as np
 
 from sosproof.core.algebra import Hypothesis, Monomial, Sign
+from sosproof.core.algebra.printing import counted
 from sosproof.exact.facts import Fact
 from sosproof.moments.cliques import Clique, Cover, chordal_cliques
 from sosproof.sdp import Integers, burer_monteiro, solvers
@@ -84,7 +85,8 @@ class Attempt:
     def reduced(self, scaling: AffineScaling = IDENTITY) -> Reduced | None:
         """None if the coefficients rule out a proof."""
         kind = f"degree {self.degree}{self.rule}{', sparse' if self.is_sparse else ''}"
-        log.info(f"{kind}: {len(self.size.sides):,} blocks of side up to {max(self.size.sides):,}")
+        sides = self.size.sides
+        log.info(f"{kind}: {counted(len(sides), 'block')} of side up to {max(sides):,}")
         return reduce(SOSProgram.of(replace(self.constraint, scaling=scaling), self.options.solver))
 
     @cached_property

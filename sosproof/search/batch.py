@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import CONTRADICTION
@@ -13,11 +13,18 @@ from sosproof.files import PathLike
 from sosproof.parallel import imap_unordered
 from sosproof.search.cache import ResultCache
 from sosproof.search.findings import Cause, Finding, Unknown
+from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective, Problem
 from sosproof.search.results import Answer
 from sosproof.worker import Deadline
 
 Name = int | str
+
+
+class Keywords(TypedDict, total=False):
+    degree_in: DegreeIn
+    cliques: Cliques
+    solver: str | None
 
 
 class Batch(NotebookDisplay):
@@ -30,7 +37,7 @@ class Batch(NotebookDisplay):
     ----------
     claims : list or mapping from names, optional
         A problem with no name is known by its place, from 0.
-    given, degree
+    given, degree, degree_in, cliques, solver
         As for `prove`, for each of those claims.
     folder : path, optional
         It keeps what each search finds, for any later batch that holds the same problem.
@@ -43,6 +50,7 @@ class Batch(NotebookDisplay):
         degree: int | None = None,
         *,
         folder: PathLike | None = None,
+        **options: Unpack[Keywords],
     ) -> None:
         self._cache = None if folder is None else ResultCache(folder)
         self._problems: dict[Name, Problem[Answer]] = {}
@@ -55,7 +63,7 @@ class Batch(NotebookDisplay):
             claims if isinstance(claims, Mapping) else dict(enumerate(claims))
         )
         for name, claim in named.items():
-            self.prove(claim, given, degree, name=name)
+            self.prove(claim, given, degree, name=name, **options)
 
     def prove(
         self,
@@ -65,7 +73,7 @@ class Batch(NotebookDisplay):
         *,
         cases: PolynomialLike | Iterable[PolynomialLike] = (),
         name: Name | None = None,
-        **options: Any,
+        **options: Unpack[Keywords],
     ) -> None:
         self._add(name, partial(Claims.read, claim, given, cases, degree, **options))
 
@@ -76,7 +84,7 @@ class Batch(NotebookDisplay):
         *,
         cases: PolynomialLike | Iterable[PolynomialLike] = (),
         name: Name | None = None,
-        **options: Any,
+        **options: Unpack[Keywords],
     ) -> None:
         self.prove(CONTRADICTION, given, degree, cases=cases, name=name, **options)
 
@@ -87,7 +95,7 @@ class Batch(NotebookDisplay):
         degree: int | None = None,
         *,
         name: Name | None = None,
-        **options: Any,
+        **options: Unpack[Keywords],
     ) -> None:
         self._add(name, partial(Objective.read, 1, objective, given, degree, **options))
 
@@ -98,7 +106,7 @@ class Batch(NotebookDisplay):
         degree: int | None = None,
         *,
         name: Name | None = None,
-        **options: Any,
+        **options: Unpack[Keywords],
     ) -> None:
         self._add(name, partial(Objective.read, -1, objective, given, degree, **options))
 

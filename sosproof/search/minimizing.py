@@ -214,8 +214,8 @@ class MinimumSearch:
         if degree is not None and self.f.degree > degree:
             cause = f"the objective itself has degree {self.f.degree}"
             return Unknown(Cause.NO_PROOF_OF_DEGREE, f"no bound has a proof {reach}: {cause}")
-        return Unknown(
-            Cause.NOT_FOUND,
-            f"found no proof of any bound {reach}. The objective may be unbounded; if not, "
-            "bounds on the variables or a higher degree help",
+        advice = self.options.advice(self.f) or (
+            "The objective may be unbounded; if not, bounds on the variables or a higher degree "
+            "help"
         )
+        return Unknown(Cause.NOT_FOUND, f"found no proof of any bound {reach}. {advice}")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from sosproof.core.algebra import Polynomial
-from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.printing import brief, monomial, natural
 from sosproof.core.algebra.terms import checked_degree, optional_degree
 from sosproof.errors import InputError
-from sosproof.moments.cliques import Clique
+from sosproof.moments.cliques import Clique, Cover
 from sosproof.moments.cliques import degree_in as degree_within
 from sosproof.moments.names import Names
 
@@ -46,9 +46,10 @@ class Options:
         if not isinstance(degree_in, Mapping | None):
             raise InputError('degree_in maps variables to a degree, such as {"l": 4}')
         every = frozenset(variables).union(*(p.variables for p in polynomials)).difference(without)
-        names = Names(every)
+        names = Names(every.union(without))
         limits = [
-            (names.of(key), checked_degree(limit)) for key, limit in (degree_in or {}).items()
+            (names.of(key) & every, checked_degree(limit))
+            for key, limit in (degree_in or {}).items()
         ]
         grouped = frozenset().union(*(group for group, _ in limits))
         if len(grouped) < sum(len(group) for group, _ in limits):
@@ -68,8 +69,16 @@ class Options:
                 f"cliques must be 'star' or lists of variables, not {brief(repr(cliques))}"
             )
         else:
-            listed = [] if cliques is None else list(map(names.of, cliques)) or [frozenset()]
+            listed = (
+                [] if cliques is None else [names.of(c) & every for c in cliques] or [frozenset()]
+            )
         return Options(degree, tuple(limits), tuple(listed), solver)
+
+    def advice(self, q: Polynomial) -> str | None:
+        """If the cliques leave out a monomial of a target, a sentence that says so."""
+        cover = Cover([*self.cliques, *zip(q.variables)])
+        outside = (m for m in q.terms if self.cliques and not cover.holds(frozenset(m)))
+        return next((f"No clique holds the monomial {monomial(m)}" for m in outside), None)
 
     def __repr__(self) -> str:
         """The same in every process, as the order of a set is not."""

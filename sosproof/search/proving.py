@@ -167,6 +167,8 @@ class ProofSearch:
             return Unknown(Cause.NOT_FOUND, f"{what} near {where}, but at no rational point found")
         if refusal := side.scheduler.refusal:
             return Unknown(Cause.TOO_LARGE, str(refusal))
+        if advice := self.options.advice(side.q):
+            return Unknown(Cause.NOT_FOUND, f"found no proof, and no counterexample. {advice}")
         if degree is None:
             reach, advice = f"up to degree {side.reached}", "Bounds on the variables or some slack"
         elif self.options.is_sparse:

@@ -13,6 +13,7 @@ import numpy as np
 
 from sosproof.core.algebra import Hypothesis, Monomial, Sign
 from sosproof.core.algebra.division import BOOLEAN, square_rule, square_rules
+from sosproof.core.algebra.printing import counted
 from sosproof.errors import TooLarge
 from sosproof.exact.ideals import MonomialIdeal
 from sosproof.exact.terms import ONE
@@ -66,8 +67,9 @@ class Size:
         groups = sorted(Counter(self.sides).items(), reverse=True)
         blocks = ", ".join(f"{n:,} of side {_count(side)}" for side, n in groups)
         return (
-            f"degree {self.degree} in {self.variables:,} variables has {_count(self.moments)} "
-            f"moments and blocks: {blocks} (about {_count(self.bytes // 10**6 + 1)} MB)"
+            f"degree {self.degree} in {counted(self.variables, 'variable')} has "
+            f"{_count(self.moments)} moments and blocks: {blocks} "
+            f"(about {_count(self.bytes // 10**6 + 1)} MB)"
         )
 
 

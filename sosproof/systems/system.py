@@ -15,7 +15,7 @@ from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, Sign, variables_of
 from sosproof.core.algebra.array import Array, polynomials
 from sosproof.core.algebra.division import square_rule
-from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.printing import brief, counted, natural
 from sosproof.core.syntax import Reader, RelationLike
 from sosproof.errors import InputError
 from sosproof.moments.expectation import Pseudoexpectation
@@ -195,7 +195,7 @@ class System(NotebookDisplay):
         lines = list(map(repr, list(self.constraints.values())[:20]))
         if len(self.constraints) > 20:
             lines.append(f"and {len(self.constraints) - 20:,} more")
-        return "\n  ".join([f"System in {len(self.variables):,} variables", *lines])
+        return "\n  ".join([f"System in {counted(len(self.variables), 'variable')}", *lines])
 
 
 def _constraints(name: str, part: object, reader: Reader) -> list[Constraint]:

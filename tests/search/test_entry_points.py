@@ -169,3 +169,21 @@ def test_the_advice_for_a_quadratic_objective_works():
         sos.find("x^2 + c >= 2*x", unknowns="c", minimize="c^2")
     found = sos.find(["x^2 + c >= 2*x", "[[t, c], [c, 1]] >> 0"], unknowns="c t", minimize="t")
     assert float(found.objective) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_monomial_outside_the_cliques_is_named():
+    box, chain = "x^2 <= 1, y^2 <= 1, z^2 <= 1", [["x", "y"], ["y", "z"]]
+    assert "No clique holds the monomial x*z" in sos.prove("x*z <= 2", box, cliques=chain).reason
+    assert "x*z" in sos.minimize("x*z", box, cliques=chain).reason
+    assert sos.prove("x*y <= 2", box, cliques=chain)
+
+
+def test_a_clique_may_name_an_unknown():
+    found = sos.find("x^2 + c >= 2*x", unknowns="c", minimize="c", cliques=[["c", "x"]])
+    assert found.objective == 1
+
+
+def test_a_batch_passes_its_options_to_each_claim():
+    claims = {"cut": CUT <= 4.6, "true": CUT <= 4}
+    results = sos.Batch(claims, s**2 == 1, 4, degree_in={"s": 2}).run()
+    assert [result.status for result in results.values()] == ["proved", "unknown"]

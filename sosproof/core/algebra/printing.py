@@ -135,3 +135,7 @@ def figure(value: fmpq) -> str:
     """A number for people: exact if that is short, and otherwise marked as rounded."""
     exact = number(value)
     return exact if len(exact) <= 12 else f"~{rounded(value)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -14,6 +14,7 @@ from sosproof import worker
 from sosproof.core.algebra import CONTRADICTION, Hypothesis, Relation, Sign
 from sosproof.core.algebra.division import square_rules
 from sosproof.core.algebra.numbers import approximate, decimal, log2
+from sosproof.core.algebra.printing import counted
 from sosproof.core.kernel import Assume, Certificate, Identity, Step, Term
 from sosproof.exact.facts import inlined
 from sosproof.exact.univariate import decide
@@ -241,8 +242,8 @@ class UnknownsSearch:
         if reduced:
             constraints, unknowns = reduced.program.constraints, reduced.program.unknowns
             sides = [side for constraint in constraints for side in constraint.module.sides]
-            blocks = f"{len(sides):,} blocks of side up to {max(sides, default=0):,}"
-            log.info(f"degree {self.degree}: {len(unknowns):,} unknowns, {blocks}")
+            blocks = f"{counted(len(sides), 'block')} of side up to {max(sides, default=0):,}"
+            log.info(f"degree {self.degree}: {counted(len(unknowns), 'unknown')}, {blocks}")
         return reduced
 
     @property

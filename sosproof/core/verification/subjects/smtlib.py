@@ -8,7 +8,7 @@ from sosproof.core.kernel import Counterexample, Evidence, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
 from sosproof.core.syntax.smtlib import Script, read_script
-from sosproof.core.verification.fields import Unchecked
+from sosproof.core.verification.fields import Unchecked, require_fields
 from sosproof.errors import InputError
 
 UNCHECKED = {"script": Unchecked("not checked; pass the .smt2 file as the data")}
@@ -17,6 +17,7 @@ UNCHECKED = {"script": Unchecked("not checked; pass the .smt2 file as the data")
 def check(
     subject: Mapping[str, str], theorems: Mapping[str, Theorem], data: object
 ) -> dict[str, object]:
+    require_fields(subject, "")
     if data is None:
         return dict(UNCHECKED)
     require(bool(theorems), "it holds no refutation")
@@ -27,6 +28,7 @@ def check(
 def check_evidence(
     subject: Mapping[str, str], evidence: Evidence, data: object
 ) -> dict[str, object]:
+    require_fields(subject, "")
     if data is None:
         return dict(UNCHECKED)
     require_model(_script(data), evidence)
