@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 
 from sosproof.estimators.decoding import centring, mixtures, trimming
 from sosproof.estimators.decoding.decoded import MAX_STARTS, distinct, most_of
-from sosproof.estimators.decoding.mean import LOOSEST
+from sosproof.estimators.decoding.mean import MAX_DEVIATION
 
 MAX_TRIALS = 50_000
 
@@ -55,7 +55,11 @@ def random_regression_starts(X, y, beta, sigma, rng):
     size, d = int(beta * len(y) + 1e-9), X.shape[1]
     starts = rng.normal(size=(min(len(y), MAX_STARTS), d + 2))
     starts = starts[:, :d] / np.linalg.norm(starts, axis=1, keepdims=True)
-    fits = [f for f in trimming.polished(X, y, starts, size, sigma, rng) if f.lenient < 1.3 * sigma]
+    fits = [
+        f
+        for f in trimming.polished(X, y, starts, size, sigma, rng)
+        if f.trimmed_noise < 1.3 * sigma
+    ]
     return mixtures.refined(X, y, fits, size, sigma, beta).rows if fits else starts[:0]
 
 
@@ -72,5 +76,5 @@ def random_mean_starts(X, beta, rng):
 
 def _recentred(X, starts, beta, rng):
     found = centring.polished(X, starts, int(beta * len(X) + 1e-9), rng)
-    found = [cluster for cluster in found if cluster.deviation <= LOOSEST] or found
+    found = [cluster for cluster in found if cluster.deviation <= MAX_DEVIATION] or found
     return np.array([found[k].centre for k in distinct([c.inliers for c in found], beta)])

@@ -40,7 +40,7 @@ class Verdict:
 
 
 def judge(setting: Setting, coefficients: list[fmpq], c: fmpq | None) -> Verdict:
-    return _judged(setting, fmpq_poly(coefficients), c, "given")
+    return _decided(setting, fmpq_poly(coefficients), c, "given")
 
 
 def build(setting: Setting, method: str, degree: int | None, spacing: fmpq | None) -> Verdict:
@@ -51,18 +51,20 @@ def build(setting: Setting, method: str, degree: int | None, spacing: fmpq | Non
 
 
 def _interpolated(setting: Setting, counts: Sequence[int], spacing: fmpq | None) -> Verdict:
-    """At the first number of nodes that reaches the paper's c, or else rejected at the last."""
+    """The interpolant on the first count of nodes that reaches the paper's c, or else the last."""
     for nodes in counts if spacing is None else counts[:1]:
         log.info(f"{nodes} nodes")
         step = constructions.working_spacing(nodes) if spacing is None else spacing
-        f = _placed(setting, constructions.interpolant(setting.eta**2 / setting.high, nodes, step))
+        f = _rescaled(
+            setting, constructions.interpolant(setting.eta**2 / setting.high, nodes, step)
+        )
         if _least_c(setting, f) <= _goal(setting):
-            return _judged(setting, f, None, "paper")
-    return _judged(setting, f, _goal(setting), "paper")
+            return _decided(setting, f, None, "paper")
+    return _decided(setting, f, _goal(setting), "paper")
 
 
 def _least(setting: Setting, method: str) -> Verdict:
-    """The least degree at which c is as small as the paper's and the bound says something."""
+    """The verdict at the least degree with c at most the paper's, and c·η < 1."""
 
     def is_enough(c: fmpq) -> bool:
         return c <= _goal(setting) and c * setting.eta < 1
@@ -97,7 +99,7 @@ def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
     f = constructions.closed_form(law, degree)
     # With the worst v on the sphere, the closed form is optimal unless condition 1 binds.
     if method == "closed-form" or f[2] * eta_squared >= -1:
-        verdict = _judged(setting, _placed(setting, f), None, "closed-form")
+        verdict = _decided(setting, _rescaled(setting, f), None, "closed-form")
         at_sphere = verdict.c * setting.eta * setting.low == law.mean(f)(1) * setting.high
         if method == "closed-form" or (at_sphere and not verdict.failure):
             return verdict
@@ -110,11 +112,11 @@ def _at_degree(setting: Setting, method: str, degree: int) -> Verdict:
 
     if (best := optimal_indicator(law, eta_squared, degree)) is None:
         raise SolverError("the optimum was not accurate enough to be proved. Try a lower degree")
-    f = _placed(setting, best)
-    return _judged(setting, f, rounded_up(_least_c(setting, f), fmpq(1, 10**6)), "optimal")
+    f = _rescaled(setting, best)
+    return _decided(setting, f, rounded_up(_least_c(setting, f), fmpq(1, 10**6)), "optimal")
 
 
-def _judged(setting: Setting, f: fmpq_poly, c: fmpq | None, method: str) -> Verdict:
+def _decided(setting: Setting, f: fmpq_poly, c: fmpq | None, method: str) -> Verdict:
     least = _least_c(setting, f)
     c, failure = least if c is None else c, None
     steps: dict[str, Step] = {}
@@ -130,7 +132,7 @@ def _judged(setting: Setting, f: fmpq_poly, c: fmpq | None, method: str) -> Verd
     return Verdict(f.coeffs(), c, least, steps, failure, method)
 
 
-def _placed(setting: Setting, f: fmpq_poly) -> fmpq_poly:
+def _rescaled(setting: Setting, f: fmpq_poly) -> fmpq_poly:
     """An even f, stretched from the unit ball to the setting's."""
     return fmpq_poly(fmpq_poly(f.coeffs()[::2])(X * X / setting.spread))
 

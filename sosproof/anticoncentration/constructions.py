@@ -1,4 +1,4 @@
-"""Explicit candidates for Iη, for ρ = 1 and a law that no map has changed."""
+"""Explicit candidates for Iη, for ρ = 1 and a spherical law."""
 
 import math
 from collections.abc import Iterator
@@ -45,7 +45,9 @@ def interpolant(eta_squared: fmpq, nodes: int, spacing: fmpq) -> fmpq_poly:
 
 
 def working_spacing(nodes: int) -> fmpq:
-    """About 3.5/√n. At π/√n, the gap between the middle roots of Heₙ, the Lagrange polynomials
-    outgrow the Gaussian's tail from about 30 nodes on.
+    """About 3.5/√n.
+
+    At π/√n, the gap between the middle roots of Heₙ, the Lagrange polynomials outgrow the
+    Gaussian's tail from about 30 nodes on.
     """
     return fmpq(round(350 / math.sqrt(nodes)), 100)

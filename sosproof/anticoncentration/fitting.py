@@ -61,7 +61,7 @@ class Fit:
 
 
 def sample(given: Table, eta: fmpq, degree: int) -> tuple[int, Fit | None]:
-    """The rank of the rows, and a fit if one can be of use."""
+    """The rank of the rows, and a fit unless the rank or the degree is too low for τ < 1."""
     X = exact_table("X", given)
     rank = int(np.linalg.matrix_rank(scaled_floats(fmpq_mat(X.tolist()))[0]))
     return rank, _fit(X, eta, degree) if rank == X.shape[1] and degree >= 4 else None
@@ -158,7 +158,10 @@ def _least(
 def moments(
     given: Table, mean: list[fmpq] | None, order: int, hypercontractive: bool
 ) -> tuple[fmpq, Step, Statement, str]:
-    """The bound, its proof, its statement and the data's fingerprint: all that reads every row."""
+    """The bound, its proof, its statement and the data's fingerprint.
+
+    Each of these reads every row, so the time limit must cover it.
+    """
     X = exact_table("X", given)
     Y = centred(X, mean)
     bound, step = _least_bound(Y, order, hypercontractive)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from flint import fmpq_mat, fmpq_poly
 
@@ -23,6 +23,7 @@ from sosproof.core.statements.indicator import CONDITIONS, Setting
 from sosproof.core.statements.laws import Law, number, positive
 from sosproof.core.syntax import is_list
 from sosproof.core.syntax import polynomial as read
+from sosproof.core.syntax.inputs import PolynomialLike
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime
 from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
@@ -30,8 +31,11 @@ from sosproof.search import Cause, Result, Status
 from sosproof.worker import Listener
 
 METHODS = ("optimal", "closed-form", "paper")
+LawLike = str | Iterable[SupportsFloat | str]
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from sosproof.anticoncentration.building import build, judge
 else:
     build = worker.Named("sosproof.anticoncentration.building:build")
@@ -66,13 +70,13 @@ class Indicator(NotebookDisplay):
     def eta(self) -> Fraction:
         return fraction(self._setting.eta)
 
-    def __call__(self, z: Any) -> Any:
+    def __call__(self, z: PolynomialLike | Iterable[PolynomialLike]) -> Any:
         if is_list(z):
             return list(map(self, z))
         value = self.polynomial.substitute({"z": (argument := read(z))})
         return value if argument.degree else fraction(value.constant)
 
-    def expectation(self, v: object) -> Theorem:
+    def expectation(self, v: Iterable[PolynomialLike]) -> Theorem:
         """Condition 2 in a vector v: from ‖v‖² <= ρ², that ‖v‖²·E I(⟨X, v⟩) <= cηρ²."""
         setting, entries = self._setting, vector_in(Context(), v)
         norm, lemma = total(p * p for p in entries), self.theorems["expectation"]
@@ -97,7 +101,7 @@ class Indicator(NotebookDisplay):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Check(Result):
-    """The answer of `check`. `least_c` is what condition 2 really needs, rounded up if at all."""
+    """The answer of `check`. `least_c` is the least c that condition 2 allows, or just above it."""
 
     condition: str | None = None  # the name of the one that fails
     least_c: Fraction | None = None
@@ -119,24 +123,46 @@ class Rejected(InvalidCertificate):
 
 
 def polynomial(
-    eta: object,
+    eta: SupportsFloat | str,
     degree: int | None = None,
     *,
     method: str = "optimal",
-    law: object = "gaussian",
-    rho: object = 1,
-    covariance: object = None,
-    transform: object = None,
+    law: LawLike = "gaussian",
+    rho: SupportsFloat | str = 1,
+    covariance: ArrayLike | None = None,
+    transform: ArrayLike | None = None,
     nodes: int | None = None,
-    spacing: object = None,
+    spacing: SupportsFloat | str | None = None,
     time_limit: float | None = 60,
     progress: Listener | None = None,
 ) -> Indicator:
-    """Build and prove Iη: by default, that of least degree with c <= 2√e and cη < 1.
+    """Build and prove Iη (Raghavendra and Yau, Theorem 8.3).
 
-    `optimal` has the least c at its degree, and is the `closed-form` wherever that is optimal.
-    `paper` interpolates at `nodes` points a `spacing` apart, and is rejected unless c <= 2√e.
-    X follows the `law`, or its image under a `transform` A, or under one with `covariance` AAᵀ.
+    Parameters
+    ----------
+    eta : number
+        The half-width of the interval.
+    degree : int, optional
+        By default the least with c <= 2√e and cη < 1.
+    method : {"optimal", "closed-form", "paper"}
+        `optimal` has the least c at its degree. `closed-form` squares the Christoffel–Darboux
+        kernel, which is often optimal. `paper` interpolates, and is `Rejected` unless c <= 2√e.
+    law : str or sequence
+        "gaussian", "sphere:D", or the moments E x², E x⁴, ... of one coordinate.
+    rho : number
+        The bound on ‖v‖.
+    covariance, transform : array-like, optional
+        X is A times a draw from the law. Give AAᵀ, or A.
+    nodes, spacing : optional
+        The number of points at which `paper` interpolates, and the distance between them.
+    time_limit : float, optional
+        In seconds.
+    progress : callable, optional
+        Called with the name of each stage.
+
+    Returns
+    -------
+    Indicator
     """
     deadline = worker.Deadline(time_limit)
     if (method := str(method).lower().replace("_", "-")) not in METHODS:
@@ -164,20 +190,30 @@ def polynomial(
 
 
 def check(
-    I: Any,
-    eta: object,
-    c: object = None,
+    I: Indicator | PolynomialLike | Iterable[SupportsFloat],
+    eta: SupportsFloat | str,
+    c: SupportsFloat | str | None = None,
     *,
-    law: object = "gaussian",
-    rho: object = 1,
-    covariance: object = None,
-    transform: object = None,
+    law: LawLike = "gaussian",
+    rho: SupportsFloat | str = 1,
+    covariance: ArrayLike | None = None,
+    transform: ArrayLike | None = None,
     time_limit: float | None = 60,
 ) -> Check:
     """Prove the three conditions for a polynomial, or name the first that fails, with a point.
 
-    I is in any one variable, or is its coefficients from the constant up. Without `c`, the least
-    one is proved.
+    Parameters
+    ----------
+    I : polynomial or sequence
+        In any one variable, or as its coefficients from the constant up.
+    c : number, optional
+        By default the least one is proved.
+    eta, law, rho, covariance, transform, time_limit
+        As for `polynomial`.
+
+    Returns
+    -------
+    Check
     """
     deadline = worker.Deadline(time_limit)
     setting, spectrum = _setting(eta, law, rho, covariance, transform)
@@ -203,9 +239,13 @@ def check(
 
 
 def _setting(
-    eta: object, law: object, rho: object, covariance: object, transform: object
+    eta: SupportsFloat | str,
+    law: LawLike,
+    rho: SupportsFloat | str,
+    covariance: object,
+    transform: object,
 ) -> tuple[Setting, dict[str, Step]]:
-    """And under a linear map, the proofs of the bounds on its spectrum."""
+    """The setting and, under a linear map, the proofs of the bounds on its spectrum."""
     plain = positive("eta", eta), Law.of(law), positive("rho", rho)
     if covariance is None and transform is None:
         return Setting(*plain), {}

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from math import comb
+from typing import SupportsFloat
 
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from sosproof import worker
 from sosproof._repr import NotebookDisplay
@@ -61,8 +63,8 @@ class MomentBound(NotebookDisplay):
 
 
 def certify_sample(
-    X: object,
-    eta: object,
+    X: ArrayLike,
+    eta: SupportsFloat | str,
     degree: int = 4,
     *,
     time_limit: float | None = 60,
@@ -76,13 +78,13 @@ def certify_sample(
     ----------
     X : array-like of shape (n, d)
     eta : number
-        The width of the interval.
+        The half-width of the interval.
     degree : int
-        That of Iη.
+        The degree of Iη.
     time_limit : float, optional
         In seconds. It covers all but the kernel's check, whose time is linear in the rows.
     progress : callable, optional
-        Is told each stage.
+        Called with the name of each stage.
 
     Returns
     -------
@@ -136,11 +138,11 @@ def certify_sample(
 
 
 def certify_moments(
-    X: object,
+    X: ArrayLike,
     order: int = 4,
     *,
     hypercontractive: bool = False,
-    mean: object = None,
+    mean: ArrayLike | None = None,
     time_limit: float | None = 60,
     progress: Listener | None = None,
 ) -> MomentBound:
@@ -158,7 +160,7 @@ def certify_moments(
     time_limit : float, optional
         In seconds. It covers all but the kernel's check, whose time does not grow with the rows.
     progress : callable, optional
-        Is told each stage.
+        Called with the name of each stage.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""Splits the ball into boxes, until each plainly holds no model that the list lacks.
+"""Branch and bound: split the ball into boxes until none can hold a model that the list lacks.
 
 This is in floating point, with margins. The proof repeats each decision exactly.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from sosproof._arrays import Floats, Integers
 from sosproof.errors import TooLarge
 
-MAX_TERMS = 1_200_000  # one for each sample alive in each box: about 90 MB of certificate
+MAX_TERMS = 1_200_000  # one for each remaining sample in each box: about 90 MB of certificate
 MAX_DEPTH = 200
 MARGIN = 1e-9
 
@@ -21,22 +21,22 @@ MARGIN = 1e-9
 class Box:
     """One of: outside the ball; near a candidate; too few samples left; or cut in two halves."""
 
-    ruled_out: Integers = field(default_factory=lambda: np.zeros(0, dtype=int))  # first here
+    ruled_out: Integers = field(default_factory=lambda: np.zeros(0, dtype=int))  # new in this box
     outside: bool = False
     near: int | None = None
     axis: int | None = None
     halves: tuple[Box, ...] = ()
 
 
-class Survivor(Exception):
-    """A point in the ball and far from the list, which fits M samples or all but does."""
+class UnsettledPoint(Exception):
+    """A point in the ball and far from the list, which fits M samples or nearly does."""
 
     def __init__(self, point: Floats) -> None:
         self.point = point
 
 
 @dataclass(eq=False)
-class Splitter:
+class BranchAndBound:
     X: Floats
     y: Floats
     size: int
@@ -69,8 +69,13 @@ class Splitter:
         if farthest.min(initial=np.inf) < self.epsilon * (1 - MARGIN):
             return Box(near=int(farthest.argmin()))
         X, y = self.X[alive], self.y[alive]
-        errors, play = np.abs(y - X @ centre), np.abs(X) @ half
-        gaps = errors - play - self.width - MARGIN * (np.abs(y) + np.abs(X) @ np.abs(centre) + play)
+        errors, variation = np.abs(y - X @ centre), np.abs(X) @ half
+        gaps = (
+            errors
+            - variation
+            - self.width
+            - MARGIN * (np.abs(y) + np.abs(X) @ np.abs(centre) + variation)
+        )
         if (gaps <= 0).sum() < self.size:
             return Box(alive[np.argsort(-gaps)[: len(alive) - self.size + 1]])
         far = np.linalg.norm(offsets, axis=1).min(initial=np.inf) >= self.epsilon
@@ -78,7 +83,7 @@ class Splitter:
         if (
             far and fits and np.linalg.norm(centre) <= self.rho
         ) or half.max() < 1e-6 * self.epsilon:
-            raise Survivor(centre)
+            raise UnsettledPoint(centre)
         # A box that fits can only be settled by distance, which counts all the axes alike.
         axis = int(np.argmax(half if fits else half * np.abs(X[gaps <= 0]).mean(axis=0)))
         step = np.eye(len(half))[axis] * half / 2

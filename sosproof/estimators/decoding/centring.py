@@ -10,7 +10,7 @@ from sosproof._arrays import Floats, Mask
 from sosproof.estimators.decoding.decoded import distinct, kth_smallest, most_of, search_rows
 
 STEPS = 6
-APART = 6  # a rival this far takes about one inlier in a thousand
+MIN_SEPARATION = 6  # a cluster this far away takes about one inlier in a thousand
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Cluster:
 
 
 def noise_edge(samples: int, dimension: int) -> float:
-    """The largest deviation that a Gaussian sample shows in any direction, all but surely."""
+    """A bound on a standard Gaussian sample's deviation in any direction (Davidson and Szarek)."""
     return float(1 + (dimension**0.5 + 2) / samples**0.5)
 
 
@@ -48,9 +48,9 @@ def polished(X: Floats, starts: Floats, size: int, rng: np.random.Generator) -> 
     # More are refined than will be listed, since refining merges some and fails others.
     chosen = order[distinct(list(members[order]), size / len(X) / 2)]
     found = [recentred(X, starts[k], size) for k in chosen]
-    # Once the rivals are known, their samples need not be guessed at.
+    # Re-centre each cluster without the samples that are nearer to another one.
     centres = np.array([cluster.centre for cluster in found])
-    distances, apart = cdist(centres, X), cdist(centres, centres) > APART
+    distances, apart = cdist(centres, X), cdist(centres, centres) > MIN_SEPARATION
     for k, rivals in enumerate(apart & [cluster.deviation <= 1 for cluster in found]):
         own = distances[k] <= distances[rivals].min(axis=0, initial=np.inf)
         if rivals.any() and own.sum() >= most_of(size):

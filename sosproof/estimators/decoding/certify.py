@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from sosproof import worker
 from sosproof._arrays import Floats
@@ -22,20 +22,31 @@ from sosproof.core.kernel import Certificate
 from sosproof.core.statements.list_decoding import KIND, Statement
 from sosproof.errors import Error, InputError
 from sosproof.estimators.decoding import inputs
-from sosproof.estimators.decoding.boxes import Box, Splitter, Survivor
+from sosproof.estimators.decoding.boxes import Box, BranchAndBound, UnsettledPoint
 from sosproof.estimators.decoding.refutation import Refutation
 from sosproof.estimators.decoding.trimming import least_squares
 
 log = logging.getLogger(__name__)
 
 MAX_ADDED = 30
-WIDENINGS = (0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)  # the default ε tries these units in turn
+EPSILON_FACTORS = (
+    0.5,
+    0.75,
+    1,
+    1.25,
+    1.5,
+    2,
+    3,
+    4,
+    6,
+    8,
+)  # the default ε tries these units in turn
 
 
 class IncompleteList(Error):
-    """The list could not be certified. `model` is in the way: it is far from the list, yet fits.
+    """The list could not be certified, because `model` fits and is far from every candidate.
 
-    Either it was `missed`, or it is at the rim of a listed model and ε is too small.
+    Either the list `missed` it, or it is a perturbation of a listed model and ε is too small.
     """
 
     def __init__(self, message: str, model: Floats | None = None, missed: bool = False) -> None:
@@ -54,9 +65,9 @@ class CertifiedList(NotebookDisplay):
 
 
 def certify_list(
-    X: object,
-    y: object,
-    candidates: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    candidates: ArrayLike,
     beta: float,
     sigma: float,
     rho: float,
@@ -66,13 +77,31 @@ def certify_list(
     intercept: bool = False,
     extend: bool = False,
     time_limit: float | None = 60,
-    progress: Callable[[str], object] | None = None,
+    progress: worker.Listener | None = None,
 ) -> CertifiedList:
     """Prove that each ‖l‖ <= rho that fits ⌊βN⌋ samples to kappa·sigma is within ε of a candidate.
 
-    With `intercept`, the last entry of l is the constant term. By default ε is the least that
-    works, of a few tried. If the list is not complete, `extend` adds to it, and otherwise
-    `IncompleteList` says why. The cost is exponential in the number of features.
+    The proof is by branch and bound, and its size is exponential in the number of features.
+
+    Parameters
+    ----------
+    X, y, candidates : array-like of shapes (n, d), (n,) and (k, d)
+    beta, sigma, rho, kappa : float
+    epsilon : float, optional
+        By default the least that works, of a few tried.
+    intercept : bool
+        Whether each candidate has one more entry, its constant term.
+    extend : bool
+        Add the models that the list lacks, and do not raise `IncompleteList` for them.
+    time_limit : float, optional
+        In seconds.
+    progress : callable, optional
+        Called with the name of each stage.
+
+    Returns
+    -------
+    CertifiedList
+        `candidates`, `epsilon`, `rho` and `certificate`.
     """
     features, labels = inputs.labelled(X, y)
     rows = np.hstack([exact_table("X", X), exact_table("y", y)])
@@ -129,7 +158,7 @@ class _Search:
         """The statement with its ε and its list, and the boxes that prove it."""
         epsilons = [self.statement.epsilon]
         if not self.statement.epsilon:
-            epsilons = [rational(float(f"{self.unit * factor:.2g}")) for factor in WIDENINGS]
+            epsilons = [rational(float(f"{self.unit * factor:.2g}")) for factor in EPSILON_FACTORS]
         models = list(listed)
         while len(models) <= len(listed) + MAX_ADDED:
             step = fmpq(10) ** (floor(log10(epsilons[0])) - 3)
@@ -137,9 +166,11 @@ class _Search:
             s = replace(self.statement, epsilon=epsilons[0], candidates=rounded)
             width, rho, epsilon = map(float, (s.width, s.rho, s.epsilon))
             try:
-                return s, Splitter(self.X, self.y, s.size, width, rho, epsilon, _floats(s)).split()
-            except Survivor as survivor:
-                problem = self.diagnosis(s, survivor.point)
+                return s, BranchAndBound(
+                    self.X, self.y, s.size, width, rho, epsilon, _floats(s)
+                ).split()
+            except UnsettledPoint as unsettled:
+                problem = self.diagnosis(s, unsettled.point)
             if not problem.missed and epsilons[1:]:
                 del epsilons[0]
             elif extend:
@@ -158,7 +189,7 @@ class _Search:
         return float(s.width) / max(float(narrowest) / len(self.X) ** 0.5, float(s.width / s.rho))
 
     def diagnosis(self, s: Statement, point: Floats) -> IncompleteList:
-        """Whether a survivor is a model of its own, or only the rim of a listed one."""
+        """Whether least squares takes the point to a listed model, or to one that was missed."""
         model = point
         for _ in range(10):
             best = np.argsort(np.abs(self.y - self.X @ model))[: s.size]

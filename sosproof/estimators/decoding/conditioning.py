@@ -9,7 +9,7 @@ import numpy as np
 from sosproof._arrays import Floats
 from sosproof.errors import Infeasible, SolverError
 from sosproof.estimators.decoding.programs import DecodingSDP
-from sosproof.estimators.decoding.trace import How, Path, Round
+from sosproof.estimators.decoding.trace import Path, Round, Source
 from sosproof.moments.expectation import Pseudoexpectation
 
 DECIDED = 1e-4  # a sample with Ẽ[w] this near 0 or 1 is not conditioned on
@@ -17,9 +17,20 @@ MAX_DEPTH = 30
 
 
 def selection_probabilities(program: DecodingSDP, pE: Pseudoexpectation, v: Floats) -> Floats:
-    """S_v: each sample's share of the pseudovariance of the fit in the direction v."""
+    """S_v of Lemma 3.3: each sample's share of the fit's pseudovariance in the direction v.
+
+    Parameters
+    ----------
+    program : RobustRegressionSDP or RobustMeanSDP
+    pE : Pseudoexpectation
+    v : ndarray of shape (d,)
+
+    Returns
+    -------
+    ndarray of shape (n,)
+    """
     p = pE(program.w)
-    shares = _undecided(p) * p * (1 - p) * (program.pulls(pE(program.x)) @ v) ** 2
+    shares = _undecided(p) * p * (1 - p) * (program.influences(pE(program.x)) @ v) ** 2
     return np.asarray(shares / (shares.sum() or 1))
 
 
@@ -30,7 +41,7 @@ class Node:
 
 
 class Tree:
-    """Grows on demand, and keeps a trace. A node whose variance is at most `enough` is a leaf."""
+    """Nodes are made on demand and recorded in `trace`. A leaf has variance at most `enough`."""
 
     def __init__(
         self, program: DecodingSDP, pE: Pseudoexpectation | None, enough: float, solve_again: bool
@@ -38,7 +49,7 @@ class Tree:
         self.program, self.enough, self.solve_again = program, enough, solve_again
         self.nodes: dict[Path, Node | None] = {}
         self.trace: list[Round] = []
-        how = How.SOLVED if pE is None else How.GIVEN
+        how = Source.SOLVED if pE is None else Source.GIVEN
         self.root = self._add(program.solve() if pE is None else pE, how, (), 1)
 
     def choose(self, node: Node, rng: np.random.Generator | None) -> int | None:
@@ -59,7 +70,7 @@ class Tree:
             return int(rng.choice(len(w), p=shares))
         gains = (node.pE.cov(w, x) ** 2).sum(axis=1) * _undecided(r.weights)
         gains /= np.maximum(r.weights * (1 - r.weights), DECIDED / 2)
-        # A sparse Ẽ can fake a large gain at a sample that says nothing about x.
+        # A sparse Ẽ can overstate the gain of a sample that says nothing about x.
         return int(np.argmax(gains * shares if node.pE.cliques else gains))
 
     def chance(self, node: Node, j: int, b: int) -> float:
@@ -80,25 +91,29 @@ class Tree:
             # A sparse Ẽ ties x to a sample that is selected, but to nothing if it is not.
             narrow = b and np.linalg.eigvalsh(given.cov(x))[-1] <= self.enough
             if narrow or not self.solve_again or given.holds(np.outer(w, x)):
-                return self._add(given, How.CONDITIONED, path, probability)
-        # Left to itself, the solver would undo most of what the condition taught about x.
+                return self._add(given, Source.CONDITIONED, path, probability)
+        # Without `near`, the new solution would lose most of the reduction in variance.
         try:
             solved = self.program.solve(dict(path), near=given)
         except SolverError as error:
-            how = How.INFEASIBLE if isinstance(error, Infeasible) else How.FAILED
+            how = Source.INFEASIBLE if isinstance(error, Infeasible) else Source.FAILED
             self.trace.append(Round(how, self.program.rho, path, probability))
-            if how is How.INFEASIBLE or given is None:
+            if how is Source.INFEASIBLE or given is None:
                 return None
-            return self._add(given, How.CONDITIONED, path, probability)
-        return self._add(solved, How.SOLVED_AGAIN, path, probability)
+            return self._add(given, Source.CONDITIONED, path, probability)
+        return self._add(solved, Source.SOLVED_AGAIN, path, probability)
 
-    def _add(self, pE: Pseudoexpectation, how: How, path: Path, probability: float) -> Node:
+    def _add(self, pE: Pseudoexpectation, how: Source, path: Path, probability: float) -> Node:
         self.trace.append(described(self.program, pE, how, path, probability))
         return Node(pE, self.trace[-1])
 
 
 def described(
-    program: DecodingSDP, pE: Pseudoexpectation, how: How, path: Path = (), probability: float = 1
+    program: DecodingSDP,
+    pE: Pseudoexpectation,
+    how: Source,
+    path: Path = (),
+    probability: float = 1,
 ) -> Round:
     w, x = program.w, program.x
     weights = pE(w) if pE.holds(w) else None

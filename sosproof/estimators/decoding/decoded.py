@@ -1,4 +1,4 @@
-"""What the two estimators' searches share."""
+"""The settings, results and subroutines that the searches for means and for regression share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from sosproof.moments.expectation import Pseudoexpectation
 ROUNDINGS = ("votes", "conditioning", "tree", "contraction")
 MAX_STARTS = 400
 MAX_SEARCHED = 3_000  # samples that a local search uses while it follows all its starts
-ACCURACY = 1e-5  # votes settle long before this, and each further digit costs a step or two
+ACCURACY = 1e-5  # of the solver; the votes need no more, and each digit costs a step or two
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,8 @@ class Solved:
     def of(rows: Integers, program: DecodingSDP, settings: Settings) -> "Solved":
         program.accuracy = ACCURACY
         pE = program.solve()
-        cast = rounding.votes(program, pE)
-        return Solved(rows, program, pE, cast, _raw_list(program, pE, cast, settings))
+        voted = rounding.votes(program, pE)
+        return Solved(rows, program, pE, voted, _raw_list(program, pE, voted, settings))
 
     def contracted(self, settings: Settings, steps: Steps) -> "Solved":
         """Finish a rounding by contraction, whose many solves are steps of their own."""
@@ -90,9 +90,9 @@ class Solved:
 
     def by_sample(self, count: int) -> tuple[Floats, Floats]:
         """Each sample's vote and Ẽ[w]. One that was left out has Ẽ[x] and 0."""
-        cast, weights = np.tile(self.pE(self.program.x), (count, 1)), np.zeros(count)
-        cast[self.rows], weights[self.rows] = self.votes.candidates, self.pE(self.program.w)
-        return cast, weights.clip(0, 1)
+        voted, weights = np.tile(self.pE(self.program.x), (count, 1)), np.zeros(count)
+        voted[self.rows], weights[self.rows] = self.votes.candidates, self.pE(self.program.w)
+        return voted, weights.clip(0, 1)
 
     def over(self, count: int, model: dict[str, PolynomialLike]) -> Pseudoexpectation:
         """Ẽ over every sample's w, and over the model in the data's own units."""
@@ -102,7 +102,7 @@ class Solved:
 
 
 def _raw_list(
-    program: DecodingSDP, pE: Pseudoexpectation, cast: Rounded, settings: Settings
+    program: DecodingSDP, pE: Pseudoexpectation, voted: Rounded, settings: Settings
 ) -> Rounded:
     eta, radius = None, program.rho / 4
     if isinstance(program, RobustMeanSDP):
@@ -113,10 +113,10 @@ def _raw_list(
     if settings.rounding == "contraction":
         return rounding.listed_leaves(program, pE)
     if settings.rounding == "conditioning":
-        cast = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.seed)
+        voted = rounding.round_by_conditioning(program, pE, eta=eta, random_state=settings.seed)
     elif settings.rounding == "tree":
-        cast = rounding.round_tree(program, pE, eta=eta)
-    return rounding.extract_list(cast, radius, program.beta / 4)
+        voted = rounding.round_tree(program, pE, eta=eta)
+    return rounding.extract_list(voted, radius, program.beta / 4)
 
 
 def subsample(
@@ -142,9 +142,10 @@ def kth_smallest(values: Floats, k: int) -> Floats:
 
 
 def distinct(members: Sequence[Mask], beta: float) -> list[int]:
-    """Of candidates in order of merit, at most 2/β that are not copies of a better one.
+    """The indices of at most 2/β candidates, given best first, that repeat no better one.
 
-    If there are more, those that add the most new samples stay.
+    Two are the same if their Jaccard index is above 0.6. If too many are left, those that add
+    the most new samples stay.
     """
     masks = np.array(members)
     sizes, left, kept = masks.sum(axis=1), np.ones(len(masks), dtype=bool), []
@@ -165,5 +166,5 @@ def longest_list(beta: float) -> int:
 
 
 def most_of(size: int) -> int:
-    """A candidate is judged on this many samples, since β is seldom known to the sample."""
+    """How many of M samples a candidate is judged on. It is fewer, as β is seldom known exactly."""
     return ceil(0.8 * size)

@@ -18,7 +18,7 @@ from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs, mean, regression, steps
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
-from sosproof.estimators.decoding.scales import surprise
+from sosproof.estimators.decoding.scales import negative_log_density
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.inputs import Seed, choice, whole
 from sosproof.worker import Deadline, Listener
@@ -79,34 +79,46 @@ class ListDecodableRegression(_ListDecoder):
 
     The other samples may be anything, even rival models. This solves the star relaxation of
     `RobustRegressionSDP`, rounds it to a raw list, and polishes that and the votes by trimmed
-    least squares. The degree is far below what the paper's theorems need, so nothing is
-    guaranteed; `certify` can prove afterwards that no model was missed.
+    least squares. The degree is far below what the theorems of Raghavendra and Yau need, so
+    nothing is guaranteed; `certify` can prove afterwards that no model was missed.
 
     Parameters
     ----------
-    beta : the least share of inliers.
-    sigma : the deviation of their noise. By default each model has its own, which is estimated.
-    rho : a bound on the norm of the slopes. By default the data suggests one.
-    fit_intercept : whether the models have a constant term, which `rho` does not bound. By
-        default they do if one of them clearly needs it.
-    degree_in : the degree in the model. By default 2, 4 or 6, whichever takes a few seconds.
-    slack : the inliers' sample deviation may be this times `sigma`. By default a χ² quantile.
-    rounding : "votes", "conditioning", "tree" or "contraction".
-    polish : if false, `candidates_` is the raw list.
-    max_samples : the SDP sees at most this many samples, by default 1,200 or 20 d/beta.
-    random_state : seeds the subsamples and the random roundings.
-    time_limit : in seconds, for `fit`.
+    beta : float
+        The least share of inliers.
+    sigma : float, optional
+        The deviation of their noise. By default each model has its own, which is estimated.
+    rho : float, optional
+        A bound on the norm of the slopes. By default the data suggests one.
+    fit_intercept : bool, optional
+        By default there are intercepts if a model clearly needs one. `rho` does not bound them.
+    degree_in : int, optional
+        The degree in the model. By default 2, 4 or 6, whichever takes a few seconds.
+    slack : float, optional
+        The inliers' sample deviation may be this times `sigma`. By default a χ² quantile.
+    rounding : {"votes", "conditioning", "tree", "contraction"}
+    polish : bool
+        If false, `candidates_` is the raw list.
+    max_samples : int, optional
+        The SDP sees at most this many samples, by default 1,200 or 20 d/beta.
+    random_state : int, Generator or None
+    time_limit : float, optional
+        In seconds, for `fit`.
 
     Attributes
     ----------
-    candidates_, intercepts_ : one row and one number for each model, best first.
-    inliers_ : for each model, which samples it explains.
-    scales_ : for each model, the deviation of its noise.
-    raw_candidates_, raw_intercepts_ : the list before polishing.
-    votes_, weights_ : each sample's Ẽ[l | wᵢ = 1] and Ẽ[wᵢ], from the first solve.
-    pseudoexpectation_ : that solve's, over `w[i]`, `l[k]` and `intercept`.
-    trace_ : the rounding's steps, in whitened units where the ball has radius 1.
-    degree_in_, sigma_, rho_, fit_intercept_ : the values used.
+    candidates_, intercepts_, inliers_, scales_ : ndarray
+        For each model, best first: its slopes, constant, samples and deviation of the noise.
+    raw_candidates_, raw_intercepts_ : ndarray
+        The list before polishing.
+    votes_, weights_ : ndarray
+        Each sample's Ẽ[l | wᵢ = 1] and Ẽ[wᵢ], from the first solve.
+    pseudoexpectation_ : Pseudoexpectation
+        That solve's, over `w[i]`, `l[k]` and `intercept`.
+    trace_ : Trace
+        The rounding's steps, in whitened units where the ball has radius 1.
+    degree_in_, sigma_, rho_, fit_intercept_
+        The values used.
     """
 
     beta: float = 0.5
@@ -123,16 +135,12 @@ class ListDecodableRegression(_ListDecoder):
     time_limit: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, progress: Listener | None = None) -> Self:
-        """Find the list.
-
-        Parameters
-        ----------
-        X, y : a row of features and a label for each sample.
-        progress : called with the name of each stage.
+        """Find the list, and tell `progress` the name of each stage.
 
         Raises
         ------
-        Infeasible : if no model is found. The message gives the likely cause.
+        Infeasible
+            If no model is found. The message gives the likely cause.
         """
         deadline = Deadline(self.time_limit)
         if y is None:
@@ -195,28 +203,37 @@ class ListDecodableMean(_ListDecoder):
     The inliers have a covariance of at most sigma²·I, and the other samples may be anything.
     Groups far from each other are solved apart. Each is projected on its principal components,
     where `RobustMeanSDP` is solved and rounded. Polishing then re-centres in the full space. The
-    degree is far below what the paper's theorems need, so nothing is guaranteed.
+    degree is far below what the theorems of Raghavendra and Yau need, so nothing is guaranteed.
 
     Parameters
     ----------
-    beta : the least share of inliers.
-    sigma : their largest deviation in any direction. By default each cluster has its own in
-        each column, which is estimated.
-    n_components : by default those that stand out from noise, up to 1/beta and up to 7.
-    degree_in : the degree in the mean, by default 2.
-    max_samples : the SDP sees at most this many samples, by default 500 or 50/beta.
-    slack, rounding, polish, random_state, time_limit : as in `ListDecodableRegression`.
+    beta : float
+        The least share of inliers.
+    sigma : float, optional
+        Their largest deviation in any direction. By default it is estimated, by cluster and column.
+    n_components : int, optional
+        By default those that stand out from noise, up to 1/beta and up to 7.
+    degree_in : int, optional
+        The degree in the mean, by default 2.
+    max_samples : int, optional
+        The SDP sees at most this many samples, by default 500 or 50/beta.
+    slack, rounding, polish, random_state, time_limit
+        As for `ListDecodableRegression`.
 
     Attributes
     ----------
-    candidates_ : one row for each mean, tightest cluster first.
-    inliers_ : for each mean, which samples it explains.
-    scales_ : for each mean, the σ of each column.
-    raw_candidates_ : the list before polishing.
-    votes_, weights_ : each sample's Ẽ[mu | wᵢ = 1] and Ẽ[wᵢ], from its own group's solve.
-    pseudoexpectation_ : the largest group's, over `w[i]` and `mu[k]`.
-    trace_ : the rounding's steps, on the components and in units of the group's deviation.
-    degree_in_, sigma_ : the degree used, and the largest of `scales_`.
+    candidates_, inliers_, scales_ : ndarray
+        For each cluster, tightest first: its mean, its samples and the σ of each column.
+    raw_candidates_ : ndarray
+        The list before polishing.
+    votes_, weights_ : ndarray
+        Each sample's Ẽ[mu | wᵢ = 1] and Ẽ[wᵢ], from its own group's solve.
+    pseudoexpectation_ : Pseudoexpectation
+        The largest group's, over `w[i]` and `mu[k]`.
+    trace_ : Trace
+        The rounding's steps, on the components and in units of the group's deviation.
+    degree_in_, sigma_
+        The degree used, and the largest of `scales_`.
     """
 
     beta: float = 0.5
@@ -232,17 +249,12 @@ class ListDecodableMean(_ListDecoder):
     time_limit: float | None = None
 
     def fit(self, X: ArrayLike, y: None = None, *, progress: Listener | None = None) -> Self:
-        """Find the list.
-
-        Parameters
-        ----------
-        X : a row for each sample.
-        y : ignored.
-        progress : called with the name of each stage.
+        """Find the list, and tell `progress` the name of each stage. `y` is ignored.
 
         Raises
         ------
-        Infeasible : if no cluster is found. The message gives the likely cause.
+        Infeasible
+            If no cluster is found. The message gives the likely cause.
         """
         deadline, samples = Deadline(self.time_limit), _table(X)
         _optional(inputs.positive, "sigma", self.sigma)
@@ -257,7 +269,9 @@ class ListDecodableMean(_ListDecoder):
         """The likeliest candidate for each sample. With `sigma`, that is the nearest."""
         samples = self._features(X)
         clusters = zip(self.candidates_, self.scales_, strict=True)
-        return np.asarray(np.argmin([surprise(samples, *cluster) for cluster in clusters], axis=0))
+        return np.asarray(
+            np.argmin([negative_log_density(samples, *cluster) for cluster in clusters], axis=0)
+        )
 
 
 def _optional(check: Callable[..., Any], name: str, value: object, *more: object) -> Any:

@@ -23,15 +23,15 @@ from sosproof.estimators.decoding.decoded import (
     subsample,
 )
 from sosproof.estimators.decoding.programs import RobustMeanSDP
-from sosproof.estimators.decoding.scales import Level, Scaled
+from sosproof.estimators.decoding.scales import ScaledCluster, ScaleLevel
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.decoding.trace import Trace
 
 log = logging.getLogger(__name__)
 
-MOST_MOMENTS = 36  # of mu, when the number of components is ours to choose
+MOST_MOMENTS = 36  # of mu; this limits the default number of components
 MAX_SOLVED = 10_000  # all their distances are held at once
-LOOSEST = 1.5  # a listed cluster's deviation, in units of σ
+MAX_DEVIATION = 1.5  # a listed cluster's deviation, in units of σ
 
 
 def decode(X: Floats, settings: Settings, n_components: int | None, steps: Steps) -> Decoded:
@@ -48,7 +48,7 @@ def decode(X: Floats, settings: Settings, n_components: int | None, steps: Steps
         infeasible = not outcomes or isinstance(outcomes[0], Infeasible)
         reason = "is infeasible" if infeasible else "could not be solved"
         raise steps.call(
-            search.explained, f"the relaxation {reason}, so it seems that there are no"
+            search.diagnosis, f"the relaxation {reason}, so it seems that there are no"
         )
     return steps.call(search.listed, levels, solved)
 
@@ -57,7 +57,7 @@ def decode(X: Floats, settings: Settings, n_components: int | None, steps: Steps
 class _Group:
     """The samples of one program, whose mu stands for `origin + mu @ axes`."""
 
-    level: Level
+    level: ScaleLevel
     rows: Integers
     size: int
     projected: Floats
@@ -79,7 +79,7 @@ class _Search:
     def degree(self) -> int:
         return self.settings.degree_in or 2
 
-    def split(self) -> tuple[list[Level], list[_Group]]:
+    def split(self) -> tuple[list[ScaleLevel], list[_Group]]:
         """The samples by their units, and then in groups that lie far apart, largest first."""
         X, settings, rng = self.X, self.settings, self.settings.generator()
         limit = settings.max_samples or max(500, ceil(50 / settings.beta))
@@ -92,23 +92,23 @@ class _Search:
             levels = scales.levels(X, settings.size, rng)
         else:
             units = np.full(X.shape[1], settings.sigma)
-            levels = [Level(np.arange(len(X)), settings.size, np.median(X, axis=0), units)]
+            levels = [ScaleLevel(np.arange(len(X)), settings.size, np.median(X, axis=0), units)]
         groups = []
         for level in levels:
             rows, size = subsample(level.rows, level.size, limit * len(level.rows) // len(X), rng)
-            for members, few in _apart(self.inward(level, rows), size):
+            for members, few in _separated_groups(self.standardised(level, rows), size):
                 groups.append(self.group(level, rows[members], few))
         return levels, sorted(groups, key=lambda group: -len(group.rows))
 
-    def group(self, level: Level, rows: Integers, size: int) -> _Group:
-        X = self.inward(level, rows)
+    def group(self, level: ScaleLevel, rows: Integers, size: int) -> _Group:
+        X = self.standardised(level, rows)
         values, vectors = components(X)
         # In the other directions the whole group is about as tight as one cluster.
         wide = int((values > noise_edge(*X.shape)).sum())
         affordable = sum(comb(k + self.degree, k) <= MOST_MOMENTS for k in range(1, MOST_MOMENTS))
         k = self.n_components or max(1, min(wide, ceil(len(X) / size), affordable))
         origin, axes, unit = X.mean(axis=0), vectors[:k], max(1, values[0])
-        # A direction that was chosen for noise alone is the inliers' own widest.
+        # A component that is only noise is the inliers' widest of all d directions.
         slack = self.settings.slack or noise_edge(size, len(axes) if k <= wide else X.shape[1])
         return _Group(
             level,
@@ -131,14 +131,14 @@ class _Search:
         except SolverError as error:
             return error
 
-    def listed(self, levels: list[Level], groups: list[tuple[_Group, Solved]]) -> Decoded:
+    def listed(self, levels: list[ScaleLevel], groups: list[tuple[_Group, Solved]]) -> Decoded:
         count, (first, solved) = len(self.X), groups[0]
         found = self.polished(levels, groups) if self.settings.polish else self.heaviest(groups)
         votes, weights = solved.by_sample(count)
         votes = first.lift(votes)
         for group, other in groups[1:]:
-            rows, (cast, more) = group.rows, other.by_sample(count)
-            votes[rows], weights[rows] = group.lift(cast[rows]), more[rows]
+            rows, (voted, more) = group.rows, other.by_sample(count)
+            votes[rows], weights[rows] = group.lift(voted[rows]), more[rows]
         mu = first.origin + solved.program.x @ first.axes
         units = np.array([cluster.units for cluster in found])
         return Decoded(
@@ -154,7 +154,7 @@ class _Search:
             sigma=float(units.max()),
         )
 
-    def heaviest(self, groups: list[tuple[_Group, Solved]]) -> list[Scaled]:
+    def heaviest(self, groups: list[tuple[_Group, Solved]]) -> list[ScaledCluster]:
         """The raw list, each entry with its M nearest samples."""
         weighted = [
             (weight * len(group.rows), centre, group.level.units)
@@ -164,57 +164,62 @@ class _Search:
         weighted.sort(key=lambda entry: -entry[0])
         found, size = [], self.settings.size
         for _, centre, units in weighted[: longest_list(self.settings.beta)]:
-            distances = scales.surprise(self.X, centre, units)
-            found.append(Scaled(centre, units, distances <= kth_smallest(distances, size)))
+            distances = scales.negative_log_density(self.X, centre, units)
+            found.append(ScaledCluster(centre, units, distances <= kth_smallest(distances, size)))
         return found
 
-    def polished(self, levels: list[Level], groups: list[tuple[_Group, Solved]]) -> list[Scaled]:
+    def polished(
+        self, levels: list[ScaleLevel], groups: list[tuple[_Group, Solved]]
+    ) -> list[ScaledCluster]:
         log.info("polishing")
-        found: list[Scaled] = []
+        found: list[ScaledCluster] = []
         for level in levels:
             starts = [self.starts(group, s) for group, s in groups if group.level is level]
             tight = self.recentred(level, np.vstack(starts)) if starts else []
-            # The relaxation may miss a cluster with heavy tails, which was measured all the same.
-            explained = np.any([cluster.members for cluster in tight], axis=0)
+            # The relaxation may miss a cluster with heavy tails, which `scales.levels` did find.
+            covered = np.any([cluster.members for cluster in tight], axis=0)
             missed = [
-                c for c in level.clusters if 2 * (c.members & explained).sum() < c.members.sum()
+                c for c in level.clusters if 2 * (c.members & covered).sum() < c.members.sum()
             ]
             found += tight + missed
         if not found:
-            raise self.explained("the relaxation is feasible, but rounding it gave no")
+            raise self.diagnosis("the relaxation is feasible, but rounding it gave no")
         found = [found[k] for k in distinct([c.members for c in found], self.settings.beta)]
         if self.settings.sigma is None:
             least = most_of(self.settings.size)
-            found = [part for whole in found for part in scales.halves(self.X, whole, least)]
-            found += [part for whole in found for part in scales.blocks(self.X, whole, least)]
+            found = [part for whole in found for part in scales.split_bimodal(self.X, whole, least)]
+            found += [
+                part for whole in found for part in scales.split_by_value(self.X, whole, least)
+            ]
         return found[: longest_list(self.settings.beta)]
 
     def starts(self, group: _Group, solved: Solved) -> Floats:
-        """The projection lost the other coordinates. They come from the samples that vote alike."""
+        """Starting points in the full space, each the mean of the samples that vote near it."""
         distances = cdist(solved.starts(self.settings.generator()), solved.votes.candidates)
         few = ceil(group.size / 2)
         weights = np.zeros(distances.shape)
         nearest = np.argpartition(distances, few - 1)[:, :few]
         np.put_along_axis(weights, nearest, solved.votes.weights[nearest] + 1e-12, axis=1)
         weights /= weights.sum(axis=1, keepdims=True)
-        return np.asarray(weights @ self.inward(group.level, group.rows))
+        return np.asarray(weights @ self.standardised(group.level, group.rows))
 
-    def recentred(self, level: Level, starts: Floats) -> list[Scaled]:
+    def recentred(self, level: ScaleLevel, starts: Floats) -> list[ScaledCluster]:
         """The clusters near the starts that are as tight as the level's units."""
-        X, found = self.inward(level, level.rows), []
+        X, found = self.standardised(level, level.rows), []
         for cluster in centring.polished(X, starts, level.size, self.settings.generator()):
-            if cluster.deviation <= LOOSEST * (self.settings.slack or 1):
+            if cluster.deviation <= MAX_DEVIATION * (self.settings.slack or 1):
                 members = np.zeros(len(self.X), dtype=bool)
                 members[level.rows] = cluster.inliers
                 centre = level.centre + cluster.centre * level.units
-                found.append(Scaled(centre, level.units, members))
+                found.append(ScaledCluster(centre, level.units, members))
         return found
 
-    def inward(self, level: Level, rows: Integers) -> Floats:
+    def standardised(self, level: ScaleLevel, rows: Integers) -> Floats:
         """These samples, in units where σ = 1."""
         return np.asarray((self.X[rows] - level.centre) / level.units)
 
-    def explained(self, verdict: str) -> Infeasible:
+    def diagnosis(self, verdict: str) -> Infeasible:
+        """The error for a search that found no cluster, with its likely cause."""
         X, size, sigma = self.X, self.settings.size, self.settings.sigma
         if sigma is None:
             return Infeasible(f"{verdict} {size} samples that form a cluster; lower beta")
@@ -226,7 +231,7 @@ class _Search:
         )
 
 
-def _apart(X: Floats, size: int) -> list[tuple[Integers, int]]:
+def _separated_groups(X: Floats, size: int) -> list[tuple[Integers, int]]:
     """The groups far from each other that could hold the inliers, and their M.
 
     Far outliers would otherwise take up the principal components.
@@ -235,6 +240,6 @@ def _apart(X: Floats, size: int) -> list[tuple[Integers, int]]:
     crowded = 2 * near.sum(axis=1) >= size
     labels = connected_components(near[np.ix_(crowded, crowded)], directed=False)[1]
     groups = [np.flatnonzero(crowded)[labels == label] for label in np.unique(labels)]
-    # With heavy tails, a few of the lonely samples are inliers.
+    # With heavy tails, a few of the isolated samples are inliers.
     left = size - min((~crowded).sum(), size // 10)
     return [(group, min(left, len(group))) for group in groups if len(group) >= most_of(size)]

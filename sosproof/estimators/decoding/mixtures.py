@@ -16,7 +16,7 @@ from sosproof.estimators.decoding.decoded import distinct, longest_list, search_
 from sosproof.estimators.decoding.trimming import BAND, Fit, least_squares
 
 STEPS = 25
-ENOUGH = 0.6  # of M: a model that keeps fewer samples is not one of its own
+ENOUGH = 0.6  # of M: a model that keeps fewer samples is dropped
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Models:
         return np.asarray(np.abs(y - self.rows @ X.T) <= BAND * self.deviations[:, None])
 
     def densities(self, X: Floats, y: Floats) -> Floats:
-        """Of each label, by model. A far sample gets none, so that it cannot pull the model."""
+        """Each label's density under each model. It is 0 far out, so outliers have no weight."""
         z = np.minimum(np.abs(y - self.rows @ X.T) / self.deviations[:, None], 2 * BAND)
         heights = 1 / (self.deviations[:, None] * (2 * np.pi) ** 0.5)
         return np.asarray(heights * np.exp(-z * z / 2) * (z < 2 * BAND))
@@ -66,16 +66,16 @@ def refined(X: Floats, y: Floats, fits: list[Fit], size: int, sigma: float, beta
 def likeliest(
     X: Floats, y: Floats, fits: list[Fit], size: int, beta: float, rng: np.random.Generator
 ) -> Models:
-    """The models that the samples call for, each at its own noise level, the tightest first.
+    """Choose models by forward selection on the Bayesian information criterion.
 
-    This is forward selection by the Bayesian information criterion.
+    Each has its own noise level, and the least noisy is first.
     """
     rows, pool = search_rows(len(X), size, rng, X.shape[1]), Models.of(fits)
     em = _EM(X[rows], y[rows], size * len(rows) // len(y), pool, np.inf)
     densities = em.size * pool.densities(em.X, em.y)
     mixture = em.run(pool[:0])
     for _ in range(min(len(pool), 2 * longest_list(beta))):
-        # A newcomer takes its M samples from the others in proportion.
+        # A new model takes its M samples from the others in proportion.
         gains = np.log(1 - em.size / (len(rows) + 1) + densities / mixture.whole).sum(axis=1)
         densities[best := int(gains.argmax())] = 0
         trial = em.run(mixture.models + pool[[best]])
@@ -125,10 +125,13 @@ class _EM:
         for _ in range(STEPS):
             scale = len(y) / (counts.sum() + outliers.sum())
             densities = scale * counts[:, None] * models.densities(X, y)
-            stray = scale * outliers[:, None] * self.background
-            whole = densities.sum(axis=0) + stray.sum(axis=0)
+            background = scale * outliers[:, None] * self.background
+            whole = densities.sum(axis=0) + background.sum(axis=0)
             shares, before = densities / whole, np.r_[counts, models.deviations]
-            counts, outliers = shares.sum(axis=1), np.maximum((stray / whole).sum(axis=1), 0.25)
+            counts, outliers = (
+                shares.sum(axis=1),
+                np.maximum((background / whole).sum(axis=1), 0.25),
+            )
             for k in np.flatnonzero(counts > X.shape[1] + 1):
                 root = np.sqrt(shares[k])
                 models.rows[k] = least_squares(X * root[:, None], y * root)

@@ -8,6 +8,7 @@ from copy import copy
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sosproof import constraints as c
 from sosproof._arrays import Floats
@@ -37,13 +38,13 @@ class DecodingSDP(ABC, NotebookDisplay):
     degree_in: int
     centre: Floats | float = 0  # of the ball
     # The minimum is often not unique. This much of Ẽ‖x‖^D, relative to the least possible
-    # objective, picks one that leans less on large moments that no distribution has.
+    # objective, picks one with smaller high moments, which is nearer to a true distribution.
     tie_break = 0.0
     accuracy = 1e-8  # asked of the solver
 
     @abstractmethod
-    def pulls(self, mean: Floats) -> Floats:
-        """How each sample, if selected, moves the fit away from `mean`."""
+    def influences(self, mean: Floats) -> Floats:
+        """For each sample, the direction in which selecting it moves the fit away from `mean`."""
 
     def replace(self, **constraints: RelationLike | None) -> Self:
         """The same program, with constraints changed or added by name, or dropped by `None`."""
@@ -54,7 +55,7 @@ class DecodingSDP(ABC, NotebookDisplay):
         return other
 
     def around(self, centre: Floats, rho: float) -> Self:
-        """Within `rho` of a centre. The paper shifts the data there, which is the same."""
+        """Add the constraint ‖x − centre‖ <= rho. The paper shifts the data instead."""
         other = self.replace(neighbourhood=c.scaling(self.x - centre, rho))
         other.rho, other.centre = rho, centre
         return other
@@ -95,14 +96,24 @@ class DecodingSDP(ABC, NotebookDisplay):
 class RobustRegressionSDP(DecodingSDP):
     """A share `beta` of the samples has yᵢ ≈ ⟨l, Xᵢ⟩, for some ‖l‖ <= rho.
 
-    `sigma` and `g` bound the selected residuals' second and fourth moments. With `tolerance`, the
-    selected Xᵢ must have a covariance that near the identity.
+    This is program (3.1) of Raghavendra and Yau, on fewer moments unless `degree` is given.
+
+    Parameters
+    ----------
+    X, y : array-like of shapes (n, d) and (n,)
+    beta, rho : float
+    sigma, g : float
+        The selected residuals' second moment is at most sigma², and with g their fourth g·sigma⁴.
+    tolerance : float, optional
+        The selected Xᵢ must have a covariance this near the identity.
+    degree_in, degree : int
+        The degree in l of the star relaxation; or, if given, that of the dense one.
     """
 
     def __init__(
         self,
-        X: object,
-        y: object,
+        X: ArrayLike,
+        y: ArrayLike,
         beta: float,
         sigma: float,
         rho: float,
@@ -129,8 +140,8 @@ class RobustRegressionSDP(DecodingSDP):
 
     @staticmethod
     def as_printed(
-        X: object,
-        y: object,
+        X: ArrayLike,
+        y: ArrayLike,
         beta: float,
         sigma: float,
         rho: float,
@@ -148,19 +159,30 @@ class RobustRegressionSDP(DecodingSDP):
             l2_minimization=c.l2_minimization(p.w, p.l, p.X, p.y, squared=True),
         )
 
-    def pulls(self, mean: Floats) -> Floats:
+    def influences(self, mean: Floats) -> Floats:
         return np.asarray((self.y - self.X @ mean)[:, None] * self.X)
 
 
 class RobustMeanSDP(DecodingSDP):
     """A share `beta` of the samples has mean mu, and a covariance of at most sigma²·I.
 
-    With `g`, their fourth moment is bounded too, which needs `degree_in` of 4.
+    This is the program of Raghavendra and Yau's Appendix B, with a bound on the covariance.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    beta, sigma : float
+    rho : float, optional
+        A bound on ‖mu‖.
+    g : float, optional
+        Bounds the fourth moment too, which needs `degree_in` of 4.
+    degree_in, degree : int
+        The degree in mu of the star relaxation; or, if given, that of the dense one.
     """
 
     def __init__(
         self,
-        X: object,
+        X: ArrayLike,
         beta: float,
         sigma: float,
         rho: float | None = None,
@@ -186,7 +208,7 @@ class RobustMeanSDP(DecodingSDP):
 
     @staticmethod
     def as_printed(
-        X: object, beta: float, rho: float, *, epsilon: float, degree: int = 6
+        X: ArrayLike, beta: float, rho: float, *, epsilon: float, degree: int = 6
     ) -> RobustMeanSDP:
         """The program of Appendix B with k = 2, for a dozen samples at most."""
         sigma = (1 + inputs.positive("epsilon", epsilon) ** 0.5) ** 0.5
@@ -196,5 +218,5 @@ class RobustMeanSDP(DecodingSDP):
         moments = total(entry * entry for entry in error.flat) <= rational(epsilon)
         return p.replace(mean=None, covariance=None, moments=moments)
 
-    def pulls(self, mean: Floats) -> Floats:
+    def influences(self, mean: Floats) -> Floats:
         return self.X - mean

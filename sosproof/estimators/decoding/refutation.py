@@ -16,7 +16,7 @@ Faces = tuple[tuple[Face, Face], ...]  # the lower and the upper one of each
 
 
 class Refutation:
-    """Going down the tree it carries Σwᵢ >= M, summed over the samples not yet ruled out."""
+    """Each node is given a proof of Σwᵢ >= M, summed over the samples not yet ruled out."""
 
     def __init__(self, statement: Statement, rows: Sequence[Sequence[fmpq]]) -> None:
         self.s, self.rows = statement, rows
@@ -29,7 +29,7 @@ class Refutation:
     def of(self, root: Box) -> Step:
         s, alive = self.s, set(range(self.s.samples))
         enough = Identity(self._sum(alive) >= 0, (Multiple(ONE, Assume(s.cardinality())),))
-        faces = tuple((self._wall(k, -1), self._wall(k, 1)) for k in range(s.dimension))
+        faces = tuple((self._outer_face(k, -1), self._outer_face(k, 1)) for k in range(s.dimension))
         return self._box(root, faces, alive, enough)
 
     def _box(self, box: Box, faces: Faces, alive: set[int], enough: Step) -> Step:
@@ -65,18 +65,18 @@ class Refutation:
         nearest = [pair[sign * a > 0] for a, pair in zip(features, faces, strict=True)]
         pairs = list(zip(features, nearest, strict=True))
         gap = sign * (label - sum((a * face[0] for a, face in pairs), fmpq())) - self.s.width
-        walls = (times(abs(a) / gap, face[1], self.bound(i, False)) for a, face in pairs if a)
-        return [times(1 / gap, self.side(i, sign)), *walls]
+        sides = (times(abs(a) / gap, face[1], self.bound(i, False)) for a, face in pairs if a)
+        return [times(1 / gap, self.side(i, sign)), *sides]
 
     def _outside(self, faces: Faces) -> Step:
         """With p the box's nearest point to 0, ‖l‖² = ‖l − p‖² + 2⟨p, l − p⟩ + ‖p‖²."""
         p = [max(low[0], min(high[0], fmpq())) for low, high in faces]
         gap = sum((a * a for a in p), fmpq()) - self.s.rho**2
-        walls = (
+        sides = (
             times(2 * abs(a) / gap, pair[a < 0][1]) for a, pair in zip(p, faces, strict=True) if a
         )
         distance = squares((1 / gap, x - a) for x, a in zip(self.s.l, p, strict=True))
-        return Identity(CONTRADICTION, (times(1 / gap, self.ball), distance, *walls))
+        return Identity(CONTRADICTION, (times(1 / gap, self.ball), distance, *sides))
 
     def _near(self, j: int, faces: Faces) -> Step:
         """Between two faces (x − c)² lies under its chord, which is highest at one of them."""
@@ -90,8 +90,8 @@ class Refutation:
             terms.append(times(abs(slope) / gap, (high if slope > 0 else low)[1]))
         return Identity(CONTRADICTION, tuple(terms))
 
-    def _wall(self, k: int, sign: int) -> Face:
-        """The ball lies in the first box."""
+    def _outer_face(self, k: int, sign: int) -> Face:
+        """A face of the first box, proved from the ball."""
         s, unit = self.s, 1 / (2 * self.s.rho)
         room = s.rho - sign * s.l[k]
         rest = squares((unit, room if j == k else x) for j, x in enumerate(s.l))

@@ -35,8 +35,8 @@ MAX_FEATURES = 30
 BUDGET = 300_000  # samples × (moments of l)²: a few seconds
 FINEST = 2e-3  # the least σ/(ρ‖Xᵢ‖) that the solver is given
 TIE_BREAK = 0.005
-RUNG, MAX_RUNGS = 8, 5
-BY_CHANCE = 1e-5  # how often a model through the origin seems to need an intercept
+RADIUS_RATIO, MAX_RADII = 8, 5
+SIGNIFICANCE = 1e-5  # how often a model through the origin seems to need an intercept
 
 
 def decode(
@@ -50,12 +50,12 @@ def decode(
     """Solve in balls of a few radii, round, and polish. With `intercept=None` the data decide."""
     if X.shape[1] > MAX_FEATURES:
         raise TooLarge(f"{X.shape[1]} features are past the limit of {MAX_FEATURES}")
-    search, ladders = steps.call(_prepared, X, y, settings, rho, intercept)
+    search, attempts = steps.call(_prepared, X, y, settings, rho, intercept)
     solved: list[tuple[float, Solved]] = []
     fits: list[Fit] = []
     failure: SolverError | None = None
-    for ladder in ladders:
-        for radius in ladder:
+    for radii in attempts:
+        for radius in radii:
             try:
                 solution = steps.call(search.solve, radius).contracted(settings, steps)
             except SolverError as error:
@@ -64,15 +64,15 @@ def decode(
             solved.append((radius, solution))
             if settings.polish:
                 fits += steps.call(search.polished, radius, solution)
-        if solved and (not settings.polish or any(map(search.fits, fits + search.found))):
+        if solved and (not settings.polish or any(map(search.is_acceptable, fits + search.found))):
             return steps.call(search.listed, solved, fits)
-    raise steps.call(search.explained, fits, None if solved else failure)
+    raise steps.call(search.diagnosis, fits, None if solved else failure)
 
 
 def _prepared(
     X: Floats, y: Floats, settings: Settings, rho: float | None, intercept: bool | None
 ) -> tuple["_Search", list[list[float]]]:
-    """The search, and the radii to try: one list, and another in case that gives nothing."""
+    """The search, and two lists of radii. The second is tried if the first gives nothing."""
     log.info("searching from random starts")
     search = _Search(X, y, settings, rho, bool(intercept))
     if intercept is None and settings.size > search.d + 1:
@@ -81,7 +81,7 @@ def _prepared(
         if any(_needs_intercept(search.data.X[rows], y[rows]) for rows in inliers):
             search = shifted
     radius = search.first_radius()
-    return search, [list(search.ladder(radius)), [4 * radius] if rho is None else []]
+    return search, [list(search.radii(radius)), [4 * radius] if rho is None else []]
 
 
 def _needs_intercept(X: Floats, y: Floats) -> bool:
@@ -92,7 +92,7 @@ def _needs_intercept(X: Floats, y: Floats) -> bool:
         np.sum((y - A @ least_squares(A, y)) ** 2) for A in (X, np.c_[X, np.ones(len(y))])
     )
     variance = max(shifted / freedom, 1e-18 * np.mean(y**2))  # an exact fit still has rounding
-    return bool(without - shifted > fdtri(1, freedom, 1 - BY_CHANCE) * variance)
+    return bool(without - shifted > fdtri(1, freedom, 1 - SIGNIFICANCE) * variance)
 
 
 class _Search:
@@ -114,18 +114,18 @@ class _Search:
         """The local optima from random starts. A relaxation of low degree can overlook a model."""
         if self.given is None:
             return trimming.peeled(self.data.X, self.data.y, self.size, self.settings.generator())
-        return self.unaided(self.size)
+        return self.from_random_starts(self.size)
 
     @cached_property
     def models(self) -> Models:
-        """Those of the local optima that are more than chance."""
+        """The local optima that the information criterion accepts."""
         return self.likeliest(self.found)
 
     @cached_property
     def sigma(self) -> float:
         """As given, or else the largest noise of a model that predicts its labels.
 
-        A cloud of unrelated labels is a model too, but its noise would blur every vote.
+        A model of unrelated labels does not count, since its large noise would weaken the program.
         """
         if self.given is not None:
             return self.given
@@ -139,13 +139,15 @@ class _Search:
         feasible = squares.mean(axis=1).min() ** 0.5 / self.slack(self.size)
         return float(max(*sharp, models.deviations[0], 1.05 * feasible, self.finest))
 
-    def drift(self, sigma: float) -> float:
+    def estimation_error(self, sigma: float) -> float:
         """How far least squares may be from the truth."""
         return float(sigma * (self.d**0.5 + 3) / self.size**0.5)
 
-    def longest(self, sigma: float) -> float:
-        """ρ, with room for that drift."""
-        return (self.rho or inf) + self.drift(sigma) * float(np.linalg.norm(self.slope_change, 2))
+    def max_norm(self, sigma: float) -> float:
+        """ρ, plus the error of least squares."""
+        return (self.rho or inf) + self.estimation_error(sigma) * float(
+            np.linalg.norm(self.slope_change, 2)
+        )
 
     def listed(self, solved: list[tuple[float, Solved]], fits: list[Fit]) -> Decoded:
         data, beta = self.data, self.settings.beta
@@ -155,18 +157,18 @@ class _Search:
         elif self.given is None:
             models = self.likeliest(fits + self.found)
         else:
-            good = list(filter(self.fits, fits + self.found))
+            good = list(filter(self.is_acceptable, fits + self.found))
             models = mixtures.refined(data.X, data.y, good, self.size, self.sigma, beta)
         r, first = solved[0]
         votes, weights = first.by_sample(len(data.y))
         names = [*map(str, vector("l", self.features)), "intercept"]
         model = dict(zip(names, data.origin + r * data.change @ first.program.x, strict=False))
         return Decoded(
-            candidates=data.outward(models.rows),
+            candidates=data.invert(models.rows),
             inliers=models.inliers(data.X, data.y),
             scales=models.deviations,
-            raw=data.outward(raw),
-            votes=data.outward(votes * r),
+            raw=data.invert(raw),
+            votes=data.invert(votes * r),
             weights=weights,
             pE=first.over(len(data.y), model),
             trace=Trace(step for _, s in solved for step in s.raw.trace),
@@ -178,37 +180,40 @@ class _Search:
 
     def likeliest(self, fits: list[Fit]) -> Models:
         data, settings = self.data, self.settings
-        if not (good := list(filter(self.fits, fits))):
+        if not (good := list(filter(self.is_acceptable, fits))):
             return Models(data.X[:0], data.y[:0])
         return mixtures.likeliest(
             data.X, data.y, good, self.size, settings.beta, settings.generator()
         )
 
     def first_radius(self) -> float:
-        likely = likely_radius(self.data.slopes, self.size, self.d) + self.drift(self.sigma)
+        likely = likely_radius(self.data.slopes, self.size, self.d) + self.estimation_error(
+            self.sigma
+        )
         if self.given is None or self.intercept:  # the models' inliers may point one way
             likely = max(likely, 1.1 * np.linalg.norm(self.models.rows, axis=1).max(initial=0))
         if self.rho is None:
             return likely
         values = np.linalg.svd(self.slope_change, compute_uv=False)
-        given = self.longest(self.sigma) / values[values > 1e-14 * values[0]].min(initial=inf)
+        given = self.max_norm(self.sigma) / values[values > 1e-14 * values[0]].min(initial=inf)
         # ρ does not bound an intercept.
         return float(2 * max(given, likely) if self.intercept else given)
 
-    def ladder(self, radius: float) -> Iterator[float]:
-        """Smaller radii too, while M samples could lie on a model that is a dot at this one."""
+    def radii(self, radius: float) -> Iterator[float]:
+        """The radius, and smaller ones while M samples could fit a model of much smaller norm."""
         slopes = self.data.slopes
-        for _ in range(MAX_RUNGS):
+        for _ in range(MAX_RADII):
             yield radius
-            near = slopes[slopes <= radius / RUNG]
-            if len(near) < self.size or radius < RUNG * BAND * self.sigma:
+            near = slopes[slopes <= radius / RADIUS_RATIO]
+            if len(near) < self.size or radius < RADIUS_RATIO * BAND * self.sigma:
                 return
             radius = min(
-                likely_radius(near, self.size, self.d) + self.drift(self.sigma), radius / 2
+                likely_radius(near, self.size, self.d) + self.estimation_error(self.sigma),
+                radius / 2,
             )
 
     def solve(self, radius: float) -> Solved:
-        """In the variables u / radius."""
+        """Solve and round the program in the ball of this radius, scaled to the unit ball."""
         data, settings = self.data, self.settings
         sigma, norms = self.sigma / radius, np.linalg.norm(data.X, axis=1)
         reach = norms + 2 * BAND * sigma * self.slack(self.size)
@@ -227,7 +232,7 @@ class _Search:
         program = RobustRegressionSDP(X, y, size / len(rows), noise, 1, degree_in=self.degree)
         if self.degree > 2:  # at degree 2 it only shrinks the votes
             program.tie_break = TIE_BREAK
-        slopes = self.slope_change * (radius / self.longest(self.sigma))
+        slopes = self.slope_change * (radius / self.max_norm(self.sigma))
         if (values := np.linalg.svd(slopes, compute_uv=False))[0] > 1:
             implies_ball = len(values) == self.d and values[-1] > 0.999
             name = "scaling" if implies_ball else "slopes"
@@ -235,7 +240,10 @@ class _Search:
         return Solved.of(rows, program, settings)
 
     def polished(self, radius: float, solved: Solved) -> list[Fit]:
-        """A weak relaxation's votes huddle near its mean, so start from its Gaussian too."""
+        """Local optima from the votes, and from a Gaussian with Ẽ's first two moments.
+
+        The Gaussian is needed because the votes of a weak relaxation all lie near its mean.
+        """
         log.info("polishing")
         rng = self.settings.generator()
         drawn = solved.pE.sample(solved.program.x, MAX_STARTS // 4, rng)
@@ -243,31 +251,38 @@ class _Search:
         return trimming.polished(self.data.X, self.data.y, starts, self.size, self.given, rng)
 
     def slack(self, size: int) -> float:
-        """By how much the deviation of a Gaussian sample exceeds σ, once in a thousand."""
+        """The ratio to σ that a Gaussian sample's deviation exceeds once in a thousand times."""
         return self.settings.slack or float(chdtri(size, 1e-3) / size) ** 0.5
 
-    def unaided(self, size: int) -> list[Fit]:
+    def from_random_starts(self, size: int) -> list[Fit]:
         data = self.data
-        return trimming.unaided(data.X, data.y, size, self.given, self.settings.generator())
+        return trimming.from_random_starts(
+            data.X, data.y, size, self.given, self.settings.generator()
+        )
 
     def length(self, fit: Fit) -> float:
         return float(np.linalg.norm(self.slope_change @ fit.model))
 
-    def is_quiet(self, fit: Fit) -> bool:
-        return self.given is None or fit.lenient <= self.given * self.slack(self.size)
+    def has_low_noise(self, fit: Fit) -> bool:
+        return self.given is None or fit.trimmed_noise <= self.given * self.slack(self.size)
 
-    def fits(self, fit: Fit) -> bool:
-        return self.is_quiet(fit) and self.length(fit) <= self.longest(self.given or fit.deviation)
+    def is_acceptable(self, fit: Fit) -> bool:
+        return self.has_low_noise(fit) and self.length(fit) <= self.max_norm(
+            self.given or fit.deviation
+        )
 
-    def explained(self, fits: list[Fit], failure: SolverError | None) -> SolverError:
+    def diagnosis(self, fits: list[Fit], failure: SolverError | None) -> SolverError:
+        """The error for a search that found no model, with its likely cause."""
         fits = sorted(fits + self.found, key=lambda fit: fit.noise)
-        quiet, best = list(filter(self.is_quiet, fits)), fits[0]
-        if any(map(self.fits, quiet)):
+        low_noise, best = list(filter(self.has_low_noise, fits)), fits[0]
+        if any(map(self.is_acceptable, low_noise)):
             cause = "A local search finds one that nearly does: lower beta, or raise sigma or rho"
-        elif quiet:
-            cause = f"rho is too small: a model of norm {min(map(self.length, quiet)):.3g} fits"
+        elif low_noise:
+            cause = f"rho is too small: a model of norm {min(map(self.length, low_noise)):.3g} fits"
         else:
-            fewer = (self.unaided(self.size // k) for k in (2, 4) if self.size > k * self.d)
+            fewer = (
+                self.from_random_starts(self.size // k) for k in (2, 4) if self.size > k * self.d
+            )
             models = np.array([fit.model for fit in chain(fits, *fewer)])
             most = (np.abs(self.data.y - models @ self.data.X.T) <= BAND * self.sigma).sum(1).max()
             cause = (

@@ -1,8 +1,7 @@
-"""From a pseudoexpectation to a short list.
+"""Rounds a pseudoexpectation to a short list, as in Raghavendra and Yau (arXiv:1905.04660).
 
-Each function takes a program, and any pseudoexpectation over its variables; with none, it solves
-the program. Where conditioning would need moments that are not held, it solves again with the
-sample fixed, which is a substitute that the paper's theorems do not cover.
+Where conditioning would need moments that are not held, the program is solved again with the
+sample fixed. The paper's theorems do not cover that substitute.
 """
 
 import logging
@@ -19,7 +18,8 @@ from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.conditioning import Node, Tree, described
 from sosproof.estimators.decoding.programs import DecodingSDP, RobustMeanSDP
 from sosproof.estimators.decoding.steps import Steps, configured
-from sosproof.estimators.decoding.trace import How, Round, Rounded, Trace
+from sosproof.estimators.decoding.trace import Round, Rounded, Source, Trace
+from sosproof.estimators.inputs import Seed
 from sosproof.moments.expectation import Pseudoexpectation
 
 log = logging.getLogger(__name__)
@@ -28,19 +28,38 @@ NOISE = 1e-6  # in Ẽ[w]
 
 
 def votes(program: DecodingSDP, pE: Pseudoexpectation | None = None) -> Rounded:
-    """Each sample's Ẽ[x | wᵢ = 1], weighted by Ẽ[wᵢ] / M. One never selected votes for Ẽ[x]."""
-    how = How.SOLVED if pE is None else How.GIVEN
+    """Each sample's Ẽ[x | wᵢ = 1], weighted by Ẽ[wᵢ] / M. One never selected votes for Ẽ[x].
+
+    Parameters
+    ----------
+    program : RobustRegressionSDP or RobustMeanSDP
+    pE : Pseudoexpectation, optional
+        By default the program is solved.
+
+    Returns
+    -------
+    Rounded
+        `candidates`, their `weights`, and the `trace`.
+    """
+    how = Source.SOLVED if pE is None else Source.GIVEN
     pE = program.solve() if pE is None else pE
     joint, p = pE(np.outer(program.w, program.x)), pE(program.w).clip(0)
-    cast = np.where(p[:, None] > NOISE, joint / np.maximum(p, NOISE)[:, None], pE(program.x))
-    return Rounded(cast, p / p.sum(), Trace([described(program, pE, how)]))
+    voted = np.where(p[:, None] > NOISE, joint / np.maximum(p, NOISE)[:, None], pE(program.x))
+    return Rounded(voted, p / p.sum(), Trace([described(program, pE, how)]))
 
 
 def extract_list(rounded: Rounded, radius: float, least: float) -> Rounded:
-    """ExtractList: the heaviest neighbourhoods, while they weigh at least `least`.
+    """ExtractList: repeatedly take the heaviest ball around a candidate, and list its mean.
 
-    Each is the ball of `radius` around one candidate. It is listed as its weighted mean, and
-    then removed.
+    Parameters
+    ----------
+    rounded : Rounded
+    radius, least : float
+        The radius of the balls, and the least weight of one that is listed.
+
+    Returns
+    -------
+    Rounded
     """
     points, left = rounded.candidates, rounded.weights.astype(float)
     tree = KDTree(points)
@@ -63,11 +82,25 @@ def round_by_conditioning(
     eta: float | None = None,
     runs: int | None = None,
     solve_again: bool = True,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Rounded:
-    """Algorithm 2, run 4/β times: condition on samples from S_v until the variance is ηρ².
+    """Algorithm 2: condition on samples drawn from S_v until the variance is at most ηρ².
 
-    By default η = β/8. Each run that meets no infeasible branch gives one candidate.
+    Parameters
+    ----------
+    program, pE
+        As for `votes`.
+    eta : float, optional
+        By default β/8.
+    runs : int, optional
+        By default 4/β. Each run that meets no infeasible branch gives one candidate.
+    solve_again : bool
+        Whether to solve again where conditioning would need moments that are not held.
+    random_state : int, Generator or None
+
+    Returns
+    -------
+    Rounded
     """
     tree, rng = _tree(program, pE, eta, solve_again), inputs.generator(random_state)
     runs = ceil(4 / program.beta if runs is None else inputs.positive("runs", runs))
@@ -87,12 +120,22 @@ def round_tree(
     *,
     eta: float | None = None,
     solve_again: bool = True,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Rounded:
-    """Follow both values of each sample, and weigh the leaves by their probability.
+    """Condition on both values of each chosen sample, and weigh the leaves by their probability.
 
-    By default this is Appendix A's deterministic tree. With a `random_state` it is RoundTree,
-    which draws from S_v. Branches less likely than β/16 are left out.
+    Branches less likely than β/16 are left out.
+
+    Parameters
+    ----------
+    program, pE, eta, solve_again
+        As for `round_by_conditioning`.
+    random_state : int or Generator, optional
+        With it this is RoundTree, which draws from S_v; without, Appendix A's deterministic tree.
+
+    Returns
+    -------
+    Rounded
     """
     tree = _tree(program, pE, eta, solve_again)
     rng = None if random_state is None else inputs.generator(random_state)
@@ -112,12 +155,33 @@ def round_tree(
 def list_decode_regression(
     program: DecodingSDP, pE: Pseudoexpectation | None = None, *, eta: float | None = None
 ) -> Rounded:
-    """Algorithm 3: round, halve ρ around each candidate, and repeat until ρ is about σ/β^1.5."""
+    """Algorithm 3: round, halve ρ around each candidate, and repeat until ρ is about σ/β^1.5.
+
+    Parameters
+    ----------
+    program, pE, eta
+        As for `round_by_conditioning`.
+
+    Returns
+    -------
+    Rounded
+    """
     return contract_regression(program, listed_leaves(program, pE, eta=eta), configured(), eta)
 
 
 def mean_preprocessing(program: RobustMeanSDP, pE: Pseudoexpectation | None = None) -> Rounded:
-    """The list of the votes, which lie about as near their mean as the samples do."""
+    """MeanPreprocessing: `extract_list` on the `votes`, with a radius of σ(√d + 1).
+
+    Parameters
+    ----------
+    program : RobustMeanSDP
+    pE : Pseudoexpectation, optional
+        By default the program is solved.
+
+    Returns
+    -------
+    Rounded
+    """
     if not isinstance(program, RobustMeanSDP):
         raise InputError("this rounding is for a RobustMeanSDP")
     radius = program.sigma * (len(program.x) ** 0.5 + 1)
@@ -125,9 +189,20 @@ def mean_preprocessing(program: RobustMeanSDP, pE: Pseudoexpectation | None = No
 
 
 def list_decode_mean(
-    program: RobustMeanSDP, pE: Pseudoexpectation | None = None, *, random_state: Any = 0
+    program: RobustMeanSDP, pE: Pseudoexpectation | None = None, *, random_state: Seed = 0
 ) -> Rounded:
-    """ListDecodeMean: preprocess, and then contract with RoundTree until ρ is about σ/√β."""
+    """ListDecodeMean: preprocess, and then contract with RoundTree until ρ is about σ/√β.
+
+    Parameters
+    ----------
+    program, pE
+        As for `mean_preprocessing`.
+    random_state : int, Generator or None
+
+    Returns
+    -------
+    Rounded
+    """
     rng, listed = inputs.generator(random_state), mean_preprocessing(program, pE)
     return contract_mean(program, listed, configured(), rng)
 
@@ -172,7 +247,7 @@ def _around(
         return listed_leaves(program.around(centre, rho), eta=eta, random_state=seed)
     except SolverError as error:
         kept = 0 if isinstance(error, Infeasible) else 1  # only an infeasible branch is pruned
-        failure = Round(How.FAILED if kept else How.INFEASIBLE, rho, mean=centre)
+        failure = Round(Source.FAILED if kept else Source.INFEASIBLE, rho, mean=centre)
         return Rounded(centre[None][:kept], np.ones(kept), Trace([failure]))
 
 

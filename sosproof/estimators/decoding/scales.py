@@ -23,7 +23,7 @@ BIMODAL = 0.76
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled:
+class ScaledCluster:
     """A cluster whose covariance is at most the identity, in these units for the columns."""
 
     centre: Floats
@@ -32,19 +32,19 @@ class Scaled:
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class ScaleLevel:
     """Samples that hold clusters of like units, each of at least `size` samples."""
 
     rows: Integers
     size: int
     centre: Floats
     units: Floats
-    clusters: tuple[Scaled, ...] = ()
+    clusters: tuple[ScaledCluster, ...] = ()
 
 
-def levels(X: Floats, size: int, rng: np.random.Generator) -> list[Level]:
+def levels(X: Floats, size: int, rng: np.random.Generator) -> list[ScaleLevel]:
     """A partition of the samples, the tightest level first."""
-    alike: list[list[Scaled]] = []
+    alike: list[list[ScaledCluster]] = []
     for cluster in _peeled(X, size, rng):
         for clusters in alike:
             ratios = np.abs(np.log(cluster.units / clusters[0].units))
@@ -56,12 +56,18 @@ def levels(X: Floats, size: int, rng: np.random.Generator) -> list[Level]:
     # A sample that is in no cluster goes with the likeliest.
     costs = np.array(
         [
-            np.min([np.where(c.members, -np.inf, surprise(X, c.centre, c.units)) for c in cs], 0)
+            np.min(
+                [
+                    np.where(c.members, -np.inf, negative_log_density(X, c.centre, c.units))
+                    for c in cs
+                ],
+                0,
+            )
             for cs in alike
         ]
     )
     return [
-        Level(
+        ScaleLevel(
             rows=np.flatnonzero(costs.argmin(axis=0) == k),
             size=min(size, *(int(c.members.sum()) for c in clusters)),
             centre=clusters[0].centre,
@@ -72,13 +78,13 @@ def levels(X: Floats, size: int, rng: np.random.Generator) -> list[Level]:
     ]
 
 
-def surprise(X: Floats, centre: Floats, units: Floats) -> Floats:
+def negative_log_density(X: Floats, centre: Floats, units: Floats) -> Floats:
     """Minus the log density of a Gaussian with these deviations, up to a constant."""
     offsets = np.minimum(np.abs(X - centre) / units, 1e100)
     return np.asarray((offsets**2).sum(axis=1) / 2 + np.log(units).sum())
 
 
-def halves(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
+def split_bimodal(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledCluster]:
     """The cluster, or its parts if a column or its principal component is bimodal.
 
     Close clusters may have been measured as one. The cut is that of Otsu's method.
@@ -91,7 +97,7 @@ def halves(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
     ordered = np.sort(lines - lines.mean(axis=0), axis=0)
     left = np.arange(least, len(rows) - least + 1)[:, None]
     between = np.cumsum(ordered, axis=0)[left[:, 0] - 1] ** 2 / (left * (len(rows) - left))
-    # A column of few values is left to `blocks`.
+    # A column of few values is left to `split_by_value`.
     noisy = 2 * (np.diff(ordered, axis=0) > 0).sum(axis=0) > min(len(rows) - 1, 40)
     shares = noisy * between / np.maximum(ordered.var(axis=0), 1e-6)
     cut, column = np.unravel_index(shares.argmax(), shares.shape)
@@ -99,7 +105,7 @@ def halves(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
     if not (clear or (noisy[column] and _has_valley(ordered[:, column], left[cut, 0]))):
         return [whole]
     parts = np.split(rows[np.argsort(lines[:, column])], left[cut])
-    return [c for part in parts for c in halves(X, _measured(X, part, whole.units), least)]
+    return [c for part in parts for c in split_bimodal(X, _measured(X, part, whole.units), least)]
 
 
 def _has_valley(ordered: Floats, cut: int) -> bool:
@@ -109,7 +115,7 @@ def _has_valley(ordered: Floats, cut: int) -> bool:
     return bool((low + high) / 2 - valley > 3 * (valley + (low + high) / 4) ** 0.5)
 
 
-def blocks(X: Floats, whole: Scaled, least: int) -> list[Scaled]:
+def split_by_value(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledCluster]:
     """The large parts of a cluster that have one value each in some column, if there are several.
 
     With no noise in that column, nothing tells whether its values are close or far apart.
@@ -137,13 +143,14 @@ def largest_deviation(X: Floats) -> float:
     return float(max(values[0] / noise_edge(*X.shape), np.sqrt((values**2).sum() / X.shape[1])))
 
 
-def _peeled(X: Floats, size: int, rng: np.random.Generator) -> list[Scaled]:
+def _peeled(X: Floats, size: int, rng: np.random.Generator) -> list[ScaledCluster]:
+    """Find the tightest cluster, remove it, and repeat."""
     found, rest, least = [], np.arange(len(X)), most_of(size)
     finest = np.full(X.shape[1], np.inf)
     while len(rest) >= least:
         some = X[rest]
         units = np.array([_column_unit(column, least / len(rest)) for column in some.T])
-        finest = np.minimum(finest, units)  # the last few strays say little of a column
+        finest = np.minimum(finest, units)  # the last few samples are mostly outliers
         # Units from single columns are rough when samples are few, so try the data's own too.
         seeds = [tightest((some - np.median(some, axis=0)) / u, least, rng) for u in (units, 1)]
         grown = [_measured(X, rest[_grown(some, seed, finest, least)], finest) for seed in seeds]
@@ -209,14 +216,15 @@ def _past_box(offsets: Floats) -> Floats:
     return np.asarray(offsets.max(axis=1, initial=0) - bound)
 
 
-def _measured(X: Floats, rows: Integers, units: Floats) -> Scaled:
+def _measured(X: Floats, rows: Integers, units: Floats) -> ScaledCluster:
+    """The cluster of these rows, with its mean and its units."""
     centre, own = X[rows].mean(axis=0), _deviations(X[rows], units)
     widest = max(1, largest_deviation((X[rows] - centre) / own))
-    return Scaled(centre, MARGIN * widest * own, np.isin(np.arange(len(X)), rows))
+    return ScaledCluster(centre, MARGIN * widest * own, np.isin(np.arange(len(X)), rows))
 
 
 def _deviations(X: Floats, units: Floats) -> Floats:
-    """Of each column, and well above its rounding errors.
+    """The deviation of each column, kept well above its rounding errors.
 
     A column that is mostly one value, such as an indicator, gets twice its `units`, or the
     cluster would shrink to that value. If all are so, the cluster is one repeated row.

@@ -1,6 +1,6 @@
-"""Where the steps of a search run.
+"""Runs the steps of a search in this process, or in workers.
 
-A search is a function that hands each slow step to a `Steps`. It does little else, since only a
+A search is a function that passes each slow step to a `Steps`. It does little else, since only a
 worker can be stopped when time runs out.
 """
 

@@ -11,7 +11,7 @@ from sosproof._repr import NotebookDisplay
 Path = tuple[tuple[int, int], ...]  # each sample that was conditioned on, and its value of w
 
 
-class How(StrEnum):
+class Source(StrEnum):
     GIVEN = "given"
     SOLVED = "solved"
     CONDITIONED = "conditioned"
@@ -22,9 +22,9 @@ class How(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Round(NotebookDisplay):
-    """One pseudoexpectation that a rounding met. What it did not hold is None."""
+    """One pseudoexpectation that a rounding visited. Moments that it does not hold are None."""
 
-    how: How
+    how: Source
     rho: float
     path: Path = ()
     probability: float = 1.0

@@ -1,4 +1,4 @@
-"""Polishing for regression: local search for a fit to M of the samples. No SDP is involved."""
+"""Polishing for regression: least trimmed squares on M of the samples. No SDP is involved."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ class Fit:
     model: Floats
     inliers: Mask
     noise: float  # the deviation of the M best residuals
-    lenient: float  # that of most of them
+    trimmed_noise: float  # that of the `most_of(M)` best
     deviation: float  # that of all its inliers
 
 
@@ -47,7 +47,7 @@ def polished(
     return sorted(fits, key=lambda fit: fit.noise)
 
 
-def unaided(
+def from_random_starts(
     X: Floats, y: Floats, size: int, sigma: float | None, rng: np.random.Generator
 ) -> list[Fit]:
     """What polishing finds from random starts, with no SDP."""
@@ -57,14 +57,14 @@ def unaided(
 def peeled(X: Floats, y: Floats, size: int, rng: np.random.Generator) -> list[Fit]:
     """Local optima at every noise level.
 
-    A tight model draws most starts to itself. So the samples of the tightest are set aside, and
-    the rest are searched again, until too few are left.
+    Most starts converge to the least noisy model. So its samples are set aside, and the rest are
+    searched again, until too few are left.
     """
     found: list[Fit] = []
     rest = search_rows(len(X), size, rng, X.shape[1])
     few = size = max(size * len(rest) // len(y), X.shape[1] + 1)
     while len(rest) >= max(size / 2, X.shape[1] + 1):
-        fits = unaided(X[rest], y[rest], min(few, len(rest)), None, rng)
+        fits = from_random_starts(X[rest], y[rest], min(few, len(rest)), None, rng)
         tight = [fit.inliers for fit in fits if fit.deviation <= 1.5 * fits[0].deviation]
         found, rest = found + fits, rest[~np.any(tight, axis=0)]
         few = max(most_of(size), X.shape[1] + 1)  # a model loses samples where it crosses another
@@ -92,9 +92,9 @@ def refit(X: Floats, y: Floats, model: Floats, size: int, sigma: float | None) -
         if (before == inliers).all():
             break
     ordered = np.sort(errors)
-    noise, lenient = (_deviation(ordered[:n]) for n in (size, most_of(size)))
+    noise, trimmed_noise = (_deviation(ordered[:n]) for n in (size, most_of(size)))
     deviation = _deviation(errors[inliers]) if sigma else own_deviation(errors, most_of(size))
-    return Fit(model, inliers, noise, lenient, max(deviation, tiny))
+    return Fit(model, inliers, noise, trimmed_noise, max(deviation, tiny))
 
 
 def least_squares(X: Floats, y: Floats) -> Floats:
@@ -108,13 +108,13 @@ def elemental_starts(X: Floats, y: Floats, count: int, rng: np.random.Generator)
 
 
 def _descend(X: Floats, y: Floats, models: Floats, few: int, size: int) -> tuple[Floats, Floats]:
-    """Reweighted least squares from all the starts at once.
+    """Iteratively reweighted least squares, from all the starts at once.
 
-    Gaussian weights, as wide as the M best residuals, pass over the local optima where plain
-    trimming stops. Trimming then finishes.
+    Gaussian weights, as wide as the M best residuals, avoid the local optima where plain
+    trimming stops. Concentration steps then finish.
     """
     d = X.shape[1]
-    # A sample far out would decide each fit that it is in.
+    # Limit the leverage of samples with long features.
     norms = np.linalg.norm(X, axis=1)
     damping = np.minimum(1, 3 * d**0.5 / np.maximum(norms, 1e-300)) ** 2
     squares = (X[:, :, None] * X[:, None]).reshape(len(X), -1)

@@ -41,7 +41,7 @@ class Whitened:
         root = unit[:, None] * vectors[keep].T * (len(X) ** 0.5 / values[keep])
         return Whitened(X @ root, y - origin[-1], change @ root, origin)
 
-    def outward(self, models: Floats) -> Floats:
+    def invert(self, models: Floats) -> Floats:
         return self.origin + models @ self.change.T
 
     @property

@@ -35,5 +35,5 @@ __getattr__, __dir__ = lazy_names(__name__, _MODULES)
 
 
 def fields(result: object) -> dict[str, Any]:
-    """An estimator's result by name. One that has only a location returns just the array."""
+    """The fields of an estimator's result. A bare array is its `location`."""
     return dict(vars(result)) if is_dataclass(result) else {"location": result}

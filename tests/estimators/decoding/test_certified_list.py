@@ -142,7 +142,7 @@ def test_from_the_estimator_with_an_intercept():
 
 def test_too_many_boxes_are_refused(monkeypatch):
     with pytest.raises(sos.TooLarge, match="nested"):
-        boxes.Splitter(X, y, 20, 0.08, 1e90, 0.15, MODELS).split()
+        boxes.BranchAndBound(X, y, 20, 0.08, 1e90, 0.15, MODELS).split()
     monkeypatch.setattr(boxes, "MAX_TERMS", 1000)
     with pytest.raises(sos.TooLarge, match="exponential"):
-        boxes.Splitter(X, y, 20, 0.08, 1, 0.15, MODELS).split()
+        boxes.BranchAndBound(X, y, 20, 0.08, 1, 0.15, MODELS).split()

@@ -124,7 +124,7 @@ def test_bounds_taken_from_the_data_are_caught():
 
 
 def test_a_nan_let_through_is_caught(monkeypatch):
-    monkeypatch.setattr(public.Ball, "inward", lambda ball, rows: rows)
+    monkeypatch.setattr(public.Ball, "standardise", lambda ball, rows: rows)
     assert a_missing_value() > 1
 
 

@@ -187,7 +187,7 @@ def test_scores_are_just_under_the_dense_program_and_ceilings_over_it(seed):
     for point, value in zip(points, true, strict=True):
         score, envelope = found.at(rationals(point, 3))
         assert -1 <= value - score <= XI + 1
-        assert (scores.ceilings(envelope, points, 3) >= true - 1).all()
+        assert (scores.upper_bounds(envelope, points, 3) >= true - 1).all()
 
 
 @settings(max_examples=40)

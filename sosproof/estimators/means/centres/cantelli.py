@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 
 from sosproof._arrays import Floats
-from sosproof.estimators.means.frames import squared_norms
+from sosproof.estimators.means.scaling import squared_norms
 
 FIRST_COLUMNS, MAX_RESTARTS = 16, 40
 SHRINKAGES = 1 - np.logspace(-12, -2, 11)
@@ -37,7 +37,7 @@ class Buckets:
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
-    """lower <= SDP-CC <= upper, in floating point, with what shows each.
+    """lower <= SDP-CC <= upper in floating point, with a primal and a dual point.
 
     The primal point is Ẽv = `mean`, and C = factor·factorᵀ plus the multiple of I that brings
     ‖mean‖² + tr C to 1. The dual point is a = `multipliers`, for tᵢ of length 1.
@@ -78,32 +78,37 @@ def improving(
     for restart in count():
         damping = max(1e-3 * 0.3**restart, 1e-7) / d
         W, a = _ascend(buckets, W, mean, a, damping, gap / k, 40 * (restart + 1))
-        upper, loose = _upper(buckets, a, mean)
+        upper, ascent_axes = _upper(buckets, a, mean)
         lower, y, factor = _lower(buckets, W, mean is not None)
         latest = Bounds(lower, upper, y, factor, a)
         best = _better(best or latest, latest)
         yield best
-        # A column that has shrunk to nothing cannot grow again, so add those that the dual wants.
+        # A column that has shrunk to nothing cannot grow again, so add the dual's top axes.
         size = math.sqrt(min(max(upper - lower, 0) / k, 1) / 100)
-        left, values, _ = np.linalg.svd(np.hstack([W[:, 1:], size * loose]), full_matrices=False)
+        left, values, _ = np.linalg.svd(
+            np.hstack([W[:, 1:], size * ascent_axes]), full_matrices=False
+        )
         columns = min(d, FIRST_COLUMNS + int((values > 4 * size).sum()))
         W = np.column_stack([W[:, 0], (left * values)[:, :columns]])
 
 
 def sphere_maximum(gram: Floats) -> tuple[float, float, Floats]:
-    """The least U with (1, v)ᵀG(1, v) <= U + ρ(‖v‖² − 1) for all v; that ρ; and G's axes in v."""
+    """The least U with (1, v)ᵀG(1, v) <= U + ρ(‖v‖² − 1) for all v; that ρ; and G's axes in v.
+
+    This is a trust-region subproblem, solved by its secular equation.
+    """
     values, axes = np.linalg.eigh(gram[1:, 1:])
-    pulls, depths = (gram[0, 1:] @ axes) ** 2, values[-1] - values
+    couplings, depths = (gram[0, 1:] @ axes) ** 2, values[-1] - values
     least = 1e-13 * (gram[0, 0] + values[-1]) + 1e-100
 
     def slope(log_excess: float) -> float:
-        return 1 - float((pulls / (depths + math.exp(log_excess)) ** 2).sum())
+        return 1 - float((couplings / (depths + math.exp(log_excess)) ** 2).sum())
 
     excess = least
     if slope(math.log(least)) < 0:
-        excess = math.exp(brentq(slope, math.log(least), math.log(2 * math.sqrt(pulls.sum()))))
+        excess = math.exp(brentq(slope, math.log(least), math.log(2 * math.sqrt(couplings.sum()))))
     rho = float(values[-1] + excess)
-    return float(gram[0, 0] + rho + (pulls / (depths + excess)).sum()), rho, axes
+    return float(gram[0, 0] + rho + (couplings / (depths + excess)).sum()), rho, axes
 
 
 def _ascend(
@@ -140,7 +145,7 @@ def _ascend(
 
 
 def _lower(buckets: Buckets, W: Floats, fixed: bool) -> tuple[float, Floats, Floats]:
-    """The value at W, and its y and L. A little of I is mixed in, to step off the kinks."""
+    """The value at W, and its y and L. A little of I is mixed in, to avoid the kinks."""
     P = buckets.normals @ W
     shrunk = SHRINKAGES[:, None]
     moved = np.ones_like(shrunk) if fixed else shrunk

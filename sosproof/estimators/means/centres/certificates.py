@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from flint import fmpq, fmpq_mat
+from numpy.typing import ArrayLike
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, rational
@@ -31,7 +32,7 @@ FACTOR_BITS = 52
 
 
 def certify_spectral(
-    X: object, location: Floats, weights: Floats, contamination: float, scale: float | None
+    X: ArrayLike, location: Floats, weights: Floats, contamination: float, scale: float | None
 ) -> Certificate:
     """Prove that the weighted second moment about `location` is at most λI, for a λ just enough.
 
@@ -60,7 +61,7 @@ def certify_spectral(
 
 
 def certify_combinatorial(
-    X: object, location: Floats, buckets: int, key: int, radius: float, assumed_radius: float
+    X: ArrayLike, location: Floats, buckets: int, key: int, radius: float, assumed_radius: float
 ) -> Certificate:
     """Prove a bound on how many bucket means lie `radius` beyond `location` in any direction."""
     rows, centre = statements.certifiable(X), exact_table("the centre", location)[:, 0]
@@ -82,7 +83,9 @@ def certify_combinatorial(
     return _checked(proof, subject)
 
 
-def certify_count(offsets: object, radius: float, multipliers: Floats) -> tuple[Certificate, fmpq]:
+def certify_count(
+    offsets: ArrayLike, radius: float, multipliers: Floats
+) -> tuple[Certificate, fmpq]:
     """Prove QP-CC <= U from a dual point of the reduced program, and return U too."""
     forms = statements.forms_of(statements.certifiable(offsets), rational(radius))
     proof, bound = _counting_proof(forms, *_unit_rows(forms), multipliers)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
 from sosproof import worker
@@ -21,7 +22,7 @@ from sosproof.errors import TooLarge
 from sosproof.estimators.inputs import positive, table
 from sosproof.estimators.means.centres import cantelli
 from sosproof.estimators.means.centres.certificates import certify_count
-from sosproof.estimators.means.frames import row_space
+from sosproof.estimators.means.scaling import row_space
 from sosproof.systems import System
 
 MAX_ENUMERATED = 24
@@ -29,7 +30,7 @@ TOUCHING = 1e-9  # a bucket this close to its bound counts as reaching it
 
 
 @dataclass(frozen=True, eq=False)
-class Relaxed(NotebookDisplay):
+class RelaxationResult(NotebookDisplay):
     """value <= SDP-CC <= upper in floating point, and QP-CC <= bound by the certificate."""
 
     value: float
@@ -38,15 +39,39 @@ class Relaxed(NotebookDisplay):
     certificate: Certificate | None
 
 
-def qp_cc_system(offsets: object, radius: float) -> System:
-    """The constraints of QP-CC in the variables b and v. Its objective is to maximise Σb."""
+def qp_cc_system(offsets: ArrayLike, radius: float) -> System:
+    """The constraints of QP-CC in the variables b and v. Its objective is to maximise Σb.
+
+    Parameters
+    ----------
+    offsets : array-like of shape (k, d)
+        The bucket means less the point.
+    radius : float
+
+    Returns
+    -------
+    System
+    """
     positive("radius", radius)
     counting = Counting.of(forms_of(certifiable(offsets), rational(radius)))
     return System(booleanity=counting.booleanity, sphere=counting.sphere, beyond=counting.beyond)
 
 
-def qp_cc(offsets: object, radius: float) -> int:
-    """Solve QP-CC: by two signs on a line, by arcs in the plane, and by enumeration above."""
+def qp_cc(offsets: ArrayLike, radius: float) -> int:
+    """The most buckets that lie `radius` out along one direction (Kamath, Definition 3.6).
+
+    It tries both signs on a line, sweeps arcs in the plane, and enumerates subsets above.
+
+    Parameters
+    ----------
+    offsets : array-like of shape (k, d)
+        The bucket means less the point.
+    radius : float
+
+    Returns
+    -------
+    int
+    """
     Z, r = table("offsets", offsets), positive("radius", radius)
     if Z.shape[1] == 1:
         return int(max((r <= Z).sum(), (r <= -Z).sum()))
@@ -66,24 +91,51 @@ def qp_cc(offsets: object, radius: float) -> int:
 
 
 def sdp_cc(
-    offsets: object, radius: float, *, gap: float | None = None, certify: bool = False
-) -> Relaxed:
-    """Solve SDP-CC in reduced form, until its bounds are within `gap`.
+    offsets: ArrayLike, radius: float, *, gap: float | None = None, certify: bool = False
+) -> RelaxationResult:
+    """Solve SDP-CC (Kamath, Definition 3.9), reduced to one block by Cantelli's inequality.
 
-    That is by default 1e-6 for a few dozen buckets, and grows with their square to 0.002 for 2,000.
+    Parameters
+    ----------
+    offsets : array-like of shape (k, d)
+        The bucket means less the point.
+    radius : float
+    gap : float, optional
+        The most by which the bounds may differ. The default is 1e-6 for a few dozen buckets, and
+        grows with their square to 0.002 for 2,000.
+    certify : bool
+        Also prove a `bound` on QP-CC.
+
+    Returns
+    -------
+    RelaxationResult
+        `value`, `upper`, `bound` and `certificate`.
     """
     Z, r = table("offsets", offsets), positive("radius", radius)
     gap = min(max(1e-6, 5e-10 * len(Z) ** 2), 0.01) if gap is None else positive("gap", gap)
     buckets = cantelli.Buckets.of(Z, r)
     solved = cantelli.solve(cantelli.Buckets(row_space(buckets.normals), buckets.radii), gap)
     if not certify:
-        return Relaxed(solved.lower, solved.upper, None, None)
+        return RelaxationResult(solved.lower, solved.upper, None, None)
     certificate, bound = certify_count(offsets, r, solved.multipliers)
-    return Relaxed(solved.lower, solved.upper, fraction(bound), certificate)
+    return RelaxationResult(solved.lower, solved.upper, fraction(bound), certificate)
 
 
-def sdp_cc_compiled(offsets: object, radius: float, *, time_limit: float | None = None) -> float:
-    """Solve SDP-CC as the degree-2 relaxation of `qp_cc_system`, with a block of side k + d + 1."""
+def sdp_cc_compiled(offsets: ArrayLike, radius: float, *, time_limit: float | None = None) -> float:
+    """Solve SDP-CC as the degree-2 relaxation of `qp_cc_system`, with a block of side k + d + 1.
+
+    Parameters
+    ----------
+    offsets : array-like of shape (k, d)
+        The bucket means less the point.
+    radius : float
+    time_limit : float, optional
+        In seconds.
+
+    Returns
+    -------
+    float
+    """
     deadline = worker.Deadline(time_limit)
     arguments = (table("offsets", offsets), positive("radius", radius))
     return worker.call(_compiled, arguments, deadline)
@@ -109,7 +161,7 @@ def _most_overlapping_arcs(units: Floats, cosines: Floats) -> int:
 
 
 def _most_overlapping_caps(units: Floats, cosines: Floats) -> int:
-    """Search the sets of buckets that one direction reaches. Their subsets are such sets too."""
+    """The largest set of buckets that one direction reaches, by branch and bound."""
     columns, target = np.vstack([units.T, cosines]), np.eye(units.shape[1] + 1)[-1]
 
     def reached(chosen: list[int]) -> bool:

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from sosproof._arrays import Floats, Mask
 from sosproof._repr import NotebookDisplay
 from sosproof.errors import InputError, TooLarge
-from sosproof.estimators.inputs import seed
-from sosproof.estimators.means.contamination.filters import NotConverged, Sample, filtered_mean
+from sosproof.estimators.inputs import Seed, seed
+from sosproof.estimators.means.contamination.filters import (
+    NotConverged,
+    WeightedRows,
+    filtered_mean,
+)
 from sosproof.estimators.means.contamination.pursuit import whitener
 from sosproof.estimators.means.contamination.tails import is_gaussian_cut
 
@@ -22,7 +27,7 @@ SIMULATED_WORK = 1e7  # of rows·columns², over all the trials for one threshol
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(NotebookDisplay):
+class CovarianceResult(NotebookDisplay):
     location: Floats
     covariance: Floats
     support: Mask
@@ -30,15 +35,29 @@ class Gaussian(NotebookDisplay):
 
 
 def robust_covariance(
-    X: object, *, contamination: float = 0.1, random_state: object = 0
-) -> Gaussian:
-    """The mean and the covariance of contaminated Gaussian rows. It needs n far above d².
+    X: ArrayLike, *, contamination: float = 0.1, random_state: Seed = 0
+) -> CovarianceResult:
+    """The mean and the covariance of contaminated Gaussian rows (Kamath, Theorem 2.8).
 
     Differences of random pairs have mean 0, and give a first covariance. That whitens the rows
     for the mean filter. The rows about their mean then give a covariance with half the variance.
     If the rows that are left are not Gaussian, only those that stand apart are removed.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        n should be far above d².
+    contamination : float
+        The largest fraction of bad rows.
+    random_state : int, Generator or None
+        Seeds the pairing.
+
+    Returns
+    -------
+    CovarianceResult
+        `location`, `covariance`, `support` and `converged`.
     """
-    sample = Sample(X, contamination, None)
+    sample = WeightedRows(X, contamination, None)
     n, d, Z = sample.n, sample.d, sample.standard
     if d > MAX_COLUMNS:
         raise TooLarge(f"the robust covariance has a limit of {MAX_COLUMNS} columns")
@@ -75,11 +94,11 @@ def robust_covariance(
         )
     mean = Z[support].mean(axis=0)
     with np.errstate(over="ignore", invalid="ignore"):
-        offsets = (Z[support] - mean) * (sample.frame.unit / math.sqrt(support.sum()))
+        offsets = (Z[support] - mean) * (sample.scaling.unit / math.sqrt(support.sum()))
         covariance = offsets.T @ offsets
     if not np.isfinite(covariance).all():
         raise InputError("the covariance is too large for floats; use larger units")
-    return Gaussian(sample.frame.outward(mean), covariance, support, converged)
+    return CovarianceResult(sample.scaling.invert(mean), covariance, support, converged)
 
 
 def _gaussian_rows(rows: Floats, contamination: float) -> tuple[Mask, bool]:
@@ -124,7 +143,10 @@ def _top_form(Y: Floats) -> tuple[float, Floats]:
 
 @lru_cache
 def _threshold(n: int, d: int) -> float:
-    """That variance's 99% quantile on clean rows. Once whitened, all Gaussians share it."""
+    """The 99% quantile of `_top_form`'s variance on Gaussian rows, by simulation.
+
+    Whitening makes it the same for every covariance.
+    """
     generator = np.random.default_rng(0)
     trials = int(np.clip(SIMULATED_WORK / (n * d * d), 12, 100))
     found = [_top_form(_whitened(generator.standard_normal((n, d))))[0] for _ in range(trials)]

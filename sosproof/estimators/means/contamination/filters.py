@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from sosproof._arrays import Floats, Integers, Mask
@@ -13,11 +14,11 @@ from sosproof.core.kernel import Certificate
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.inputs import bad_fraction, positive, table
 from sosproof.estimators.means.centres.certificates import certify_spectral
-from sosproof.estimators.means.contamination.pursuit import gaussian_reach, unstable_rows
+from sosproof.estimators.means.contamination.pursuit import gaussian_maximum, unstable_rows
 from sosproof.estimators.means.contamination.tails import far_rows, is_gaussian_cut
-from sosproof.estimators.means.frames import (
+from sosproof.estimators.means.scaling import (
     FAR,
-    Frame,
+    Scaling,
     largest_deviation,
     moments,
     row_space,
@@ -33,7 +34,7 @@ class NotConverged(UserWarning):
 
 
 @dataclass(frozen=True, eq=False)
-class Filtered(NotebookDisplay):
+class FilterResult(NotebookDisplay):
     """`weights` are in [0, 1], and `support` marks the rows that kept at least half of theirs.
 
     `model` names the test that the weights passed, or failed if the filter has not `converged`.
@@ -50,9 +51,9 @@ class Filtered(NotebookDisplay):
 
 
 def filtered_mean(
-    X: object, *, contamination: float = 0.1, sigma: float | None = None, certify: bool = False
-) -> Filtered:
-    """The Gaussian filter, for good rows with covariance at most sigma²·I.
+    X: ArrayLike, *, contamination: float = 0.1, sigma: float | None = None, certify: bool = False
+) -> FilterResult:
+    """The spectral filter for Gaussian good rows (Kamath, Theorem 2.4).
 
     Without `sigma` the covariance may be anything, and only tails that no Gaussian has are cut.
     If the rest is not Gaussian either, only the rows that stand apart from it are removed.
@@ -69,14 +70,15 @@ def filtered_mean(
 
     Returns
     -------
-    Filtered
+    FilterResult
+        `location`, `weights`, `support`, `converged`, `model`, `rounds` and `certificate`.
 
     Raises
     ------
     InputError
         If there is no `sigma`, and a column has far rows that may be either bad or its own.
     """
-    sample = Sample(X, contamination, sigma)
+    sample = WeightedRows(X, contamination, sigma)
     if sample.sigma is not None:
         return sample.result("gaussian", sample.filter_by_spectrum(), certify)
     if sample.filter_by_stability() and sample.is_gaussian():
@@ -85,52 +87,42 @@ def filtered_mean(
 
 
 def bounded_covariance_mean(
-    X: object, *, contamination: float = 0.1, sigma: float | None = None, certify: bool = False
-) -> Filtered:
-    """The filter for good rows of any law with covariance at most sigma²·I.
+    X: ArrayLike, *, contamination: float = 0.1, sigma: float | None = None, certify: bool = False
+) -> FilterResult:
+    """The filter for good rows of any law with covariance at most sigma²·I (Kamath, Theorem 2.9).
 
-    Without `sigma` any variance may be the law's own, so it removes rows that stand apart.
+    Without `sigma` a large variance proves nothing, so it removes only rows that stand apart.
 
     Parameters
     ----------
-    X : array-like of shape (n, d)
-    contamination : float
-        The largest fraction of bad rows.
-    sigma : float, optional
-        A bound on the good rows' standard deviation in every direction.
-    certify : bool
-        Also prove that the location is a spectral centre.
+    X, contamination, sigma, certify
+        As for `filtered_mean`, which also raises the same errors.
 
     Returns
     -------
-    Filtered
-
-    Raises
-    ------
-    InputError
-        If there is no `sigma`, and a column has far rows that may be either bad or its own.
+    FilterResult
     """
-    sample = Sample(X, contamination, sigma)
+    sample = WeightedRows(X, contamination, sigma)
     converged = sample.filter_by_shape() if sample.sigma is None else sample.filter_softly()
     return sample.result("bounded covariance", converged, certify)
 
 
-class Sample:
+class WeightedRows:
     """Standardised rows and their weights. Each filter returns whether it converged."""
 
-    def __init__(self, X: object, contamination: object, sigma: object) -> None:
+    def __init__(self, X: ArrayLike, contamination: float, sigma: float | None) -> None:
         self.given = X  # a certificate is about the cells as given, and not their floats
         self.X, self.eta = table("X", X), bad_fraction(contamination)
         self.sigma = None if sigma is None else positive("sigma", sigma)
         self.n, self.d = map(int, self.X.shape)
         if min(self.n, self.d) > MAX_RANK:
             raise TooLarge(f"both the rows and the columns are past the limit of {MAX_RANK:,}")
-        self.frame = (
-            Frame.columnwise(self.X, self.eta)
+        self.scaling = (
+            Scaling.columnwise(self.X, self.eta)
             if self.sigma is None
-            else Frame.isotropic(self.X, self.sigma)
+            else Scaling.isotropic(self.X, self.sigma)
         )
-        self.standard = self.frame.inward(self.X)
+        self.standard = self.scaling.apply(self.X)
         self.Z = row_space(self.standard)
         self.weights = np.ones(self.n)
         self.rounds: list[tuple[float, float]] = []
@@ -140,10 +132,10 @@ class Sample:
         allowance, batch = self.allowance(3), math.ceil(self.eta * self.n / 4)
         variance, direction = self.top()
         if variance > spectral_edge(self.n, self.d):
-            # Rows that scatter in all directions would each cost a batch of good ones. A good
-            # row's distance from any point varies no more than one Gaussian coordinate does.
+            # Remove far rows by norm first, or each direction would cost a batch of good rows.
+            # A good row's norm varies no more than one Gaussian coordinate does.
             typical = math.sqrt(np.median(squared_norms(self.Z)))
-            remote = self.beyond(typical + gaussian_reach(self.n))[:allowance]
+            remote = self.beyond(typical + gaussian_maximum(self.n))[:allowance]
             if self.drop(remote):
                 variance, direction = self.top()
         while variance > spectral_edge(self.n - self.removed, self.d):
@@ -156,6 +148,7 @@ class Sample:
         return True
 
     def filter_by_stability(self) -> bool:
+        """Remove tails that no Gaussian has, whatever its covariance."""
         allowance = self.allowance(1.5)
         found = self.remote()
         for _ in range(MAX_ROUNDS):
@@ -187,7 +180,7 @@ class Sample:
         weights = self.weights = np.ones(self.n)
         slack = 2 * (1 - self.eta) / (1 - 2 * self.eta) ** 2 * (1 + math.sqrt(self.d / self.n)) ** 2
         allowed = max(2 * self.eta * self.n, self.allowance(3))
-        # A little past what is allowed, a result with a warning still beats the plain mean.
+        # Go a little past the allowance: a result with a warning is better than the plain mean.
         least = self.n - max(allowed, self.allowance(5))
         while True:
             p = self.Z @ self.top()[1]
@@ -220,20 +213,23 @@ class Sample:
 
     def remote(self) -> Integers:
         """The rows too far out for a Gaussian with these columns' spreads, however correlated."""
-        return self.beyond(2 * math.sqrt(self.d) * gaussian_reach(self.n))
+        return self.beyond(2 * math.sqrt(self.d) * gaussian_maximum(self.n))
 
     def drop(self, rows: Integers) -> int:
         self.weights[rows] = 0
         return len(rows)
 
     def top(self) -> tuple[float, Floats]:
+        """The top eigenpair of the weighted covariance. It also records a round."""
         last = self.Z.shape[1] - 1
         values, vectors = eigh(moments(self.Z, self.weights)[1], subset_by_index=(last, last))
         self.rounds.append((self.weights.sum(), values[0]))
         return float(values[0]), vectors[:, 0]
 
-    def result(self, model: str, converged: bool, certify: bool) -> Filtered:
-        is_clipped = self.weights[self.beyond(FAR / 2)].any()  # the frame moved rows that are kept
+    def result(self, model: str, converged: bool, certify: bool) -> FilterResult:
+        is_clipped = self.weights[
+            self.beyond(FAR / 2)
+        ].any()  # the scaling moved rows that are kept
         if not converged:
             advice = "a larger contamination"
             if self.sigma:
@@ -245,7 +241,7 @@ class Sample:
             if is_clipped:
                 raise InputError(problem)
             warnings.warn(problem, NotConverged, stacklevel=3)
-        location = self.frame.outward(self.weights @ self.standard / self.weights.sum())
+        location = self.scaling.invert(self.weights @ self.standard / self.weights.sum())
         if is_clipped:
             location = self.weights / self.weights.sum() @ self.X
         certificate = None
@@ -258,7 +254,7 @@ class Sample:
                 sigma = 1.001 * largest_deviation(rows)
             certificate = certify_spectral(self.given, location, self.weights, self.eta, sigma)
         support, rounds = self.weights >= 0.5, np.reshape(self.rounds, (-1, 2))
-        return Filtered(location, self.weights, support, converged, model, certificate, rounds)
+        return FilterResult(location, self.weights, support, converged, model, certificate, rounds)
 
 
 def spectral_edge(m: int, d: int) -> float:
@@ -287,6 +283,6 @@ def _extremes(p: Floats, variance: float) -> tuple[Integers, int]:
 
     if 2 * (count := needed(both, variance)) < needed(heavier, variance):
         return both[::-1], count
-    # What bad rows add to the lighter side is no reason to cut deeper into the heavier one.
+    # Cutting the heavier side cannot remove the variance of the lighter side.
     lighter = 2 * np.mean(p.clip(max=0) ** 2)
     return heavier[::-1], needed(heavier, max(variance, 0.9 * lighter))

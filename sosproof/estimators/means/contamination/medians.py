@@ -1,73 +1,98 @@
 """The coordinate-wise and the geometric median."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from sosproof._arrays import Floats
 from sosproof.estimators.inputs import table
-from sosproof.estimators.means.frames import Frame, medians, squared_norms
+from sosproof.estimators.means.scaling import Scaling, medians, squared_norms
 
 STEPS, PLAIN_STEPS = 200, 20
-COINCIDENT = 1e-14  # in units of the frame
+COINCIDENT = 1e-14  # in scaled units
 
 
-def median(X: object) -> Floats:
-    """The median of each column. For an even count it is midway between the middle two."""
+def median(X: ArrayLike) -> Floats:
+    """The median of each column (Kamath, Proposition 2.1).
+
+    For an even count it is midway between the middle two.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+
+    Returns
+    -------
+    ndarray of shape (d,)
+    """
     return medians(table("X", X))
 
 
-def geometric_median(X: object) -> Floats:
-    """The point with the least sum of distances to the rows."""
+def geometric_median(X: ArrayLike) -> Floats:
+    """The point with the least sum of distances to the rows (Kamath, Proposition 2.3).
+
+    It takes Weiszfeld's steps, and Newton's if those converge slowly.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+
+    Returns
+    -------
+    ndarray of shape (d,)
+    """
     rows = table("X", X)
     if rows.shape[1] == 1:
         return medians(rows)
-    frame = Frame.isotropic(rows)
-    Z = frame.inward(rows)
+    scaling = Scaling.isotropic(rows)
+    Z = scaling.apply(rows)
     x = np.zeros(Z.shape[1])
     for count in range(STEPS):
-        pull, inverse = _pull(Z, x)
-        if np.linalg.norm(pull) <= 1e-12 * len(Z):
+        descent, inverse = _steepest_descent(Z, x)
+        if np.linalg.norm(descent) <= 1e-12 * len(Z):
             break
-        step = pull / inverse.sum()
+        step = descent / inverse.sum()
         if count >= PLAIN_STEPS:
-            # Weiszfeld's steps crawl beside a row, and where the rows are nearly on a line.
+            # Weiszfeld's steps are slow near a row, and where the rows are nearly on a line.
             nearest = int(inverse.argmax())
-            if not _pull(Z, Z[nearest])[0].any():
+            if not _steepest_descent(Z, Z[nearest])[0].any():
                 return np.array(rows[nearest])
             if inverse.all():
-                step = _newton_step(Z, x, pull, inverse)
+                step = _newton_step(Z, x, descent, inverse)
         x = x + step
         if np.linalg.norm(step) <= COINCIDENT:
             break
-    return frame.outward(x)
+    return scaling.invert(x)
 
 
-def _pull(Z: Floats, x: Floats) -> tuple[Floats, Floats]:
+def _steepest_descent(Z: Floats, x: Floats) -> tuple[Floats, Floats]:
     """The steepest descent at x, and 1/distance for each row, which is 0 for the rows at x.
 
-    Each row at x cancels one unit of the others' pull (Vardi and Zhang).
+    Each row at x shortens the descent by 1 (Vardi and Zhang).
     """
     offsets = Z - x
     distances = np.sqrt(squared_norms(offsets))
     inverse = np.divide(1, distances, out=np.zeros(len(Z)), where=distances > COINCIDENT)
-    pull = inverse @ offsets
-    force, held = np.linalg.norm(pull), len(Z) - np.count_nonzero(inverse)
-    return pull * (1 - held / force if force > held else 0), inverse
+    descent = inverse @ offsets
+    force, held = np.linalg.norm(descent), len(Z) - np.count_nonzero(inverse)
+    return descent * (1 - held / force if force > held else 0), inverse
 
 
-def _newton_step(Z: Floats, x: Floats, pull: Floats, inverse: Floats) -> Floats:
+def _newton_step(Z: Floats, x: Floats, descent: Floats, inverse: Floats) -> Floats:
     """Newton's direction, followed to the least sum of distances on it."""
     A = (Z - x) * inverse[:, None] ** 1.5
     total = inverse.sum() * (1 + 1e-13)  # the Hessian is total·I − AᵀA
     if len(A) < A.shape[1]:
-        step = (pull + A.T @ np.linalg.solve(total * np.eye(len(A)) - A @ A.T, A @ pull)) / total
+        step = (
+            descent + A.T @ np.linalg.solve(total * np.eye(len(A)) - A @ A.T, A @ descent)
+        ) / total
     else:
-        step = np.linalg.solve(total * np.eye(A.shape[1]) - A.T @ A, pull)
+        step = np.linalg.solve(total * np.eye(A.shape[1]) - A.T @ A, descent)
 
     def slope(length: float) -> float:
-        return float(_pull(Z, x + length * step)[0] @ step)
+        return float(_steepest_descent(Z, x + length * step)[0] @ step)
 
-    # The sum of distances itself is useless here: one far row swamps it.
+    # Search on the slope, since one far row would hide any change in the sum of distances.
     if slope(1) < 0 < slope(0):
         step *= brentq(slope, 0, 1, xtol=1e-18, rtol=1e-4, disp=False)
     return np.asarray(step)

@@ -13,7 +13,7 @@ Normal = tuple[int, int]
 Polygon = list[Point]
 
 
-class Cloud:
+class PlanarPoints:
     """Rational points, held as whole multiples of 1/scale."""
 
     def __init__(self, points: NDArray[Any]) -> None:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from sosproof._arrays import Floats, Integers
-from sosproof.estimators.means.frames import blocks, moments, squared_norms
+from sosproof.estimators.means.scaling import blocks, moments, squared_norms
 
-SURPRISE = 3.0  # standard errors by which a tail must pass its bound
+SIGNIFICANCE = 3.0  # standard errors by which a tail must pass its bound
 LEADING_AXES, POWER_STEPS, REFINEMENTS = 3, 6, 2
 ROWS_PER_DIMENSION = 4  # with fewer, whitening hides the outliers and invents others
 RANK_TOLERANCE = 1e-13
@@ -33,7 +33,7 @@ def unstable_rows(Z: Floats, weights: Floats, contamination: float) -> Integers:
     def tail(directions: Floats, freedom: int) -> Integers:
         return kept[_worst_tail((Z @ directions)[kept], freedom, contamination)]
 
-    # Along a principal axis a Gaussian sample is as Gaussian as along a fixed direction.
+    # A principal axis is not chosen for its tail, so it needs no allowance for that choice.
     found = tail(whitening[:, -LEADING_AXES:], 0)
     if len(kept) < ROWS_PER_DIMENSION * rank:
         return found
@@ -43,7 +43,7 @@ def unstable_rows(Z: Floats, weights: Floats, contamination: float) -> Integers:
         for rows in blocks(Z):
             Y[rows] = (Z[rows] - mean) * weights[rows, None] @ whitening
         distances = np.sqrt(squared_norms(Y))
-        remote = np.flatnonzero(distances > math.sqrt(rank) + gaussian_reach(len(kept)))
+        remote = np.flatnonzero(distances > math.sqrt(rank) + gaussian_maximum(len(kept)))
         if len(remote):
             return remote[np.argsort(-distances[remote])]
         found = tail(whitening @ _least_gaussian(Y, len(kept)), rank)
@@ -63,8 +63,8 @@ def whitener(covariance: Floats) -> Floats:
     return np.asarray(axes[:, real] / np.sqrt(variances[real]))
 
 
-def gaussian_reach(count: int) -> float:
-    """A deviation that none of `count` Gaussian samples passes, 99 times in 100."""
+def gaussian_maximum(count: int) -> float:
+    """A bound on the largest of `count` standard Gaussians, which holds 99 times in 100."""
     return math.sqrt(2 * math.log(100 * count))
 
 
@@ -103,20 +103,20 @@ def _worst_tail(projections: Floats, freedom: int, contamination: float) -> Inte
         return counts
     ordered = np.sort(projections.T)
     ordered -= ordered[:, [(m - 1) // 2, m // 2]].mean(axis=1, keepdims=True)
-    # The spread is itself a sample's, taken along a direction that was chosen from the sample.
+    # Allow for the sampling error of the spread, and for the choice of the direction.
     ordered /= _spread_at_most(ordered, contamination) * (1 + (8 + freedom) / m)
     tails = np.vstack([ordered[:, ::-1][:, : len(counts)], -ordered[:, : len(counts)]])
     gaussian = m * np.exp(-(ndtri(counts / m) ** 2) / 2) / math.sqrt(2 * math.pi)
     excess = (tails.cumsum(axis=1) - gaussian) / np.sqrt(counts)
     tail, last = np.unravel_index(excess.argmax(), excess.shape)
-    if excess[tail, last] <= math.sqrt(freedom) + SURPRISE:
+    if excess[tail, last] <= math.sqrt(freedom) + SIGNIFICANCE:
         return counts[:0]
     side, column = divmod(int(tail), len(ordered))
     return np.argsort(projections[:, column] * (1 if side else -1))[: last + 1]
 
 
 def _spread_at_most(offsets: Floats, contamination: float) -> Floats:
-    """For each row, a bound on the good values' deviation, even if the bad crowd the middle."""
+    """For each row, a bound on the good values' deviation that holds wherever the bad ones lie."""
     levels = np.array([0.5, 0.6, 0.7, 0.8, 0.9])
     good_levels = (levels - contamination) / (1 - contamination)
     sizes = np.sort(abs(offsets))

@@ -1,7 +1,7 @@
-"""Tells bad rows from a law's own tail, when no scale is given.
+"""Separates bad rows from a law's own tail, when no scale is given.
 
-A large variance is then no evidence, since rare ones and long tails have it too. What remains is
-shape. A tail thins out steadily, so rows beyond a gap or a valley are no part of it. The tests
+A large variance is then no evidence, since rare values and long tails cause one too. But a tail
+thins out steadily, so rows beyond a gap or a valley in the distances are no part of it. The tests
 compare counts on a logarithmic scale, and their thresholds are empirical.
 """
 
@@ -14,10 +14,10 @@ from scipy.linalg import eigh
 
 from sosproof._arrays import Floats, Mask
 from sosproof.errors import InputError
-from sosproof.estimators.means.frames import FAR, TINY, blocks, medians, squared_norms
+from sosproof.estimators.means.scaling import FAR, TINY, blocks, medians, squared_norms
 
-LEAST_ZEROS = 5  # fewer may be slips, and more are a part of the column's law
-HARMLESS = 2.0  # standard errors by which a cut may move a mean without good evidence
+LEAST_ZEROS = 5  # fewer may be errors; more are a part of the column's law
+MAX_SHIFT = 2.0  # standard errors by which a cut may move a mean without good evidence
 MAX_SKEW = 4.0  # standard errors of the skewness
 TAIL_VARIATION = 0.75  # of the excess: 1 in an exponential tail, and about 0.5 in a cluster
 RISE, FALL = 3.5, 2.5  # standard errors by which a valley is lower than its far and near sides
@@ -39,8 +39,7 @@ class Tail:
 def is_gaussian_cut(X: Floats, Z: Floats, weights: Floats) -> bool:
     """Whether the columns whose means the weights move look Gaussian in the rows that are left.
 
-    Z is X standardised. A tail that was trimmed still leans its way, while a cluster that was
-    removed leaves no skew behind.
+    Z is X standardised. Trimming a tail leaves a skew towards it; removing a cluster leaves none.
     """
     if weights.min() == 1:
         return True
@@ -52,8 +51,8 @@ def is_gaussian_cut(X: Floats, Z: Floats, weights: Floats) -> bool:
         second += shares[rows] @ squares
         third += shares[rows] @ (squares * offsets)
     shift = Z.mean(axis=0) - mean
-    moved = abs(shift) > HARMLESS * np.sqrt(second / len(Z)) + 1e-12
-    # Frequent zeros are a column's own, but a row of nothing else is a blank record.
+    moved = abs(shift) > MAX_SHIFT * np.sqrt(second / len(Z)) + 1e-12
+    # Frequent zeros belong to a column's law, unless the whole row is zero: a blank record.
     removed = X[lost]
     zeros = (removed == 0)[removed.any(axis=1) | (X.shape[1] == 1)].sum(axis=0)[moved]
     if (second[moved] < 1e-20).any() or (zeros >= max(LEAST_ZEROS, lost.sum() / 10)).any():
@@ -61,7 +60,7 @@ def is_gaussian_cut(X: Floats, Z: Floats, weights: Floats) -> bool:
     if any(map(_is_trimmed, (abs(Z[lost][:, moved] - mean[moved]) / np.sqrt(second[moved])).T)):
         return False
     skews = (np.sign(shift) * third)[moved] / second[moved] ** 1.5 * math.sqrt(len(Z) / 6)
-    # Few rows cannot show that they are a trimmed tail, so the rest must show less skew.
+    # `_is_trimmed` is weak when few rows were removed, so the limit is then stricter.
     limit = 2 if lost.sum() < 20 else 3
     return bool(skews.max(initial=0) <= MAX_SKEW and skews.sum() <= limit * math.sqrt(len(skews)))
 
@@ -69,7 +68,7 @@ def is_gaussian_cut(X: Floats, Z: Floats, weights: Floats) -> bool:
 def _is_trimmed(removed: Floats) -> bool:
     """Whether the removed distances, in deviations, are a tail that thins out from its start."""
     tail = removed[removed > 2]
-    # Rows that were removed for another column's sake spread here as a Gaussian does.
+    # Rows that were removed because of another column look Gaussian in this one.
     if len(tail) < 6 or (len(tail) < 0.7 * len(removed) and removed.std() < 1.5):
         return False
     excess = tail - tail.min()
@@ -77,9 +76,9 @@ def _is_trimmed(removed: Floats) -> bool:
 
 
 def far_rows(X: Floats, allowance: int, names: Sequence[str]) -> Mask:
-    """The rows that stand apart from the rest. They pass the allowance only across a wide gap.
+    """The rows that stand apart from the rest. Only a wide gap lets them exceed the allowance.
 
-    Raises `InputError` if some rows may as well be a column's own as bad.
+    Raises `InputError` if the data cannot tell whether some far rows are bad.
     """
     far = np.zeros(len(X), bool)
     while allowance:
@@ -106,7 +105,10 @@ def far_rows(X: Floats, allowance: int, names: Sequence[str]) -> Mask:
 
 
 def _tails(X: Floats, *limits: int) -> Iterator[tuple[int, Tail]]:
-    """Along each column and leading axis, and in norm; each with the column most at fault."""
+    """The tails along each column, in norm and along the leading axes.
+
+    Each comes with the column that adds the most to it.
+    """
     Z = np.empty(X.shape, order="F")
     for j, column in enumerate(X.T):
         centre, offsets = _offsets(column)
@@ -144,9 +146,9 @@ def _leading_projections(Z: Floats) -> Floats:
 
 
 def _odd_values(centre: float, offsets: Floats) -> Tail | None:
-    """A column that is constant but for some large values, and so has no scale to judge them by.
+    """The large values of a column that is otherwise constant, and so has no scale.
 
-    Values that vary among themselves, in a column of zeros, are its own.
+    In a column of zeros, values that differ from each other are taken to be good.
     """
     rows = offsets != 0
     sizes = abs(offsets[rows])
@@ -160,13 +162,13 @@ def _tail(distances: Floats, limits: Sequence[int]) -> Tail | None:
     """Rows beyond a gap or a valley, or a tail with no mean. The limits are tried in turn."""
     logs = np.log2(np.sort(distances[distances > 0])[::-1])
     counts = [min(limit, len(logs) - 1) for limit in limits]
-    tests = (_beyond_gap, _beyond_valley, _without_mean)
+    tests = (_beyond_gap, _beyond_valley, _infinite_mean)
     results = (test(logs, most) for test in tests for most in counts if most > 0)
     if not (found := next(filter(None, results), None)):
         return None
     count, is_clear = found
     gap = 2 ** min(float(logs[count - 1] - logs[count]), 100)
-    # Among a few levels, such as prices, a narrow gap is no surprise.
+    # A column with few distinct values, such as prices, has narrow gaps of its own.
     is_discrete = 2 * len(logs) < len(distances) and len(np.unique(logs)) < count / 2
     rows = distances >= np.partition(distances, -count)[-count]
     return Tail(rows, gap, is_clear and (gap >= WIDE or not is_discrete))
@@ -209,11 +211,11 @@ def _beyond_valley(logs: Floats, most: int) -> tuple[int, bool] | None:
             # The good rows that the cut takes too, if the tail goes on thinning as it did.
             lost = inner[k] ** 2 / max(before[k], inner[k], 1)
             spread = np.linalg.norm(np.exp2(logs[sizes[k] :] - cuts[k]))
-            return int(sizes[k]), bool(lost <= HARMLESS * spread)
+            return int(sizes[k]), bool(lost <= MAX_SHIFT * spread)
     return None
 
 
-def _without_mean(logs: Floats, most: int) -> tuple[int, bool] | None:
+def _infinite_mean(logs: Floats, most: int) -> tuple[int, bool] | None:
     """Hill's estimate of 1/α is well above 1, or above 1 and well above that of the next rows."""
     counts = np.arange(10, min(most, len(logs) // 10) + 1)
     sums = np.cumsum(-np.diff(logs) * np.arange(1, len(logs))) * math.log(2)

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from sosproof import constraints, worker
@@ -16,8 +17,12 @@ from sosproof.core.algebra.data import exact_table
 from sosproof.errors import Infeasible, InputError, TooLarge
 from sosproof.estimators.inputs import bad_fraction, positive, table, whole
 from sosproof.estimators.means.centres.spectral import spectral_radius
-from sosproof.estimators.means.contamination.filters import Filtered, NotConverged, filtered_mean
-from sosproof.estimators.means.frames import HUGE, Frame, largest_deviation, row_space
+from sosproof.estimators.means.contamination.filters import (
+    FilterResult,
+    NotConverged,
+    filtered_mean,
+)
+from sosproof.estimators.means.scaling import HUGE, Scaling, largest_deviation, row_space
 from sosproof.systems import System
 
 MAX_ROWS = 100
@@ -25,17 +30,27 @@ GRID = 2**20  # standardised rows are rounded to this many parts of sigma, for s
 
 
 @dataclass(frozen=True, eq=False)
-class Selected(NotebookDisplay):
+class SelectionResult(NotebookDisplay):
     """`location` is Ẽ[μ], and `weights` is Ẽ[w]."""
 
     location: Floats
     weights: Floats
 
 
-def mean_system(X: object, size: int, sigma: object) -> System:
+def mean_system(X: ArrayLike, size: int, sigma: float) -> System:
     """w selects `size` rows, whose mean is mu and whose covariance is at most sigma²·I.
 
     The covariance is written as the second moment less mu·muᵀ, which has degree 2.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    size : int
+    sigma : float
+
+    Returns
+    -------
+    System
     """
     rows, size = exact_table("X", X), whole("size", size)
     w, mu = vector("w", len(rows)), vector("mu", rows.shape[1])
@@ -49,14 +64,14 @@ def mean_system(X: object, size: int, sigma: object) -> System:
 
 
 def sos_mean(
-    X: object,
+    X: ArrayLike,
     *,
     contamination: float = 0.1,
     sigma: float | None = None,
     degree: int = 2,
     time_limit: float | None = None,
-) -> Selected:
-    """Solve the relaxation of `mean_system`, for a few dozen rows.
+) -> SelectionResult:
+    """Ẽ[μ] over the relaxation of `mean_system`, for a few dozen rows (Kamath, Theorem 2.9).
 
     Parameters
     ----------
@@ -67,13 +82,14 @@ def sos_mean(
         A sample's covariance exceeds its law's, so the system's bound is sigma·(1 + √(d/n)). By
         default it is just above that of the rows that the filter keeps.
     degree : int
-        Of the relaxation.
+        The degree of the relaxation.
     time_limit : float, optional
         In seconds, for building the relaxation and solving it.
 
     Returns
     -------
-    Selected
+    SelectionResult
+        `location` is Ẽ[μ], and `weights` is Ẽ[w].
     """
     deadline, eta = worker.Deadline(time_limit), bad_fraction(contamination)
     rows, degree = table("X", X), whole("degree", degree, least=2)
@@ -81,10 +97,10 @@ def sos_mean(
     size = n - math.floor(eta * n + 1e-9)
     if sigma is None:
         with warnings.catch_warnings(action="ignore", category=NotConverged):
-            frame = _fitted_frame(rows, filtered_mean(X, contamination=eta), size)
+            scaling = _fitted_scaling(rows, filtered_mean(X, contamination=eta), size)
     else:
-        frame = Frame.isotropic(rows, positive("sigma", sigma) * (1 + math.sqrt(d / n)))
-    standard, weights = frame.inward(rows), np.full(n, size / n)
+        scaling = Scaling.isotropic(rows, positive("sigma", sigma) * (1 + math.sqrt(d / n)))
+    standard, weights = scaling.apply(rows), np.full(n, size / n)
     # If all rows fit together, a uniformly random subset of them solves the system at degree 2.
     if degree > 2 or largest_deviation(standard) > 1:
         if n > MAX_ROWS:
@@ -99,7 +115,7 @@ def sos_mean(
                 "Try a larger contamination or sigma, or no sigma"
             ) from None
     # The system says that Ẽ[μ] is this mean. Taken from the rows, it is free of their rounding.
-    return Selected(frame.outward(weights @ standard / weights.sum()), weights)
+    return SelectionResult(scaling.invert(weights @ standard / weights.sum()), weights)
 
 
 def _selection(standard: Floats, size: int, degree: int) -> Floats:
@@ -115,12 +131,12 @@ def _selection(standard: Floats, size: int, degree: int) -> Floats:
     return weights
 
 
-def _fitted_frame(rows: Floats, filtered: Filtered, size: int) -> Frame:
+def _fitted_scaling(rows: Floats, filtered: FilterResult, size: int) -> Scaling:
     """A unit in which the filter's rows, or else some `size` rows, fit with a little room."""
-    frame, chosen = Frame.isotropic(rows), np.flatnonzero(filtered.support)
-    Z = frame.inward(rows)
+    scaling, chosen = Scaling.isotropic(rows), np.flatnonzero(filtered.support)
+    Z = scaling.apply(rows)
     if len(chosen) < size:
         tight = spectral_radius(Z, Z[chosen].mean(axis=0), 1 - size / len(rows), tolerance=0.01)
         chosen = np.argsort(tight.weights)[-size:]
-    unit = float(frame.unit[0]) * 1.05 * max(largest_deviation(Z[chosen]), 1e-10)
-    return Frame.isotropic(rows, min(unit, HUGE), frame.origin)
+    unit = float(scaling.unit[0]) * 1.05 * max(largest_deviation(Z[chosen]), 1e-10)
+    return Scaling.isotropic(rows, min(unit, HUGE), scaling.origin)

@@ -4,22 +4,23 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
 from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra.data import exact_table
 from sosproof.errors import InputError, TooLarge
-from sosproof.estimators.inputs import seed, table
-from sosproof.estimators.means.contamination.plane import Cloud
-from sosproof.estimators.means.frames import Frame, medians, squared_norms
+from sosproof.estimators.inputs import Seed, seed, table
+from sosproof.estimators.means.contamination.plane import PlanarPoints
+from sosproof.estimators.means.scaling import Scaling, medians, squared_norms
 
 MAX_ROWS, MAX_COLUMNS = 100_000, 50
 DIRECTIONS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Deepest(NotebookDisplay):
+class TukeyResult(NotebookDisplay):
     """Unless `exact`, only sampled directions were tried, and `depth` may be too high."""
 
     location: Floats
@@ -27,24 +28,42 @@ class Deepest(NotebookDisplay):
     exact: bool
 
 
-def tukey_depth(X: object, point: object) -> Fraction:
-    """The least fraction of rows in a closed halfspace with `point` on its boundary.
+def tukey_depth(X: ArrayLike, point: ArrayLike) -> Fraction:
+    """The least fraction of rows in a closed halfspace with `point` on its boundary, exactly.
 
-    It is exact, and so only for one or two columns.
+    Parameters
+    ----------
+    X : array-like of shape (n, 1) or (n, 2)
+    point : array-like
+
+    Returns
+    -------
+    Fraction
     """
     rows = table("X", X)
     if rows.shape[1] > 2:
         raise InputError(f"exact Tukey depth needs one or two columns, not {rows.shape[1]}")
     coordinates = exact_table("the point", np.ravel(np.asarray(point, object)), rows.shape[1], 1)
     # A line is the plane's diagonal.
-    cloud = Cloud(exact_table("X", rows)[:, [0, -1]])
-    return Fraction(cloud.depth(list(coordinates[[0, -1], 0])), len(rows))
+    points = PlanarPoints(exact_table("X", rows)[:, [0, -1]])
+    return Fraction(points.depth(list(coordinates[[0, -1], 0])), len(rows))
 
 
-def tukey_median(X: object, *, random_state: object = 0) -> Deepest:
-    """A point of greatest Tukey depth. In the plane, the deepest region's average vertex.
+def tukey_median(X: ArrayLike, *, random_state: Seed = 0) -> TukeyResult:
+    """A point of greatest Tukey depth (Kamath, Theorem 2.2).
 
-    Above two columns the problem is NP-hard, and the result is labelled as not `exact`.
+    In the plane it is the average of the deepest region's vertices. Above two columns the problem
+    is NP-hard, so only the directions that `random_state` draws are tried.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    random_state : int, Generator or None
+
+    Returns
+    -------
+    TukeyResult
+        `location`, `depth`, and whether they are `exact`.
     """
     rows = table("X", X)
     n, d = rows.shape
@@ -55,25 +74,25 @@ def tukey_median(X: object, *, random_state: object = 0) -> Deepest:
         )
     if d > 2:
         return _over_sampled_directions(rows, np.random.default_rng(seed(random_state)))
-    if d == 2 and not (cloud := Cloud(exact_table("X", rows))).is_collinear():
-        vertex, depth = cloud.deepest()
-        return Deepest(np.array(list(map(float, vertex))), Fraction(depth, n), True)
+    if d == 2 and not (points := PlanarPoints(exact_table("X", rows))).is_collinear():
+        vertex, depth = points.deepest()
+        return TukeyResult(np.array(list(map(float, vertex))), Fraction(depth, n), True)
     return _on_a_line(rows)
 
 
-def _on_a_line(rows: Floats) -> Deepest:
+def _on_a_line(rows: Floats) -> TukeyResult:
     along = rows[:, np.argmax(rows.max(axis=0) > rows.min(axis=0))]
     order = np.argsort(along)
     middle = order[[(len(rows) - 1) // 2, len(rows) // 2]]
     depths = [int(min((along <= x).sum(), (along >= x).sum())) for x in along[middle]]
-    return Deepest(medians(rows[middle]), Fraction(min(depths), len(rows)), True)
+    return TukeyResult(medians(rows[middle]), Fraction(min(depths), len(rows)), True)
 
 
-def _over_sampled_directions(rows: Floats, generator: np.random.Generator) -> Deepest:
+def _over_sampled_directions(rows: Floats, generator: np.random.Generator) -> TukeyResult:
     """Bisect on the depth. At each, a linear program finds the point with the most slack."""
     n, d = rows.shape
-    frame = Frame.columnwise(rows, 0.25)
-    Z = frame.inward(rows)
+    scaling = Scaling.columnwise(rows, 0.25)
+    Z = scaling.apply(rows)
     # Directions that are uniform after whitening also see the thin sides of a correlated cloud.
     inner = Z[np.argsort(squared_norms(Z))[: n // 2 + 1]]
     variances, axes = np.linalg.eigh(inner.T @ inner)
@@ -91,4 +110,4 @@ def _over_sampled_directions(rows: Floats, generator: np.random.Generator) -> De
             best, low = solved.x[:d], depth
         else:
             high = depth - 1
-    return Deepest(frame.outward(best), Fraction(low, n), False)
+    return TukeyResult(scaling.invert(best), Fraction(low, n), False)

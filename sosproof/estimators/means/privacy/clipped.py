@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError, TooLarge
 from sosproof.estimators.inputs import positive, whole
-from sosproof.estimators.means.frames import blocks
 from sosproof.estimators.means.privacy import noise
-from sosproof.estimators.means.privacy.public import Ball, budget, private_rows, within
+from sosproof.estimators.means.privacy.public import Ball, budget, private_rows, project
+from sosproof.estimators.means.scaling import blocks
 
 STEPS = 2**26  # whole steps from the centre of the clipping ball to its edge
 MARGIN = 1 - 2**-20  # covers the rounding in a norm
@@ -51,20 +52,35 @@ class Noise:
 
 
 def clipped_mean(
-    X: object,
+    X: ArrayLike,
     *,
     epsilon: float = 1.0,
     delta: float = 0.0,
     radius: float | None = None,
     sigma: float | None = None,
-    centre: object = 0.0,
+    centre: ArrayLike = 0.0,
     rounds: int | None = None,
     clip: float | None = None,
 ) -> Floats:
-    """An (epsilon, delta)-private mean: with Laplace noise if delta is 0, and else Gaussian.
+    """An (epsilon, delta)-private mean, by clipping and noise (Kamath, Theorems 4.3 and 4.4).
 
-    By default `rounds`, and each round's radius of clipping, minimise a bound on the error that
-    uses only the shape of X. With `clip`, every round uses that radius, and one is the default.
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        A row with a cell that is no finite number counts as a row at `centre`.
+    epsilon, delta : float
+        The noise is Laplace if delta is 0, and otherwise Gaussian.
+    radius, sigma, centre
+        Public bounds: the mean is within `radius` of `centre`, and the standard deviation is at
+        most `sigma` in every direction. If they are wrong, only the accuracy suffers.
+    rounds : int, optional
+        By default the count that minimises a bound on the error, which uses only the shape of X.
+    clip : float, optional
+        One radius of clipping for every round. With it, `rounds` is 1 by default.
+
+    Returns
+    -------
+    ndarray of shape (d,)
     """
     rows = private_rows(X)
     n, d = rows.shape
@@ -81,15 +97,15 @@ def clipped_mean(
             raise InputError("clip must be within a factor of 1e100 of sigma")
     estimate = np.zeros(d)
     for tau, part in zip(radii, whole_noise.rounds(len(radii)), strict=True):
-        steps = (whole_steps(ball.inward(rows[some]) - estimate, tau) for some in blocks(rows))
+        steps = (whole_steps(ball.standardise(rows[some]) - estimate, tau) for some in blocks(rows))
         sums = np.sum([block.sum(axis=0) for block in steps], axis=0)
-        estimate = within(estimate + part.added_to(sums) * (tau / STEPS / n), ball.reach)
-    return ball.outward(estimate)
+        estimate = project(estimate + part.added_to(sums) * (tau / STEPS / n), ball.reach)
+    return ball.restore(estimate)
 
 
 def whole_steps(Z: Floats, tau: float) -> Integers:
     """Rows clipped to norm tau, as whole vectors of norm at most STEPS. The cast rounds to 0."""
-    return (within(Z, tau) * (STEPS * MARGIN / tau)).astype(np.int64)
+    return (project(Z, tau) * (STEPS * MARGIN / tau)).astype(np.int64)
 
 
 def _plan(n: int, d: int, reach: float, parts: list[Noise]) -> tuple[float, list[float]]:

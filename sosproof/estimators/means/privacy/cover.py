@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sosproof._arrays import Floats, Integers
 from sosproof.core.statements.buckets import means_of
@@ -17,15 +18,29 @@ FAILURE_PROBABILITY = 0.01
 
 
 def cover_mean(
-    X: object,
+    X: ArrayLike,
     *,
     epsilon: float = 1.0,
     radius: float | None = None,
     sigma: float | None = None,
-    centre: object = 0.0,
+    centre: ArrayLike = 0.0,
     buckets: int | None = None,
 ) -> Floats:
-    """An epsilon-private mean, by the exponential mechanism on −QP-CC. It is for a few columns."""
+    """An epsilon-private mean of a few columns, chosen from a grid (Kamath, Theorem 4.6).
+
+    Permute-and-flip chooses a point of low QP-CC.
+
+    Parameters
+    ----------
+    X, epsilon, radius, sigma, centre
+        As for `clipped_mean`.
+    buckets : int, optional
+        By default it grows with the logarithm of the grid's size.
+
+    Returns
+    -------
+    ndarray of shape (d,)
+    """
     rows, epsilon = private_rows(X), budget(epsilon)
     n, d = rows.shape
     ball = Ball.declared(d, centre, radius, sigma)
@@ -46,8 +61,8 @@ def cover_mean(
             "Declare a smaller radius, or use the clipped mean or the HKM mechanism"
         )
     points = grid.astype(float) * spacing
-    counts = most_beyond(means_of(ball.inward(rows), k, 0), points, 3 * alpha)
-    return ball.outward(points[noise.noisy_max(-counts, 1, epsilon)])
+    counts = most_beyond(means_of(ball.standardise(rows), k, 0), points, 3 * alpha)
+    return ball.restore(points[noise.noisy_max(-counts, 1, epsilon)])
 
 
 def most_beyond(means: Floats, points: Floats, radius: float) -> Integers:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from sosproof._arrays import Floats, Integers
 from sosproof.core.statements.buckets import means_of
@@ -12,8 +13,14 @@ from sosproof.estimators.inputs import whole
 from sosproof.estimators.means.heavy_tails.buckets import bucket_count
 from sosproof.estimators.means.heavy_tails.descent import LEVEL
 from sosproof.estimators.means.privacy import noise
-from sosproof.estimators.means.privacy.public import Ball, budget, lattice, private_rows, within
-from sosproof.estimators.means.privacy.scores import SENSITIVITY, UNIT, Scores, ceilings, scale_for
+from sosproof.estimators.means.privacy.public import Ball, budget, lattice, private_rows, project
+from sosproof.estimators.means.privacy.scores import (
+    SENSITIVITY,
+    UNIT,
+    Scores,
+    scale_for,
+    upper_bounds,
+)
 
 MAX_COLUMNS, MAX_BUCKETS, MAX_ROUNDS = 12, 20_000, 80
 MAX_POINTS, FINEST = 20_000, 16  # of the lattice of directions
@@ -22,25 +29,36 @@ STEP = 0.75  # longer than the descent's, since noise shortens the useful part o
 
 
 def hkm_mean(
-    X: object,
+    X: ArrayLike,
     *,
     epsilon: float = 1.0,
     radius: float | None = None,
     sigma: float | None = None,
-    centre: object = 0.0,
+    centre: ArrayLike = 0.0,
     buckets: int | None = None,
     rounds: int | None = None,
 ) -> Floats:
-    """An epsilon-private mean, by the sum-of-squares exponential mechanism.
+    """An epsilon-private mean, by the sum-of-squares exponential mechanism (Kamath, Theorem 4.8).
 
     Scores are certified and sampling is exact. The sampler's work grows exponentially with the
     number of columns, so this version is not the polynomial-time one of the theory.
+
+    Parameters
+    ----------
+    X, epsilon, radius, sigma, centre
+        As for `clipped_mean`.
+    buckets, rounds : int, optional
+        By default they follow from the shape of X, epsilon and radius/sigma.
+
+    Returns
+    -------
+    ndarray of shape (d,)
     """
     rows, epsilon = private_rows(X), budget(epsilon)
     n, d = rows.shape
     ball = Ball.declared(d, centre, radius, sigma)
     k, count = _schedule(n, d, ball.reach, epsilon, buckets, rounds)
-    means, estimate = means_of(ball.inward(rows), k, 0), np.zeros(d)
+    means, estimate = means_of(ball.standardise(rows), k, 0), np.zeros(d)
     points, denominator = directions(d)
     third, least = noise.split(epsilon, 3 * count), math.sqrt(k / n) / 2
     r = ball.reach
@@ -50,8 +68,8 @@ def hkm_mean(
         j = noise.noisy_max(radius_scores(Z, radii), SENSITIVITY, third)
         r = math.sqrt(radii[j] * radii[j + 1])
         y = sample_direction(Scores(Z, r), points, denominator, 2 * third)
-        estimate = within(estimate + STEP * r * y, ball.reach)
-    return ball.outward(estimate)
+        estimate = project(estimate + STEP * r * y, ball.reach)
+    return ball.restore(estimate)
 
 
 def radius_scores(Z: Floats, radii: Floats) -> Integers:
@@ -65,19 +83,19 @@ def radius_scores(Z: Floats, radii: Floats) -> Integers:
 
 
 def sample_direction(scores: Scores, points: Integers, denominator: int, epsilon: float) -> Floats:
-    """The exponential mechanism on a lattice of Ẽv, exactly, by adaptive rejection.
+    """The exponential mechanism on a lattice of Ẽv, by exact adaptive rejection sampling.
 
-    A point is proposed by its ceiling, and accepted by how far under that its score is. Each
-    rejection lowers all the ceilings, and that point's to its score, so the loop ends.
+    A point is proposed by an upper bound on its score, and accepted with a probability that makes
+    up for the gap. A rejection lowers all the bounds, and makes that point's exact, so it ends.
     """
-    scale, ceiling = scale_for(epsilon), np.full(len(points), len(scores.forms) * UNIT)
+    scale, bounds = scale_for(epsilon), np.full(len(points), len(scores.forms) * UNIT)
     while True:
-        i = noise.softmax(ceiling, scale)
+        i = noise.softmax(bounds, scale)
         score, envelope = scores.at(np.array([fmpq(int(u), denominator) for u in points[i]]))
-        if noise.survives(int(ceiling[i]) - score, scale):
+        if noise.bernoulli_exp(int(bounds[i]) - score, scale):
             return np.asarray(points[i] / denominator)
-        ceiling = np.minimum(ceiling, ceilings(envelope, points, denominator))
-        ceiling[i] = score
+        bounds = np.minimum(bounds, upper_bounds(envelope, points, denominator))
+        bounds[i] = score
 
 
 def directions(d: int) -> tuple[Integers, int]:
@@ -87,7 +105,7 @@ def directions(d: int) -> tuple[Integers, int]:
 
 
 def _schedule(
-    n: int, d: int, reach: float, epsilon: float, buckets: object, rounds: object
+    n: int, d: int, reach: float, epsilon: float, buckets: int | None, rounds: int | None
 ) -> tuple[int, int]:
     """The buckets and the rounds. A round about halves the distance to the mean."""
     # Each choice must tell a fifth of the buckets from none, among e^d candidates.

@@ -10,6 +10,7 @@ from itertools import combinations, product
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError, TooLarge
@@ -29,10 +30,20 @@ Candidate = TypeVar("Candidate")
 def inverse_sensitivity(
     length: Callable[[Candidate], int], candidates: Sequence[Candidate], *, epsilon: float = 1.0
 ) -> Candidate:
-    """Choose a candidate of small length.
+    """Choose a candidate of small length, by permute-and-flip (Kamath, Section 4.3).
 
-    It is epsilon-private if the candidates are public and `length` is exact. A greedy estimate
-    of the length has no bound on its sensitivity, and gives no privacy.
+    Parameters
+    ----------
+    length : callable
+        The fewest rows to replace so that an estimator lands near a candidate. It must be exact:
+        a greedy estimate has no bound on its sensitivity, and gives no privacy.
+    candidates : sequence
+        They must be public.
+    epsilon : float
+
+    Returns
+    -------
+    Candidate
     """
     epsilon = budget(epsilon)
     if not len(candidates):
@@ -47,7 +58,19 @@ def brute_force_length(
 ) -> Callable[[Any], int]:
     """The exact length for a deterministic estimator, by trying every table over a tiny domain.
 
-    A candidate that no table reaches has length n + 1.
+    Parameters
+    ----------
+    estimator : callable
+        Takes a list of rows.
+    rows, domain : sequence
+        The table, and the values that a row may have.
+    alpha : float
+        How near a candidate the estimator must land.
+
+    Returns
+    -------
+    callable
+        The `length` for `inverse_sensitivity`. It is n + 1 if no table reaches the candidate.
     """
     alpha, n = positive("alpha", alpha, zero=True), len(rows)
     if not len(domain) or n * math.log(len(domain) + 1) > math.log(MAX_DATA_SETS):
@@ -78,11 +101,11 @@ def median_lengths(values: Floats, candidates: Floats, alpha: float) -> Integers
 
 
 def private_median(
-    X: object,
+    X: ArrayLike,
     *,
     epsilon: float = 1.0,
     radius: float | None = None,
-    centre: object = 0.0,
+    centre: ArrayLike = 0.0,
     resolution: float | None = None,
 ) -> Floats:
     """An epsilon-private median of each column, by inverse sensitivity.
@@ -119,7 +142,7 @@ def private_median(
 
 
 def _budgets(n: int, epsilon: float) -> list[float]:
-    """That of the first grid, which is at least half, and that of each zoom."""
+    """The budgets of the first grid, which takes at least half, and of each finer one."""
     parts = min(10, math.floor(n * epsilon / ROWS_PER_ZOOM))
     if not (zooms := min(MAX_ZOOMS, parts // 2)):
         return [epsilon]
@@ -132,7 +155,7 @@ def _median(values: Floats, reach: float, step: float, budgets: list[float]) -> 
     count, choice = math.floor(reach / step + 1e-9), 0.0
     for epsilon in budgets:
         grid = np.clip(choice + step * np.arange(-count, count + 1), -reach, reach)
-        # A hair over half a step, so that rounding leaves no value between two candidates.
+        # Just over half a step, so that rounding leaves no value between two candidates.
         lengths = median_lengths(values.clip(grid[0], grid[-1]), grid, 0.5001 * step)
         choice = float(grid[noise.noisy_max(-lengths, 1, epsilon)])
         count, step = ZOOM, step / ZOOM

@@ -44,7 +44,7 @@ def softmax(scores: Integers, scale: float) -> int:
     return int(_measurement("softmax", scale)(scores.astype(np.int64)))
 
 
-def survives(loss: int, scale: float) -> bool:
+def bernoulli_exp(loss: int, scale: float) -> bool:
     """True with probability exp(−loss/scale): the tail of one side of a discrete Laplace law."""
     while (draw := _measurement("laplace", scale)([0])[0]) < 0:
         pass
@@ -53,7 +53,7 @@ def survives(loss: int, scale: float) -> bool:
 
 @lru_cache
 def _calibrated(kind: str, sensitivity: int, budget: float) -> Any:
-    """The mechanism whose cost, by OpenDP's own account, is within the budget."""
+    """The mechanism whose cost, as OpenDP computes it, is within the budget."""
     divisors = {
         "laplace": budget,
         "gaussian": math.sqrt(2 * budget),

@@ -1,4 +1,4 @@
-"""What the caller declares, and private rows made harmless by it."""
+"""The public bounds that the caller declares, and the reading of private rows."""
 
 import math
 import warnings
@@ -34,17 +34,17 @@ class Ball:
             raise TooLarge(f"radius/sigma is past the limit of {MAX_REACH:g}")
         return Ball(point("centre", centre, dimension), unit, reach)
 
-    def inward(self, rows: Floats) -> Floats:
+    def standardise(self, rows: Floats) -> Floats:
         """A row that is not finite becomes the centre, and the rest are held in a wide box."""
         with np.errstate(all="ignore"):
             Z = np.clip((rows - self.centre) / self.unit, -BOX, BOX)
         return np.where(np.isfinite(rows).all(axis=1, keepdims=True), Z, 0)
 
-    def outward(self, z: Floats) -> Floats:
-        return self.centre + self.unit * within(z, self.reach)
+    def restore(self, z: Floats) -> Floats:
+        return self.centre + self.unit * project(z, self.reach)
 
 
-def within(z: Floats, radius: float) -> Floats:
+def project(z: Floats, radius: float) -> Floats:
     """Project a point, or each row, onto the ball about 0."""
     return np.asarray(z * (radius / np.maximum(np.linalg.norm(z, axis=-1, keepdims=True), radius)))
 
@@ -62,7 +62,7 @@ def private_rows(X: object) -> Floats:
     return shaped("X", values)
 
 
-def rectangular(X: object) -> object:
+def rectangular(X: Any) -> Any:
     """A list as an array, as wide as most of its rows. A row of another length is missing."""
     if not isinstance(X, Sequence) or not len(X):
         return X

@@ -34,7 +34,7 @@ class Scores:
         self.buckets = cantelli.Buckets(rounded[:, 1:].copy(), -rounded[:, 0])
 
     def overall(self) -> int:
-        """SDP-CC."""
+        """The score of SDP-CC, with Ẽv free."""
 
         def upper(gram: fmpq_mat) -> tuple[fmpq | None, None]:
             bound, _, slack = exact.upper_bound(gram)
@@ -75,8 +75,8 @@ class Scores:
                 return score, extra
 
 
-def ceilings(envelope: fmpq_mat, points: Integers, denominator: int) -> Integers:
-    """Scores of at least (1, y)ᵀE(1, y), for each y = point/denominator in the unit ball."""
+def upper_bounds(envelope: fmpq_mat, points: Integers, denominator: int) -> Integers:
+    """Whole scores of at least (1, y)ᵀE(1, y), for each y = point/denominator in the unit ball."""
     floors = np.array(
         [[int((entry * UNIT).floor()) for entry in row] for row in envelope.tolist()], dtype=object
     )

@@ -1,4 +1,4 @@
-"""A robust origin and unit, in which no sum overflows and no offset drowns the data."""
+"""A robust origin and unit, so that no sum overflows and a large offset costs no precision."""
 
 import math
 from collections.abc import Iterator
@@ -15,30 +15,30 @@ TINY, HUGE = float(np.finfo(float).tiny), float(np.finfo(float).max)
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Scaling:
     """x = origin + unit·z, with a unit for each column."""
 
     origin: Floats
     unit: Floats
 
     @staticmethod
-    def isotropic(X: Floats, unit: float | None = None, origin: Floats | None = None) -> "Frame":
+    def isotropic(X: Floats, unit: float | None = None, origin: Floats | None = None) -> "Scaling":
         """One unit for all columns: by default the distance to a typical row."""
         origin = medians(X) if origin is None else origin
         if unit is None:
             sizes = np.concatenate([_sizes(X[rows] / 2 - origin / 2) for rows in blocks(X)])
             unit = float(np.quantile(sizes[sizes > 0], 0.5, method="lower")) if sizes.any() else 1
-        return Frame(origin, np.full(len(origin), max(unit, TINY)))
+        return Scaling(origin, np.full(len(origin), max(unit, TINY)))
 
     @staticmethod
-    def columnwise(X: Floats, contamination: float) -> "Frame":
-        """Each column's own spread. One with none takes the largest of the others'."""
+    def columnwise(X: Floats, contamination: float) -> "Scaling":
+        """Each column's robust deviation is its unit. If that is 0, the largest unit is used."""
         origin, unit = spreads(X, contamination)
         if not unit.any():
-            return Frame.isotropic(X, origin=origin)
-        return Frame(origin, np.clip(np.where(unit > 0, unit, unit.max()), TINY, HUGE))
+            return Scaling.isotropic(X, origin=origin)
+        return Scaling(origin, np.clip(np.where(unit > 0, unit, unit.max()), TINY, HUGE))
 
-    def inward(self, X: Floats) -> Floats:
+    def apply(self, X: Floats) -> Floats:
         """A row more than FAR units out moves in to that distance, and keeps its direction."""
         Z = np.multiply(X, 0.5, order="C")  # halves cannot overflow when they are subtracted
         Z -= self.origin / 2
@@ -53,17 +53,18 @@ class Frame:
                 Z[far] = np.sign(offsets) * FAR * np.exp2(logs - logs.max(axis=1, keepdims=True))
         return Z
 
-    def outward(self, z: Floats) -> Floats:
+    def invert(self, z: Floats) -> Floats:
         return 2 * (self.origin / 2 + self.unit / 2 * z)
 
 
 def blocks(X: Floats) -> Iterator[slice]:
+    """Slices of rows that hold about BLOCK cells each."""
     size = max(16, BLOCK // X.shape[1])
     return (slice(start, start + size) for start in range(0, len(X), size))
 
 
 def medians(X: Floats) -> Floats:
-    """Of each column. For an even count it is midway between the middle two."""
+    """The median of each column. It does not overflow, and copies one block at a time."""
     return np.concatenate([_middle(X.T[columns].copy()) for columns in blocks(X.T)])
 
 
