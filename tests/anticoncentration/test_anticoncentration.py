@@ -90,6 +90,7 @@ def test_the_papers_construction_takes_more_nodes_as_eta_shrinks():
     assert ac.polynomial(F(1, 2), 18, method="paper").degree == 16
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nodes", [5, 21, 81])
 def test_the_papers_own_spacing_is_rejected_with_the_true_c(nodes):
     with pytest.raises(ac.Rejected, match=r"condition 2.*needs c = ~") as caught:

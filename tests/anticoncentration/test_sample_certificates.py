@@ -55,6 +55,7 @@ def test_without_the_data_nothing_is_said_of_them(small):
     assert subject.keys() == {"kind", "data"} and "not checked" in subject["data"]
 
 
+@pytest.mark.slow
 def test_other_data_and_other_numbers_are_invalid(small):
     X, S = small
     moved = X.copy()

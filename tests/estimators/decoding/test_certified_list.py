@@ -39,6 +39,7 @@ def test_it_verifies_from_its_file(certificate, tmp_path):
         assert (subject["epsilon"], subject["width"]) == (Fraction(3, 20), Fraction(2, 25))
 
 
+@pytest.mark.slow
 def test_what_it_states_is_true_on_a_grid(certificate):
     grid = np.mgrid[-1:1:301j, -1:1:301j].reshape(2, -1).T
     fitting = grid[(np.abs(y - grid @ X.T) <= 0.08).sum(axis=1) >= 20]
@@ -99,6 +100,7 @@ def test_a_contradiction_from_elsewhere_fails(certificate):
             sos.verify(replace(certificate, content={"complete": step}))
 
 
+@pytest.mark.slow
 def test_a_missed_model_is_named_or_added():
     with pytest.raises(e.IncompleteList, match="misses a model") as caught:
         certify(MODELS[1:])
@@ -112,6 +114,7 @@ def test_a_small_epsilon_is_named():
         certify(MODELS, epsilon=0.01)
 
 
+@pytest.mark.slow
 def test_the_default_epsilon_in_other_units():
     certified = e.certify_list(1000 * X, y, MODELS / 1000, 1 / 3, 0.02, 0.001)
     assert len(certified.candidates) == 3

@@ -42,6 +42,7 @@ def test_regression_exposes_what_it_found(fitted):
     assert fitted.weights_.sum() == pytest.approx(30, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_pseudoexpectation_is_in_the_datas_units(fitted):
     w, l, pE = sos.vector("w", 60), sos.vector("l", 2), fitted.pseudoexpectation_
     assert pE(w) == pytest.approx(fitted.weights_)
@@ -115,11 +116,13 @@ def test_awkward_regressions(features, labels, options):
     assert len(model.candidates_) <= 2 / model.beta
 
 
+@pytest.mark.slow
 def test_repeated_columns_share_their_slope():
     model = regression().fit(np.c_[X, X[:, 0]], y)
     assert misses(model.candidates_, np.c_[MODELS * [0.5, 1], MODELS[:, 0] / 2]) < 0.02
 
 
+@pytest.mark.slow
 def test_close_models_are_told_apart():
     features, models = RNG.normal(size=(160, 2)), np.array([[0.5, 0.5], [0.56, 0.5]])
     labels = (features * np.repeat(models, 80, axis=0)).sum(axis=1) + 0.02 * RNG.normal(size=160)
@@ -157,6 +160,7 @@ def test_an_infeasible_regression_is_explained(options, cause):
         regression(**options).fit(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "features", "labels", "cause"),
     [
@@ -220,6 +224,7 @@ def test_contraction_gives_the_same_list_side_by_side():
     assert min(step.rho for step in model.trace_) < 1
 
 
+@pytest.mark.slow
 def test_mean_exposes_what_it_found():
     samples, centres = clusters(120, 30, 3)
     model = e.ListDecodableMean(1 / 3, 1).fit(samples)

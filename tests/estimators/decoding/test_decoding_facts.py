@@ -60,6 +60,7 @@ def decrease(pE, f, w, shares):
     return pE.var(f) - shares @ after
 
 
+@pytest.mark.slow
 @instances()
 def test_fact_2_7_cauchy_schwarz(name):
     program, pE, _ = instance(name)
@@ -99,6 +100,7 @@ def test_fact_2_13_conditioning(name):
         assert means == pytest.approx(pE(p) + slope * (np.array([0, 1]) - pE(w_j)))
 
 
+@pytest.mark.slow
 @instances(sources=("star", "full"))
 def test_lemma_3_1_the_frobenius_minimum_correlates_with_every_solution(name):
     program, pE, size = instance(name)

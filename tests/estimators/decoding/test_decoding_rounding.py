@@ -51,6 +51,7 @@ def test_algorithm_2(regression):
     assert {"given", "conditioned", "solved again"} == {step.how for step in rounded.trace}
 
 
+@pytest.mark.slow
 def test_the_deterministic_tree(regression):
     program, pE, models = regression
     listed = e.extract_list(e.round_tree(program, pE), 1 / 4, 1 / 8)

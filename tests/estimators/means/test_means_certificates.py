@@ -89,6 +89,7 @@ def test_a_theorem_that_assumes_its_claim_is_rejected(fits):
             sos.verify(forged, data=X)
 
 
+@pytest.mark.slow
 def test_forged_combinatorial_subjects_are_rejected(fits):
     for fields in [
         {"radius": "1/100"}, {"radius": "0"}, {"bound": "10"}, {"seed": "1"}, {"seed": "-1"},

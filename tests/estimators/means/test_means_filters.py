@@ -136,6 +136,7 @@ def test_more_bad_rows_than_declared_are_removed_with_a_warning():
         assert norm(e.filtered_mean(planted(3000, 20, 1e3, fraction=0.25)[0]).location) < 0.2
 
 
+@pytest.mark.slow
 def test_the_covariance_survives_a_large_near_cluster():
     found = e.robust_covariance(planted(3000, 4, 6, fraction=0.2)[0], contamination=0.2)
     assert norm(found.covariance - np.eye(4)) < 0.25
@@ -156,6 +157,7 @@ def test_the_system_holds_for_the_inliers_and_not_for_a_set_with_an_outlier():
     assert system.violated_by(w=[1, 1, 1, 0], mu=[0, 1.1]) == ["mean"]
 
 
+@pytest.mark.slow
 @SCALES
 @pytest.mark.parametrize("distance", [7, 1e300])
 def test_the_sum_of_squares_estimator_unselects_the_cluster(distance, sigma):

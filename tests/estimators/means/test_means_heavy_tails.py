@@ -57,6 +57,7 @@ def test_rare_large_atoms_hurt_the_mean_more():
     assert np.quantile(abs(robust), 0.999) < np.quantile(abs(X.mean(axis=0)), 0.999) / 2
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.integers(0, 9), st.sampled_from([1.5, 3, 10, 1e200]))
 def test_a_majority_in_a_ball_bounds_the_error(seed, bad, distance):
     Y = gaussian(20, 4, seed)
@@ -76,6 +77,7 @@ def dense_sdp(Z, r):
     return cp.Problem(cp.Maximize(cp.sum(b)), rules).solve(solver="CLARABEL")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_reduction_agrees_with_the_compiler_and_with_cvxpy(seed):
     Z, r = gaussian(12, 3, seed) + seed % 3, 0.4 + 0.3 * seed
@@ -96,6 +98,7 @@ def test_closed_forms():
     assert [e.qp_cc(np.eye(5), r) for r in (0.44, 0.5, 0.51, 0.71, 1.01)] == [5, 4, 3, 1, 0]
 
 
+@pytest.mark.slow
 @given(SMALL_TABLES, RADII, st.floats(-1e6, 1e6))
 def test_degenerate_tables_are_solved_and_one_bucket_moves_the_value_by_at_most_one(Z, r, other):
     found = e.sdp_cc(Z, r, certify=True)
@@ -128,6 +131,7 @@ def test_a_spectral_centre_is_a_combinatorial_centre():
     assert 4 < e.sdp_cc(Z, 5).upper <= 4 + top / 25
 
 
+@pytest.mark.slow
 def test_the_certificate_bounds_the_count_from_the_declared_system():
     Z = gaussian(100, 20)
     found = e.sdp_cc(Z, 2, certify=True)

@@ -153,6 +153,7 @@ def run(tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(main, line.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_the_command_runs_each_method(run, method):
     options = ""

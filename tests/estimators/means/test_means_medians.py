@@ -88,6 +88,7 @@ def crossings(points):
             yield p[0] + t * (q[0] - p[0]), p[1] + t * (q[1] - p[1])
 
 
+@pytest.mark.slow
 @given(GRID_POINTS, st.fractions(-2, 2, max_denominator=2), st.fractions(-2, 2, max_denominator=2))
 def test_tukey_depth_agrees_with_brute_force(points, x, y):
     assert e.tukey_depth(points, (x, y)) * len(points) == depth_by_brute_force(points, (x, y))

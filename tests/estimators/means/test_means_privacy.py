@@ -142,6 +142,7 @@ def test_the_cover_finds_the_mean(d, bound):
     assert norm(e.cover_mean(X, radius=1.5, sigma=1, centre=0.3) - 1) < bound
 
 
+@pytest.mark.slow
 @given(arrays(float, (6, 2), elements=WILD), arrays(float, 2, elements=WILD))
 def test_the_laws_of_the_cover_on_neighbours_are_within_the_budget(means, other):
     def law(counts):  # of permute-and-flip, at ε = 1
@@ -190,6 +191,7 @@ def test_scores_are_just_under_the_dense_program_and_ceilings_over_it(seed):
         assert (scores.upper_bounds(envelope, points, 3) >= true - 1).all()
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     arrays(float, st.tuples(st.integers(1, 30), st.just(3)), elements=WILD),
