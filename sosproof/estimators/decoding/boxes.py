@@ -70,19 +70,14 @@ class BranchAndBound:
             return Box(near=int(farthest.argmin()))
         X, y = self.X[alive], self.y[alive]
         errors, variation = np.abs(y - X @ centre), np.abs(X) @ half
-        gaps = (
-            errors
-            - variation
-            - self.width
-            - MARGIN * (np.abs(y) + np.abs(X) @ np.abs(centre) + variation)
-        )
+        margin = MARGIN * (np.abs(y) + np.abs(X) @ np.abs(centre) + variation)
+        gaps = errors - variation - self.width - margin
         if (gaps <= 0).sum() < self.size:
             return Box(alive[np.argsort(-gaps)[: len(alive) - self.size + 1]])
         far = np.linalg.norm(offsets, axis=1).min(initial=np.inf) >= self.epsilon
         fits = (errors <= self.width).sum() >= self.size
-        if (
-            far and fits and np.linalg.norm(centre) <= self.rho
-        ) or half.max() < 1e-6 * self.epsilon:
+        is_tiny = half.max() < 1e-6 * self.epsilon
+        if is_tiny or (far and fits and np.linalg.norm(centre) <= self.rho):
             raise UnsettledPoint(centre)
         # A box that fits can only be settled by distance, which counts all the axes alike.
         axis = int(np.argmax(half if fits else half * np.abs(X[gaps <= 0]).mean(axis=0)))

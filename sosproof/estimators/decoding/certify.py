@@ -29,18 +29,8 @@ from sosproof.estimators.decoding.trimming import least_squares
 log = logging.getLogger(__name__)
 
 MAX_ADDED = 30
-EPSILON_FACTORS = (
-    0.5,
-    0.75,
-    1,
-    1.25,
-    1.5,
-    2,
-    3,
-    4,
-    6,
-    8,
-)  # the default ε tries these units in turn
+# The default ε is the first of these multiples of `_Search.unit` that works.
+EPSILON_FACTORS = (0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)
 
 
 class IncompleteList(Error):
@@ -165,10 +155,9 @@ class _Search:
             rounded = tuple(tuple(round(a / float(step)) * step for a in m) for m in models)
             s = replace(self.statement, epsilon=epsilons[0], candidates=rounded)
             width, rho, epsilon = map(float, (s.width, s.rho, s.epsilon))
+            search = BranchAndBound(self.X, self.y, s.size, width, rho, epsilon, _floats(s))
             try:
-                return s, BranchAndBound(
-                    self.X, self.y, s.size, width, rho, epsilon, _floats(s)
-                ).split()
+                return s, search.split()
             except UnsettledPoint as unsettled:
                 problem = self.diagnosis(s, unsettled.point)
             if not problem.missed and epsilons[1:]:

@@ -18,7 +18,7 @@ from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs, mean, regression, steps
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
-from sosproof.estimators.decoding.scales import negative_log_density
+from sosproof.estimators.decoding.scales import log_loss
 from sosproof.estimators.decoding.steps import Steps
 from sosproof.estimators.inputs import Seed, choice, whole
 from sosproof.worker import Deadline, Listener
@@ -269,9 +269,7 @@ class ListDecodableMean(_ListDecoder):
         """The likeliest candidate for each sample. With `sigma`, that is the nearest."""
         samples = self._features(X)
         clusters = zip(self.candidates_, self.scales_, strict=True)
-        return np.asarray(
-            np.argmin([negative_log_density(samples, *cluster) for cluster in clusters], axis=0)
-        )
+        return np.asarray(np.argmin([log_loss(samples, *cluster) for cluster in clusters], axis=0))
 
 
 def _optional(check: Callable[..., Any], name: str, value: object, *more: object) -> Any:

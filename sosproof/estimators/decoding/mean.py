@@ -164,7 +164,7 @@ class _Search:
         weighted.sort(key=lambda entry: -entry[0])
         found, size = [], self.settings.size
         for _, centre, units in weighted[: longest_list(self.settings.beta)]:
-            distances = scales.negative_log_density(self.X, centre, units)
+            distances = scales.log_loss(self.X, centre, units)
             found.append(ScaledCluster(centre, units, distances <= kth_smallest(distances, size)))
         return found
 
@@ -187,10 +187,8 @@ class _Search:
         found = [found[k] for k in distinct([c.members for c in found], self.settings.beta)]
         if self.settings.sigma is None:
             least = most_of(self.settings.size)
-            found = [part for whole in found for part in scales.split_bimodal(self.X, whole, least)]
-            found += [
-                part for whole in found for part in scales.split_by_value(self.X, whole, least)
-            ]
+            found = [part for whole in found for part in scales.by_mode(self.X, whole, least)]
+            found += [part for whole in found for part in scales.by_value(self.X, whole, least)]
         return found[: longest_list(self.settings.beta)]
 
     def starts(self, group: _Group, solved: Solved) -> Floats:

@@ -128,10 +128,8 @@ class _EM:
             background = scale * outliers[:, None] * self.background
             whole = densities.sum(axis=0) + background.sum(axis=0)
             shares, before = densities / whole, np.r_[counts, models.deviations]
-            counts, outliers = (
-                shares.sum(axis=1),
-                np.maximum((background / whole).sum(axis=1), 0.25),
-            )
+            counts = shares.sum(axis=1)
+            outliers = np.maximum((background / whole).sum(axis=1), 0.25)
             for k in np.flatnonzero(counts > X.shape[1] + 1):
                 root = np.sqrt(shares[k])
                 models.rows[k] = least_squares(X * root[:, None], y * root)

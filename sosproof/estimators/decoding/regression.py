@@ -64,7 +64,7 @@ def decode(
             solved.append((radius, solution))
             if settings.polish:
                 fits += steps.call(search.polished, radius, solution)
-        if solved and (not settings.polish or any(map(search.is_acceptable, fits + search.found))):
+        if solved and (not settings.polish or any(map(search.accepts, fits + search.found))):
             return steps.call(search.listed, solved, fits)
     raise steps.call(search.diagnosis, fits, None if solved else failure)
 
@@ -106,6 +106,7 @@ class _Search:
         affordable = (D for D in (6, 4) if min(len(y), self.limit) * comb(d + D, d) ** 2 <= BUDGET)
         self.degree = settings.degree_in or next(affordable, 2)
         self.slope_change = self.data.change[: self.features]
+        self.stretch = float(np.linalg.norm(self.slope_change, 2))
         self.finest = max(1e-9 * float(np.median(np.abs(self.data.y))), 1e-100)
         self.given = None if settings.sigma is None else max(settings.sigma, self.finest)
 
@@ -114,7 +115,7 @@ class _Search:
         """The local optima from random starts. A relaxation of low degree can overlook a model."""
         if self.given is None:
             return trimming.peeled(self.data.X, self.data.y, self.size, self.settings.generator())
-        return self.from_random_starts(self.size)
+        return self.multistart(self.size)
 
     @cached_property
     def models(self) -> Models:
@@ -139,15 +140,13 @@ class _Search:
         feasible = squares.mean(axis=1).min() ** 0.5 / self.slack(self.size)
         return float(max(*sharp, models.deviations[0], 1.05 * feasible, self.finest))
 
-    def estimation_error(self, sigma: float) -> float:
+    def ols_error(self, sigma: float) -> float:
         """How far least squares may be from the truth."""
         return float(sigma * (self.d**0.5 + 3) / self.size**0.5)
 
     def max_norm(self, sigma: float) -> float:
         """ρ, plus the error of least squares."""
-        return (self.rho or inf) + self.estimation_error(sigma) * float(
-            np.linalg.norm(self.slope_change, 2)
-        )
+        return (self.rho or inf) + self.ols_error(sigma) * self.stretch
 
     def listed(self, solved: list[tuple[float, Solved]], fits: list[Fit]) -> Decoded:
         data, beta = self.data, self.settings.beta
@@ -157,7 +156,7 @@ class _Search:
         elif self.given is None:
             models = self.likeliest(fits + self.found)
         else:
-            good = list(filter(self.is_acceptable, fits + self.found))
+            good = list(filter(self.accepts, fits + self.found))
             models = mixtures.refined(data.X, data.y, good, self.size, self.sigma, beta)
         r, first = solved[0]
         votes, weights = first.by_sample(len(data.y))
@@ -174,22 +173,20 @@ class _Search:
             trace=Trace(step for _, s in solved for step in s.raw.trace),
             degree_in=self.degree,
             sigma=self.sigma,
-            rho=self.rho or r * float(np.linalg.norm(self.slope_change, 2)),
+            rho=self.rho or r * self.stretch,
             intercept=self.intercept,
         )
 
     def likeliest(self, fits: list[Fit]) -> Models:
         data, settings = self.data, self.settings
-        if not (good := list(filter(self.is_acceptable, fits))):
+        if not (good := list(filter(self.accepts, fits))):
             return Models(data.X[:0], data.y[:0])
         return mixtures.likeliest(
             data.X, data.y, good, self.size, settings.beta, settings.generator()
         )
 
     def first_radius(self) -> float:
-        likely = likely_radius(self.data.slopes, self.size, self.d) + self.estimation_error(
-            self.sigma
-        )
+        likely = likely_radius(self.data.slopes, self.size, self.d) + self.ols_error(self.sigma)
         if self.given is None or self.intercept:  # the models' inliers may point one way
             likely = max(likely, 1.1 * np.linalg.norm(self.models.rows, axis=1).max(initial=0))
         if self.rho is None:
@@ -208,8 +205,7 @@ class _Search:
             if len(near) < self.size or radius < RADIUS_RATIO * BAND * self.sigma:
                 return
             radius = min(
-                likely_radius(near, self.size, self.d) + self.estimation_error(self.sigma),
-                radius / 2,
+                likely_radius(near, self.size, self.d) + self.ols_error(self.sigma), radius / 2
             )
 
     def solve(self, radius: float) -> Solved:
@@ -254,35 +250,30 @@ class _Search:
         """The ratio to σ that a Gaussian sample's deviation exceeds once in a thousand times."""
         return self.settings.slack or float(chdtri(size, 1e-3) / size) ** 0.5
 
-    def from_random_starts(self, size: int) -> list[Fit]:
+    def multistart(self, size: int) -> list[Fit]:
         data = self.data
-        return trimming.from_random_starts(
-            data.X, data.y, size, self.given, self.settings.generator()
-        )
+        return trimming.multistart(data.X, data.y, size, self.given, self.settings.generator())
 
     def length(self, fit: Fit) -> float:
         return float(np.linalg.norm(self.slope_change @ fit.model))
 
-    def has_low_noise(self, fit: Fit) -> bool:
+    def fits_sigma(self, fit: Fit) -> bool:
         return self.given is None or fit.trimmed_noise <= self.given * self.slack(self.size)
 
-    def is_acceptable(self, fit: Fit) -> bool:
-        return self.has_low_noise(fit) and self.length(fit) <= self.max_norm(
-            self.given or fit.deviation
-        )
+    def accepts(self, fit: Fit) -> bool:
+        sigma = self.given or fit.deviation
+        return self.fits_sigma(fit) and self.length(fit) <= self.max_norm(sigma)
 
     def diagnosis(self, fits: list[Fit], failure: SolverError | None) -> SolverError:
         """The error for a search that found no model, with its likely cause."""
         fits = sorted(fits + self.found, key=lambda fit: fit.noise)
-        low_noise, best = list(filter(self.has_low_noise, fits)), fits[0]
-        if any(map(self.is_acceptable, low_noise)):
+        fitting, best = list(filter(self.fits_sigma, fits)), fits[0]
+        if any(map(self.accepts, fitting)):
             cause = "A local search finds one that nearly does: lower beta, or raise sigma or rho"
-        elif low_noise:
-            cause = f"rho is too small: a model of norm {min(map(self.length, low_noise)):.3g} fits"
+        elif fitting:
+            cause = f"rho is too small: a model of norm {min(map(self.length, fitting)):.3g} fits"
         else:
-            fewer = (
-                self.from_random_starts(self.size // k) for k in (2, 4) if self.size > k * self.d
-            )
+            fewer = (self.multistart(self.size // k) for k in (2, 4) if self.size > k * self.d)
             models = np.array([fit.model for fit in chain(fits, *fewer)])
             most = (np.abs(self.data.y - models @ self.data.X.T) <= BAND * self.sigma).sum(1).max()
             cause = (

@@ -56,13 +56,7 @@ def levels(X: Floats, size: int, rng: np.random.Generator) -> list[ScaleLevel]:
     # A sample that is in no cluster goes with the likeliest.
     costs = np.array(
         [
-            np.min(
-                [
-                    np.where(c.members, -np.inf, negative_log_density(X, c.centre, c.units))
-                    for c in cs
-                ],
-                0,
-            )
+            np.min([np.where(c.members, -np.inf, log_loss(X, c.centre, c.units)) for c in cs], 0)
             for cs in alike
         ]
     )
@@ -78,13 +72,13 @@ def levels(X: Floats, size: int, rng: np.random.Generator) -> list[ScaleLevel]:
     ]
 
 
-def negative_log_density(X: Floats, centre: Floats, units: Floats) -> Floats:
+def log_loss(X: Floats, centre: Floats, units: Floats) -> Floats:
     """Minus the log density of a Gaussian with these deviations, up to a constant."""
     offsets = np.minimum(np.abs(X - centre) / units, 1e100)
     return np.asarray((offsets**2).sum(axis=1) / 2 + np.log(units).sum())
 
 
-def split_bimodal(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledCluster]:
+def by_mode(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledCluster]:
     """The cluster, or its parts if a column or its principal component is bimodal.
 
     Close clusters may have been measured as one. The cut is that of Otsu's method.
@@ -97,7 +91,7 @@ def split_bimodal(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledClu
     ordered = np.sort(lines - lines.mean(axis=0), axis=0)
     left = np.arange(least, len(rows) - least + 1)[:, None]
     between = np.cumsum(ordered, axis=0)[left[:, 0] - 1] ** 2 / (left * (len(rows) - left))
-    # A column of few values is left to `split_by_value`.
+    # A column of few values is left to `by_value`.
     noisy = 2 * (np.diff(ordered, axis=0) > 0).sum(axis=0) > min(len(rows) - 1, 40)
     shares = noisy * between / np.maximum(ordered.var(axis=0), 1e-6)
     cut, column = np.unravel_index(shares.argmax(), shares.shape)
@@ -105,7 +99,7 @@ def split_bimodal(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledClu
     if not (clear or (noisy[column] and _has_valley(ordered[:, column], left[cut, 0]))):
         return [whole]
     parts = np.split(rows[np.argsort(lines[:, column])], left[cut])
-    return [c for part in parts for c in split_bimodal(X, _measured(X, part, whole.units), least)]
+    return [c for part in parts for c in by_mode(X, _measured(X, part, whole.units), least)]
 
 
 def _has_valley(ordered: Floats, cut: int) -> bool:
@@ -115,7 +109,7 @@ def _has_valley(ordered: Floats, cut: int) -> bool:
     return bool((low + high) / 2 - valley > 3 * (valley + (low + high) / 4) ** 0.5)
 
 
-def split_by_value(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledCluster]:
+def by_value(X: Floats, whole: ScaledCluster, least: int) -> list[ScaledCluster]:
     """The large parts of a cluster that have one value each in some column, if there are several.
 
     With no noise in that column, nothing tells whether its values are close or far apart.

@@ -47,7 +47,7 @@ def polished(
     return sorted(fits, key=lambda fit: fit.noise)
 
 
-def from_random_starts(
+def multistart(
     X: Floats, y: Floats, size: int, sigma: float | None, rng: np.random.Generator
 ) -> list[Fit]:
     """What polishing finds from random starts, with no SDP."""
@@ -64,7 +64,7 @@ def peeled(X: Floats, y: Floats, size: int, rng: np.random.Generator) -> list[Fi
     rest = search_rows(len(X), size, rng, X.shape[1])
     few = size = max(size * len(rest) // len(y), X.shape[1] + 1)
     while len(rest) >= max(size / 2, X.shape[1] + 1):
-        fits = from_random_starts(X[rest], y[rest], min(few, len(rest)), None, rng)
+        fits = multistart(X[rest], y[rest], min(few, len(rest)), None, rng)
         tight = [fit.inliers for fit in fits if fit.deviation <= 1.5 * fits[0].deviation]
         found, rest = found + fits, rest[~np.any(tight, axis=0)]
         few = max(most_of(size), X.shape[1] + 1)  # a model loses samples where it crosses another

@@ -78,16 +78,14 @@ def improving(
     for restart in count():
         damping = max(1e-3 * 0.3**restart, 1e-7) / d
         W, a = _ascend(buckets, W, mean, a, damping, gap / k, 40 * (restart + 1))
-        upper, ascent_axes = _upper(buckets, a, mean)
+        upper, axes = _upper(buckets, a, mean)
         lower, y, factor = _lower(buckets, W, mean is not None)
         latest = Bounds(lower, upper, y, factor, a)
         best = _better(best or latest, latest)
         yield best
         # A column that has shrunk to nothing cannot grow again, so add the dual's top axes.
         size = math.sqrt(min(max(upper - lower, 0) / k, 1) / 100)
-        left, values, _ = np.linalg.svd(
-            np.hstack([W[:, 1:], size * ascent_axes]), full_matrices=False
-        )
+        left, values, _ = np.linalg.svd(np.hstack([W[:, 1:], size * axes]), full_matrices=False)
         columns = min(d, FIRST_COLUMNS + int((values > 4 * size).sum()))
         W = np.column_stack([W[:, 0], (left * values)[:, :columns]])
 

@@ -81,7 +81,7 @@ def filtered_mean(
     sample = WeightedRows(X, contamination, sigma)
     if sample.sigma is not None:
         return sample.result("gaussian", sample.filter_by_spectrum(), certify)
-    if sample.filter_by_stability() and sample.is_gaussian():
+    if sample.filter_by_stability() and is_gaussian_cut(sample.X, sample.standard, sample.weights):
         return sample.result("gaussian", True, certify)
     return sample.result("bounded covariance", sample.filter_by_shape(), certify)
 
@@ -159,9 +159,6 @@ class WeightedRows:
                 return True
         return False
 
-    def is_gaussian(self) -> bool:
-        return is_gaussian_cut(self.X, self.standard, self.weights)
-
     def filter_by_shape(self) -> bool:
         """Start again, and remove only the rows beyond a gap or a valley."""
         labels = getattr(self.given, "columns", None)
@@ -227,9 +224,7 @@ class WeightedRows:
         return float(values[0]), vectors[:, 0]
 
     def result(self, model: str, converged: bool, certify: bool) -> FilterResult:
-        is_clipped = self.weights[
-            self.beyond(FAR / 2)
-        ].any()  # the scaling moved rows that are kept
+        is_clipped = self.weights[self.beyond(FAR / 2)].any()  # the scaling moved a kept row
         if not converged:
             advice = "a larger contamination"
             if self.sigma:

@@ -48,17 +48,17 @@ def geometric_median(X: ArrayLike) -> Floats:
     Z = scaling.apply(rows)
     x = np.zeros(Z.shape[1])
     for count in range(STEPS):
-        descent, inverse = _steepest_descent(Z, x)
-        if np.linalg.norm(descent) <= 1e-12 * len(Z):
+        g, inverse = _steepest_descent(Z, x)
+        if np.linalg.norm(g) <= 1e-12 * len(Z):
             break
-        step = descent / inverse.sum()
+        step = g / inverse.sum()
         if count >= PLAIN_STEPS:
             # Weiszfeld's steps are slow near a row, and where the rows are nearly on a line.
             nearest = int(inverse.argmax())
             if not _steepest_descent(Z, Z[nearest])[0].any():
                 return np.array(rows[nearest])
             if inverse.all():
-                step = _newton_step(Z, x, descent, inverse)
+                step = _newton_step(Z, x, g, inverse)
         x = x + step
         if np.linalg.norm(step) <= COINCIDENT:
             break
@@ -73,21 +73,19 @@ def _steepest_descent(Z: Floats, x: Floats) -> tuple[Floats, Floats]:
     offsets = Z - x
     distances = np.sqrt(squared_norms(offsets))
     inverse = np.divide(1, distances, out=np.zeros(len(Z)), where=distances > COINCIDENT)
-    descent = inverse @ offsets
-    force, held = np.linalg.norm(descent), len(Z) - np.count_nonzero(inverse)
-    return descent * (1 - held / force if force > held else 0), inverse
+    g = inverse @ offsets
+    force, held = np.linalg.norm(g), len(Z) - np.count_nonzero(inverse)
+    return g * (1 - held / force if force > held else 0), inverse
 
 
-def _newton_step(Z: Floats, x: Floats, descent: Floats, inverse: Floats) -> Floats:
-    """Newton's direction, followed to the least sum of distances on it."""
+def _newton_step(Z: Floats, x: Floats, g: Floats, inverse: Floats) -> Floats:
+    """Newton's direction for the steepest descent g, with a line search."""
     A = (Z - x) * inverse[:, None] ** 1.5
     total = inverse.sum() * (1 + 1e-13)  # the Hessian is total·I − AᵀA
     if len(A) < A.shape[1]:
-        step = (
-            descent + A.T @ np.linalg.solve(total * np.eye(len(A)) - A @ A.T, A @ descent)
-        ) / total
+        step = (g + A.T @ np.linalg.solve(total * np.eye(len(A)) - A @ A.T, A @ g)) / total
     else:
-        step = np.linalg.solve(total * np.eye(A.shape[1]) - A.T @ A, descent)
+        step = np.linalg.solve(total * np.eye(A.shape[1]) - A.T @ A, g)
 
     def slope(length: float) -> float:
         return float(_steepest_descent(Z, x + length * step)[0] @ step)
