@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat, cast
 
 from flint import fmpq_mat, fmpq_poly
 
@@ -70,13 +70,13 @@ class Indicator(NotebookDisplay):
     def eta(self) -> Fraction:
         return fraction(self._setting.eta)
 
-    def __call__(self, z: PolynomialLike | Iterable[PolynomialLike]) -> Any:
+    def __call__(self, z: Any) -> Any:
         if is_list(z):
             return list(map(self, z))
         value = self.polynomial.substitute({"z": (argument := read(z))})
         return value if argument.degree else fraction(value.constant)
 
-    def expectation(self, v: Iterable[PolynomialLike]) -> Theorem:
+    def expectation(self, v: PolynomialLike | Iterable[PolynomialLike]) -> Theorem:
         """Condition 2 in a vector v: from ‖v‖² <= ρ², that ‖v‖²·E I(⟨X, v⟩) <= cηρ²."""
         setting, entries = self._setting, vector_in(Context(), v)
         norm, lemma = total(p * p for p in entries), self.theorems["expectation"]
@@ -224,7 +224,7 @@ def check(
     elif is_list(I):
         f = fmpq_poly([number("a coefficient", entry) for entry in I])
         require_room(0, len(f))
-    elif len((p := read(I)).variables) <= 1:
+    elif len((p := read(cast(PolynomialLike, I))).variables) <= 1:
         f = dense(p)
     else:
         raise InputError(f"I must have one variable, not {brief(', '.join(sorted(p.variables)))}")
@@ -242,8 +242,8 @@ def _setting(
     eta: SupportsFloat | str,
     law: LawLike,
     rho: SupportsFloat | str,
-    covariance: object,
-    transform: object,
+    covariance: ArrayLike | None,
+    transform: ArrayLike | None,
 ) -> tuple[Setting, dict[str, Step]]:
     """The setting and, under a linear map, the proofs of the bounds on its spectrum."""
     plain = positive("eta", eta), Law.of(law), positive("rho", rho)

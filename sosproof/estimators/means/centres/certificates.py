@@ -11,15 +11,7 @@ from sosproof.core.algebra import Polynomial, rational
 from sosproof.core.algebra.data import Rationals, exact_table, fingerprint, floats
 from sosproof.core.algebra.numbers import binary, power_of_two
 from sosproof.core.algebra.polynomial import indexed
-from sosproof.core.kernel import (
-    Assume,
-    Certificate,
-    Gram,
-    Identity,
-    Multiple,
-    Product,
-    Term,
-)
+from sosproof.core.kernel import Assume, Certificate, Gram, Identity, Multiple, Product, Term
 from sosproof.core.statements import centres as statements
 from sosproof.core.statements.buckets import means_of
 from sosproof.core.statements.rounding import above, root_above

@@ -73,15 +73,8 @@ def _least_gaussian(Y: Floats, count: int) -> Floats:
     squares = squared_norms(Y)
     fourth = sum((Y[rows].T * squares[rows]) @ Y[rows] for rows in blocks(Y))
     axes = np.linalg.eigh(fourth)[1]
-    starts = np.column_stack(
-        [
-            squares @ Y,
-            axes[:, 0],
-            axes[:, -1],
-            Y[squares.argmax()],
-            np.eye(len(axes), dtype=Y.dtype)[-1],
-        ]
-    )
+    widest = np.eye(len(axes), dtype=Y.dtype)[-1]  # the top principal axis before whitening
+    starts = np.column_stack([squares @ Y, axes[:, 0], axes[:, -1], Y[squares.argmax()], widest])
     V = np.hstack([starts, starts])
     for _ in range(POWER_STEPS):
         V /= np.linalg.norm(V, axis=0) + 1e-30
