@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product
 from sosproof.core.algebra.factoring import factors
 from sosproof.local.multistart import MultistartMinimizer
 from sosproof.local.points import FINE, ROUGH, Point, rational_points
 from sosproof.moments import extraction
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.sdp import Floats
 from sosproof.sos.scaling import AffineScaling, fitted, shifted_and_balanced
 from sosproof.tolerances import FEASIBLE
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from sosproof.sdp import Floats, Integers
+from sosproof._arrays import Floats, Integers
 from sosproof.sos.evaluation import PolynomialEvaluator
 
 NEWTON_VARIABLES = 60  # beyond this, L-BFGS

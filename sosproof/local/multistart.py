@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.exact.rationals import simple_fraction
@@ -14,7 +15,6 @@ from sosproof.local.descent import NEWTON_VARIABLES
 from sosproof.local.newton import Newton
 from sosproof.local.points import ROUGH, Point, rational_points
 from sosproof.local.problem import NumericProblem
-from sosproof.sdp import Floats
 from sosproof.sos.scaling import AffineScaling
 from sosproof.tolerances import DISTINCT, FEASIBLE
 

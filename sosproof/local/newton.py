@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, Relation, Sign
 from sosproof.core.algebra.numbers import approximate, binary, power_of_two
 from sosproof.core.algebra.polynomial import magnitude
-from sosproof.sdp import Floats
 
 STEPS = 10
 ACTIVE = 1e-6

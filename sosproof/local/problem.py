@@ -8,12 +8,12 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, divide, square_rules
 from sosproof.core.algebra.numbers import approximate, binary, power_of_two
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.local.descent import Functions, descend
-from sosproof.sdp import Floats
 from sosproof.sos.evaluation import PolynomialEvaluator
 from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.scaling import AffineScaling, two_valued

@@ -14,6 +14,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
 
+from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Monomial, Polynomial, fraction, printing, variable, variables_of
 from sosproof.core.algebra.division import Rules, divide, square_rules
@@ -37,7 +38,6 @@ from sosproof.moments.lazy import (
     variables_in,
 )
 from sosproof.moments.names import Names
-from sosproof.sdp import Floats
 
 # Below this, a solver's errors outweigh the event itself.
 LEAST_PROBABILITY = 1e-7

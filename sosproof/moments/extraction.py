@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Monomial, Polynomial
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.lazy import expect, has_square
-from sosproof.sdp import Floats
 
 MAX_SIDE, MAX_VARIABLES = 80, 400
 RANK_GAP = 1e3
@@ -30,8 +30,14 @@ def samples(
             return 0.0
 
     mean = np.array(list(map(moment, names))).reshape(-1, 1)
-    if not 0 < len(names) <= MAX_VARIABLES or not count:
+    if not (names and count):
         return mean
+    if len(names) > MAX_VARIABLES:
+        # The mean of two minimisers is none. Go one deviation each way, in step with neighbours.
+        variances = np.array([[moment(x, x)] for x in names]) - mean**2
+        links = np.array([[moment(*pair)] for pair in pairwise(names)]) - mean[:-1] * mean[1:]
+        signs = np.cumprod(np.append(1, np.where(links < 0, -1, 1)))[:, None]
+        return np.asarray(mean + np.array([0, 1, -1]) * signs * np.sqrt(np.maximum(variances, 0)))
     second = np.array([[moment(a, b) for b in names] for a in names])
     values, vectors = np.linalg.eigh(second - mean @ mean.T)
     root = vectors * np.sqrt(np.maximum(values, 0))

@@ -1,6 +1,6 @@
 """One neutral kind of semidefinite program, and an adapter for each solver and format."""
 
-from sosproof.sdp.blocks import BlockMap, Floats, Integers, Packing, pack, places, triangle
+from sosproof.sdp.blocks import BlockMap, Packing, pack, places, triangle
 from sosproof.sdp.problem import SDP, Solution, Status
 from sosproof.sdp.solvers import SOLVERS, solve
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import SolverError, TooLarge
-from sosproof.sdp.blocks import Floats, Integers, places
+from sosproof.sdp.blocks import places
 from sosproof.sdp.problem import SDP, Solution, Status
 from sosproof.tolerances import BEST_ACCURACY, FIRST_ORDER_ACCURACY
 

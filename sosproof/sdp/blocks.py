@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sosproof._arrays import Floats as Floats
-from sosproof._arrays import Integers as Integers
+from sosproof._arrays import Floats, Integers
 
 T = TypeVar("T", bound=np.generic)
 

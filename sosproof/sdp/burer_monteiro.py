@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import daxpy
 
-from sosproof.sdp.blocks import Floats
+from sosproof._arrays import Floats
 from sosproof.sdp.interior.cone import Cone, join
 
 MEMORY, WINDOW, MAX_WINDOWS = 6, 40, 150

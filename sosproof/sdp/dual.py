@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sosproof.sdp.blocks import Floats, Integers
+from sosproof._arrays import Floats, Integers
 from sosproof.sdp.problem import SDP, Solution
 
 

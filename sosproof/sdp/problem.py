@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from sosproof._arrays import Floats
 from sosproof.errors import SolverError
-from sosproof.sdp.blocks import Floats, Packing
+from sosproof.sdp.blocks import Packing
 
 
 @dataclass(frozen=True, eq=False)

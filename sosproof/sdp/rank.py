@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack, lu, qr
 
+from sosproof._arrays import Floats, Integers
 from sosproof.errors import TooLarge
-from sosproof.sdp.blocks import BlockMap, Floats, Integers
+from sosproof.sdp.blocks import BlockMap
 from sosproof.tolerances import DEPENDENT
 
 MAX_DENSE_CELLS = 3 * 10**7

@@ -5,9 +5,10 @@ import re
 import numpy as np
 from scipy import sparse
 
+from sosproof._arrays import Floats
 from sosproof.errors import InputError
 from sosproof.files import PathLike, read_text, write_text
-from sosproof.sdp.blocks import Floats, pack, triangle
+from sosproof.sdp.blocks import pack, triangle
 from sosproof.sdp.problem import SDP, Solution, Status
 
 MAX_MEGABYTES = 1_000

@@ -12,11 +12,12 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Monomial, Sign
 from sosproof.core.algebra.printing import counted
 from sosproof.exact.facts import Fact
 from sosproof.moments.cliques import Clique, Cover, chordal_cliques
-from sosproof.sdp import Integers, burer_monteiro, solvers
+from sosproof.sdp import burer_monteiro, solvers
 from sosproof.search.options import Options
 from sosproof.search.scheduler import Scheduler, Task
 from sosproof.sos.basis import MonomialBasis, Size

@@ -68,9 +68,8 @@ class Bounding:
                 if (found := self.solved(form, mixing)) is not None:
                     # A margin lowers the estimate too, so near the best point that is the measure.
                     estimate = found
-                    if (
-                        incumbent.gap(None if incumbent.is_near(found, 1e-4) else found)
-                        < TARGET_GAP
+                    if self.is_enough(
+                        incumbent.lowest if incumbent.is_near(found, 1e-4) else found
                     ):
                         break
             if estimate is None and not quick:
@@ -85,6 +84,14 @@ class Bounding:
             form = self.form(scaling) if (scaling := next(self.scalings, None)) else None
             if form and self.from_minimizers(form):
                 return
+
+    def is_enough(self, value: fmpq | None) -> bool:
+        """Whether the bound is so near a value that two more solves are not worth their time."""
+        incumbent, lower = self.incumbent, self.incumbent.lower
+        if value is None or lower is None:
+            return False
+        has_digits = value - lower <= binary(TARGET_GAP) * abs(value)
+        return incumbent.gap(value) < (CLOSED_GAP if has_digits else TARGET_GAP)
 
     def form(self, scaling: AffineScaling) -> ConicForm | None:
         """None if no scaling could give a bound."""

@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.core.algebra.polynomial import magnitude
@@ -16,7 +17,6 @@ from sosproof.local.multistart import FAR, MultistartMinimizer
 from sosproof.local.points import Point
 from sosproof.moments import extraction
 from sosproof.moments.expectation import Pseudoexpectation
-from sosproof.sdp import Floats
 from sosproof.search import findings
 from sosproof.search.attempts import Attempt
 from sosproof.search.findings import Dual, Report

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.kernel import Multiple, Product, Step, Term
 from sosproof.core.kernel.squares import explicit
 from sosproof.errors import SolverError
 from sosproof.exact.terms import square_count
-from sosproof.sdp import SDP, Floats, pack, solve
+from sosproof.sdp import SDP, pack, solve
 from sosproof.search.attempts import Attempt
 from sosproof.sos.conic import ConicForm
 from sosproof.sos.feasibility import FeasibilitySearch

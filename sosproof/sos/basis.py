@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Monomial, Sign
 from sosproof.core.algebra.division import BOOLEAN, square_rule, square_rules
 from sosproof.core.algebra.printing import counted
@@ -18,7 +19,6 @@ from sosproof.errors import TooLarge
 from sosproof.exact.ideals import MonomialIdeal
 from sosproof.exact.terms import ONE
 from sosproof.moments.cliques import Clique, Cover, Support, degree_in
-from sosproof.sdp import Integers
 from sosproof.sos.monomials import DegreeBounds, MonomialIndex, degrees
 from sosproof.sos.scaling import two_valued
 

@@ -9,11 +9,12 @@ from operator import itemgetter
 import numpy as np
 from scipy import sparse
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Monomial, Polynomial, Sign, variable
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, square_rule
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ONE
-from sosproof.sdp import Integers, places, triangle
+from sosproof.sdp import places, triangle
 from sosproof.sos.basis import MonomialBasis
 from sosproof.sos.module import Block, QuadraticModule, Rewriting, denoised
 from sosproof.sos.monomials import MonomialIndex, degrees, distinct, stack

@@ -11,12 +11,13 @@ from flint import fmpq
 from scipy import sparse
 
 from sosproof import sdp
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.errors import SolverError
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.lazy import Moments
-from sosproof.sdp import SDP, BlockMap, Floats, Solution, Status
+from sosproof.sdp import SDP, BlockMap, Solution, Status
 from sosproof.sdp.rank import independent_columns
 from sosproof.sos.program import SOSSolution
 from sosproof.sos.reductions import Reduced

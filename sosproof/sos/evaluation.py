@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sosproof._arrays import Floats, Integers
 from sosproof.core.algebra import Polynomial
-from sosproof.sdp import Floats, Integers
 from sosproof.sos.monomials import MonomialIndex, distinct, stack
 
 Matrix = Any  # dense if small, and otherwise sparse

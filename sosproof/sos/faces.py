@@ -11,11 +11,11 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 from scipy.linalg import qr
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, total, variables_of
 from sosproof.core.algebra.numbers import near
 from sosproof.core.algebra.terms import Terms
 from sosproof.exact.linear import coefficients, complement, null_space
-from sosproof.sdp import Floats
 from sosproof.sos.module import QuadraticModule
 from sosproof.tolerances import BEST_ACCURACY, NULL_SPACE_ERRORS, REFINED_NULL_SPACE_ERRORS
 

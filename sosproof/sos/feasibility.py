@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.numbers import near
 from sosproof.core.kernel import Term
-from sosproof.sdp import Floats, Status
+from sosproof.sdp import Status
 from sosproof.sdp.burer_monteiro import LEAST_SIDE, burer_monteiro
 from sosproof.sdp.solvers import is_quick_when_rough
 from sosproof.sos.conic import ConicForm, Iterate

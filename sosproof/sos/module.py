@@ -10,12 +10,13 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 from scipy import sparse
 
+from sosproof._arrays import Floats, Integers
 from sosproof.core.algebra import Monomial, Polynomial, total
 from sosproof.core.algebra.division import Rules, divide
 from sosproof.exact import linear
 from sosproof.exact.facts import Fact
 from sosproof.exact.ideals import MonomialIdeal
-from sosproof.sdp import BlockMap, Floats, Integers, places, triangle
+from sosproof.sdp import BlockMap, places, triangle
 from sosproof.sdp.rank import pivots
 from sosproof.tolerances import CANCELLATION
 

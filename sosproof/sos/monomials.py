@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Monomial
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, Rules
-from sosproof.sdp import Integers
 
 
 class MonomialIndex:

@@ -12,9 +12,9 @@ from math import ceil, log10
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra.numbers import approximate, binary, short_decimal
 from sosproof.exact.terms import ONE
-from sosproof.sdp import Floats
 from sosproof.sdp.solvers import is_quick_when_rough
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.evaluation import PolynomialEvaluator

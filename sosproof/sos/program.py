@@ -13,12 +13,12 @@ from functools import cached_property
 
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Sign, total
 from sosproof.core.kernel import Term
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ONE, ZERO
 from sosproof.moments.lazy import Moments
-from sosproof.sdp import Floats
 from sosproof.sos.basis import MonomialBasis
 from sosproof.sos.module import QuadraticModule
 from sosproof.sos.samples import Samples

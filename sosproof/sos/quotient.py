@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sosproof.sdp import Floats, Integers
+from sosproof._arrays import Floats, Integers
 from sosproof.tolerances import CANCELLATION
 
 

@@ -15,10 +15,11 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Monomial, Polynomial, total
 from sosproof.core.algebra.data import floats
 from sosproof.exact import linear
-from sosproof.sdp import Floats, places, triangle
+from sosproof.sdp import places, triangle
 from sosproof.sos.module import QuadraticModule
 
 MAGNIFICATION = 1e7

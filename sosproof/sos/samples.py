@@ -18,10 +18,11 @@ import numpy as np
 from flint import arb, arb_poly, ctx, fmpq_poly, fmpz_mat
 from scipy.sparse import csr_array
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.univariate import dense
 from sosproof.exact.terms import ONE
-from sosproof.sdp import BlockMap, Floats, triangle
+from sosproof.sdp import BlockMap, triangle
 from sosproof.sos.module import QuadraticModule
 
 POINTS_PER_DEGREE, FAR = 10, 1e4

@@ -80,3 +80,10 @@ def test_shifted_and_scaled_problems(seed):
         a, b = map(float, unscaled(Fraction(point["x"]), Fraction(point["y"])))
         assert not disc or a * a + b * b <= 1 + 1e-6
         assert shape(a, b) == pytest.approx(bound, rel=1e-4, abs=1e-4)
+
+
+def test_a_long_chain_whose_mean_is_no_minimiser():
+    v = sos.vector("v", 500)
+    f = 100 * (v[1] - v[0] ** 2) ** 2 + v[0] ** 2 + ((v[1:] - 1) ** 2).sum()
+    optimum = sos.minimize(f + ((v[2:] - v[1:-1] ** 2) ** 2).sum(), degree=4)
+    assert optimum.cause is None and abs(optimum.minimizers[0]["v[0]"]) > 0.9

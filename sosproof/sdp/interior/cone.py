@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.sdp.blocks import Floats, Integers, places
+from sosproof._arrays import Floats, Integers
+from sosproof.sdp.blocks import places
 
 
 class Cone:

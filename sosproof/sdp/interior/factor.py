@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
-from sosproof.sdp.blocks import Floats, Integers
+from sosproof._arrays import Floats, Integers
 from sosproof.sdp.interior.schur import Piece
 from sosproof.sdp.interior.structure import Structure
 

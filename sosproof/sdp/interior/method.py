@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from sosproof._arrays import Floats
 from sosproof.errors import TooLarge
-from sosproof.sdp.blocks import Floats
 from sosproof.sdp.interior.cone import Cone, Scaling, join
 from sosproof.sdp.interior.factor import Factor
 from sosproof.sdp.interior.schur import pieces

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sosproof.sdp.blocks import Floats, Integers, places, triangle
+from sosproof._arrays import Floats, Integers
+from sosproof.sdp.blocks import places, triangle
 from sosproof.sdp.interior.cone import Cone
 
 CACHE = 150_000  # the numbers in one piece's intermediate result

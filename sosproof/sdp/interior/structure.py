@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
-from sosproof.sdp.blocks import Integers
+from sosproof._arrays import Integers
 from sosproof.sdp.interior.schur import incidence
 from sosproof.sdp.problem import SDP
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Polynomial, Sign
-from sosproof.sdp import Integers
 from sosproof.sos.monomials import MonomialIndex, degrees
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.reductions.base import ConstraintReduction

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Sign
 from sosproof.core.algebra.division import BOOLEAN, square_rules
 from sosproof.exact.ideals import MonomialIdeal
 from sosproof.moments.lazy import Moments, Padded, has_square
-from sosproof.sdp import Integers
 from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.reductions.base import ConstraintReduction

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Sign
 from sosproof.core.algebra.division import square_rules
 from sosproof.exact.parities import Parities
 from sosproof.exact.terms import ZERO
 from sosproof.moments.lazy import Moments, Padded
-from sosproof.sdp import Integers
 from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.program import SOSConstraint, SOSProgram
 from sosproof.sos.reductions.base import ConstraintReduction, Substituting

@@ -12,6 +12,7 @@ from math import ceil, floor, log2
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Monomial, Polynomial, Sign, total
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, SumOfSquares, Term
 from sosproof.core.kernel.squares import explicit
@@ -19,7 +20,6 @@ from sosproof.exact.factoring import EXPLICIT_SIDE, Matrix, dyadic_factor, ldl
 from sosproof.exact.facts import Fact
 from sosproof.exact.rationals import denominators
 from sosproof.exact.terms import ZERO, times
-from sosproof.sdp import Floats
 from sosproof.sos.module import Block, QuadraticModule
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.refinement import RefinedModule

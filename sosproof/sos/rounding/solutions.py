@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from flint import fmpq
 
+from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.numbers import near
 from sosproof.core.kernel import Term
 from sosproof.exact.rationals import denominators
-from sosproof.sdp import Floats
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.program import SOSConstraint, SOSSolution
 from sosproof.sos.rounding.grams import round_grams
