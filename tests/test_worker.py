@@ -19,6 +19,7 @@ def call(function, *arguments, deadline=None):
     return worker.call(function, arguments, deadline or worker.Deadline(None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["", ".", os.pathsep])
 def test_nothing_is_imported_from_the_current_folder(tmp_path, path):
     (downloads := tmp_path / "downloads").mkdir()
@@ -105,6 +106,7 @@ def test_the_start_counts_only_against_the_whole_limit(slow_start):
             call(abs, -3, deadline=deadline)
 
 
+@pytest.mark.slow
 def test_a_slow_start_leaves_each_case_its_time(slow_start, monkeypatch, tmp_path):
     monkeypatch.setattr(deciding, "FIRST_SECONDS", 1.0)
     monkeypatch.setattr(deciding, "GROWTH", 1.0001)

@@ -16,6 +16,7 @@ from sosproof.display import show
 BOX = ["--given", "x >= -1", "--given", "x <= 1"]
 
 
+@pytest.mark.slow
 def test_a_second_process_verifies_the_saved_proof(command):
     proved = command("prove", "x^2 <= 1.1", *BOX, "-o", "proof.json")
     assert (proved.returncode, proved.stdout.split(":")[0]) == (0, "proved")
@@ -52,6 +53,7 @@ def test_a_disproof_and_its_file(command):
     assert command("verify", "no.json", "--claim", "-x^2 + o >= -1", "-g", "o <= 0").returncode == 1
 
 
+@pytest.mark.slow
 def test_the_two_kinds_of_unknown(command):
     low = command("prove", "x^2 <= 1.1", *BOX, "--degree", 2, "--json")
     late = command("prove", "x^2 <= 1.1", *BOX, "--time-limit", 0, "--json")
@@ -61,6 +63,7 @@ def test_the_two_kinds_of_unknown(command):
     assert json.loads(late.stdout)["cause"] == "out-of-time"
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_disproof():
     reader, writer = os.pipe()
     os.close(reader)
@@ -76,6 +79,7 @@ def test_several_claims_share_their_hypotheses():
     assert text.count("by (1)") == 2
 
 
+@pytest.mark.slow
 def test_problem_files(command, tmp_path):
     (tmp_path / "lp.txt").write_bytes(
         "A small LP\r\nMinimize: −x − y\r\nsubject to\r\n x ≤ 1/3\r\n y ≤ x\r\n".encode("utf-8-sig")
@@ -87,6 +91,7 @@ def test_problem_files(command, tmp_path):
     assert "maximum <= 1/4  (proved)" in command("maximize", "x - x^2").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

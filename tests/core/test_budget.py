@@ -27,6 +27,7 @@ def tenth(monkeypatch):
     monkeypatch.setattr(text, "PER_CHARACTER", text.PER_CHARACTER // 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["counterexample", "doubling", "pseudoexpectation", "substitution"]
 )
@@ -123,6 +124,7 @@ def test_a_certificate_has_the_budget_of_its_file(name):
     assert left(made) == left(sos.Certificate.from_json(made.to_json()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reader", fuzzing.READERS)
 def test_damaged_input_ends_in_a_result_or_an_error(reader, tmp_path):
     outcomes = {fuzzing.accepts(reader, data, tmp_path) for data in fuzzing.inputs(reader, 0, 300)}

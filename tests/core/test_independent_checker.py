@@ -102,12 +102,14 @@ def agree(text, rounds):
     assert verdicts[True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", SMALL_FILES, ids=lambda path: path.stem)
 def test_the_library(path):
     text = path.read_text(encoding="utf-8")
     agree(text, max(10, min(ROUNDS, 100_000 // len(text))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STEPS)
 def test_each_kind_of_step(name):
     agree(Certificate({name: STEPS[name]}).to_json(), ROUNDS)
@@ -120,6 +122,7 @@ def test_parameters(parameters):
         assert theirs(text) == ours(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "given", "degree"),
     [

@@ -218,6 +218,7 @@ def test_only_the_kernel_makes_theorems():
         theorem(NONNEGATIVE).conclusion = FALSE
 
 
+@pytest.mark.slow
 def test_deep_proofs_need_no_recursion():
     step = NONNEGATIVE
     for k in range(1, 3_000):

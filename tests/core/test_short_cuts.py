@@ -31,6 +31,7 @@ def outcome(text):
         return str(error).partition("\n")[0]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(st.lists(st.tuples(st.sampled_from(FACTORS * 5 + ODD), st.sampled_from(OPERATORS))))
 @example([("x", "+"), ("y", "+"), ("2xy", "+")])

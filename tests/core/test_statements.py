@@ -67,6 +67,7 @@ def test_a_false_subject_is_never_shown(write):
             write(forged)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "data"),
     [("moment-bound", "points.csv"), ("list", "lines.csv"), ("smtlib", "disc.smt2")],

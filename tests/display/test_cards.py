@@ -94,6 +94,7 @@ LARGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("expected", LARGE)
 def test_a_large_object_is_summarised(expected):
     markup, plain = shown(LARGE[expected]())

@@ -93,6 +93,7 @@ def test_nothing_unchecked_is_written(write):
         write(x >= 0)
 
 
+@pytest.mark.slow
 def test_the_command(command, tmp_path):
     name = "square-on-an-interval"
     for option, file, write in (
@@ -127,6 +128,7 @@ def visit(program, tmp_path):
     assert set(events) == {file.as_uri()}
 
 
+@pytest.mark.slow
 def test_the_explorer(visit):
     page = visit(sos.to_html(sos.Certificate({"claim": STEPS["instance"]})))
     assert "⊢" in page.inner_text(".sequent")
@@ -153,6 +155,7 @@ def test_the_explorer(visit):
         assert page.locator(".sosproof").evaluate("view => view.scrollWidth <= view.clientWidth")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "certificate",
     [

@@ -6,6 +6,7 @@ from conftest import ROOT
 from nbclient import NotebookClient
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "examples" / "course").glob("*.py")), ids=lambda path: path.stem
 )

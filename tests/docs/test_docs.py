@@ -33,6 +33,7 @@ def matches(shown, printed):
     return re.fullmatch(pattern, printed.strip(), re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
@@ -51,6 +52,7 @@ def test_page(page, tmp_path):
         assert matches(shown, printed), f"$ {line}\n{printed}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name
 )

@@ -51,6 +51,7 @@ def accepts(coqc):
     return check
 
 
+@pytest.mark.slow
 def test_the_library(accepts):
     assert not SEARCHES.search(accepts(*map(sos.load, PROOFS)))
 
@@ -63,6 +64,7 @@ def test_a_further_axiom_would_be_seen(accepts, monkeypatch):
         accepts(Certificate({"claim": STEPS["assumption"]}))
 
 
+@pytest.mark.slow
 def test_every_kind_of_step_says_what_it_should(accepts):
     accepts(
         EVERY_KIND,
@@ -77,6 +79,7 @@ def test_every_kind_of_step_says_what_it_should(accepts):
     )
 
 
+@pytest.mark.slow
 def test_proofs_that_the_search_found(accepts, tmp_path):
     script = tmp_path / "cases.smt2"
     script.write_text(
@@ -94,6 +97,7 @@ def test_proofs_that_the_search_found(accepts, tmp_path):
     accepts(Certificate({f"t{i}": r.theorem.step for i, r in enumerate(results)}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "true", "false"),
     [
@@ -115,6 +119,7 @@ def test_a_claim_changed_in_every_place_fails_on_its_identity(coqc):
     assert "not a valid ring equation" in result.stderr
 
 
+@pytest.mark.slow
 def test_names_stay_names(accepts):
     odd = ["w[3]", "w_3", "w 3", "λ", "lambda", "变量", "_", "1", "x'", "a*) Admitted. (*", 'a"b']
     odd += ["step0", "hyp0", "vec0", "<b>", "S", "O", "I", "PI", "nat", "ring", "field", "refine"]

@@ -72,6 +72,7 @@ def test_the_command_tells_nothing_of_one_record(file, record, place, monkeypatc
     assert (found["location"], found["columns"], found["rows"]) == ([35], ["age"], 500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
 @pytest.mark.parametrize("separator", [b",", b";", b"\t", b"|", b" "])
 def test_arbitrary_bytes_in_one_record_change_at_most_that_row(file, separator, ending):

@@ -298,6 +298,7 @@ compositions = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(compositions)
 def test_flattening_never_raises_the_degree(theorem):
@@ -313,6 +314,7 @@ def test_a_quadratic_form_of_side_one():
     assert form.conclusion == (x * (y + 1) ** 2 >= 0)
 
 
+@pytest.mark.slow
 def test_a_root_counts_toward_no_degree():
     """Lovász's bound on the five-cycle is √5, and degree 2 gives no better."""
     v = sos.vector("v", 5)

@@ -71,6 +71,7 @@ def test_every_kind_of_answer_and_the_same_from_its_folder(tmp_path, no_search):
     check_mixed(mixed(folder=tmp_path / "new").run(n_jobs=1))
 
 
+@pytest.mark.slow
 def test_on_a_dask_cluster():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
@@ -279,6 +280,7 @@ def test_the_command(command, tmp_path):
     assert "list.txt: line 2: expected" in command(*arguments, "--lines").stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_the_command(tmp_path):
     (tmp_path / "f.txt").write_text("\n".join(f"x^2 + {k}" for k in range(1, 3_001)))
     arguments = ["batch", "--task", "minimize", "--lines", "f.txt", "-j", "2", "-o", "out"]

@@ -29,6 +29,7 @@ def test_default_settings(case):
         assert float(answer.lower_bound) == case["value"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=name)
 def test_renamed_permuted_and_rescaled(case):
     case = cases.disguised(case, random.Random(case["name"]))

@@ -171,6 +171,7 @@ def test_the_advice_for_a_quadratic_objective_works():
     assert float(found.objective) == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_monomial_outside_the_cliques_is_named():
     box, chain = "x^2 <= 1, y^2 <= 1, z^2 <= 1", [["x", "y"], ["y", "z"]]
     assert "No clique holds the monomial x*z" in sos.prove("x*z <= 2", box, cliques=chain).reason

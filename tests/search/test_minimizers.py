@@ -17,6 +17,7 @@ def points(optimum, *names):
     return np.array(sorted([point[name] for name in names] for point in optimum.minimizers))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("far", [3, 1000, 10**6])
 def test_a_far_feasible_point_is_no_minimiser(far):
     roots = x * (x - 1) * (x - far) == 0
@@ -82,6 +83,7 @@ def test_shifted_and_scaled_problems(seed):
         assert shape(a, b) == pytest.approx(bound, rel=1e-4, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_long_chain_whose_mean_is_no_minimiser():
     v = sos.vector("v", 500)
     f = 100 * (v[1] - v[0] ** 2) ** 2 + v[0] ** 2 + ((v[1:] - 1) ** 2).sum()

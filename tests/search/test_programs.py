@@ -22,6 +22,7 @@ from sosproof.search.findings import Proof
 x, y, a, b, c = sos.variables("x y a b c")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_textbook(name):
     optimum, program = PROGRAMS[name]
@@ -36,6 +37,7 @@ def test_textbook(name):
         assert r.estimate == pytest.approx(float(optimum), rel=1e-5, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["am-gm", "young", "motzkin", "simplex", "chebyshev", "theta", "van der pol"]
 )

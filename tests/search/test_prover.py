@@ -145,6 +145,7 @@ def test_a_large_interior_claim():
     assert sos.prove(p >= p.constant + 1).status == "disproved"
 
 
+@pytest.mark.slow
 def test_what_cannot_fit_is_refused_with_advice():
     v = sos.vector("v", 60)
     result = sos.prove((v**6).sum() + 9999 >= v.sum() ** 2, (v**2).sum() <= 1, degree=6)
@@ -268,6 +269,7 @@ def random_problem(rng):
     ), given
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_no_answer_contradicts_z3(seed):
     rng, agreed = random.Random(seed), Counter()

@@ -19,6 +19,7 @@ x, y, z = sos.variables("x y z")
 CYCLE = sos.vector("s", 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "twin", "given"),
     [
@@ -149,6 +150,7 @@ def test_exact_minima_and_their_points(objective, given, least, count):
     assert (m.lower_bound, len(m.minimizers)) == (least, count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("objective", "given"), [("(x*y - 1)^2 + x^2", []), ("x", "x*y = 1, y > 0"), ("x", "x > 0")]
 )

@@ -77,6 +77,7 @@ def boolean(rng, depth, linear):
     return rng.choice([*forms, f"(not {a})", f"(let ((p {a}) (q p)) {b})"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_random_scripts_are_decided_as_z3_decides_them(decide, seed):
     rng = random.Random(seed)
@@ -165,6 +166,7 @@ def test_the_time_limit_covers_the_reading(tmp_path):
     assert refute_smtlib(script, time_limit=0).cause == "out-of-time"
 
 
+@pytest.mark.slow
 def test_deep_nesting():
     depth = 20_000
     lets = "".join(f"(let ((a{i + 1} (- a{i}))) " for i in range(depth))
@@ -253,6 +255,7 @@ def test_evidence_holds_for_its_own_script_only(tmp_path):
             sos.verify(certificate, data=script)
 
 
+@pytest.mark.slow
 def test_the_command(command, tmp_path):
     (tmp_path / "a.smt2").write_text(HEAD + "(assert (or (< (* x x) 0) (and p (not p))))")
     (tmp_path / "b.SMT2").write_text(HEAD + "(assert (and p (= (* 2 x) 1)))")
