@@ -178,7 +178,10 @@ def star_seconds(samples, solver):
     times = []
     for X, y in samples:
         program = e.RobustRegressionSDP(X, y, 1 / 2, 1.3 * SIGMA, 1.05, degree_in=4)
-        times.append(timed(program.relax().solve, sos.frobenius(program.w), solver)[1])
+        try:
+            times.append(timed(program.relax().solve, sos.frobenius(program.w), solver)[1])
+        except sos.SolverError:
+            return "too inaccurate"
     return f"{np.median(times):.1f}"
 
 
