@@ -21,6 +21,7 @@ from sosproof.errors import (
     SolverError,
     TooLarge,
 )
+from sosproof.functions import cos, greatest, least, sin, sqrt
 from sosproof.search import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
 
 if TYPE_CHECKING:
@@ -42,10 +43,11 @@ __all__ = [
     "InvalidCertificate", "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime",
     "Polynomial", "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution",
     "SolverError", "Status", "System", "Theorem", "TooLarge", "anticoncentration", "bundled",
-    "claim", "constraints", "derivative", "estimators", "export", "find", "frobenius", "lemmas",
-    "load", "matrix", "maximize", "minimize", "plots", "polynomial", "prove", "psd", "refute",
-    "refute_smtlib", "relation", "template", "to_coq", "to_html", "to_latex", "to_smtlib",
-    "to_sympy", "total", "variables", "vector", "verify", "verify_all",
+    "claim", "constraints", "cos", "derivative", "estimators", "export", "find", "frobenius",
+    "greatest", "least", "lemmas", "load", "matrix", "maximize", "minimize", "plots", "polynomial",
+    "prove", "psd", "refute", "refute_smtlib", "relation", "sin", "sqrt", "template", "to_coq",
+    "to_html", "to_latex", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify",
+    "verify_all",
 ]  # fmt: skip
 
 Composable.functions = partial(import_module, "sosproof.lemmas")

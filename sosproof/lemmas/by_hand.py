@@ -34,7 +34,8 @@ from sosproof.core.syntax import (
     is_list,
     polynomial,
 )
-from sosproof.core.syntax.text import FUNCTIONS, NAME, run_together
+from sosproof.core.syntax.functions import FUNCTIONS
+from sosproof.core.syntax.text import NAME, run_together
 from sosproof.core.syntax.tokens import TOKEN
 from sosproof.errors import InputError, InvalidCertificate
 from sosproof.exact import terms

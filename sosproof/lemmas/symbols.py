@@ -54,7 +54,7 @@ class Parameter(Polynomial):
     given: tuple[Hypothesis, ...]
 
     def __init__(self, value: Polynomial, given: Iterable[Hypothesis] = ()) -> None:
-        super().__init__(value.terms, value.decimal)
+        super().__init__(value.terms, value.sources)
         object.__setattr__(self, "given", tuple(dict.fromkeys(given)))
 
     __add__ = __radd__ = _keeping_parameters(Polynomial.__add__)

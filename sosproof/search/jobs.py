@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from sosproof.worker import Named
 
-__all__ = ["find", "minimize", "prove"]
+__all__ = ["find", "minimize", "prove", "prove_formula"]
 
 if TYPE_CHECKING:
+    from sosproof.search.formulas.search import prove as prove_formula
     from sosproof.search.minimizing import minimize
     from sosproof.search.proving import prove
     from sosproof.search.unknowns.search import find
@@ -14,3 +15,4 @@ else:
     minimize = Named("sosproof.search.minimizing:minimize")
     prove = Named("sosproof.search.proving:prove")
     find = Named("sosproof.search.unknowns.search:find")
+    prove_formula = Named("sosproof.search.formulas.search:prove")

@@ -6,7 +6,7 @@ until the kernel has checked it.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from dataclasses import fields as dataclass_fields
 from fractions import Fraction
 from functools import partial
@@ -20,6 +20,7 @@ from sosproof.core.algebra import (
     Hypothesis,
     Polynomial,
     Relation,
+    Sign,
     fraction,
     printing,
     variables_of,
@@ -29,11 +30,15 @@ from sosproof.core.kernel import Certificate, Counterexample, Step, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
 from sosproof.core.syntax import Reader
+from sosproof.core.syntax.lowering import Statement, symbols_in
 from sosproof.core.syntax.text import run_together
+from sosproof.core.verification import subjects
+from sosproof.core.verification.checking import examine
 from sosproof.errors import InvalidCertificate, OutOfTime, SolverError, TooLarge
 from sosproof.search import jobs
 from sosproof.search.cases import Case, by_cases, read_splits
 from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unknown
+from sosproof.search.formulas import points
 from sosproof.search.options import Options
 from sosproof.search.results import Answer, Optimum, Result, Status
 from sosproof.worker import Deadline, Listener
@@ -69,6 +74,7 @@ def findings_of(
 class Problem(ABC, Generic[A]):
     given: tuple[Hypothesis, ...]
     options: Options
+    statement: Statement | None = field(default=None, kw_only=True)  # if it was lowered
 
     @abstractmethod
     def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]: ...
@@ -90,6 +96,8 @@ class Problem(ABC, Generic[A]):
     def key(self) -> str:
         """What a batch's folder knows the problem by. Saved folders depend on this very text."""
         values = {each.name: getattr(self, each.name) for each in dataclass_fields(self)}
+        if values.pop("statement"):
+            values["statement"] = self.statement and self.statement.subject()
         plain = self.options == Options(self.degree)
         listed = (
             f"degree={self.degree}" if name == "options" and plain else f"{name}={value!r}"
@@ -135,25 +143,28 @@ class Claims(Problem[Result]):
         splits = read_splits(reader, cases)
         claims, hypotheses = reader.problem(claim, given)
         polynomials = [*splits, *(p for r in (*claims, *hypotheses) for p in r.entries)]
-        return Claims(
-            tuple(hypotheses), Options.read(polynomials, *options, **named), tuple(claims), splits
-        )
+        chosen = Options.read(polynomials, *options, **named)
+        return Claims(tuple(hypotheses), chosen, tuple(claims), splits, statement=reader.statement)
 
     def search(
         self, deadline: Deadline, progress: Listener | None = None, n_jobs: int | None = 1
     ) -> list[Finding]:
         findings: list[Finding] = []
-        for claim in self.claims:
-            solve = partial(self.in_case, claim, progress and _Here(progress))
+        for place in range(len(self.claims)):
+            solve = partial(self.in_case, place, progress and _Here(progress))
             findings.append(by_cases(solve, self.splits, n_jobs, deadline))
             if isinstance(findings[-1], Point):
                 break
         return findings
 
     def in_case(
-        self, claim: Relation, progress: Listener | None, case: Case, deadline: Deadline
+        self, place: int, progress: Listener | None, case: Case, deadline: Deadline
     ) -> Finding:
-        *_, finding = self.stream(jobs.prove, claim, case, deadline, progress)
+        if self.statement:
+            alone = replace(self.statement, claims=self.statement.claims[place : place + 1])
+            *_, finding = self.stream(jobs.prove_formula, alone, case, deadline, progress)
+        else:
+            *_, finding = self.stream(jobs.prove, self.claims[place], case, deadline, progress)
         return finding
 
     def believed(self, findings: Sequence[Finding]) -> Result:
@@ -161,6 +172,8 @@ class Claims(Problem[Result]):
         theorems: list[Theorem] = []
         failure, refutation, several = None, None, len(self.claims) > 1
         for place, (claim, finding) in enumerate(zip(self.claims, findings, strict=False), 1):
+            if isinstance(finding, Point) and self.statement:
+                return self.disproved_as_written(self.statement, finding.values)
             if isinstance(finding, Point):
                 return self.disproved(claim, finding.values, variables_of(self.claims))
             if isinstance(finding, Unknown) and failure is None:
@@ -174,12 +187,15 @@ class Claims(Problem[Result]):
             return failure
         require(len(theorems) == len(self.claims), "the search left out a claim")
         reason = _checked(theorems)
+        if self.statement and (conditions := self.statement.conditions):
+            reason += f", where {brief(', '.join(conditions), 300)}"
         if refutation:
             reason += f"; but {VACUOUS}, so they prove any claim"
             steps["contradiction"] = refutation.step  # so that the warning stays with the file
+        proved = [*theorems, refutation] if refutation else theorems
         return Result(
             **self.fields(Status.PROVED, reason),
-            certificate=Certificate(steps),
+            certificate=_stated(self.statement, dict(zip(steps, proved, strict=True))),
             theorem=theorems[0],
             vacuous=refutation is not None,
         )
@@ -199,9 +215,7 @@ class Claims(Problem[Result]):
     def disproved(self, claim: Relation, found: Mapping[str, fmpq], names: list[str]) -> Result:
         point = dict.fromkeys(names, fmpq()) | dict(found)
         evidence = Certificate(Counterexample(self.given, claim, point))
-        evidence.check()
-        values = (f"{printing.name(x)} = {number(point[x])}" for x in _fractions(point))
-        where = brief(", ".join(values), 300)
+        where = _listed(point)
         what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
         if where:
             reason = f"{what} at {where}"
@@ -209,8 +223,25 @@ class Claims(Problem[Result]):
             reason = "the relations are true of the numbers in them, so there is no contradiction"
         else:
             reason = "the claim is false, and depends on no variable"
-        decimals = (p.decimal for r in (claim, *self.given) for p in r.entries)
-        if decimal := next(filter(None, decimals), ""):
+        return self.with_evidence(evidence, reason, point, [claim, *self.given])
+
+    def disproved_as_written(self, statement: Statement, point: Mapping[str, fmpq]) -> Result:
+        """Its symbols may be irrational there, so the subject holds the claim that fails."""
+        claim = statement.failing(point)
+        require(claim is not None, "the search's point is no counterexample")
+        plain = tuple(g for g in statement.given if not symbols_in(g.entries))
+        evidence = Counterexample(plain, CONTRADICTION, point)
+        what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
+        reason = f"{what} at {_listed(point)}" if point else what
+        certificate = Certificate(evidence, subject=statement.subject())
+        return self.with_evidence(certificate, reason, point, [*self.claims, *self.given])
+
+    def with_evidence(
+        self, evidence: Certificate, reason: str, point: Mapping[str, fmpq], read: list[Hypothesis]
+    ) -> Result:
+        examine(evidence)
+        decimals = (source for r in read for p in r.entries for source in sorted(p.sources))
+        if decimal := next(decimals, ""):
             reason += (
                 f". Note that the float {decimal} was read as that exact decimal; if it stands "
                 "for another number, pass a Fraction or text"
@@ -238,9 +269,14 @@ class Objective(Problem[Optimum]):
         sign: int, objective: object, given: object, *options: Any, **named: Any
     ) -> "Objective":
         reader = Reader()
-        f, hypotheses = reader.polynomial(objective), tuple(reader.hypotheses(given))
-        chosen = Options.read([f, *(p for g in hypotheses for p in g.entries)], *options, **named)
-        return Objective(hypotheses, chosen, f if sign > 0 else -f, sign)
+        f = reader.expression(objective)
+        # The statement's claim holds the objective, until there is a bound to put in.
+        (claim,), hypotheses = reader.problem(
+            Relation(f if sign > 0 else -f, Sign.NONNEGATIVE), given
+        )
+        f, entries = claim.polynomial, (p for g in hypotheses for p in g.entries)
+        chosen = Options.read([f, *entries], *options, **named)
+        return Objective(tuple(hypotheses), chosen, f, sign, statement=reader.statement)
 
     def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:
         """The last finding of each kind, which is the best."""
@@ -263,7 +299,11 @@ class Objective(Problem[Optimum]):
             )
         fields: dict[str, Any] = {"maximum": sign < 0, "degree": self.degree}
         proved, attained = ("lower_bound", "upper_bound")[::sign]
-        if isinstance(point, Point):
+        if self.statement:
+            estimate, exact = points.confirmed(self.statement, estimate, point)
+            if exact:
+                fields |= {attained: fraction(sign * exact[0]), "point": _fractions(exact[1])}
+        elif isinstance(point, Point):
             require(
                 all(g.holds_at(point.values) for g in self.given), "the best point is infeasible"
             )
@@ -283,7 +323,11 @@ class Objective(Problem[Optimum]):
             return Optimum(**self.fields(Status.UNKNOWN, stop.reason), cause=stop.cause, **fields)
         theorem = self.checked(proof.certificate, f >= proof.bound)
         fields[proved] = fraction(sign * proof.bound)
-        reason = _checked([theorem])
+        reason, statement = _checked([theorem]), self.statement
+        if statement:
+            written, bound = statement.claims[0].polynomial * sign, proof.bound * sign
+            claim = written >= bound if sign > 0 else written <= bound
+            statement = replace(statement, claims=(claim,))
         if isinstance(stop, Unknown):
             reason += f"; the bound may not be tight: {stop.reason}"
         elif not fields.get("minimizers"):
@@ -292,7 +336,7 @@ class Objective(Problem[Optimum]):
             **self.fields(Status.PROVED, reason),
             **fields,
             cause=stop.cause if isinstance(stop, Unknown) else None,
-            certificate=proof.certificate,
+            certificate=_stated(statement, {"claim": theorem}),
             dual=proof.dual,
             theorem=theorem,
         )
@@ -312,9 +356,23 @@ class _Here:
         return _Here, ()
 
 
+def _stated(statement: Statement | None, theorems: Mapping[str, Theorem]) -> Certificate:
+    """The certificate, with a statement that lowers to these theorems when it is read again."""
+    subject = statement.subject() if statement else None
+    if subject:
+        subjects.checked(subject, theorems, None)
+    return Certificate({name: theorem.step for name, theorem in theorems.items()}, subject=subject)
+
+
 def _checked(theorems: list[Theorem]) -> str:
     kind = "Putinar proof" if all(theorem.putinar for theorem in theorems) else "proof"
     return f"the kernel checked a {kind} of degree {max(theorem.degree for theorem in theorems)}"
+
+
+def _listed(point: Mapping[str, fmpq]) -> str:
+    return brief(
+        ", ".join(f"{printing.name(x)} = {number(point[x])}" for x in _fractions(point)), 300
+    )
 
 
 def _fractions(point: Mapping[str, fmpq]) -> dict[str, Fraction]:

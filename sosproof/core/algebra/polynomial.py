@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sosproof.core.algebra.relation import Relation
 
 MAX_NAME = 200
+NOTHING = frozenset[str]()
 LONG_SUM = 32  # terms, past which copying them costs more than putting an addition off
 
 T = TypeVar("T")
@@ -65,15 +66,16 @@ class _Pending(NamedTuple):
 class Polynomial(NotebookDisplay):
     """A polynomial over the rationals. Build one from `variables`, or with `polynomial`.
 
-    `decimal` remembers a float such as 0.30000000000000004 that went into it, because a claim
-    can be false through that rounding alone.
+    Some of its variables may stand for a quotient, a root or the like; see `symbols`.
     """
 
-    decimal = ""
+    # What went into it, and matters even if it has cancelled: each symbol, since 1/x − 1/x is not
+    # defined at 0, and each float such as 0.30000000000000004, which alone can make a claim false.
+    sources: frozenset[str] = NOTHING
     _pending: _Pending | None = None
 
-    def __init__(self, terms: Terms, decimal: str = "") -> None:
-        _adopt(copy(terms), decimal, self)
+    def __init__(self, terms: Terms, sources: frozenset[str] = NOTHING) -> None:
+        _adopt(copy(terms), sources, self)
 
     @cached_property
     def terms(self) -> Terms:
@@ -83,7 +85,7 @@ class Polynomial(NotebookDisplay):
             tables.append(link.terms)
             link = link.earlier
         if tables:  # it is empty if another thread has just added them up
-            _adopt(terms.add(*reversed(tables)), "", self)
+            _adopt(terms.add(*reversed(tables)), NOTHING, self)
             _set(self, "_pending", None)
         return self.terms
 
@@ -93,7 +95,8 @@ class Polynomial(NotebookDisplay):
         if isinstance(value, Polynomial):
             return value
         exact = rational(value)
-        return _adopt({(): exact}, long_decimal(value, exact))
+        decimal = long_decimal(value, exact)
+        return _adopt({(): exact}, frozenset([decimal]) if decimal else NOTHING)
 
     @staticmethod
     def monomial(factors: Monomial) -> Polynomial:
@@ -108,6 +111,12 @@ class Polynomial(NotebookDisplay):
     @property
     def variables(self) -> frozenset[str]:
         return terms.names(self.terms)
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        """All that went into it, each after those in its own argument."""
+        found = (source for source in self.sources if isinstance(source, Symbol))
+        return sorted(found, key=lambda symbol: (symbol.depth, symbol))
 
     @property
     def constant(self) -> fmpq:
@@ -126,16 +135,25 @@ class Polynomial(NotebookDisplay):
 
     def substitute(self, values: Mapping[str, object]) -> Polynomial:
         """Replace variables by polynomials or numbers, all at once."""
+        self._require_outside(values)
         used = {name: Polynomial.of(values[name]) for name in self.variables if name in values}
         if not used:
             return self
-        decimals = (p.decimal for p in (self, *used.values()))
         expanded = terms.substitute(self.terms, {name: p.terms for name, p in used.items()})
-        return _adopt(expanded, next(filter(None, decimals), ""))
+        return _adopt(expanded, self.sources.union(*(p.sources for p in used.values())))
 
     def derivative(self, name: str) -> Polynomial:
+        self._require_outside([name])
         places = ((m, m.index(name), c) for m, c in self.terms.items() if name in m)
-        return _adopt({m[:i] + m[i + 1 :]: c * m.count(name) for m, i, c in places}, self.decimal)
+        return _adopt({m[:i] + m[i + 1 :]: c * m.count(name) for m, i, c in places}, self.sources)
+
+    def _require_outside(self, names: Iterable[str]) -> None:
+        """To a polynomial, a symbol is a variable of its own. Its argument would be overlooked."""
+        for symbol in self.symbols if self.sources else ():
+            if inside := symbol.argument.variables.intersection(names):
+                raise InputError(
+                    f"{min(inside)} occurs inside {symbol.text}, which is no polynomial"
+                )
 
     def at(self, point: Mapping[str, fmpq]) -> fmpq:
         """The exact value at a point that gives every variable."""
@@ -154,16 +172,19 @@ class Polynomial(NotebookDisplay):
     @_binary
     def __add__(self, other: Polynomial) -> Polynomial:
         # Python's `sum` and `+=` would take quadratic time if each partial sum were written out.
-        decimal, last = self.decimal or other.decimal, self._pending
+        sources, last = self._joined(other), self._pending
         if last is None or last.room <= 0:
             if len(self.terms) < LONG_SUM:
-                return _adopt(terms.add(self.terms, other.terms), decimal)
+                return _adopt(terms.add(self.terms, other.terms), sources)
             last = _Pending(self.terms, None, len(self.terms))
         result = object.__new__(Polynomial)
         _set(result, "_pending", _Pending(other.terms, last, last.room - len(other.terms) - 1))
-        if decimal:
-            _set(result, "decimal", decimal)
+        if sources:
+            _set(result, "sources", sources)
         return result
+
+    def _joined(self, other: Polynomial) -> frozenset[str]:
+        return self.sources | other.sources if other.sources else self.sources
 
     @_binary
     def __sub__(self, other: Polynomial) -> Polynomial:
@@ -175,15 +196,17 @@ class Polynomial(NotebookDisplay):
 
     def __mul__(self, other: object) -> Polynomial:
         if isinstance(other, Polynomial):
-            return _adopt(terms.multiply(self.terms, other.terms), self.decimal or other.decimal)
+            return _adopt(terms.multiply(self.terms, other.terms), self._joined(other))
         if type(other) is int and len(self.terms) == 1:  # as when a formula is built term by term
             if other == 1:
                 return self
-            return _adopt({m: c * other for m, c in self.terms.items()}, self.decimal)
+            return _adopt({m: c * other for m, c in self.terms.items()}, self.sources)
         return self * Polynomial.of(other) if isinstance(other, NUMBER_TYPES) else NotImplemented
 
     @_binary
     def __truediv__(self, other: Polynomial) -> Polynomial:
+        if other.terms.keys() == {()}:  # the usual case, which needs no symbol
+            return self * _adopt({(): 1 / other.constant}, other.sources)
         return self * other**-1
 
     @_binary
@@ -193,19 +216,14 @@ class Polynomial(NotebookDisplay):
     def __pow__(self, other: object) -> Polynomial:
         if not isinstance(other, OPERANDS):
             return NotImplemented
-        base, exponent = self.terms, other if type(other) is int else _whole(Polynomial.of(other))
-        if exponent == 1:
-            return self
-        if exponent < 0:
-            if self.degree:
-                raise InputError(
-                    f"cannot divide by {printing.brief(self)}: only by numbers. "
-                    "Clear the denominator first, minding its sign"
-                )
-            if not base:
-                raise InputError("division by zero")
-            base = {(): 1 / self.constant}
-        return _adopt(terms.power(base, abs(exponent)), self.decimal)
+        if type(other) is int and other >= 0:
+            return self if other == 1 else _adopt(terms.power(self.terms, other), self.sources)
+        from sosproof.core.algebra.symbols import power
+
+        return power(self, Polynomial.of(other))
+
+    def __rpow__(self, other: object) -> Polynomial:
+        return Polynomial.of(other) ** self
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -217,10 +235,12 @@ class Polynomial(NotebookDisplay):
 
     def __neg__(self) -> Polynomial:
         terms.charge_read(self.terms)
-        return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.decimal)
+        return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.sources)
 
-    def __abs__(self) -> NoReturn:
-        raise InputError("an absolute value is no polynomial; write its square, or two relations")
+    def __abs__(self) -> Polynomial:
+        from sosproof.core.algebra.symbols import absolute
+
+        return absolute(self)
 
     def __pos__(self) -> Polynomial:
         return self
@@ -242,7 +262,7 @@ class Polynomial(NotebookDisplay):
         raise AttributeError("polynomials are immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _adopt, (copy(self.terms), self.decimal)
+        return _adopt, (copy(self.terms), self.sources)
 
     def __repr__(self) -> str:
         return printing.polynomial(self.terms)
@@ -256,31 +276,36 @@ class Polynomial(NotebookDisplay):
         return apply(ufunc, method, inputs, options)
 
 
+class Symbol(printing.Written):
+    """The name of a variable that stands for `function` of an `argument`. See `symbols`."""
+
+    function: str
+    argument: Polynomial
+    order: int  # of a root
+    depth: int  # how deeply symbols nest in it
+
+
 OPERANDS = (Polynomial, *NUMBER_TYPES)
 
 
 def _adopt(
-    table: dict[Monomial, fmpq], decimal: str = "", blank: Polynomial | None = None
+    table: dict[Monomial, fmpq], sources: frozenset[str] = NOTHING, blank: Polynomial | None = None
 ) -> Polynomial:
     """Make a polynomial without copying the table. The caller must not use the table again."""
     result = object.__new__(Polynomial) if blank is None else blank
     if not all(table.values()):
         table = {monomial: c for monomial, c in table.items() if c}
     _set(result, "terms", MappingProxyType(table))
-    if decimal:
-        _set(result, "decimal", decimal)
+    if sources:
+        _set(result, "sources", sources)
     return result
 
 
-def _whole(exponent: Polynomial) -> int:
-    if exponent.degree or exponent.constant.q != 1:
-        raise InputError(f"an exponent must be a whole number, not {printing.brief(exponent)}")
-    return int(exponent.constant.p)
-
-
-def collect(pairs: Iterable[tuple[Monomial, fmpq]]) -> Polynomial:
+def collect(
+    pairs: Iterable[tuple[Monomial, fmpq]], sources: frozenset[str] = NOTHING
+) -> Polynomial:
     """Add up terms, whose monomials must be sorted."""
-    return _adopt(terms.include({}, pairs))
+    return _adopt(terms.include({}, pairs), sources)
 
 
 def total(summands: Iterable[Polynomial | SupportsFloat]) -> Polynomial:
@@ -291,11 +316,11 @@ def total(summands: Iterable[Polynomial | SupportsFloat]) -> Polynomial:
     summands : iterable of polynomials and numbers
     """
     result: dict[Monomial, fmpq] = {}
-    decimal = ""
+    sources: set[str] = set()
     for summand in map(Polynomial.of, summands):
         terms.include(result, summand.terms.items())
-        decimal = decimal or summand.decimal
-    return _adopt(result, decimal)
+        sources |= summand.sources
+    return _adopt(result, frozenset(sources))
 
 
 def sum_of_squares(squares: Iterable[tuple[fmpq, Polynomial]]) -> Polynomial:

@@ -21,6 +21,12 @@ MAX_PLACES = 39
 DECIMAL_GRID = fmpz(10) ** MAX_PLACES
 
 
+class Written(str):
+    """A name that prints as a formula, its `text`."""
+
+    text: str
+
+
 @lru_cache(maxsize=1 << 16)
 def natural(name: str) -> tuple[str | int, ...]:
     """A sort key under which x2 comes before x10."""
@@ -73,14 +79,22 @@ def name(text: str) -> str:
         re.fullmatch(PLAIN_NAME, text)
         and all(map(is_familiar, text))
         and " " not in text
-        and text.lower() not in ("and", "or", "nan", "inf")
+        and text.lower() not in ("and", "or", "not", "implies", "nan", "inf")
     )
     return text if plain else f"`{text}`"
 
 
 def monomial(factors: Monomial) -> str:
-    powers = ((name(x), len(list(run))) for x, run in groupby(sorted(factors, key=natural)))
-    return "*".join(x if exponent == 1 else f"{x}^{exponent}" for x, exponent in powers) or "1"
+    above, below = [], ""
+    for x, run in groupby(sorted(factors, key=natural)):
+        text, exponent = x.text if isinstance(x, Written) else name(x), len(list(run))
+        if exponent > 1:
+            text = f"{text}^{exponent}"
+        if text.startswith("1/"):
+            below += text[1:]
+        else:
+            above.append(text)
+    return ("*".join(above) or "1") + below
 
 
 def ordered(terms: Terms) -> list[Monomial]:
@@ -97,7 +111,7 @@ def polynomial(terms: Terms, ends: int | None = None) -> str:
         size = abs(terms[factors])
         text = monomial(factors)
         if size != 1:
-            text = f"{number(size)}*{text}" if factors else number(size)
+            text = number(size) + (text[1:] if text[0] == "1" else f"*{text}")
         pieces += ["-" if terms[factors] < 0 else "+", text]
     if not pieces:
         return "0"

@@ -34,6 +34,7 @@ class Relation(NotebookDisplay):
 
     polynomial: Polynomial
     sign: Sign
+    text: str = ""  # as it was written, if the polynomial has symbols
 
     @property
     def rows(self) -> tuple[tuple[Polynomial, ...], ...]:
@@ -85,10 +86,10 @@ class Relation(NotebookDisplay):
         return hash(self.polynomial)
 
     def __repr__(self) -> str:
-        return printing.relation(self.polynomial.terms, self.sign)
+        return self.text or printing.relation(self.polynomial.terms, self.sign)
 
     def _outline(self, ends: int) -> str:
-        return printing.relation(self.polynomial.terms, self.sign, ends)
+        return self.text or printing.relation(self.polynomial.terms, self.sign, ends)
 
 
 @dataclass(frozen=True, repr=False)
@@ -164,11 +165,11 @@ CONTRADICTION = Relation(Polynomial.of(-1), Sign.NONNEGATIVE)
 
 def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
     """Relate two polynomials by one of `>=`, `>`, `=`, `<=`, `<` and `!=`."""
+    p = right - left if symbol.startswith("<") else left - right
+    text = f"{left} {symbol} {right}" if p.sources and p.symbols else ""
     if symbol == "!=":
-        return Relation((left - right) ** 2, Sign.POSITIVE)
-    if symbol.startswith("<"):
-        return Relation(right - left, Sign(symbol.replace("<", ">")))
-    return Relation(left - right, Sign(symbol))
+        return Relation(p**2, Sign.POSITIVE, text)
+    return Relation(p, Sign(symbol.replace("<", ">")), text)
 
 
 def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat, TypeGuard
 
 from sosproof._gc import uncollected
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Relation
+from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Relation, symbols
 from sosproof.core.algebra.numbers import NUMBER_TYPES
+from sosproof.core.algebra.polynomial import Symbol
 from sosproof.core.algebra.printing import brief
+from sosproof.core.syntax import lowering
+from sosproof.core.syntax.lowering import Statement
 from sosproof.core.syntax.text import parse_polynomial, parse_relations
 from sosproof.errors import InputError, TooLarge
 
@@ -46,10 +49,15 @@ TableLike = Iterable[Any]  # an array, a data frame or a list of rows
 
 
 class Reader:
-    """Reads the parts of one problem. SymPy symbols add their signs to `assumptions`."""
+    """Reads the parts of one problem, and lowers them to polynomials.
+
+    What they take for granted goes to `assumptions`: the signs that SymPy's symbols declare, and
+    the definitions of quotients, roots and the like.
+    """
 
     def __init__(self) -> None:
         self.assumptions: list[Hypothesis] = []
+        self.statement: Statement | None = None  # of a whole problem, if it needed lowering
 
     @cached_property
     def sympy(self) -> SympyReader:
@@ -57,8 +65,19 @@ class Reader:
 
         return SympyReader(self.assumptions)
 
-    @uncollected()
     def polynomial(self, source: object) -> Polynomial:
+        p = self.expression(source)
+        self.assumptions += lowering.definitions(p.symbols)
+        return lowering.plain(p)
+
+    def relations(self, source: object) -> list[Hypothesis]:
+        found = self.written(source)
+        self.assumptions += lowering.definitions(_symbols(found))
+        return list(map(lowering.lowered, found))
+
+    @uncollected()
+    def expression(self, source: object) -> Polynomial:
+        """A polynomial that may have symbols."""
         if isinstance(source, str):
             return parse_polynomial(source)
         if _is_sympy(source):
@@ -71,22 +90,39 @@ class Reader:
         return Polynomial.of(source)
 
     @uncollected()
-    def relations(self, source: object) -> list[Hypothesis]:
+    def written(self, source: object) -> list[Hypothesis]:
         """Flatten one relation, or any nesting of lists, arrays and systems of them."""
         try:
             found = self._relations(source)
         except RecursionError:
             raise TooLarge("the relations are nested too deeply") from None
-        return [Relation(r.rows[0][0], r.sign) if len(r.rows) == 1 else r for r in found]
+        return [r if isinstance(r, Relation) or r.rows[1:] else r.rows[0][0] >= 0 for r in found]
 
-    def problem(self, claim: object, given: object) -> tuple[list[Relation], list[Hypothesis]]:
-        """The claims, with G ⪰ 0 stated as vᵀGv >= 0 for a fresh v, and the hypotheses."""
-        claims, hypotheses = self.relations(claim), self.hypotheses(given)
-        if not claims:
+    def problem(
+        self, claim: object, given: object, defined: Sequence[Polynomial] = ()
+    ) -> tuple[list[Relation], list[Hypothesis]]:
+        """The claims, with G ⪰ 0 stated as vᵀGv >= 0 for a fresh v, and the hypotheses.
+
+        The expressions `defined` must be so too, besides those that the relations hold.
+        """
+        read = self.written(claim)
+        hypotheses = [] if given is None else self.written(given)
+        hypotheses = list(dict.fromkeys([*hypotheses, *self.assumptions]))
+        if not read:
             raise InputError("there is no claim")
-        taken = (name for relation in (*claims, *hypotheses) for name in relation.variables)
-        names = set(taken) if any(isinstance(r, MatrixInequality) for r in claims) else set()
-        return [r if isinstance(r, Relation) else r.as_claim(names) for r in claims], hypotheses
+        taken = (name for relation in (*read, *hypotheses) for name in relation.variables)
+        names = set(taken) if any(isinstance(r, MatrixInequality) for r in read) else set()
+        claims = [r if isinstance(r, Relation) else r.as_claim(names) for r in read]
+        if not (_symbols([*read, *hypotheses]) or lowering.symbols_in(defined)):
+            return claims, hypotheses
+        cycle = symbols.free_variables(p for r in (*read, *hypotheses) for p in r.entries)
+        claims = [lowering.closed(r, cycle) for r in claims]
+        hypotheses = [lowering.closed(r, cycle) for r in hypotheses]
+        found = lowering.symbols_in(
+            [*defined, *(p for r in claims + hypotheses for p in r.entries)]
+        )
+        self.statement = Statement(tuple(claims), tuple(hypotheses), tuple(found))
+        return list(map(lowering.lowered, claims)), self.statement.hypotheses
 
     def hypotheses(self, given: object) -> list[Hypothesis]:
         """The distinct relations given, with the assumptions of all that has been read."""
@@ -113,9 +149,13 @@ class Reader:
         if _is_sympy(source) and source.is_Matrix:
             return self.sympy.matrix(source)
         try:
-            return [list(map(self.polynomial, row)) for row in source]
+            return [list(map(self.expression, row)) for row in source]
         except TypeError:
             raise InputError(f"psd needs a square matrix, not {brief(repr(source))}") from None
+
+
+def _symbols(relations: Iterable[Hypothesis]) -> list[Symbol]:
+    return lowering.symbols_in(p for relation in relations for p in relation.entries if p.sources)
 
 
 def is_list(source: object) -> TypeGuard[Iterable[Any]]:
@@ -136,7 +176,7 @@ def polynomial(source: PolynomialLike) -> Polynomial:
     source : polynomial, str, number or SymPy expression
         Such as `"x^2 - 2x*y"`. Nothing in the text is evaluated as code.
     """
-    return Reader().polynomial(source)
+    return Reader().expression(source)
 
 
 def relation(source: RelationLike) -> Hypothesis:
@@ -147,7 +187,7 @@ def relation(source: RelationLike) -> Hypothesis:
     source : relation, str or SymPy relation
         Such as `"x^2 <= 1"`.
     """
-    relations = Reader().relations(source)
+    relations = Reader().written(source)
     if len(relations) != 1:
         raise InputError(f"expected one relation, but found {len(relations)}")
     return relations[0]

@@ -42,6 +42,7 @@ from sosproof.core.kernel import (
     derive,
 )
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.syntax.functions import applied
 from sosproof.errors import InputError, TooLarge
 
 VARIABLES = (sympy.Symbol, sympy.Indexed, MatrixElement)
@@ -53,6 +54,9 @@ SIGNS = {
     "nonnegative": ">=",
     "nonpositive": "<=",
     "nonzero": "!=",
+}
+FUNCTIONS = {
+    getattr(sympy, name): name.lower() for name in ("Abs", "Min", "Max", "sin", "cos", "tan")
 }
 KINDS = ("integer", "rational")
 RELATIONS = {">=": sympy.Ge, ">": sympy.Gt, "=": sympy.Eq}
@@ -109,11 +113,15 @@ class SympyReader:
             return Polynomial.of(fmpq(node.p, node.q))
         if node.is_Float:
             return Polynomial.of(_float(node))
-        if node.is_Pow and (node.exp.is_Integer or (node.exp.is_Float and not node.exp % 1)):
-            base = node.base
+        if node.is_Pow and (node.exp.is_Rational or node.exp.is_Float):
+            base, exponent = node.base, self.polynomial(node.exp)
             if isinstance(base, sympy.Abs) and not node.exp % 2:  # as in v.norm()**2
                 base = base.args[0]
-            return self.polynomial(base) ** int(node.exp)
+            if base.is_number and base.is_negative and not node.exp.is_Integer:
+                raise InputError(f"{brief(node)} is a complex number to SymPy; use real_root")
+            return self.polynomial(base) ** exponent
+        if (function := FUNCTIONS.get(node.func)) is not None:
+            return applied(function, *map(self.polynomial, node.args))
         if isinstance(node, MatrixElement) and not isinstance(node.parent, sympy.MatrixSymbol):
             return self.polynomial(_entries(node.parent)[node.i, node.j])
         if isinstance(node, VARIABLES):
@@ -136,8 +144,8 @@ class SympyReader:
                 f"numbers must be finite, but one is {'NaN' if node is sympy.nan else node}"
             )
         raise InputError(
-            f"{brief(node)} is not a polynomial with rational coefficients. Square a norm or an "
-            "absolute value; name a root r, given r**2 = ... and r >= 0"
+            f"{brief(node)} is not supported. A formula may hold real variables, rational numbers "
+            "and powers, Abs, Min, Max, sin, cos and tan"
         )
 
     def _sum(self, summands: Iterable[Any]) -> Polynomial:
@@ -161,7 +169,7 @@ class SympyReader:
     def _plain(self, factor: Any) -> tuple[Monomial, fmpq, Any] | None:
         if factor.is_Integer:
             return (), fmpq(factor.p), factor
-        if factor.is_Matrix or len((p := self.polynomial(factor)).terms) != 1 or p.decimal:
+        if factor.is_Matrix or len((p := self.polynomial(factor)).terms) != 1 or p.sources:
             return None
         ((monomial, c),) = p.terms.items()
         return self.plain.setdefault(id(factor), (monomial, c, factor))

@@ -1,8 +1,7 @@
-"""The parser for formulas. It builds polynomials directly, and evaluates nothing."""
+"""The parser for formulas. It builds polynomials directly, and runs no code."""
 
 import re
-import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -21,29 +20,24 @@ from sosproof.core.algebra.numbers import decimal
 from sosproof.core.algebra.polynomial import checked_name
 from sosproof.core.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
 from sosproof.core.algebra.terms import LONG, MAX_DEGREE, MAX_WORDS, require_room
-from sosproof.core.syntax.tokens import END, Tokens
+from sosproof.core.syntax import latex
+from sosproof.core.syntax.functions import FUNCTIONS, REFUSED, applied
+from sosproof.core.syntax.tokens import END, GREEK, Tokens
 from sosproof.errors import InputError, TooLarge
 
 MAX_NESTING = 1_000
 PER_CHARACTER = 20_000  # units of the budget. A formula is far more compact than a certificate
 
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
-FUNCTIONS = frozenset({"sin", "cos", "tan", "exp", "log", "ln", "sqrt", "abs", "min", "max"})
+KNOWN = ", ".join(sorted(FUNCTIONS))
 RAISED = tuple(SUPERSCRIPTS)
 WORD = re.compile("[A-Za-z]{2,}")
-GREEK = {
-    "lambda",
-    *(unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)),
-}
 ORDINARY_DIGITS = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
 NAME = re.compile(rf"{PLAIN_NAME}|`[^`]+`")
 HINTS = {
     "=>": "write '>=' for 'at least'; hypotheses go in `given`",
-    "|": "an absolute value or a norm is no polynomial; write its square",
-    "‖": "a norm is no polynomial; write its square",
-    "√": "a root is no polynomial; name it r, given r^2 = ... and r >= 0",
+    "‖": "a norm is no polynomial; write its square, or the root of that",
     "[": "square brackets are for subscripts and matrices; group with ( )",
-    "\\": "LaTeX commands are not read; write >=, <=, * and /",
 }
 
 Factor = fmpq | Monomial | Polynomial
@@ -55,7 +49,7 @@ def budget_for(text: str) -> Budget:
 
 
 def parse_polynomial(text: str) -> Polynomial:
-    parser = _Parser(text)
+    parser = _Parser(latex.plain(text) if latex.is_latex(text) else text)
     with budget_for(text):
         result = parser.polynomial()
     if parser.peek() in COMPARISONS:
@@ -65,8 +59,11 @@ def parse_polynomial(text: str) -> Polynomial:
 
 
 def parse_relations(text: str) -> list[Hypothesis]:
-    """Relations, which may be chained (`0 <= x <= 1`) or listed with `,`, `;` or `and`."""
-    parser = _Parser(text)
+    """Relations, which may be chained (`0 <= x <= 1`) or listed with `,`, `;` or `and`.
+
+    Variables in a list share the relation that follows: `a, b, c > 0`.
+    """
+    parser = _Parser(latex.plain(text) if latex.is_latex(text) else text)
     with budget_for(text):
         relations = parser.relations()
         while parser.take(",") and parser.peek() != END:
@@ -97,11 +94,17 @@ class _Sum:
     rest: Polynomial | None = None
     operator: str = "*"
     base: Factor | None = None  # set if these brackets are its exponent
+    function: str = ""  # set if they hold its arguments
+    arguments: list[Polynomial] = field(default_factory=list)  # the finished ones
+    closer: str = ")"
+    sources: frozenset[str] = frozenset()
 
     def include(self, factor: Factor) -> None:
         # Plain terms, the bulk of long input, never become polynomials of their own.
         if self.operator == "/":
-            factor = (_polynomial(factor) ** -1).constant
+            factor = (
+                1 / factor if isinstance(factor, fmpq) and factor else _polynomial(factor) ** -1
+            )
         if isinstance(factor, tuple):
             self.names += factor
             if len(self.names) > MAX_DEGREE:
@@ -113,6 +116,7 @@ class _Sum:
                 spend(arithmetic(bits, factor.height_bits()))
         else:
             self.rest = factor if self.rest is None else self.rest * factor
+            self.sources |= factor.sources
 
     def end_term(self) -> int:
         """Finish the term, and return how many factors it added."""
@@ -140,19 +144,46 @@ class _Parser(Tokens):
     def relations(self) -> list[Hypothesis]:
         if self.peek() == "[":
             return [self.matrix_inequality()]
-        start, sides, symbols = self.at, [self.polynomial()], []
+        start, shared = self.at, self.listed_names()
+        places, sides, symbols = [self.at], [self.polynomial()], []
         while symbol := self.take(*COMPARISONS):
             symbols.append(symbol)
+            places.append(self.at)
             sides.append(self.polynomial())
         if not symbols:
             if self.peek() not in (END, ","):
                 self.finish()
-            hint = "; a decimal point is '.', and each variable needs its own relation"
+            hint = "; a decimal point is '.', and only variables can share a relation"
             listed = "," in (self.peek(), self.items[start - 1])
-            self.fail("expected a relation such as >=, <= or =" + hint * listed)
+            self.fail("expected a relation such as >=, <= or =" + (hint if listed else ""))
         if {"<", ">"} <= {symbol[0] for symbol in symbols}:
             self.fail("a chain of relations must run one way", start)
-        return [compare(a, s, b) for s, (a, b) in zip(symbols, pairwise(sides), strict=True)]
+        relations: list[Hypothesis] = [compare(x, symbols[0], sides[1]) for x in shared]
+        ends = [*(place - 1 for place in places[2:]), self.at]
+        for symbol, (a, b), first, end in zip(symbols, pairwise(sides), places, ends, strict=False):
+            relation = compare(a, symbol, b)
+            if relation.text:
+                relation = replace(relation, text=self.between(first, end))
+            relations.append(relation)
+        return relations
+
+    def listed_names(self) -> list[Polynomial]:
+        """All but the last of the variables that share a relation."""
+        start, names = self.at, []
+        while (
+            NAME.fullmatch(self.peek()) and self.peek(1) == "," and not (self.leading and not start)
+        ):
+            names.append(_polynomial(self.atom(self.peek())))
+            self.at += 2
+            self.take(",")  # as in "a, b, and c > 0"
+        if names and not (NAME.fullmatch(self.peek()) and self.peek(1) in COMPARISONS):
+            self.at = start
+            return []
+        # In "0 < a, b, c < 1", is b above 0?
+        number, comparison, name = (self.items[max(start - k, -1)] for k in (4, 3, 2))
+        if names and _is_number(number) and comparison in COMPARISONS and NAME.fullmatch(name):
+            self.fail("this list is ambiguous; write a, b, c > 0 and a, b, c < 1", start)
+        return names
 
     def matrix_inequality(self) -> MatrixInequality:
         start, left = self.at, self.matrix()
@@ -193,15 +224,21 @@ class _Parser(Tokens):
                 self.end_term(level)
                 if self.peek() in ("+", "-"):
                     break
-                factor = collect(level.terms)
+                factor = collect(level.terms, level.sources)
                 if len(stack) == 1:
                     return factor
-                if not self.take(")"):
+                if level.function and level.closer == ")" and self.take(","):
+                    level.arguments.append(factor)
+                    level.terms = []
+                    break
+                if not self.take(level.closer):
                     if self.peek() in (END, ",", *COMPARISONS):
                         self.fail("this bracket is not closed", level.opened)
                     self.finish()
                 stack.pop()
-                if level.base is not None:
+                if level.function:
+                    factor = self.call(level.function, [*level.arguments, factor], level.opened - 1)
+                elif level.base is not None:
                     factor = self.power(level.base, factor, level.opened)
 
     def operand(self, stack: list[_Sum]) -> Factor:
@@ -215,16 +252,45 @@ class _Parser(Tokens):
                 stack[-1].coefficient *= -1
             elif token == "(":
                 self.open(stack)
+            elif token == "|":
+                self.open(stack, function="abs", closer="|")
+            elif token == "√" and not self.take("("):
+                radicand = self.atom(self.peek())
+                self.at += 1
+                if (
+                    self.peek() == "^"
+                    or self.peek().endswith(RAISED)
+                    or NAME.fullmatch(self.peek())
+                ):
+                    self.fail("how far does the root reach? Write √(...)")
+                return self.call("sqrt", [_polynomial(radicand)], self.at - 2)
+            elif token == "√":
+                self.open(stack, function="sqrt")
+            elif self.peek() == "(" and self.is_function(token):
+                self.at += 1
+                self.open(stack, function=token.lower())
             elif token != "+":
                 self.at -= 1
                 self.factors[token] = self.atom(token)
                 self.at += 1
                 return self.factors[token]
 
-    def open(self, stack: list[_Sum], base: Factor | None = None) -> None:
+    def is_function(self, token: str) -> bool:
+        """Where `root` is also a variable, root(x + 1) is a product."""
+        return token.lower() in FUNCTIONS and token not in self.plain_names
+
+    def call(self, function: str, arguments: list[Polynomial], at: int) -> Polynomial:
+        try:
+            return applied(function, *arguments)
+        except InputError as error:
+            self.fail(str(error), max(at, 0), type(error))
+
+    def open(
+        self, stack: list[_Sum], base: Factor | None = None, function: str = "", closer: str = ")"
+    ) -> None:
         if len(stack) > MAX_NESTING:
             self.fail(f"brackets nest past the limit of {MAX_NESTING:,}", self.at - 1, TooLarge)
-        stack.append(_Sum(self.at - 1, base=base))
+        stack.append(_Sum(self.at - 1, base=base, function=function, closer=closer))
 
     def atom(self, token: str) -> Factor:
         if not (_is_number(token) or NAME.fullmatch(token)) or token.lower() == "or":
@@ -238,9 +304,8 @@ class _Parser(Tokens):
         ):
             self.fail(f"{token} is ambiguous beside the variable {e[0]}; use '*', or a power of 10")
         if self.peek(1) == "(" and not _is_number(token):
-            if token.lower() in FUNCTIONS:
-                root = f"; {HINTS['√']}" if token.lower() == "sqrt" else ""
-                self.fail(f"{token}(...) is not a polynomial{root}")
+            if token.lower() in FUNCTIONS | REFUSED and token.lower() not in ("root", "cyc", "sym"):
+                self.fail(f"{token}(...) is not supported here. Functions are: {KNOWN}")
             if token not in self.plain_names:
                 self.fail(f"functions are not supported; for a product, write {token}*(...)")
         try:
@@ -260,7 +325,7 @@ class _Parser(Tokens):
                 return False
             sign = -1 if self.take("+", "-") == "-" else 1
             if not _is_number(self.peek()):
-                self.fail("an exponent must be a whole number")
+                self.fail("an exponent must be a number; put a fraction in brackets")
             exponent = self.atom(self.peek())
             assert isinstance(exponent, fmpq)
             self.at += 1
@@ -291,17 +356,18 @@ class _Parser(Tokens):
             level.operator = token
             self.at += 1
             return True
-        if token in ("+", "-", ")", END):
+        if token in ("+", "-", ")", level.closer, END):
             return False
         if _is_number(token):
             self.fail("an operator is missing before this number")
-        if token != "(" and (not NAME.fullmatch(token) or token.lower() == "or"):
+        if token not in ("(", "|", "√") and (not NAME.fullmatch(token) or token.lower() == "or"):
             return False
         if level.operator == "/":
             self.fail("a/b c is ambiguous; write (a/b)*c or a/(b*c)")
         if _is_number(self.peek(-1)) and (meant := run_together(token, self.plain_names)):
             self.fail(f"{token} is ambiguous; write {meant}, or *{token} for a single variable")
-        for at in (self.at - 1, self.at) if token != "(" else ():
+        is_call = self.peek(1) == "(" and self.is_function(token)
+        for at in (self.at - 1, self.at) if token != "(" and not is_call else ():
             word = self.items[at]
             prose = WORD.fullmatch(word) and word.lower() not in GREEK
             if prose and (at < self.at or re.search(rf"\s{word}\b", self.text)):

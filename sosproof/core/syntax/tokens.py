@@ -1,6 +1,8 @@
 """Formula text as tokens, and errors that point into it."""
 
 import re
+import unicodedata
+from functools import cached_property
 from itertools import islice
 from typing import NoReturn
 
@@ -31,6 +33,10 @@ TOKEN = re.compile(
     rf"{NUMBER}|{PLAIN_NAME}|`[^`]+`|⁻?[{SUPERSCRIPTS}]+|\*\*|[<>=!]=|=[<>]|>>|<<|&&|[^\s\u200b\ufeff]"
 )
 END = ""
+GREEK = {
+    *("lambda", "varepsilon", "varphi"),
+    *(unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)),
+}
 
 
 def tokens_of(text: str, start: int = 0) -> list[str]:
@@ -62,6 +68,16 @@ class Tokens:
             return ""
         self.at += 1
         return token
+
+    def between(self, first: int, end: int) -> str:
+        """The text of some tokens, on one line."""
+        spans = self._spans
+        text = self.text[spans[first][0] if first else 0 : spans[end - 1][1]]
+        return " ".join(text.replace("\u200b", " ").replace("\ufeff", " ").split())
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        return [match.span() for match in TOKEN.finditer(self.text, self.start)]
 
     def fail(
         self, cause: str, at: int | None = None, kind: type[InputError] = InputError

@@ -1,0 +1,301 @@
+"""Takes the symbols out of a claim, as one would by hand.
+
+Denominators are cleared by their signs, absolute values are split into cases, and roots are
+raised to a power. The kernel checks each step against the definitions.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import lcm
+
+from sosproof.core.algebra import Monomial, Polynomial, Relation, Sign, product, total, variable
+from sosproof.core.algebra.factoring import factorization
+from sosproof.core.algebra.polynomial import Symbol
+from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step
+from sosproof.core.syntax.lowering import definitions, plain
+from sosproof.exact.facts import Fact, multiplied
+from sosproof.exact.terms import ONE, ZERO, squares, times
+from sosproof.search.deductions import by_contradiction
+from sosproof.search.formulas import rewriting
+from sosproof.search.formulas.goals import Goals, evident
+from sosproof.search.formulas.rewriting import Rule, by_monomial, rewritten, rewritten_fact
+
+SIGN_SHARE = 0.5  # of the budget, for the sign of a denominator or of a coefficient
+LOWERED_SHARE = 0.25  # for a claim that keeps its symbols, since that seldom succeeds
+MAX_ROOTS, MAX_ABSOLUTE, MAX_DEGREE = 2, 6, 40
+
+Facts = tuple[Fact, ...]
+
+
+class Elimination:
+    def __init__(self, symbols: Sequence[Symbol], goals: Goals) -> None:
+        self.goals, self.symbols = goals, {str(symbol): symbol for symbol in symbols}
+        self.arguments = {x: plain(symbol.argument) for x, symbol in self.symbols.items()}
+        self.definitions = {
+            x: list(map(Fact.assumed, definitions([symbol]))) for x, symbol in self.symbols.items()
+        }
+        self.equations = {x: facts[0] for x, facts in self.definitions.items()}
+        # The only root of a variable takes its place, and is then a variable like any other.
+        roots = self.of_kind("root", self.symbols)
+        counts = Counter(str(self.arguments[r]) for r in roots)
+        self.substitutions = [
+            Rule(x, 1, variable(r) ** self.symbols[r].order, self.equations[r])
+            for r in roots
+            for x in self.arguments[r].variables.difference(self.symbols)
+            if self.arguments[r].same(variable(x)) and counts[str(self.arguments[r])] == 1
+        ]
+        self.free = {min(rule.value.variables) for rule in self.substitutions}
+        self.rules = [
+            Rule(
+                x,
+                symbol.order or 2,
+                self.arguments[x] ** (1 if symbol.order else 2),
+                self.equations[x],
+            )
+            for x, symbol in reversed(self.symbols.items())
+            if symbol.function in ("root", "abs") and x not in self.free
+        ] + self.substitutions
+
+    def of_kind(self, function: str, names: Iterable[str]) -> list[str]:
+        """The outermost first."""
+        wanted = set(names)
+        return [
+            x for x, s in reversed(self.symbols.items()) if x in wanted and s.function == function
+        ]
+
+    def prepared(self, given: Iterable[Fact]) -> Facts:
+        """The hypotheses with no denominators, and the signs that the definitions imply."""
+        facts = [rewritten_fact(fact, self.rules) for fact in given]
+        facts += (self.definitions[x][1] for x in self.symbols if self.definitions[x][1:])
+        for r in reversed(self.of_kind("root", self.symbols.keys() - self.free)):
+            p, (half, odd) = self.arguments[r], divmod(self.symbols[r].order, 2)
+            if not odd and not evident(p >= 0, facts):
+                terms = squares([(1, variable(r) ** half)]), Multiple(-ONE, self.equations[r].step)
+                facts.append(rewritten_fact(Fact(p >= 0, Identity(p >= 0, terms)), self.rules))
+        whole = tuple(f for f in facts if not self.of_kind("reciprocal", f.relation.variables))
+        facts = [self.without_reciprocals(fact, whole) for fact in facts]
+        return tuple(f for f in facts if f.relation.degree or not f.relation.holds_at({}))
+
+    def without_reciprocals(self, fact: Fact, facts: Facts) -> Fact:
+        while isinstance(g := fact.relation, Relation) and self.of_kind("reciprocal", g.variables):
+            denominator, numerator, multiples = self.cleared(g.polynomial, facts)
+            relation = Relation(numerator, g.sign)
+            product_ = times(1, fact.step, denominator.step)
+            first = Multiple(denominator.polynomial, fact.step) if fact.is_equation else product_
+            step = Identity(relation, (first, *rewriting.negated(multiples)))
+            fact = rewritten_fact(Fact(relation, step), self.rules)
+        return fact
+
+    def prove(self, claim: Relation, facts: Facts, share: float = 1) -> Step | None:
+        """An inequality."""
+        q, multiples = rewritten(claim.polynomial, self.rules)
+        if multiples:
+            step = self.prove(Relation(q, claim.sign), facts, share)
+            return step and Identity(claim, (times(1, step), *multiples))
+        if step := evident(claim, facts):
+            return step
+        if q.degree > MAX_DEGREE and not q.variables.isdisjoint(self.symbols):
+            return None
+        if self.of_kind("reciprocal", q.variables):
+            denominator, numerator, multiples = self.cleared(q, facts)
+            # Where it vanishes, so may the numerator.
+            known = (*facts, denominator) if claim.sign is Sign.POSITIVE else facts
+            step = self.prove(Relation(numerator, claim.sign), known, share)
+            return step and Identity(claim, (times(1, step), *multiples), denominator.step)
+        if 0 < len(absolute := self.of_kind("abs", q.variables)) <= MAX_ABSOLUTE:
+            return self.by_sign(absolute[0], claim, facts, share)
+        roots = self.of_kind("root", q.variables - self.free)
+        if roots and (step := self.by_powers(claim, roots, facts, share)):
+            return step
+        return self.as_it_is(claim, facts, share * (LOWERED_SHARE if roots else 1))
+
+    def as_it_is(self, claim: Relation, facts: Facts, share: float) -> Step | None:
+        """First with just the facts in its own symbols, and then with all of them."""
+        own = self.reached(claim.variables)
+        near = tuple(f for f in facts if f.relation.variables & self.symbols.keys() <= own)
+        far = (f for f in facts if f not in near and not self.is_definition(f))
+        for chosen, part in ((near, share), ((*near, *far), share * LOWERED_SHARE)):
+            names = self.reached(claim.variables.union(*(f.relation.variables for f in chosen)))
+            defining = (
+                rewritten_fact(f, self.substitutions)
+                for x in self.symbols
+                if x in names
+                for f in self.definitions[x][x in self.free :]
+            )
+            if step := self.goals.prove(claim, [*chosen, *defining], part):
+                return step
+        return None
+
+    def is_definition(self, fact: Fact) -> bool:
+        return any(fact in facts for facts in self.definitions.values())
+
+    def reached(self, names: Iterable[str]) -> set[str]:
+        """The symbols among these names, and those inside them. The free ones always count."""
+        found = self.symbols.keys() & set(names)
+        inner = (str(s) for x in found for s in self.symbols[x].argument.symbols)
+        partners = (
+            x
+            for x in self.symbols
+            if any(self.equations[x].relation == self.equations[y].relation for y in found)
+        )
+        return {*found, *inner, *partners, *self.free}
+
+    def signed(self, p: Polynomial, facts: Facts) -> Fact | None:
+        """p >= 0 or −p >= 0, if either can be shown."""
+        for side in (p >= 0, -p >= 0):
+            if step := evident(side, facts):
+                return Fact(side, step)
+        for side in (p >= 0, -p >= 0):
+            if step := self.prove(side, facts, SIGN_SHARE):
+                return Fact(side, step)
+        return None
+
+    def cleared(self, q: Polynomial, facts: Facts) -> tuple[Fact, Polynomial, list[Multiple]]:
+        """D > 0, and q·D as a numerator and multiples of the definitions.
+
+        D is the least common denominator, with a square for each factor whose sign is unknown.
+        """
+        parts = by_monomial(q, set(names := self.of_kind("reciprocal", q.variables)))
+        factored = {t: factorization(self.arguments[t]) for t in names}
+        own: dict[Monomial, Counter[Polynomial]] = {
+            m: sum((factored[t][1] for t in m), Counter()) for m in parts
+        }
+        common = Counter[Polynomial]()
+        for exponents in own.values():
+            common |= exponents
+        positives, sign = [], 1
+        for f, exponent in common.items():
+            t = next(t for t in names if f in factored[t][1])
+            unit, exponents = factored[t]
+            inverse = variable(t) * unit * product((exponents - Counter([f])).elements())
+            if exponent % 2 and (weak := self.signed(f, facts)):
+                direction = weak.polynomial.lead / f.lead
+                strict = rewriting.positive(weak, inverse * direction, ONE, self.equations[t])
+                positives += [strict] * exponent
+                sign *= int(direction)
+                continue
+            common[f] += exponent % 2
+            square = Fact(f * f >= 0, Identity(f * f >= 0, (squares([(1, f)]),)))
+            strict = rewriting.positive(square, inverse**2, f * inverse + 1, self.equations[t])
+            positives += [strict] * (common[f] // 2)
+        cofactors = {
+            m: sign
+            * product((common - own[m]).elements())
+            / product(ONE * factored[t][0] for t in m)
+            for m in parts
+        }
+        denominator = multiplied(positives) if len(positives) != 1 else positives[0]
+        return Fact(denominator.relation, denominator.step), *rewriting.cleared(
+            parts, cofactors, self.equations
+        )
+
+    def by_sign(self, name: str, claim: Relation, facts: Facts, share: float) -> Step | None:
+        """Replace an absolute value by its argument, and then by the opposite."""
+
+        def given(side: Fact, facts: Facts) -> Step | None:
+            rule = Rule(name, 1, side.polynomial, self.equal_to(name, side))
+            q, multiples = rewritten(claim.polynomial, [rule])
+            known = (
+                f for f in facts if not (self.is_definition(f) and name in f.relation.variables)
+            )
+            rest = tuple(rewritten_fact(fact, [rule]) for fact in known)
+            step = self.prove(Relation(q, claim.sign), rest, share)
+            return step and Identity(claim, (times(1, step), *multiples))
+
+        if side := self.signed(p := self.arguments[name], facts):
+            return given(side, facts)
+        branches = []
+        for symbol, side in ((">=", Fact.assumed(p >= 0)), ("<=", Fact.assumed(p <= 0))):
+            known = self.without_reciprocals(rewritten_fact(side, self.rules), facts)
+            if not (step := given(side, (*facts, known))):
+                return None
+            branches.append((symbol, step))
+        return Cases(p, tuple(branches))
+
+    def equal_to(self, name: str, side: Fact) -> Fact:
+        """|p| = g, for g = ±p >= 0, since they have one square."""
+        (equation, sign), x, g = self.definitions[name], variable(name), side.polynomial
+        halves = []
+        for u, v, factor in ((sign, side, ONE), (side, sign, -ONE)):
+            gap = u.polynomial - v.polynomial
+            powers = Identity(gap * (x + g) >= 0, (Multiple(factor, equation.step),))
+            halves.append((times(1, rewriting.ordered_by_powers(gap >= 0, u, v, 2, powers)),))
+        return Fact(x == g, Identity(x == g, halves[0], converse=halves[1]))
+
+    def by_powers(
+        self, claim: Relation, roots: list[str], facts: Facts, share: float
+    ) -> Step | None:
+        """Put some roots on a side of their own, and raise both sides to their order."""
+        q = claim.polynomial
+        parts = {m: c for m, c in by_monomial(q, set(roots)).items() if m}
+        order = lcm(*(self.symbols[r].order for r in roots))
+        if len(parts) > (MAX_ROOTS if order == 2 else 1) or order * q.degree > 2 * MAX_DEGREE:
+            return None
+        for u in self.sides(parts, facts):
+            if u.polynomial.lead * q.terms[max(u.polynomial.terms)] > 0:  # q holds u, and not −u
+                step = self.at_least(claim, u, order, facts, share)
+            else:
+                step = self.at_most(claim, u, order, facts, share)
+            if step:
+                return step
+        return None
+
+    def sides(self, parts: dict[Monomial, Polynomial], facts: Facts) -> Iterator[Fact]:
+        """Sums of the terms with roots, or their opposites, that are not negative."""
+        signs = {}
+        for m, c in parts.items():
+            factors = [self.signed(c, facts), *(self.signed_root(r, facts) for r in m)]
+            if all(factors):
+                signs[m] = multiplied(list(filter(None, factors)))
+        alike = {
+            f.polynomial.lead / (parts[m] * Polynomial.monomial(m)).lead for m, f in signs.items()
+        }
+        if len(signs) == len(parts) > 1 == len(alike):
+            both = total(f.polynomial for f in signs.values()) >= 0
+            yield Fact(both, Identity(both, tuple(times(1, f.step) for f in signs.values())))
+        else:
+            yield from (Fact(f.relation, f.step) for f in signs.values())
+
+    def signed_root(self, r: str, facts: Facts) -> Fact | None:
+        """r >= 0. A root of odd order has the sign of its argument."""
+        if self.definitions[r][1:]:
+            return self.definitions[r][1]
+        x, p, order = variable(r), self.arguments[r], self.symbols[r].order
+        if not (step := self.prove(p >= 0, facts, SIGN_SHARE)):
+            return None
+        terms = (
+            times(1, *[Assume(x < 0)] * order),
+            times(1, step),
+            Multiple(ONE, self.equations[r].step),
+        )
+        return Fact(x >= 0, by_contradiction(x >= 0, Identity(ZERO > 0, terms)))
+
+    def at_least(
+        self, claim: Relation, u: Fact, order: int, facts: Facts, share: float
+    ) -> Step | None:
+        """The claim u >= v, for u >= 0. It needs uᵏ >= vᵏ only where v >= 0."""
+        v = u.polynomial - claim.polynomial
+        powers = Relation(u.polynomial**order - v**order, claim.sign)
+        if step := evident(v >= 0, facts):
+            found = self.prove(powers, facts, share)
+            return found and rewriting.ordered_by_powers(claim, u, Fact(v >= 0, step), order, found)
+        below = Fact.assumed(v >= 0)
+        if not (found := self.prove(powers, (*facts, below), share)):
+            return None
+        hard = rewriting.ordered_by_powers(claim, u, below, order, found)
+        return Cases(
+            v, ((">=", hard), ("<", Identity(claim, (times(1, u.step), times(1, Assume(v < 0))))))
+        )
+
+    def at_most(
+        self, claim: Relation, v: Fact, order: int, facts: Facts, share: float
+    ) -> Step | None:
+        """The claim u >= v, for v >= 0. It needs u >= 0 and uᵏ >= vᵏ."""
+        u = claim.polynomial + v.polynomial
+        above = self.prove(u >= 0, facts, share)
+        found = above and self.prove(
+            Relation(u**order - v.polynomial**order, claim.sign), facts, share
+        )
+        if not (above and found):
+            return None
+        return rewriting.ordered_by_powers(claim, Fact(u >= 0, above), v, order, found)

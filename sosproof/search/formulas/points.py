@@ -1,0 +1,57 @@
+"""From points of the lowered problem to points of the statement."""
+
+from collections.abc import Mapping
+from math import atan2
+from operator import itemgetter
+from typing import SupportsFloat, TypeVar
+
+from flint import fmpq
+
+from sosproof.core.algebra.numbers import approximate, binary, near
+from sosproof.core.syntax.lowering import Statement
+from sosproof.search.findings import Estimate, Finding, Point
+
+N = TypeVar("N", bound=SupportsFloat)
+
+
+def own_coordinates(statement: Statement, point: Mapping[str, N]) -> dict[str, N | float]:
+    """Those of the statement's variables. One that is missing may be known by its symbols."""
+    known: dict[str, N | float] = {}
+    circles = {(s.function, str(s.argument)): point.get(s, 0) for s in statement.symbols}
+    for symbol in statement.symbols:
+        if symbol in point and len(p := symbol.argument.terms) == 1 == symbol.argument.degree:
+            ((x,),) = p
+            if symbol.function == "cos":
+                known[x] = atan2(circles["sin", str(symbol.argument)], point[symbol])
+            elif symbol.function == "root":
+                known[x] = float(point[symbol]) ** symbol.order / float(symbol.argument.lead)
+    return {x: point[x] if x in point else known.get(x, 0) for x in statement.variables}
+
+
+def confirmed(
+    statement: Statement, estimate: Finding | None, point: Finding | None
+) -> tuple[Estimate | None, tuple[fmpq, dict[str, fmpq]] | None]:
+    """For the minimum of the statement's claim: what holds of the lowered problem's findings.
+
+    Also the best point whose value is known exactly or from above, with that value.
+    """
+    f = statement.claims[0].polynomial
+    lowered = estimate.minimizers if isinstance(estimate, Estimate) else []
+    minimizers = [own_coordinates(statement, x) for x in lowered]
+    candidates = [own_coordinates(statement, point.values)] if isinstance(point, Point) else []
+    candidates += ({x: near(v, 1e-7 * abs(v) + 1e-12) for x, v in at.items()} for at in minimizers)
+    exact = (
+        {x: binary(v) if isinstance(v, float) else fmpq(v) for x, v in at.items()}
+        for at in candidates
+    )
+    values = ((statement.bound_at(f, x), x) for x in exact)
+    best = min(((v, x) for v, x in values if v is not None), key=itemgetter(0), default=None)
+    if not isinstance(estimate, Estimate):
+        return None, best
+    angles = [symbol for symbol in statement.symbols if symbol.function == "cos"]
+    parts = [p for r in (*statement.claims, *statement.given) for p in r.entries]
+    parts += (s.argument for s in statement.symbols if s.function not in ("cos", "sin"))
+    if any(s.argument.variables & p.variables for s in angles for p in parts):
+        # Lowering freed a sine from its angle, so its minimisers may be none of ours.
+        return Estimate(best and approximate(best[0]), [], False), best
+    return Estimate(estimate.value, minimizers, estimate.flat and not angles), best
