@@ -300,6 +300,8 @@ class Objective(Problem[Optimum]):
         fields: dict[str, Any] = {"maximum": sign < 0, "degree": self.degree}
         proved, attained = ("lower_bound", "upper_bound")[::sign]
         if self.statement:
+            if isinstance(proof, Proof) and points.frees_an_angle(self.statement):
+                stop = Unknown(Cause.NOT_FOUND, points.ONLY_THE_CIRCLE)
             estimate, exact = points.confirmed(self.statement, estimate, point)
             if exact:
                 fields |= {attained: fraction(sign * exact[0]), "point": _fractions(exact[1])}

@@ -69,6 +69,21 @@ class Relation(NotebookDisplay):
             self.polynomial / (lead if self.sign is Sign.ZERO else abs(lead)), self.sign
         )
 
+    def __or__(self, other: Relation) -> Relation:
+        from sosproof.core.algebra.logic import any_of
+
+        return any_of([self, other]) if isinstance(other, Relation) else NotImplemented
+
+    def __and__(self, other: Relation) -> Relation:
+        from sosproof.core.algebra.logic import all_of
+
+        return all_of([self, other]) if isinstance(other, Relation) else NotImplemented
+
+    def __invert__(self) -> Relation:
+        from sosproof.core.algebra.logic import negation
+
+        return negation(self)
+
     def __bool__(self) -> bool:
         # `p == q` must still answer "the same polynomial?", or lists and dicts of them break.
         if self.sign is Sign.ZERO:

@@ -1,4 +1,4 @@
-"""Quotients, roots, absolute values, sines and cosines, as further variables of polynomials.
+"""Quotients, roots, absolute values, steps, sines and cosines, as variables of polynomials.
 
 Each is named by its own formula, so that equal ones are one variable. `definition` gives the
 relations that tie it to its argument. They can hold just where the formula is defined.
@@ -95,6 +95,14 @@ def absolute(p: Polynomial) -> Polynomial:
     return _symbol("abs", p, f"abs({p})") * abs(unit)
 
 
+def step(p: Polynomial) -> Polynomial:
+    """1 where p > 0, and otherwise 0."""
+    if not p.degree:
+        return Polynomial({(): fmpq(int(p.constant > 0))}, p.sources)
+    p /= p.content
+    return _symbol("step", p, f"step({p})")
+
+
 def maximum(*values: Polynomial) -> Polynomial:
     return reduce(lambda a, b: (a + b + absolute(a - b)) * fmpq(1, 2), values)
 
@@ -159,6 +167,8 @@ def _rewritten(p: Polynomial, change: Mapping[str, Polynomial], names: list[str]
                 value = root(argument, symbol.order)
             case "abs":
                 value = absolute(argument)
+            case "step":
+                value = step(argument)
             case "cos" | "sin":
                 value = on_circle(argument)[symbol.function == "sin"]
             case _:
@@ -188,6 +198,8 @@ def definition(symbol: Symbol) -> list[Relation]:
             return [equation] if symbol.order % 2 else [equation, x >= 0]
         case "abs":
             return [x * x == p * p, x >= 0]
+        case "step":
+            return [x * x == x, x * p + 1 - x > 0, (x - 1) * p >= 0]
         case "cos" | "sin":
             cos, sin = on_circle(p)
             return [cos * cos + sin * sin == 1]

@@ -17,7 +17,7 @@ NAME = r"[A-Za-z]\w*(?:\[\d+(?:,\d+)*\])?"
 FACTOR = re.compile(
     rf"\s*(?:(\d+(?:\.\d+)?)|/\s*([1-9]\d*)|({NAME})(?:\^([1-9]|1\d))?)\s*", re.ASCII
 )
-RESERVED = frozenset({"and", "or", "nan", "inf", "infinity"})
+RESERVED = frozenset({"and", "or", "not", "implies", "nan", "inf", "infinity"})
 
 
 def leading_terms(text: str) -> tuple[list[tuple[Monomial, fmpq]], int]:

@@ -11,6 +11,7 @@ UNARY: Mapping[str, Callable[[Polynomial], Polynomial]] = {
     "sqrt": lambda p: symbols.root(p, 2),
     "cbrt": lambda p: symbols.root(p, 3),
     "abs": symbols.absolute,
+    "step": symbols.step,
     "cos": lambda p: symbols.on_circle(p)[0],
     "sin": lambda p: symbols.on_circle(p)[1],
     "tan": lambda p: symbols.on_circle(p)[1] / symbols.on_circle(p)[0],

@@ -4,7 +4,7 @@ import re
 
 from sosproof.core.algebra.printing import brief
 from sosproof.core.syntax.functions import FUNCTIONS, REFUSED
-from sosproof.core.syntax.tokens import GREEK
+from sosproof.core.syntax.tokens import CONNECTIVES, GREEK
 from sosproof.errors import InputError, TooLarge
 
 MAX_NESTING = 100
@@ -20,14 +20,17 @@ WORDS = {
     "|": "vert lvert rvert",
     "(": "{",
     ")": "}",
-    ",": "land wedge",
+    "and": "land wedge",
+    "or": "lor vee",
+    "not": "neg lnot",
+    "implies": "implies Rightarrow Longrightarrow",
     "": r"left right big Big bigl bigr Bigl Bigr bigg biggl biggr displaystyle limits quad qquad "
     r", ; : ! \ ( ) [ ]",
 }
 COMMANDS = {f"\\{name}": text for text, names in WORDS.items() for name in names.split()}
 COMMANDS["\\ "] = ""
 CLOSERS = {"{": "}", "(": ")", "[": "]"}
-ENDS = ("+", "-", ",", "=", "<", ">", "<=", ">=", "!=", "", *CLOSERS.values())
+ENDS = ("+", "-", ",", "=", "<", ">", "<=", ">=", "!=", "", *CLOSERS.values(), *CONNECTIVES)
 
 
 def is_latex(text: str) -> bool:
@@ -60,7 +63,9 @@ class _Reader:
             token = self.peek()
             if token in ENDS:
                 sign = self.take()
-                parts.append(", " if sign == "," else f" {sign} " if parts else sign)
+                parts.append(
+                    ", " if sign == "," else f" {sign} " if parts or sign == "not" else sign
+                )
             else:
                 parts.append(self.term())
         self.take()
@@ -107,7 +112,7 @@ class _Reader:
             return f"({self.until(CLOSERS[token])})"
         if token[:1].isdigit():
             return token
-        if token.isalpha() or name in GREEK:
+        if token.isalpha() or (name in GREEK and name != "pi"):
             while self.peek() == "'":
                 name += self.take()
             return f"{name}_{self.subscript()}" if subscripts and self.peek() == "_" else name

@@ -159,6 +159,8 @@ def _applied(symbol: Symbol, value: Value) -> Value | None:
                     return exact
             size = abs(arb(value)).root(symbol.order)
             return -size if value < 0 else size
+        case "step" if value > 0 or value <= 0:
+            return fmpq(int(value > 0))
         case "cos":
             return arb(value).cos() if value else fmpq(1)
         case "sin":

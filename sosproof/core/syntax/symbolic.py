@@ -22,6 +22,7 @@ from sosproof.core.algebra import (
     Relation,
     collect,
     compare,
+    logic,
     product,
     total,
     variable,
@@ -77,8 +78,13 @@ class SympyReader:
     def relations(self, statement: Any) -> list[Hypothesis]:
         if isinstance(statement, sympy.And):
             return [r for part in statement.args for r in self.relations(part)]
+        if isinstance(statement, sympy.Or | sympy.Not | sympy.Implies):
+            first, *rest = (logic.all_of(self.relations(part)) for part in statement.args)
+            return [logic.any_of([first if isinstance(statement, sympy.Or) else ~first, *rest])]
         if not isinstance(statement, sympy.Rel):
-            raise InputError(f"expected a relation, or an And of relations, not {brief(statement)}")
+            raise InputError(
+                f"expected relations, or And, Or, Not or Implies of them, not {brief(statement)}"
+            )
         symbol = "=" if statement.rel_op == "==" else statement.rel_op
         sides = statement.args
         if not any(getattr(side, "is_Matrix", False) for side in sides):

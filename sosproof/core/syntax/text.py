@@ -14,6 +14,7 @@ from sosproof.core.algebra import (
     Polynomial,
     collect,
     compare,
+    logic,
 )
 from sosproof.core.algebra.budget import Budget, arithmetic, spend
 from sosproof.core.algebra.numbers import decimal
@@ -22,10 +23,10 @@ from sosproof.core.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
 from sosproof.core.algebra.terms import LONG, MAX_DEGREE, MAX_WORDS, require_room
 from sosproof.core.syntax import latex
 from sosproof.core.syntax.functions import FUNCTIONS, REFUSED, applied
-from sosproof.core.syntax.tokens import END, GREEK, Tokens
+from sosproof.core.syntax.tokens import CONNECTIVES, END, GREEK, Tokens
 from sosproof.errors import InputError, TooLarge
 
-MAX_NESTING = 1_000
+MAX_NESTING, MAX_LOGIC = 1_000, 50
 PER_CHARACTER = 20_000  # units of the budget. A formula is far more compact than a certificate
 
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
@@ -59,16 +60,14 @@ def parse_polynomial(text: str) -> Polynomial:
 
 
 def parse_relations(text: str) -> list[Hypothesis]:
-    """Relations, which may be chained (`0 <= x <= 1`) or listed with `,`, `;` or `and`.
+    """Relations, which may be chained (`0 <= x <= 1`) or listed with `,` or `;`.
 
-    Variables in a list share the relation that follows: `a, b, c > 0`.
+    They may be joined by `not`, `and`, `or` and `implies`, which bind in that order. Variables in a
+    list share the relation that follows: `a, b, c > 0`.
     """
     parser = _Parser(latex.plain(text) if latex.is_latex(text) else text)
     with budget_for(text):
-        relations = parser.relations()
-        while parser.take(",") and parser.peek() != END:
-            parser.take(",")  # as in "x >= 0, and y >= 0"
-            relations += parser.relations()
+        relations = parser.statements()
     parser.finish()
     return relations
 
@@ -128,7 +127,7 @@ class _Sum:
 
 
 class _Parser(Tokens):
-    words = 0
+    words = depth = 0
 
     @cached_property
     def plain_names(self) -> frozenset[str]:
@@ -141,6 +140,63 @@ class _Parser(Tokens):
     def factors(self) -> dict[str, Factor]:
         return {}
 
+    def statements(self) -> list[Hypothesis]:
+        start, found, implications, count = self.at, [], 0, 0
+        while not count or (self.take(",") and self.peek() != END):
+            if count:
+                self.take("and")  # as in "x >= 0, and y >= 0"
+            first, parts, count = self.at, self.disjunction(), count + 1
+            if self.take("implies"):
+                parts = [logic.negation(logic.all_of(parts)), logic.all_of(self.disjunction())]
+                parts = [replace(logic.any_of(parts), text=f"({self.between(first, self.at)})")]
+                implications += 1
+            if self.peek() == "implies" or (implications and count > 1):
+                self.fail("how far does 'implies' reach? Put brackets around its sides", start)
+            found += parts
+        return found
+
+    def disjunction(self) -> list[Hypothesis]:
+        """Relations that must all hold. There is only one if the text has an `or`."""
+        first, options = self.at, [self.conjunction()]
+        while self.take("or"):
+            options.append(self.conjunction())
+        if len(options) == 1:
+            return options[0]
+        either = logic.any_of(list(map(logic.all_of, options)))
+        return [replace(either, text=self.between(first, self.at))]
+
+    def conjunction(self) -> list[Hypothesis]:
+        parts = self.literal()
+        while self.peek() == "and" and self.peek(1) != END and self.take("and"):
+            parts += self.literal()
+        return parts
+
+    def literal(self) -> list[Hypothesis]:
+        if (self.leading and not self.at) or self.peek() not in ("not", "("):
+            return self.relations()
+        if self.peek() == "(" and not self.opens_statement():
+            return self.relations()
+        self.depth += 1
+        if self.depth > MAX_LOGIC:
+            self.fail(f"statements nest past the limit of {MAX_LOGIC}", kind=TooLarge)
+        opened, parts = self.at, list[Hypothesis]()
+        if self.take("not"):
+            parts.append(logic.negation(logic.all_of(self.literal())))
+        elif self.take("(") and (parts := self.statements()) and not self.take(")"):
+            self.fail("this bracket is not closed", opened)
+        self.depth -= 1
+        return parts
+
+    def opens_statement(self) -> bool:
+        """Whether the next brackets hold a comparison, and so are no part of a polynomial."""
+        depth, compares = 0, False
+        for token in map(self.items.__getitem__, range(self.at, len(self.items))):
+            depth += (token == "(") - (token == ")")
+            compares |= token in COMPARISONS
+            if not depth:
+                return compares
+        return False
+
     def relations(self) -> list[Hypothesis]:
         if self.peek() == "[":
             return [self.matrix_inequality()]
@@ -151,7 +207,7 @@ class _Parser(Tokens):
             places.append(self.at)
             sides.append(self.polynomial())
         if not symbols:
-            if self.peek() not in (END, ","):
+            if self.peek() not in (END, ",", *CONNECTIVES):
                 self.finish()
             hint = "; a decimal point is '.', and only variables can share a relation"
             listed = "," in (self.peek(), self.items[start - 1])
@@ -175,7 +231,7 @@ class _Parser(Tokens):
         ):
             names.append(_polynomial(self.atom(self.peek())))
             self.at += 2
-            self.take(",")  # as in "a, b, and c > 0"
+            self.take("and")  # as in "a, b, and c > 0"
         if names and not (NAME.fullmatch(self.peek()) and self.peek(1) in COMPARISONS):
             self.at = start
             return []
@@ -229,7 +285,7 @@ class _Parser(Tokens):
                     return factor
                 if level.function and level.closer == ")" and self.take(","):
                     level.arguments.append(factor)
-                    level.terms = []
+                    level.terms, level.sources = [], frozenset()
                     break
                 if not self.take(level.closer):
                     if self.peek() in (END, ",", *COMPARISONS):
@@ -293,7 +349,7 @@ class _Parser(Tokens):
         stack.append(_Sum(self.at - 1, base=base, function=function, closer=closer))
 
     def atom(self, token: str) -> Factor:
-        if not (_is_number(token) or NAME.fullmatch(token)) or token.lower() == "or":
+        if not (_is_number(token) or NAME.fullmatch(token)) or token in CONNECTIVES:
             self.unexpected("a number, a variable or '('")
         if token.lower() in ("nan", "inf", "infinity"):
             self.fail(f"numbers must be finite, and {token} is not")
@@ -304,8 +360,10 @@ class _Parser(Tokens):
         ):
             self.fail(f"{token} is ambiguous beside the variable {e[0]}; use '*', or a power of 10")
         if self.peek(1) == "(" and not _is_number(token):
-            if token.lower() in FUNCTIONS | REFUSED and token.lower() not in ("root", "cyc", "sym"):
-                self.fail(f"{token}(...) is not supported here. Functions are: {KNOWN}")
+            if token.lower() in REFUSED:
+                self.fail(f"{token}(...) is not supported. The functions are {KNOWN}")
+            if token.lower() in ("sqrt", "abs", "min", "max", "sin", "cos", "tan"):
+                self.fail(f"{token} is a variable here too; for a product, write {token}*(...)")
             if token not in self.plain_names:
                 self.fail(f"functions are not supported; for a product, write {token}*(...)")
         try:
@@ -360,7 +418,7 @@ class _Parser(Tokens):
             return False
         if _is_number(token):
             self.fail("an operator is missing before this number")
-        if token not in ("(", "|", "√") and (not NAME.fullmatch(token) or token.lower() == "or"):
+        if token not in ("(", "|", "√") and (not NAME.fullmatch(token) or token in CONNECTIVES):
             return False
         if level.operator == "/":
             self.fail("a/b c is ambiguous; write (a/b)*c or a/(b*c)")
@@ -391,8 +449,6 @@ class _Parser(Tokens):
 
     def unexpected(self, wanted: str) -> None:
         token = self.peek()
-        if token.lower() == "or":
-            self.fail("'or' is not supported; treat each case as its own problem")
         found = "the end" if token == END else repr(token)
         self.fail(HINTS.get(token, f"expected {wanted}, but found {found}"))
 

@@ -25,7 +25,11 @@ SPELLINGS = {
     "<<": "⪯ ≼",
     "(": "{",
     ")": "}",
-    ",": "; & && ∧ and And AND",
+    ",": ";",
+    "and": "& && ∧ And AND",
+    "or": "∨ Or OR",
+    "not": "¬ Not NOT",
+    "implies": "⇒ ⟹ Implies IMPLIES",
 }
 SYMBOLS = {spelling: symbol for symbol, others in SPELLINGS.items() for spelling in others.split()}
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -33,6 +37,7 @@ TOKEN = re.compile(
     rf"{NUMBER}|{PLAIN_NAME}|`[^`]+`|⁻?[{SUPERSCRIPTS}]+|\*\*|[<>=!]=|=[<>]|>>|<<|&&|[^\s\u200b\ufeff]"
 )
 END = ""
+CONNECTIVES = frozenset({"and", "or", "not", "implies"})
 GREEK = {
     *("lambda", "varepsilon", "varphi"),
     *(unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)),

@@ -8,7 +8,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from math import lcm
 
-from sosproof.core.algebra import Monomial, Polynomial, Relation, Sign, product, total, variable
+from sosproof.core.algebra import (
+    Monomial,
+    Polynomial,
+    Relation,
+    Sign,
+    compare,
+    product,
+    total,
+    variable,
+)
 from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.polynomial import Symbol
 from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step
@@ -17,12 +26,12 @@ from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.search.deductions import by_contradiction
 from sosproof.search.formulas import rewriting
-from sosproof.search.formulas.goals import Goals, evident
+from sosproof.search.formulas.goals import Goals, absurd, evident
 from sosproof.search.formulas.rewriting import Rule, by_monomial, rewritten, rewritten_fact
 
 SIGN_SHARE = 0.5  # of the budget, for the sign of a denominator or of a coefficient
 LOWERED_SHARE = 0.25  # for a claim that keeps its symbols, since that seldom succeeds
-MAX_ROOTS, MAX_ABSOLUTE, MAX_DEGREE = 2, 6, 40
+MAX_ROOTS, MAX_CASES, MAX_DEGREE = 2, 12, 40
 
 Facts = tuple[Fact, ...]
 
@@ -66,7 +75,11 @@ class Elimination:
     def prepared(self, given: Iterable[Fact]) -> Facts:
         """The hypotheses with no denominators, and the signs that the definitions imply."""
         facts = [rewritten_fact(fact, self.rules) for fact in given]
-        facts += (self.definitions[x][1] for x in self.symbols if self.definitions[x][1:])
+        facts += (
+            self.definitions[x][1]
+            for x in (*self.of_kind("root", self.symbols), *self.of_kind("abs", self.symbols))
+            if self.definitions[x][1:]
+        )
         for r in reversed(self.of_kind("root", self.symbols.keys() - self.free)):
             p, (half, odd) = self.arguments[r], divmod(self.symbols[r].order, 2)
             if not odd and not evident(p >= 0, facts):
@@ -74,7 +87,7 @@ class Elimination:
                 facts.append(rewritten_fact(Fact(p >= 0, Identity(p >= 0, terms)), self.rules))
         whole = tuple(f for f in facts if not self.of_kind("reciprocal", f.relation.variables))
         facts = [self.without_reciprocals(fact, whole) for fact in facts]
-        return tuple(f for f in facts if f.relation.degree or not f.relation.holds_at({}))
+        return _informative(facts)
 
     def without_reciprocals(self, fact: Fact, facts: Facts) -> Fact:
         while isinstance(g := fact.relation, Relation) and self.of_kind("reciprocal", g.variables):
@@ -92,7 +105,7 @@ class Elimination:
         if multiples:
             step = self.prove(Relation(q, claim.sign), facts, share)
             return step and Identity(claim, (times(1, step), *multiples))
-        if step := evident(claim, facts):
+        if step := evident(claim, facts) or absurd(claim, facts):
             return step
         if q.degree > MAX_DEGREE and not q.variables.isdisjoint(self.symbols):
             return None
@@ -102,11 +115,18 @@ class Elimination:
             known = (*facts, denominator) if claim.sign is Sign.POSITIVE else facts
             step = self.prove(Relation(numerator, claim.sign), known, share)
             return step and Identity(claim, (times(1, step), *multiples), denominator.step)
-        if 0 < len(absolute := self.of_kind("abs", q.variables)) <= MAX_ABSOLUTE:
-            return self.by_sign(absolute[0], claim, facts, share)
+        if name := self.next_case(q.variables):
+            return self.by_cases(name, claim, facts, share)
         roots = self.of_kind("root", q.variables - self.free)
-        if roots and (step := self.by_powers(claim, roots, facts, share)):
-            return step
+        for u in (sides := list(self.sides(q, roots, facts))):
+            if step := self.by_powers(claim, u, facts, share):
+                return step
+        if name := self.next_case(
+            x for f in facts if not self.is_definition(f) for x in f.relation.variables
+        ):
+            return self.by_cases(name, claim, facts, share)
+        if sides and not self.goals.is_patient():
+            return None
         return self.as_it_is(claim, facts, share * (LOWERED_SHARE if roots else 1))
 
     def as_it_is(self, claim: Relation, facts: Facts, share: float) -> Step | None:
@@ -122,7 +142,9 @@ class Elimination:
                 if x in names
                 for f in self.definitions[x][x in self.free :]
             )
-            if step := self.goals.prove(claim, [*chosen, *defining], part):
+            waiting = self.goals.waiting
+            step = self.goals.prove(claim, [*chosen, *defining], part)
+            if step or (self.goals.waiting > waiting and not self.goals.is_patient()):
                 return step
         return None
 
@@ -141,14 +163,23 @@ class Elimination:
         return {*found, *inner, *partners, *self.free}
 
     def signed(self, p: Polynomial, facts: Facts) -> Fact | None:
-        """p >= 0 or −p >= 0, if either can be shown."""
+        """p >= 0 or −p >= 0, if either can be shown with no split on the hypotheses."""
         for side in (p >= 0, -p >= 0):
             if step := evident(side, facts):
                 return Fact(side, step)
         for side in (p >= 0, -p >= 0):
-            if step := self.prove(side, facts, SIGN_SHARE):
+            if step := self.prove(side, self.settled(facts), SIGN_SHARE):
                 return Fact(side, step)
         return None
+
+    def denominators(self, facts: Facts) -> Facts:
+        """That each is positive, or else its square is."""
+        names = self.of_kind("reciprocal", self.symbols)
+        own = (t for t in names if self.arguments[t].variables.isdisjoint(self.symbols))
+        return tuple(self.cleared(variable(t), facts)[0] for t in own)
+
+    def settled(self, facts: Facts) -> Facts:
+        return tuple(f for f in facts if not self.next_case(f.relation.variables))
 
     def cleared(self, q: Polynomial, facts: Facts) -> tuple[Fact, Polynomial, list[Multiple]]:
         """D > 0, and q·D as a numerator and multiples of the definitions.
@@ -189,28 +220,51 @@ class Elimination:
             parts, cofactors, self.equations
         )
 
-    def by_sign(self, name: str, claim: Relation, facts: Facts, share: float) -> Step | None:
-        """Replace an absolute value by its argument, and then by the opposite."""
+    def next_case(self, names: Iterable[str]) -> str | None:
+        """The outermost absolute value or step, unless the statement has too many to split on."""
+        splits = [x for x, s in self.symbols.items() if s.function in ("abs", "step")]
+        found = set(names).intersection(splits) if len(splits) <= MAX_CASES else ()
+        return max(found, key=splits.index, default=None)
+
+    def by_cases(self, name: str, claim: Relation, facts: Facts, share: float) -> Step | None:
+        """On the sign of its argument, which tells an absolute value or a step."""
+        p, is_step = self.arguments[name], self.symbols[name].function == "step"
 
         def given(side: Fact, facts: Facts) -> Step | None:
-            rule = Rule(name, 1, side.polynomial, self.equal_to(name, side))
+            equation = self.step_value(name, side) if is_step else self.equal_to(name, side)
+            rule = Rule(name, 1, variable(name) - equation.polynomial, equation)
             q, multiples = rewritten(claim.polynomial, [rule])
-            known = (
-                f for f in facts if not (self.is_definition(f) and name in f.relation.variables)
-            )
-            rest = tuple(rewritten_fact(fact, [rule]) for fact in known)
-            step = self.prove(Relation(q, claim.sign), rest, share)
-            return step and Identity(claim, (times(1, step), *multiples))
+            known = (f for f in facts if f not in self.definitions[name])
+            rest = [rewritten_fact(fact, [rule, *self.rules]) for fact in known]
+            found = self.prove(Relation(q, claim.sign), _informative(rest), share)
+            return found and Identity(claim, (times(1, found), *multiples))
 
-        if side := self.signed(p := self.arguments[name], facts):
+        if not is_step and (side := self.signed(p, facts)):
             return given(side, facts)
         branches = []
-        for symbol, side in ((">=", Fact.assumed(p >= 0)), ("<=", Fact.assumed(p <= 0))):
+        for symbol in (">" if is_step else ">=", "<="):
+            side = Fact.assumed(compare(p, symbol, ZERO))
             known = self.without_reciprocals(rewritten_fact(side, self.rules), facts)
-            if not (step := given(side, (*facts, known))):
+            if not (found := given(side, (*facts, known))):
                 return None
-            branches.append((symbol, step))
+            branches.append((symbol, found))
         return Cases(p, tuple(branches))
+
+    def step_value(self, name: str, side: Fact) -> Fact:
+        """s = 1 if p > 0, and s = 0 if p <= 0. The other value contradicts the definition."""
+        s, p, (equation, above, below) = (
+            variable(name),
+            self.arguments[name],
+            self.definitions[name],
+        )
+        if side.is_strict:  # p·(s − 1) = ±(s − 1)·p, where 1 − s is a square
+            lower = (times(1, below.step),)
+            upper = squares([(1, 1 - s)], side.step), Multiple(-p, equation.step)
+            return Fact(s == 1, Identity(s == 1, lower, side.step, upper))
+        # s·(sp + 1 − s) is sp, which is not positive.
+        lower = squares([(1, s)], above.step), Multiple(-above.polynomial, equation.step)
+        upper = squares([(1, s)], side.step), Multiple(ONE, equation.step)
+        return Fact(s == 0, Identity(s == 0, lower, above.step, upper))
 
     def equal_to(self, name: str, side: Fact) -> Fact:
         """|p| = g, for g = ±p >= 0, since they have one square."""
@@ -222,26 +276,23 @@ class Elimination:
             halves.append((times(1, rewriting.ordered_by_powers(gap >= 0, u, v, 2, powers)),))
         return Fact(x == g, Identity(x == g, halves[0], converse=halves[1]))
 
-    def by_powers(
-        self, claim: Relation, roots: list[str], facts: Facts, share: float
-    ) -> Step | None:
+    def by_powers(self, claim: Relation, u: Fact, facts: Facts, share: float) -> Step | None:
         """Put some roots on a side of their own, and raise both sides to their order."""
-        q = claim.polynomial
-        parts = {m: c for m, c in by_monomial(q, set(roots)).items() if m}
+        q, side = claim.polynomial, u.polynomial
+        order = lcm(*(self.symbols[r].order for r in self.of_kind("root", q.variables - self.free)))
+        if side.lead * q.terms[max(side.terms)] > 0:  # q holds u, and not −u
+            return self.at_least(claim, u, order, facts, share)
+        return self.at_most(claim, u, order, facts, share)
+
+    def sides(self, q: Polynomial, roots: list[str], facts: Facts) -> Iterator[Fact]:
+        """Sums of the terms with roots, or their opposites, that are not negative.
+
+        There are none unless a power would leave fewer roots.
+        """
+        parts = {m: c for m, c in by_monomial(q, roots).items() if m}
         order = lcm(*(self.symbols[r].order for r in roots))
         if len(parts) > (MAX_ROOTS if order == 2 else 1) or order * q.degree > 2 * MAX_DEGREE:
-            return None
-        for u in self.sides(parts, facts):
-            if u.polynomial.lead * q.terms[max(u.polynomial.terms)] > 0:  # q holds u, and not −u
-                step = self.at_least(claim, u, order, facts, share)
-            else:
-                step = self.at_most(claim, u, order, facts, share)
-            if step:
-                return step
-        return None
-
-    def sides(self, parts: dict[Monomial, Polynomial], facts: Facts) -> Iterator[Fact]:
-        """Sums of the terms with roots, or their opposites, that are not negative."""
+            return
         signs = {}
         for m, c in parts.items():
             factors = [self.signed(c, facts), *(self.signed_root(r, facts) for r in m)]
@@ -261,7 +312,7 @@ class Elimination:
         if self.definitions[r][1:]:
             return self.definitions[r][1]
         x, p, order = variable(r), self.arguments[r], self.symbols[r].order
-        if not (step := self.prove(p >= 0, facts, SIGN_SHARE)):
+        if not (step := self.prove(p >= 0, self.settled(facts), SIGN_SHARE)):
             return None
         terms = (
             times(1, *[Assume(x < 0)] * order),
@@ -279,13 +330,20 @@ class Elimination:
         if step := evident(v >= 0, facts):
             found = self.prove(powers, facts, share)
             return found and rewriting.ordered_by_powers(claim, u, Fact(v >= 0, step), order, found)
-        below = Fact.assumed(v >= 0)
-        if not (found := self.prove(powers, (*facts, below), share)):
+        # The sign of a lone term is that of its coefficient, which is the simpler hypothesis.
+        (m, c), *more = by_monomial(v, self.of_kind("root", v.variables - self.free)).items()
+        signs = [root.step for r in m if (root := self.signed_root(r, facts))]
+        if more or len(signs) < len(m) or claim.sign is Sign.POSITIVE:
+            c, signs = v, []
+        case = Fact.assumed(c >= 0)
+        if not (
+            found := self.prove(powers, (*facts, self.without_reciprocals(case, facts)), share)
+        ):
             return None
+        below = Fact(v >= 0, Identity(v >= 0, (times(1, case.step, *signs),)))
         hard = rewriting.ordered_by_powers(claim, u, below, order, found)
-        return Cases(
-            v, ((">=", hard), ("<", Identity(claim, (times(1, u.step), times(1, Assume(v < 0))))))
-        )
+        easy = Identity(claim, (times(1, u.step), times(1, Assume(c < 0), *signs)))
+        return Cases(c, ((">=", hard), ("<", easy)))
 
     def at_most(
         self, claim: Relation, v: Fact, order: int, facts: Facts, share: float
@@ -299,3 +357,7 @@ class Elimination:
         if not (above and found):
             return None
         return rewriting.ordered_by_powers(claim, Fact(u >= 0, above), v, order, found)
+
+
+def _informative(facts: Iterable[Fact]) -> Facts:
+    return tuple(f for f in facts if f.relation.degree or not f.relation.holds_at({}))

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign
+from sosproof.core.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.kernel import Assume, Identity, Instance, Step, derive
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import squares, times
+from sosproof.exact.terms import ex_falso, scaled, squares, times
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.local.points import Point
-from sosproof.search.deductions import is_positive
+from sosproof.search.deductions import from_absurdity, is_positive
 from sosproof.search.inequality import InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET
 from sosproof.worker import Deadline
+
+PATIENCE = 10  # estimated seconds
 
 Key = tuple[Relation, frozenset[Hypothesis]]
 
@@ -27,15 +29,22 @@ class Goals:
     def __init__(self, options: Options, deadline: Deadline) -> None:
         self.options, self.deadline = options, deadline
         self.budget = FIRST_BUDGET
-        self.is_open = False  # whether some search of this round could use a larger budget
+        self.waiting = 0  # how often a search has stopped that could use a larger budget
         self.points: list[Point] = []  # where claims turned out false
         self._searches: dict[Key, InequalitySearch] = {}
         self._explored: set[Key] = set()
+
+    def is_patient(self) -> bool:
+        """Whether it is time for a way that seldom succeeds. If not, a later round will be."""
+        self.waiting += self.budget < PATIENCE
+        return self.budget >= PATIENCE
 
     def prove(self, claim: Relation, facts: Sequence[Fact], share: float = 1) -> Step | None:
         proofs = {fact.relation: fact.step for fact in facts}
         key, search = (claim, frozenset(proofs)), self.search(claim, list(proofs))
         if search.local.point is None and not search.step:
+            if claim.degree > 2:  # many of these claims are false, which is quick to see
+                search.local.quick()
             if self.budget * share > FIRST_BUDGET and key not in self._explored:
                 self._explored.add(key)
                 search.local.thorough()
@@ -43,7 +52,7 @@ class Goals:
         if search.local.point is not None:
             self.points.append(search.local.point)
         elif not search.step:
-            self.is_open |= not search.scheduler.is_exhausted()
+            self.waiting += not search.scheduler.is_exhausted()
         derived = {g: step for g, step in proofs.items() if not isinstance(step, Assume)}
         if not (search.step and derived):
             return search.step
@@ -92,3 +101,18 @@ def evident(claim: Relation, facts: Sequence[Fact]) -> Step | None:
     if claim.sign is Sign.POSITIVE and not is_positive(terms, facts):
         return None
     return Identity(claim, terms)
+
+
+def absurd(claim: Relation, facts: Sequence[Fact]) -> Step | None:
+    """Any claim, if some fact is a false relation between numbers."""
+    for fact in facts:
+        if (
+            len(fact.relation.rows) == 1
+            and not fact.relation.degree
+            and not fact.relation.holds_at({})
+        ):
+            if not (c := fact.polynomial.constant):
+                return from_absurdity(claim, fact.step)
+            refutation = Identity(CONTRADICTION, (scaled(-1 / c, fact.step, fact.relation.sign),))
+            return ex_falso(claim, refutation)
+    return None

@@ -11,6 +11,8 @@ from sosproof.core.algebra.numbers import approximate, binary, near
 from sosproof.core.syntax.lowering import Statement
 from sosproof.search.findings import Estimate, Finding, Point
 
+ONLY_THE_CIRCLE = "of sin and cos, a proof can use only that their squares add up to 1"
+
 N = TypeVar("N", bound=SupportsFloat)
 
 
@@ -48,10 +50,15 @@ def confirmed(
     best = min(((v, x) for v, x in values if v is not None), key=itemgetter(0), default=None)
     if not isinstance(estimate, Estimate):
         return None, best
-    angles = [symbol for symbol in statement.symbols if symbol.function == "cos"]
+    if frees_an_angle(statement):
+        return Estimate(best and approximate(best[0]), [], False), best
+    periodic = any(symbol.function == "cos" for symbol in statement.symbols)
+    return Estimate(estimate.value, minimizers, estimate.flat and not periodic), best
+
+
+def frees_an_angle(statement: Statement) -> bool:
+    """Whether an angle occurs outside its sine too. Lowering then allows points that are none."""
     parts = [p for r in (*statement.claims, *statement.given) for p in r.entries]
     parts += (s.argument for s in statement.symbols if s.function not in ("cos", "sin"))
-    if any(s.argument.variables & p.variables for s in angles for p in parts):
-        # Lowering freed a sine from its angle, so its minimisers may be none of ours.
-        return Estimate(best and approximate(best[0]), [], False), best
-    return Estimate(estimate.value, minimizers, estimate.flat and not angles), best
+    angles = (s.argument.variables for s in statement.symbols if s.function == "cos")
+    return any(angle & p.variables for angle in angles for p in parts)

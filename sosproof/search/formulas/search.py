@@ -17,9 +17,10 @@ from sosproof.exact.terms import ex_falso, times
 from sosproof.local.multistart import MultistartMinimizer
 from sosproof.local.points import ROUGH, rational_points
 from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown
-from sosproof.search.formulas.elimination import LOWERED_SHARE, Elimination
+from sosproof.search.formulas.elimination import LOWERED_SHARE, MAX_ROOTS, Elimination
 from sosproof.search.formulas.goals import Goals
-from sosproof.search.formulas.points import own_coordinates
+from sosproof.search.formulas.points import ONLY_THE_CIRCLE, own_coordinates
+from sosproof.search.formulas.sums import SumOfRoots
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET, ProofSearch
 from sosproof.search.scheduler import budgets
@@ -50,6 +51,7 @@ class FormulaSearch:
         self.lowered = ProofSearch(self.claim, given, options, deadline)
         self.goals = Goals(options, deadline)
         self.elimination = Elimination(statement.symbols, self.goals)
+        self.sum = SumOfRoots(statement, self.elimination, self.minima)
         self.refusal: TooLarge | None = None
 
     def run(self) -> Finding:
@@ -61,8 +63,12 @@ class FormulaSearch:
                 return found
             return self.thoroughly() or (found if isinstance(found, Unknown) else self.give_up())
         for budget in budgets(FIRST_BUDGET):
-            self.goals.budget, self.goals.is_open = budget, False
-            step = self.eliminated() or self.as_lowered(budget)
+            self.goals.budget, self.goals.waiting = budget, 0
+            step = self.eliminated()
+            if not step and (
+                budget == FIRST_BUDGET or not self.goals.waiting or self.goals.is_patient()
+            ):
+                step = self.as_lowered(budget)
             if not step and (point := self.near(self.goals.points) or self.near_minima()):
                 return point
             if refutation := self.lowered.refutation(budget):
@@ -72,7 +78,7 @@ class FormulaSearch:
                 return Proof(Certificate({"claim": step}))
             if budget == FIRST_BUDGET and (point := self.thoroughly()):
                 return point
-            if not self.goals.is_open:
+            if not self.goals.waiting:
                 break
         return self.give_up()
 
@@ -82,8 +88,13 @@ class FormulaSearch:
             facts = self.elimination.prepared(
                 Fact.assumed(g) for g in self.given if g not in defining
             )
+            if self.sum.applies and len(self.sum.terms) > MAX_ROOTS + 1:
+                if (step := self.sum.prove(facts)) or self.sum.current:
+                    return step
+                return self.elimination.prove(claim, facts, LOWERED_SHARE)
             if claim.sign is not Sign.ZERO:
-                return self.elimination.prove(claim, facts)
+                step = self.elimination.prove(claim, facts)
+                return step or (self.sum.prove(facts) if self.sum.applies else None)
             above = self.elimination.prove(claim.polynomial >= 0, facts)
             below = above and self.elimination.prove(claim.polynomial <= 0, facts)
         except TooLarge as refusal:
@@ -117,6 +128,12 @@ class FormulaSearch:
                 return point
         return None
 
+    def minima(self) -> list[Mapping[str, float]]:
+        (side,) = self.lowered.sides
+        side.local.quick()
+        lowest = map(side.local.minimizer.problem.named, side.local.minimizer.minima.T[:MINIMA])
+        return [own_coordinates(self.statement, point) for point in lowest]
+
     def among_samples(self, count: int) -> Point | None:
         everything = total(map(variable, self.statement.variables))
         sampler = MultistartMinimizer(
@@ -146,5 +163,5 @@ class FormulaSearch:
             return Unknown(Cause.TOO_LARGE, str(self.refusal))
         reason = "found no proof, and no counterexample"
         if any(symbol.function == "cos" for symbol in self.statement.symbols):
-            reason += ". Of sin and cos, a proof can use only that their squares add up to 1"
+            reason += f"; {ONLY_THE_CIRCLE}"
         return Unknown(Cause.NOT_FOUND, reason)
