@@ -72,11 +72,12 @@ class Explorer(Html):
 
     def view(self, checked: Checked, folded: bool = False) -> str:
         """If `folded`, only the statements show at first."""
-        named, most = list(checked.found.items()), self.detail.lines // 2
+        named, most = list(checked.shown.items()), self.detail.lines // 2
         parts = [self.sequent(item, name, checked.is_vacuous(item)) for name, item in named[:most]]
         parts += map(self.paragraph, some([], len(named), most))
         if fields := self.detail.subject(checked):
-            parts.append(table((map(escape, field) for field in fields.items()), ["subject", ""]))
+            subject = table((map(escape, field) for field in fields.items()), ["subject", ""])
+            parts.insert(0 if checked.is_lowered else len(parts), subject)
         statements = "".join(parts)
         if evidence := checked.evidence:
             moments = self.listed(self.detail.moments(evidence))

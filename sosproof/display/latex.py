@@ -63,13 +63,16 @@ class _Latex(Typesetter):
     )
 
     def proof(self, checked: Checked) -> Iterator[str]:
+        if checked.is_lowered:
+            yield from self.subject(checked)
         for name, theorem in checked.theorems.items():
             title = f" {self.verbatim(name)}" if name != "claim" else ""
             yield rf"\textbf{{Theorem}}{title} ({self.sentence(WHOLE.verdict(theorem))})."
             yield self.sequent(theorem, rf"\vdash_{{{theorem.degree}}}")
             yield from self.notes(checked, theorem)
             yield r"\par\medskip"
-        yield from self.subject(checked)
+        if not checked.is_lowered:
+            yield from self.subject(checked)
         yield r"\textit{Proof.}"
         yield from _items(self.steps(Walk(checked, WHOLE)))
 
@@ -97,8 +100,9 @@ class _Latex(Typesetter):
                 yield from _items(rows)
 
     def evidence(self, checked: Checked, evidence: Evidence) -> Iterator[str]:
-        yield r"\textbf{Claim.} " + self.sequent(evidence, r"\Longrightarrow")
-        yield rf"\par\medskip Against it stands a {self.sentence(WHOLE.verdict(evidence))}."
+        if checked.shown:
+            yield r"\textbf{Claim.} " + self.sequent(evidence, r"\Longrightarrow")
+            yield rf"\par\medskip Against it stands a {self.sentence(WHOLE.verdict(evidence))}."
         yield from self.notes(checked, evidence)
         yield from self.subject(checked)
         if moments := WHOLE.moments(evidence):

@@ -22,19 +22,17 @@ def show(thing: Answer | Certificate | Theorem, full: bool = False, data: object
 
 def statements(checked: Checked, detail: Detail = BRIEF) -> Iterator[str]:
     """The lines of every statement in a certificate, with the hypotheses before the claim."""
-    if checked.subject.get("kind") == "formula":
-        yield from as_written(checked, detail)
-        if checked.evidence:  # the rest only holds the point
-            return
-    for name, item in checked.found.items():
+    yield from as_written(checked, detail)
+    for name, item in checked.shown.items():
         title, claim, given, notes = statement(name, item, detail, checked.is_vacuous(item))
         yield from (title, *given, claim, *notes)
-    if checked.subject.get("kind") != "formula":
-        yield from subject(checked, detail)
+    yield from subject(checked, detail)
 
 
 def as_written(checked: Checked, detail: Detail) -> list[str]:
     """A statement with quotients, roots and the like. The theorems hold its lowered form."""
+    if not checked.is_lowered:
+        return []
     fields = (pair for pair in detail.subject(checked).items() if pair[0] != "kind")
     title = "counterexample (not a proof)" if checked.evidence else "statement"
     return [title, *(f"  {name:5}  {text}" for name, text in fields)]
@@ -56,7 +54,7 @@ def statement(
 
 
 def subject(checked: Checked, detail: Detail) -> list[str]:
-    if not (fields := detail.subject(checked)):
+    if checked.is_lowered or not (fields := detail.subject(checked)):
         return []
     width = max(map(len, fields))
     return ["subject", *(f"  {name:{width}}  {text}" for name, text in fields.items())]

@@ -175,7 +175,7 @@ def with_subject(statements, subject):
 
 def test_every_kind_of_subject_is_specified():
     kinds = {module.name.replace("_", "-") for module in iter_modules(subjects.__path__)}
-    assert set(re.findall(r"(?m)^### `(.+)`$", PAGE)) == kinds == {*SUBJECTS, "smtlib"}
+    assert set(re.findall(r"(?m)^### `(.+)`$", PAGE)) == kinds == {*SUBJECTS, "formula", "smtlib"}
 
 
 @pytest.mark.parametrize("kind", SUBJECTS)
@@ -205,3 +205,17 @@ def test_a_script_stands_for_the_system_on_the_page(tmp_path):
     script.write_text(script.read_text().replace("(< x 1)", "(< x 3)"))
     with pytest.raises(sos.InvalidCertificate, match="not among those given"):
         sos.verify(certificate, data=script)
+
+
+def test_a_formula_stands_for_the_hypotheses_on_the_page():
+    t, r, a, s = "`1/(x + 1)`", "`sqrt(x)`", "`abs(x - 2)`", "`step(x)`"
+    system = (
+        f"{t}*(x + 1) = 1, {r}^2 = x, {r} >= 0, {a}^2 = (x - 2)^2, {a} >= 0, "
+        f"{s}^2 = {s}, {s}*x + 1 - {s} > 0, ({s} - 1)*x >= 0, `cos(x)`^2 + `sin(x)`^2 = 1"
+    )
+    claim = "1/(2*x + 2) + sqrt(x) + |4 - 2*x| + step(3*x) + sin(x) >= 9"
+    lowered = f"{t}/2 + {r} + 2*{a} + {s} + `sin(x)` >= 9"
+    subject = {"kind": "formula", "claim": claim, "given": claim, "defined": ""}
+    assert sos.verify(with_subject({"claim": (lowered, [system, lowered])}, subject))
+    with pytest.raises(sos.InvalidCertificate):
+        sos.verify(with_subject({"claim": (lowered, [system, lowered, f"{t} > 0"])}, subject))

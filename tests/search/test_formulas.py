@@ -141,7 +141,14 @@ def test_the_statement_comes_first_with_its_conditions():
 
 
 @pytest.mark.parametrize(
-    "change", [{"claim": "x + 1/x >= 3"}, {"given": ""}, {"claim": "x +"}, {"other": ""}]
+    "change",
+    [
+        {"claim": "x + 1/x >= 3"},
+        {"given": ""},
+        {"claim": "x +"},
+        {"other": ""},
+        {"claim": "x + `1/x` >= 2"},
+    ],
 )
 def test_a_subject_that_says_something_else_is_refused(change):
     certificate = sos.prove("x + 1/x >= 2", "x > 0").certificate
@@ -260,3 +267,12 @@ def against_z3(seed, seconds=0.5):
 def test_no_answer_contradicts_z3():
     answers = [against_z3(seed, 2) for seed in range(60)]
     assert min(answers.count("proved"), answers.count("disproved")) >= 8
+
+
+def test_every_form_of_display_opens_with_the_statement():
+    proof = sos.prove("x + 1/x >= 2", "x > 0").certificate
+    evidence = sos.prove("sqrt(x) >= x").evidence
+    for show in (str, sos.to_html, sos.to_latex, sos.to_smtlib):
+        assert "sqrt(x)" in show(evidence) and "is false at" not in show(evidence)
+    for show in (str, sos.to_smtlib, sos.to_coq):
+        assert show(proof).index("x + 1/x >= 2") < show(proof).index("`1/x`")

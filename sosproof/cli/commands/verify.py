@@ -57,7 +57,9 @@ def verify(
         print_json({"status": "valid" if is_valid else "incomplete", **every[0], **summary})
     else:
         detail, lines = WHOLE if full else text.BRIEF, [] if is_valid else [INCOMPLETE]
-        for name, item in found.items():
+        if written := text.as_written(checked, detail):
+            lines += [f"valid {written[0]}", *written[1:]]
+        for name, item in found.items() if checked.shown else ():
             title, claim, hypotheses, notes = text.statement(name, item, detail, name in vacuous)
             lines += [f"valid {title}" if is_valid else title, claim, *hypotheses, *notes]
         click.echo("\n".join(lines + text.subject(checked, detail)))

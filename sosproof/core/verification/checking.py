@@ -108,6 +108,16 @@ class Checked:
         return None if isinstance(first, Theorem) else first
 
     @property
+    def is_lowered(self) -> bool:
+        """Whether the subject is the statement as it was written, which is then shown first."""
+        return self.subject.get("kind") == "formula"
+
+    @property
+    def shown(self) -> Mapping[str, Theorem | Evidence]:
+        """All that was found, less a counterexample that only holds the point for its subject."""
+        return {} if self.is_lowered and self.evidence else self.found
+
+    @property
     def is_complete(self) -> bool:
         """False if the subject is about data that were not passed."""
         return not any(isinstance(value, Unchecked) for value in self.subject.values())

@@ -289,9 +289,11 @@ class Elimination:
 
         There are none unless a power would leave fewer roots.
         """
-        parts = {m: c for m, c in by_monomial(q, roots).items() if m}
+        parts = by_monomial(q, roots)
+        most = MAX_ROOTS + all(self.symbols[r].order == 2 for r in roots)  # a square has few terms
+        count, parts = len(parts), {m: c for m, c in parts.items() if m}
         order = lcm(*(self.symbols[r].order for r in roots))
-        if len(parts) > (MAX_ROOTS if order == 2 else 1) or order * q.degree > 2 * MAX_DEGREE:
+        if count > most or len(parts) > MAX_ROOTS or order * q.degree > 2 * MAX_DEGREE:
             return
         signs = {}
         for m, c in parts.items():

@@ -62,7 +62,7 @@ class Sampler:
         points = self.problem.descend(starts)
         points[np.abs(points) < 1e-10] = 0
         keep = np.isfinite(self.at(self.terms, points)).all(axis=0)
-        keep &= np.abs(points).max(axis=0) < FARTHEST
+        keep &= np.abs(points).max(axis=0, initial=0) < FARTHEST
         values = self.at((g.polynomial for g in self.given), points)
         for g, row in zip(self.given, values, strict=True):
             keep &= (np.abs(row) if g.sign is Sign.ZERO else -row) < FEASIBLE

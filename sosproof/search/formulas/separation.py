@@ -66,7 +66,10 @@ class Separator:
                     growth = max(map(self.sampler.growth, self.terms[unit]))
                     gap = max(0, ceil(growth - self.sampler.growth(unit) - 0.1))
                     sizes = [self.monomials(range(degree + k, -1, -1)) for k in (0, gap)]
-                if len(sizes[0]) + len(self.terms[unit]) * len(sizes[1]) <= MAX_UNKNOWNS:
+                if (
+                    all(sizes)
+                    and len(sizes[0]) + len(self.terms[unit]) * len(sizes[1]) <= MAX_UNKNOWNS
+                ):
                     yield unit, sizes[0], sizes[1]
 
     def monomials(self, degrees: Iterable[int]) -> list[Monomial]:

@@ -87,6 +87,8 @@ class SumOfRoots:
             self.separator = Separator(
                 Sampler(self.statement, self.terms), self.by_unit, self.minima()
             )
+        if not self.separator.points.size:  # as when a hypothesis is an equation with a root
+            return False
         for choice in islice(self.separator.choices(), self.tried // MAX_CUTS, None):
             if found := self.separator.proposed(*choice):
                 self.current = found

@@ -45,6 +45,11 @@ def _statement(subject: Subject, data: object) -> Statement:
         raise InvalidCertificate(f"in its subject: {error}") from None
     if reader.statement is None:
         raise InvalidCertificate("its subject holds polynomials alone")
+    for symbol in reader.statement.symbols:  # it would look free, and yet be bound
+        quoted = f"`{symbol}`"
+        require(
+            not any(quoted in text for text in subject.values()), f"{quoted} is also a variable"
+        )
     return reader.statement
 
 
