@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variables_of
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variable, variables_of
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import linked
 from sosproof.core.kernel import Assume, Instance, Theorem
@@ -97,6 +97,8 @@ class Context(Facts):
             if symbols.radicand(name) is not None:
                 self.define(name)
             elif name not in self.reciprocals and (p := symbols.denominator(name)) is not None:
+                if (p * variable(name) == 1) in self.known and not p.variables <= self.parameters:
+                    continue  # the reader has defined it, as an ordinary variable
                 self.define_symbols([p])
                 if not self.closed:
                     self.declare(p)

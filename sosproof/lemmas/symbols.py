@@ -196,7 +196,7 @@ def quote_symbols(text: str, parameters: frozenset[str] = frozenset()) -> str:
 
     def root(match: re.Match[str]) -> str:
         inside = match[1] or match[2]
-        return f"({sqrt(inside)})" if inside else match[0]
+        return f"({sqrt(inside)})" if inside and not polynomial(inside).degree else match[0]
 
     def quotient(match: re.Match[str]) -> str:
         p = polynomial(match[1] or 0)

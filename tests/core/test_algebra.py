@@ -91,11 +91,8 @@ def test_numbers_must_be_finite(value):
 @pytest.mark.parametrize(
     ("build", "cause"),
     [
-        (lambda: x / y, "only by numbers"),
-        (lambda: 1 / x, "only by numbers"),
         (lambda: x / 0, "division by zero"),
-        (lambda: x**0.5, "whole number"),
-        (lambda: x**y, "whole number"),
+        (lambda: x**y, "rational number"),
         (lambda: x ** (10**10), "degree"),
         (lambda: (2 * x) ** 2**40, "limit"),
         (lambda: (x + y + z + 1) ** 2000, "terms"),

@@ -129,7 +129,7 @@ def test_a_long_sum_is_an_ordinary_polynomial():
     v = sos.variables([f"v{i}" for i in range(30_000)])
     p, q = sum(v) + (0.1 + 0.2), sos.total([*v, 0.1 + 0.2])
     assert pickle.loads(pickle.dumps(p)).same(q)
-    assert (hash(p), p.decimal) == (hash(q), "0.30000000000000004")
+    assert (hash(p), p.sources) == (hash(q), {"0.30000000000000004"})
     with pytest.raises(AttributeError):
         p.terms = {}
     with pytest.raises(TypeError):

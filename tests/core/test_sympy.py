@@ -51,13 +51,9 @@ def test_round_trip(p):
     [
         (sympy.Symbol("r", real=True) ** 2 >= 0, "decided the comparison"),
         (a**2 == 1, "decided the comparison"),
-        (sympy.sin(a) <= 1, "not a polynomial"),
-        (sympy.sqrt(2) * a <= 1, "not a polynomial"),
-        (v.norm() <= 1, "Square a norm"),
-        (1 / a >= 0, "only by numbers"),
+        (sympy.exp(a) <= 1, "not supported"),
         (a <= sympy.oo * b, "finite"),
-        (sympy.Or(a > 0, b > 0), "And of relations"),
-        (a + b, "expected a relation"),
+        (a + b, "expected relations"),
         (sympy.Sum(w[i], (i, 0, j)) >= 0, "limits"),
         (sympy.Sum(w[i], (i, 0, 10**9)) >= 0, "limit of"),
         (w[i] >= 0, "indices"),
@@ -71,7 +67,6 @@ def test_round_trip(p):
         (sympy.Eq(sympy.conjugate(z), z), "complex"),
         (sympy.Eq(sympy.IndexedBase("u", complex=True)[0], a), "complex"),
         (sympy.Eq(sympy.Symbol("t", imaginary=True), a), "not to be a real"),
-        (sympy.Eq(v, sympy.Matrix([1 / a, b]), evaluate=False), "only by numbers"),
         (sympy.Eq(v, v.T, evaluate=False), "one shape"),
     ],
 )
@@ -148,5 +143,5 @@ def test_no_float_is_lost():
 
 
 def test_a_polynomial_modulo_a_prime_is_refused():
-    with pytest.raises(sos.InputError, match="not a polynomial with rational"):
+    with pytest.raises(sos.InputError, match="not supported"):
         sos.polynomial(sympy.Poly(a**2 + 1, a, modulus=5))

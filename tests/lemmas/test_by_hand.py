@@ -105,9 +105,7 @@ def test_a_root_in_the_claim_stays_as_a_defined_symbol():
         Proof().have("√2 <= 1.41", degree=2)
 
 
-@pytest.mark.parametrize(
-    "text", ["x^2", "x = x = x", "x^2 = (x", "x = √x", "1 = √(-1)", "1 = x/y", "x >= (x)^2", None]
-)
+@pytest.mark.parametrize("text", ["x^2", "x = x = x", "x^2 = (x", "1 = √(-1)", "x >= (x)^2", None])
 def test_bad_text(text):
     with pytest.raises(sos.InputError):
         identity(text)
@@ -119,3 +117,13 @@ def test_a_factor_may_be_a_sum_of_squares():
     assert lemmas.identity("(x^2 + 1)*((x+y)^4 + 2) = (x^2 + 1)*(((x+y)^2)^2 + 2)").degree == 6
     with pytest.raises(lemmas.WrongStep, match="is no square"):
         lemmas.identity("x*(x-1)^2 - x = ((x-1)^2 - 1)*x", given=["x >= 0"])
+
+
+def test_a_step_may_hold_quotients_and_roots_of_variables():
+    proof = Proof("x > 0")
+    assert sos.verify(proof.have("x + 1/x >= 2").certificate, "x + 1/x >= 2", "x > 0")
+    assert sos.verify(
+        Proof("x > 0").have("2*sqrt(x) <= x + 1").certificate, "2√x <= x + 1", "x > 0"
+    )
+    with pytest.raises(WrongStep):
+        proof.have("x + 1/x >= 3")

@@ -189,6 +189,11 @@ def test_objectives(objective, given, least, place):
     assert sos.maximize(f"-({objective})", given).upper_bound == pytest.approx(-least, abs=1e-5)
 
 
+def test_a_cyclic_sum_of_polynomials_is_an_ordinary_polynomial():
+    assert sos.minimize("cyc(a^2)", "a + b + c = 3").lower_bound == 3
+    assert sos.prove("cyc(a^2) >= cyc(a*b)", "a, b, c > 0", degree=2).theorem.putinar
+
+
 def test_systems_programs_and_batches(tmp_path):
     pE = sos.System(x / y == 2, y**2 == 1).relax(4).solve(x)
     assert pE(x) == pytest.approx(-2, abs=1e-5)
@@ -273,6 +278,6 @@ def test_every_form_of_display_opens_with_the_statement():
     proof = sos.prove("x + 1/x >= 2", "x > 0").certificate
     evidence = sos.prove("sqrt(x) >= x").evidence
     for show in (str, sos.to_html, sos.to_latex, sos.to_smtlib):
-        assert "sqrt(x)" in show(evidence) and "is false at" not in show(evidence)
+        assert "sqrt" in show(evidence) and "is false at" not in show(evidence)
     for show in (str, sos.to_smtlib, sos.to_coq):
         assert show(proof).index("x + 1/x >= 2") < show(proof).index("`1/x`")

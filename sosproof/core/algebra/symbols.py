@@ -51,7 +51,7 @@ def power(base: Polynomial, exponent: Polynomial) -> Polynomial:
         raise InputError(f"an exponent must be a rational number, not {brief(exponent)}")
     m, n = int(exponent.constant.p), int(exponent.constant.q)
     if n > MAX_DEGREE:
-        raise InputError(f"the exponent is a root of order {brief(n, 40)}; write it as a fraction")
+        raise InputError(f"the exponent {brief(exponent, 40)} is no simple fraction, such as 1/3")
     base = root(base, n) if n > 1 else base
     result = (reciprocal(base) if m < 0 else base) ** abs(m)
     return Polynomial(result.terms, result.sources | exponent.sources)

@@ -121,8 +121,9 @@ class Reader:
         found = lowering.symbols_in(
             [*defined, *(p for r in claims + hypotheses for p in r.entries)]
         )
-        self.statement = Statement(tuple(claims), tuple(hypotheses), tuple(found))
-        return list(map(lowering.lowered, claims)), self.statement.hypotheses
+        statement = Statement(tuple(claims), tuple(hypotheses), tuple(found))
+        self.statement = statement if found else None  # a sum may leave just a polynomial
+        return list(map(lowering.lowered, claims)), statement.hypotheses
 
     def hypotheses(self, given: object) -> list[Hypothesis]:
         """The distinct relations given, with the assumptions of all that has been read."""

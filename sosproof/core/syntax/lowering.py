@@ -34,10 +34,12 @@ def plain(p: Polynomial) -> Polynomial:
 
 
 def lowered(relation: H) -> H:
+    if isinstance(relation, Relation):
+        if not (relation.text or relation.polynomial.sources):
+            return relation
+        return replace(relation, polynomial=plain(relation.polynomial), text="")
     if not any(p.sources for p in relation.entries):
         return relation
-    if isinstance(relation, Relation):
-        return replace(relation, polynomial=plain(relation.polynomial), text="")
     return replace(relation, rows=tuple(tuple(map(plain, row)) for row in relation.rows))
 
 

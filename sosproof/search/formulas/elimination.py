@@ -20,7 +20,7 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.polynomial import Symbol
-from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step
+from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step, Term
 from sosproof.core.syntax.lowering import definitions, plain
 from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ONE, ZERO, squares, times
@@ -257,8 +257,8 @@ class Elimination:
             self.arguments[name],
             self.definitions[name],
         )
-        if side.is_strict:  # p·(s − 1) = ±(s − 1)·p, where 1 − s is a square
-            lower = (times(1, below.step),)
+        if side.is_strict:  # p·(s − 1) is not negative, and 1 − s is a square
+            lower: tuple[Term, ...] = (times(1, below.step),)
             upper = squares([(1, 1 - s)], side.step), Multiple(-p, equation.step)
             return Fact(s == 1, Identity(s == 1, lower, side.step, upper))
         # s·(sp + 1 − s) is sp, which is not positive.

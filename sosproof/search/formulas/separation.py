@@ -105,7 +105,7 @@ class Separator:
                 exact = [[near(v, 1e-8 * max(1, abs(v))) for v in row] for row in numbers.tolist()]
                 if any(v.q > MAX_DENOMINATOR for row in exact for v in row):
                     return None
-                found.append((point, way, *exact))
+                found.append((point, way, exact[0], exact[1]))
         return found
 
     def proposed(
