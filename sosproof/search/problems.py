@@ -225,8 +225,9 @@ class Claims(Problem[Result]):
             reason = "the claim is false, and depends on no variable"
         return self.with_evidence(evidence, reason, point, [claim, *self.given])
 
-    def disproved_as_written(self, statement: Statement, point: Mapping[str, fmpq]) -> Result:
+    def disproved_as_written(self, statement: Statement, found: Mapping[str, fmpq]) -> Result:
         """Its symbols may be irrational there, so the subject holds the claim that fails."""
+        point = dict.fromkeys(statement.variables, fmpq()) | dict(found)
         claim = statement.failing(point)
         require(claim is not None, "the search's point is no counterexample")
         plain = tuple(g for g in statement.given if not symbols_in(g.entries))

@@ -42,6 +42,7 @@ TWINS = [
     ("x > 1 implies x^2 > 1", "x^2 > 1 implies x > 1", []),
     ("not (x^2 < 0 and y > 0)", "not (x^2 <= 0 and y > 0)", []),
     ("x^2 >= 1", "x >= 1", "x >= 1 or x <= -1"),
+    ("1/x > 0, y^2 >= 0", "1/x > 1, y^2 >= 0", "x > 0"),
     ("x = 0 or y = 0", "x = 0 and y = 0", "x*y = 0"),
     (
         "sqrt(x) + abs(y) >= x^(1/3) or max(x, y) <= 1",
