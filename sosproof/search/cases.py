@@ -26,7 +26,9 @@ def read_splits(reader: Reader, source: object) -> tuple[Polynomial, ...]:
     if source is None:
         return ()
     sources = source if is_list(source) else [source]
-    splits = tuple(dict.fromkeys(map(reader.polynomial, sources)))
+    splits = tuple(dict.fromkeys(map(reader.expression, sources)))
+    if odd := [p for p in splits if p.symbols]:
+        raise InputError(f"cases split on the signs of polynomials, and {brief(odd[0])} is none")
     if len(splits) > MAX_SPLITS:
         raise TooLarge(f"the cases are past the limit of {MAX_SPLITS} polynomials")
     if constants := [p for p in splits if not p.degree]:

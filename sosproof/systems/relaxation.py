@@ -15,6 +15,7 @@ from sosproof.core.algebra.division import divide, square_rules
 from sosproof.core.algebra.printing import monomial
 from sosproof.core.kernel import Certificate, Identity
 from sosproof.core.syntax import PolynomialLike, Reader, RelationLike, polynomial
+from sosproof.core.syntax.lowering import plain
 from sosproof.errors import InputError, SolverError
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ZERO
@@ -282,7 +283,7 @@ def _require_held(
 def _objective(minimize: Goal) -> Frobenius:
     if isinstance(minimize, Frobenius):
         return minimize
-    return Frobenius((), ZERO if minimize is None else polynomial(minimize))
+    return Frobenius((), ZERO if minimize is None else plain(polynomial(minimize)))
 
 
 def _solution(solved: Any) -> Solution:

@@ -16,7 +16,7 @@ from sosproof.core.algebra import Hypothesis, Sign, variables_of
 from sosproof.core.algebra.array import Array, polynomials
 from sosproof.core.algebra.division import square_rule
 from sosproof.core.algebra.printing import brief, counted, natural
-from sosproof.core.syntax import Reader, RelationLike
+from sosproof.core.syntax import Reader, RelationLike, lowering
 from sosproof.errors import InputError
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.sources import PointLike, exact_point
@@ -35,6 +35,7 @@ class Constraint(NotebookDisplay):
     expand: Callable[..., object]
     arguments: tuple[Array, ...] = ()
     summary: str = ""
+    is_definition: bool = False  # of symbols in other constraints, which imply it
 
     @staticmethod
     def of(name: str, relations: Sequence[Hypothesis]) -> Constraint:
@@ -44,8 +45,13 @@ class Constraint(NotebookDisplay):
         return Constraint(name, max(r.degree for r in relations), relations.__iter__, (), summary)
 
     @cached_property
+    def written(self) -> list[Hypothesis]:
+        return Reader().written(self.expand(*self.arguments))
+
+    @cached_property
     def relations(self) -> list[Hypothesis]:
-        return Reader().relations(self.expand(*self.arguments))
+        """With quotients, roots and the like as variables."""
+        return list(map(lowering.lowered, self.written))
 
     @cached_property
     def variables(self) -> list[str]:
@@ -59,7 +65,7 @@ class Constraint(NotebookDisplay):
         return all(r.holds_at(point) for r in Reader().relations(self.expand(*values)))
 
     def __iter__(self) -> Iterator[Hypothesis]:
-        return iter(self.relations)
+        return iter(() if self.is_definition else self.written)
 
     def __repr__(self) -> str:
         return f"{self.name} (degree {self.degree}): {self.summary}"
@@ -120,7 +126,9 @@ class System(NotebookDisplay):
         """How well a pseudoexpectation satisfies each constraint."""
         # A family above the degree is not expanded.
         beyond = [c for c in self.constraints.values() if c.arguments and c.degree > pE.degree]
-        return report(pE, {name: () if c in beyond else c for name, c in self.constraints.items()})
+        return report(
+            pE, {name: () if c in beyond else c.relations for name, c in self.constraints.items()}
+        )
 
     def relax(
         self,
@@ -152,7 +160,7 @@ class System(NotebookDisplay):
             If it could not fit.
         """
         names = self.variables
-        small = [r for c in self.constraints.values() if not c.arguments for r in c]
+        small = [r for c in self.constraints.values() if not c.arguments for r in c.relations]
         entries = [p for r in small for p in r.entries]
         options = Options.read(entries, degree, degree_in, cliques, variables=names)
         top = even(self.degree) if options.degree is None else options.degree
@@ -205,5 +213,9 @@ def _constraints(name: str, part: object, reader: Reader) -> list[Constraint]:
         return list(part.constraints.values())
     if isinstance(part, list | tuple) and any(isinstance(p, Constraint | System) for p in part):
         return [constraint for p in part for constraint in _constraints(name, p, reader)]
-    relations = reader.relations(part)
-    return [Constraint.of(name, relations)] if relations else []
+    if not (written := reader.written(part)):
+        return []
+    found = [Constraint.of(name, written)]
+    if defining := lowering.definitions(lowering.symbols_in(p for r in written for p in r.entries)):
+        found.append(replace(Constraint.of(f"{name}_symbols", defining), is_definition=True))
+    return found

@@ -215,4 +215,4 @@ def test_a_formula_stands_for_the_hypotheses_on_the_page():
     )
     claim = "1/(2*x + 2) + sqrt(x) + |4 - 2*x| + step(3*x) + sin(x) >= 9"
     lowered = f"{t}/2 + {r} + 2*{a} + {s} + `sin(x)` >= 9"
-    assert set(sos.System(claim)) == set(sos.System(lowered, system))
+    assert set(sos.prove("x^2 >= 0", claim).hypotheses) == set(sos.System(lowered, system))

@@ -205,6 +205,16 @@ def test_systems_programs_and_batches(tmp_path):
         assert [result.status for result in results.values()] == ["proved", "disproved"]
 
 
+def test_a_system_keeps_its_symbols():
+    assert sos.prove("x/y > 0", sos.System(x / y > 1, y > 0))
+    assert (
+        sos.prove("x > 0", sos.System("sin(x) >= 1/2, x^2 <= 1"), time_limit=1).status == "unknown"
+    )
+    assert sos.refute(sos.System("sqrt(x) + 1/x < 0"))
+    with pytest.raises(sos.InputError, match="signs of polynomials"):
+        sos.prove("x^2 > 0", cases="1/x")
+
+
 def test_the_command(command):
     claim = "cyc(a/(b + c)) >= 3/2"
     assert command("prove", claim, "-g", POSITIVE, "-o", "p.json").returncode == 0

@@ -5,7 +5,7 @@ raised to a power. The kernel checks each step against the definitions.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from math import lcm
 
 from sosproof.core.algebra import (
@@ -19,110 +19,90 @@ from sosproof.core.algebra import (
     variable,
 )
 from sosproof.core.algebra.factoring import factorization
-from sosproof.core.algebra.polynomial import Symbol
 from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step, Term
-from sosproof.core.syntax.lowering import definitions, plain
 from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.search.deductions import by_contradiction
 from sosproof.search.formulas import rewriting
 from sosproof.search.formulas.goals import Goals, absurd, evident
 from sosproof.search.formulas.rewriting import Rule, by_monomial, rewritten, rewritten_fact
+from sosproof.search.formulas.table import SymbolTable
 
 SIGN_SHARE = 0.5  # of the budget, for the sign of a denominator or of a coefficient
 LOWERED_SHARE = 0.25  # for a claim that keeps its symbols, since that seldom succeeds
-MAX_ROOTS, MAX_CASES, MAX_DEGREE = 2, 12, 40
+MAX_ROOTS, MAX_DEGREE = 2, 40
 
 Facts = tuple[Fact, ...]
 
 
 class Elimination:
-    def __init__(self, symbols: Sequence[Symbol], goals: Goals) -> None:
-        self.goals, self.symbols = goals, {str(symbol): symbol for symbol in symbols}
-        self.arguments = {x: plain(symbol.argument) for x, symbol in self.symbols.items()}
-        self.definitions = {
-            x: list(map(Fact.assumed, definitions([symbol]))) for x, symbol in self.symbols.items()
-        }
-        self.equations = {x: facts[0] for x, facts in self.definitions.items()}
-        # The only root of a variable takes its place, and is then a variable like any other.
-        roots = self.of_kind("root", self.symbols)
-        counts = Counter(str(self.arguments[r]) for r in roots)
-        self.substitutions = [
-            Rule(x, 1, variable(r) ** self.symbols[r].order, self.equations[r])
-            for r in roots
-            for x in self.arguments[r].variables.difference(self.symbols)
-            if self.arguments[r].same(variable(x)) and counts[str(self.arguments[r])] == 1
-        ]
-        self.free = {min(rule.value.variables) for rule in self.substitutions}
-        self.rules = [
-            Rule(
-                x,
-                symbol.order or 2,
-                self.arguments[x] ** (1 if symbol.order else 2),
-                self.equations[x],
-            )
-            for x, symbol in reversed(self.symbols.items())
-            if symbol.function in ("root", "abs") and x not in self.free
-        ] + self.substitutions
-
-    def of_kind(self, function: str, names: Iterable[str]) -> list[str]:
-        """The outermost first."""
-        wanted = set(names)
-        return [
-            x for x, s in reversed(self.symbols.items()) if x in wanted and s.function == function
-        ]
+    def __init__(self, table: SymbolTable, goals: Goals) -> None:
+        self.table, self.goals = table, goals
 
     def prepared(self, given: Iterable[Fact]) -> Facts:
         """The hypotheses with no denominators, and the signs that the definitions imply."""
-        facts = [rewritten_fact(fact, self.rules) for fact in given]
+        facts = [rewritten_fact(fact, self.table.rules) for fact in given]
         facts += (
-            self.definitions[x][1]
-            for x in (*self.of_kind("root", self.symbols), *self.of_kind("abs", self.symbols))
-            if self.definitions[x][1:]
+            self.table.definitions[x][1]
+            for x in (
+                *self.table.of_kind("root", self.table.symbols),
+                *self.table.of_kind("abs", self.table.symbols),
+            )
+            if self.table.definitions[x][1:]
         )
-        for r in reversed(self.of_kind("root", self.symbols.keys() - self.free)):
-            p, (half, odd) = self.arguments[r], divmod(self.symbols[r].order, 2)
+        for r in reversed(self.table.of_kind("root", self.table.symbols.keys() - self.table.free)):
+            p, (half, odd) = self.table.arguments[r], divmod(self.table.symbols[r].order, 2)
             if not odd and not evident(p >= 0, facts):
-                terms = squares([(1, variable(r) ** half)]), Multiple(-ONE, self.equations[r].step)
-                facts.append(rewritten_fact(Fact(p >= 0, Identity(p >= 0, terms)), self.rules))
-        whole = tuple(f for f in facts if not self.of_kind("reciprocal", f.relation.variables))
+                terms = (
+                    squares([(1, variable(r) ** half)]),
+                    Multiple(-ONE, self.table.equations[r].step),
+                )
+                facts.append(
+                    rewritten_fact(Fact(p >= 0, Identity(p >= 0, terms)), self.table.rules)
+                )
+        whole = tuple(
+            f for f in facts if not self.table.of_kind("reciprocal", f.relation.variables)
+        )
         facts = [self.without_reciprocals(fact, whole) for fact in facts]
         return _informative(facts)
 
     def without_reciprocals(self, fact: Fact, facts: Facts) -> Fact:
-        while isinstance(g := fact.relation, Relation) and self.of_kind("reciprocal", g.variables):
+        while isinstance(g := fact.relation, Relation) and self.table.of_kind(
+            "reciprocal", g.variables
+        ):
             denominator, numerator, multiples = self.cleared(g.polynomial, facts)
             relation = Relation(numerator, g.sign)
-            product_ = times(1, fact.step, denominator.step)
-            first = Multiple(denominator.polynomial, fact.step) if fact.is_equation else product_
+            first: Term = times(1, fact.step, denominator.step)
+            if fact.is_equation:
+                first = Multiple(denominator.polynomial, fact.step)
             step = Identity(relation, (first, *rewriting.negated(multiples)))
-            fact = rewritten_fact(Fact(relation, step), self.rules)
+            fact = rewritten_fact(Fact(relation, step), self.table.rules)
         return fact
 
     def prove(self, claim: Relation, facts: Facts, share: float = 1) -> Step | None:
         """An inequality."""
-        q, multiples = rewritten(claim.polynomial, self.rules)
+        q, multiples = rewritten(claim.polynomial, self.table.rules)
         if multiples:
             step = self.prove(Relation(q, claim.sign), facts, share)
             return step and Identity(claim, (times(1, step), *multiples))
         if step := evident(claim, facts) or absurd(claim, facts):
             return step
-        if q.degree > MAX_DEGREE and not q.variables.isdisjoint(self.symbols):
+        if q.degree > MAX_DEGREE and not q.variables.isdisjoint(self.table.symbols):
             return None
-        if self.of_kind("reciprocal", q.variables):
+        if self.table.of_kind("reciprocal", q.variables):
             denominator, numerator, multiples = self.cleared(q, facts)
             # Where it vanishes, so may the numerator.
             known = (*facts, denominator) if claim.sign is Sign.POSITIVE else facts
             step = self.prove(Relation(numerator, claim.sign), known, share)
             return step and Identity(claim, (times(1, step), *multiples), denominator.step)
-        if name := self.next_case(q.variables):
+        if name := self.table.next_case(q.variables):
             return self.by_cases(name, claim, facts, share)
-        roots = self.of_kind("root", q.variables - self.free)
+        roots = self.table.of_kind("root", q.variables - self.table.free)
         for u in (sides := list(self.sides(q, roots, facts))):
             if step := self.by_powers(claim, u, facts, share):
                 return step
-        if name := self.next_case(
-            x for f in facts if not self.is_definition(f) for x in f.relation.variables
+        if name := self.table.next_case(
+            x for f in facts if not self.table.is_definition(f) for x in f.relation.variables
         ):
             return self.by_cases(name, claim, facts, share)
         if sides and not self.goals.is_patient():
@@ -131,36 +111,24 @@ class Elimination:
 
     def as_it_is(self, claim: Relation, facts: Facts, share: float) -> Step | None:
         """First with just the facts in its own symbols, and then with all of them."""
-        own = self.reached(claim.variables)
-        near = tuple(f for f in facts if f.relation.variables & self.symbols.keys() <= own)
-        far = (f for f in facts if f not in near and not self.is_definition(f))
+        own = self.table.reached(claim.variables)
+        near = tuple(f for f in facts if f.relation.variables & self.table.symbols.keys() <= own)
+        far = (f for f in facts if f not in near and not self.table.is_definition(f))
         for chosen, part in ((near, share), ((*near, *far), share * LOWERED_SHARE)):
-            names = self.reached(claim.variables.union(*(f.relation.variables for f in chosen)))
+            names = self.table.reached(
+                claim.variables.union(*(f.relation.variables for f in chosen))
+            )
             defining = (
-                rewritten_fact(f, self.substitutions)
-                for x in self.symbols
+                rewritten_fact(f, self.table.substitutions)
+                for x in self.table.symbols
                 if x in names
-                for f in self.definitions[x][x in self.free :]
+                for f in self.table.definitions[x][x in self.table.free :]
             )
             waiting = self.goals.waiting
             step = self.goals.prove(claim, [*chosen, *defining], part)
             if step or (self.goals.waiting > waiting and not self.goals.is_patient()):
                 return step
         return None
-
-    def is_definition(self, fact: Fact) -> bool:
-        return any(fact in facts for facts in self.definitions.values())
-
-    def reached(self, names: Iterable[str]) -> set[str]:
-        """The symbols among these names, and those inside them. The free ones always count."""
-        found = self.symbols.keys() & set(names)
-        inner = (str(s) for x in found for s in self.symbols[x].argument.symbols)
-        partners = (
-            x
-            for x in self.symbols
-            if any(self.equations[x].relation == self.equations[y].relation for y in found)
-        )
-        return {*found, *inner, *partners, *self.free}
 
     def signed(self, p: Polynomial, facts: Facts) -> Fact | None:
         """p >= 0 or −p >= 0, if either can be shown with no split on the hypotheses."""
@@ -174,20 +142,20 @@ class Elimination:
 
     def denominators(self, facts: Facts) -> Facts:
         """That each is positive, or else its square is."""
-        names = self.of_kind("reciprocal", self.symbols)
-        own = (t for t in names if self.arguments[t].variables.isdisjoint(self.symbols))
+        names = self.table.of_kind("reciprocal", self.table.symbols)
+        own = (t for t in names if self.table.arguments[t].variables.isdisjoint(self.table.symbols))
         return tuple(self.cleared(variable(t), facts)[0] for t in own)
 
     def settled(self, facts: Facts) -> Facts:
-        return tuple(f for f in facts if not self.next_case(f.relation.variables))
+        return tuple(f for f in facts if not self.table.next_case(f.relation.variables))
 
     def cleared(self, q: Polynomial, facts: Facts) -> tuple[Fact, Polynomial, list[Multiple]]:
         """D > 0, and q·D as a numerator and multiples of the definitions.
 
         D is the least common denominator, with a square for each factor whose sign is unknown.
         """
-        parts = by_monomial(q, set(names := self.of_kind("reciprocal", q.variables)))
-        factored = {t: factorization(self.arguments[t]) for t in names}
+        parts = by_monomial(q, set(names := self.table.of_kind("reciprocal", q.variables)))
+        factored = {t: factorization(self.table.arguments[t]) for t in names}
         own: dict[Monomial, Counter[Polynomial]] = {
             m: sum((factored[t][1] for t in m), Counter()) for m in parts
         }
@@ -201,13 +169,15 @@ class Elimination:
             inverse = variable(t) * unit * product((exponents - Counter([f])).elements())
             if exponent % 2 and (weak := self.signed(f, facts)):
                 direction = weak.polynomial.lead / f.lead
-                strict = rewriting.positive(weak, inverse * direction, ONE, self.equations[t])
+                strict = rewriting.positive(weak, inverse * direction, ONE, self.table.equations[t])
                 positives += [strict] * exponent
                 sign *= int(direction)
                 continue
             common[f] += exponent % 2
             square = Fact(f * f >= 0, Identity(f * f >= 0, (squares([(1, f)]),)))
-            strict = rewriting.positive(square, inverse**2, f * inverse + 1, self.equations[t])
+            strict = rewriting.positive(
+                square, inverse**2, f * inverse + 1, self.table.equations[t]
+            )
             positives += [strict] * (common[f] // 2)
         cofactors = {
             m: sign
@@ -217,25 +187,21 @@ class Elimination:
         }
         denominator = multiplied(positives) if len(positives) != 1 else positives[0]
         return Fact(denominator.relation, denominator.step), *rewriting.cleared(
-            parts, cofactors, self.equations
+            parts, cofactors, self.table.equations
         )
-
-    def next_case(self, names: Iterable[str]) -> str | None:
-        """The outermost absolute value or step, unless the statement has too many to split on."""
-        splits = [x for x, s in self.symbols.items() if s.function in ("abs", "step")]
-        found = set(names).intersection(splits) if len(splits) <= MAX_CASES else ()
-        return max(found, key=splits.index, default=None)
 
     def by_cases(self, name: str, claim: Relation, facts: Facts, share: float) -> Step | None:
         """On the sign of its argument, which tells an absolute value or a step."""
-        p, is_step = self.arguments[name], self.symbols[name].function == "step"
+        p, is_step = self.table.arguments[name], self.table.symbols[name].function == "step"
 
         def given(side: Fact, facts: Facts) -> Step | None:
-            equation = self.step_value(name, side) if is_step else self.equal_to(name, side)
+            equation = (
+                self.table.step_value(name, side) if is_step else self.table.equal_to(name, side)
+            )
             rule = Rule(name, 1, variable(name) - equation.polynomial, equation)
             q, multiples = rewritten(claim.polynomial, [rule])
-            known = (f for f in facts if f not in self.definitions[name])
-            rest = [rewritten_fact(fact, [rule, *self.rules]) for fact in known]
+            known = (f for f in facts if f not in self.table.definitions[name])
+            rest = [rewritten_fact(fact, [rule, *self.table.rules]) for fact in known]
             found = self.prove(Relation(q, claim.sign), _informative(rest), share)
             return found and Identity(claim, (times(1, found), *multiples))
 
@@ -244,42 +210,21 @@ class Elimination:
         branches = []
         for symbol in (">" if is_step else ">=", "<="):
             side = Fact.assumed(compare(p, symbol, ZERO))
-            known = self.without_reciprocals(rewritten_fact(side, self.rules), facts)
+            known = self.without_reciprocals(rewritten_fact(side, self.table.rules), facts)
             if not (found := given(side, (*facts, known))):
                 return None
             branches.append((symbol, found))
         return Cases(p, tuple(branches))
 
-    def step_value(self, name: str, side: Fact) -> Fact:
-        """s = 1 if p > 0, and s = 0 if p <= 0. The other value contradicts the definition."""
-        s, p, (equation, above, below) = (
-            variable(name),
-            self.arguments[name],
-            self.definitions[name],
-        )
-        if side.is_strict:  # p·(s − 1) is not negative, and 1 − s is a square
-            lower: tuple[Term, ...] = (times(1, below.step),)
-            upper = squares([(1, 1 - s)], side.step), Multiple(-p, equation.step)
-            return Fact(s == 1, Identity(s == 1, lower, side.step, upper))
-        # s·(sp + 1 − s) is sp, which is not positive.
-        lower = squares([(1, s)], above.step), Multiple(-above.polynomial, equation.step)
-        upper = squares([(1, s)], side.step), Multiple(ONE, equation.step)
-        return Fact(s == 0, Identity(s == 0, lower, above.step, upper))
-
-    def equal_to(self, name: str, side: Fact) -> Fact:
-        """|p| = g, for g = ±p >= 0, since they have one square."""
-        (equation, sign), x, g = self.definitions[name], variable(name), side.polynomial
-        halves = []
-        for u, v, factor in ((sign, side, ONE), (side, sign, -ONE)):
-            gap = u.polynomial - v.polynomial
-            powers = Identity(gap * (x + g) >= 0, (Multiple(factor, equation.step),))
-            halves.append((times(1, rewriting.ordered_by_powers(gap >= 0, u, v, 2, powers)),))
-        return Fact(x == g, Identity(x == g, halves[0], converse=halves[1]))
-
     def by_powers(self, claim: Relation, u: Fact, facts: Facts, share: float) -> Step | None:
         """Put some roots on a side of their own, and raise both sides to their order."""
         q, side = claim.polynomial, u.polynomial
-        order = lcm(*(self.symbols[r].order for r in self.of_kind("root", q.variables - self.free)))
+        order = lcm(
+            *(
+                self.table.symbols[r].order
+                for r in self.table.of_kind("root", q.variables - self.table.free)
+            )
+        )
         if side.lead * q.terms[max(side.terms)] > 0:  # q holds u, and not −u
             return self.at_least(claim, u, order, facts, share)
         return self.at_most(claim, u, order, facts, share)
@@ -290,9 +235,11 @@ class Elimination:
         There are none unless a power would leave fewer roots.
         """
         parts = by_monomial(q, roots)
-        most = MAX_ROOTS + all(self.symbols[r].order == 2 for r in roots)  # a square has few terms
+        most = MAX_ROOTS + all(
+            self.table.symbols[r].order == 2 for r in roots
+        )  # a square has few terms
         count, parts = len(parts), {m: c for m, c in parts.items() if m}
-        order = lcm(*(self.symbols[r].order for r in roots))
+        order = lcm(*(self.table.symbols[r].order for r in roots))
         if count > most or len(parts) > MAX_ROOTS or order * q.degree > 2 * MAX_DEGREE:
             return
         signs = {}
@@ -311,15 +258,15 @@ class Elimination:
 
     def signed_root(self, r: str, facts: Facts) -> Fact | None:
         """r >= 0. A root of odd order has the sign of its argument."""
-        if self.definitions[r][1:]:
-            return self.definitions[r][1]
-        x, p, order = variable(r), self.arguments[r], self.symbols[r].order
+        if self.table.definitions[r][1:]:
+            return self.table.definitions[r][1]
+        x, p, order = variable(r), self.table.arguments[r], self.table.symbols[r].order
         if not (step := self.prove(p >= 0, self.settled(facts), SIGN_SHARE)):
             return None
         terms = (
             times(1, *[Assume(x < 0)] * order),
             times(1, step),
-            Multiple(ONE, self.equations[r].step),
+            Multiple(ONE, self.table.equations[r].step),
         )
         return Fact(x >= 0, by_contradiction(x >= 0, Identity(ZERO > 0, terms)))
 
@@ -333,7 +280,9 @@ class Elimination:
             found = self.prove(powers, facts, share)
             return found and rewriting.ordered_by_powers(claim, u, Fact(v >= 0, step), order, found)
         # The sign of a lone term is that of its coefficient, which is the simpler hypothesis.
-        (m, c), *more = by_monomial(v, self.of_kind("root", v.variables - self.free)).items()
+        (m, c), *more = by_monomial(
+            v, self.table.of_kind("root", v.variables - self.table.free)
+        ).items()
         signs = [root.step for r in m if (root := self.signed_root(r, facts))]
         if more or len(signs) < len(m) or claim.sign is Sign.POSITIVE:
             c, signs = v, []

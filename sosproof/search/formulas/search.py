@@ -21,6 +21,7 @@ from sosproof.search.formulas.elimination import LOWERED_SHARE, MAX_ROOTS, Elimi
 from sosproof.search.formulas.goals import Goals
 from sosproof.search.formulas.points import ONLY_THE_CIRCLE, own_coordinates
 from sosproof.search.formulas.sums import SumOfRoots
+from sosproof.search.formulas.table import SymbolTable
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET, ProofSearch
 from sosproof.search.scheduler import budgets
@@ -50,7 +51,7 @@ class FormulaSearch:
         self.plain = [g for g in statement.given if not symbols_in(g.entries)]
         self.lowered = ProofSearch(self.claim, given, options, deadline)
         self.goals = Goals(options, deadline)
-        self.elimination = Elimination(statement.symbols, self.goals)
+        self.elimination = Elimination(SymbolTable(statement.symbols), self.goals)
         self.sum = SumOfRoots(statement, self.elimination, self.minima)
         self.refusal: TooLarge | None = None
 

@@ -40,7 +40,7 @@ class SumOfRoots:
         # A constant root makes the simplest unit, and then one that stands alone on its side.
         signs = [c.lead > 0 for c in parts.values()]
         alone = [m for m, sign in zip(parts, signs, strict=True) if signs.count(sign) == 1]
-        constants = [(x,) for x in radical if not elimination.arguments[x].degree]
+        constants = [(x,) for x in radical if not elimination.table.arguments[x].degree]
         self.by_unit = {}
         for unit in ((), *sorted(constants), *alone):
             # The term that is a multiple of the unit needs no claim of its own.
