@@ -242,7 +242,7 @@ class Claims(Problem[Result]):
     ) -> Result:
         examine(evidence)
         decimals = (source for r in read for p in r.entries for source in sorted(p.sources))
-        if decimal := next(decimals, ""):
+        if decimal := next((text for text in decimals if text[0] != "`"), ""):
             reason += (
                 f". Note that the float {decimal} was read as that exact decimal; if it stands "
                 "for another number, pass a Fraction or text"

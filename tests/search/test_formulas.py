@@ -157,6 +157,20 @@ def test_a_subject_that_says_something_else_is_refused(change):
         sos.verify(replace(certificate, subject=certificate.subject | change))
 
 
+@pytest.mark.parametrize("name", ["abs(x)", "sqrt(x)", "1/x", "cos(x)"])
+def test_a_variable_never_cancels_against_the_formula_that_it_is_named_like(name):
+    (twin,) = sos.variables([name])
+    for claim in (f"`{name}` >= {name}", sympy.Symbol(name) >= sympy.sympify(name)):
+        with pytest.raises(sos.InputError, match="both a formula and the name"):
+            sos.prove(claim)
+    with pytest.raises(sos.InputError, match="both a formula and the name"):
+        sos.prove(twin >= sos.polynomial(name))
+    assert sos.prove(twin**2 + abs(y) >= 0).status == "proved"
+    result = sos.prove(twin >= 0)
+    assert result.status == "disproved"
+    assert "float" not in result.reason
+
+
 @pytest.mark.parametrize("change", [{"claim": "sqrt(x) >= 0"}, {"defined": "sqrt(-x)"}])
 def test_a_counterexample_must_be_defined_and_fail(change):
     evidence = sos.prove("sqrt(x) >= x", "x >= 0").evidence

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_NAME = 200
 NOTHING = frozenset[str]()
+LIKE_SYMBOL = frozenset("(/ ")  # the name of every symbol holds one of these
 LONG_SUM = 32  # terms, past which copying them costs more than putting an addition off
 
 T = TypeVar("T")
@@ -71,6 +72,7 @@ class Polynomial(NotebookDisplay):
 
     # What went into it, and matters even if it has cancelled: each symbol, since 1/x − 1/x is not
     # defined at 0, and each float such as 0.30000000000000004, which alone can make a claim false.
+    # Also, in backquotes, each variable that is named like a symbol and could cancel against it.
     sources: frozenset[str] = NOTHING
     _pending: _Pending | None = None
 
@@ -115,7 +117,9 @@ class Polynomial(NotebookDisplay):
     @property
     def symbols(self) -> list[Symbol]:
         """All that went into it, each after those in its own argument."""
-        found = (source for source in self.sources if isinstance(source, Symbol))
+        found = [source for source in self.sources if isinstance(source, Symbol)]
+        if twin := next((symbol for symbol in found if f"`{symbol}`" in self.sources), None):
+            raise InputError(f"`{twin}` is both a formula and the name of a variable; rename that")
         return sorted(found, key=lambda symbol: (symbol.depth, symbol))
 
     @property
@@ -368,7 +372,8 @@ class Variable:
 
 
 def variable(name: str) -> Polynomial:
-    return Polynomial({(checked_name(name),): fmpq(1)})
+    is_plain = LIKE_SYMBOL.isdisjoint(checked_name(name)) or isinstance(name, Symbol)
+    return Polynomial({(name,): fmpq(1)}, NOTHING if is_plain else frozenset([f"`{name}`"]))
 
 
 def indexed(name: str, size: int) -> list[Polynomial]:

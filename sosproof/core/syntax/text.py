@@ -18,7 +18,7 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.budget import Budget, arithmetic, spend
 from sosproof.core.algebra.numbers import decimal
-from sosproof.core.algebra.polynomial import checked_name
+from sosproof.core.algebra.polynomial import checked_name, variable
 from sosproof.core.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
 from sosproof.core.algebra.terms import LONG, MAX_DEGREE, MAX_WORDS, require_room
 from sosproof.core.syntax import latex
@@ -369,7 +369,9 @@ class _Parser(Tokens):
         try:
             if _is_number(token):
                 return decimal(token)
-            return (checked_name(token[1:-1] if token[0] == "`" else token.replace(" ", "")),)
+            if token[0] == "`":
+                return variable(token[1:-1])
+            return (checked_name(token.replace(" ", "")),)
         except InputError as error:
             self.fail(str(error), kind=type(error))
 
