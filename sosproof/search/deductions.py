@@ -41,10 +41,6 @@ def from_absurdity(claim: Relation, absurd: Step) -> Identity:
     return Identity(claim, (times(1, absurd),) if claim.sign is Sign.POSITIVE else (), absurd)
 
 
-def negation(claim: Relation) -> Relation:
-    return -claim.polynomial >= 0 if claim.sign is Sign.POSITIVE else -claim.polynomial > 0
-
-
 def by_contradiction(claim: Relation, absurd: Step) -> Cases:
     """An inequality, from a proof of 0 > 0 that assumes its negation."""
     opposite = "<=" if claim.sign is Sign.POSITIVE else "<"

@@ -129,7 +129,7 @@ class InequalitySearch:
         if self.claim == CONTRADICTION:
             self.refute(list(self.facts), 0)
             return
-        denial = Fact.assumed(deductions.negation(self.claim))
+        denial = Fact.assumed(~self.claim)
         finish = self.refute([*self.facts, denial], 0)
         if self.claim.sign is Sign.POSITIVE:  # a proof of q >= 0 is such a sum, with q <= 0
             weak = hierarchies.putinar(AffinePolynomial(self.q), self.facts, self.options)

@@ -26,11 +26,11 @@ from sosproof.core.algebra import (
     variables_of,
 )
 from sosproof.core.algebra.printing import brief, natural, number
-from sosproof.core.kernel import Certificate, Counterexample, Step, Theorem
+from sosproof.core.kernel import Certificate, Counterexample, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
 from sosproof.core.syntax import Reader
-from sosproof.core.syntax.lowering import Statement, symbols_in
+from sosproof.core.syntax.lowering import Statement
 from sosproof.core.syntax.text import run_together
 from sosproof.core.verification import subjects
 from sosproof.core.verification.checking import examine
@@ -96,8 +96,9 @@ class Problem(ABC, Generic[A]):
     def key(self) -> str:
         """What a batch's folder knows the problem by. Saved folders depend on this very text."""
         values = {each.name: getattr(self, each.name) for each in dataclass_fields(self)}
-        if values.pop("statement"):
-            values["statement"] = self.statement and self.statement.subject()
+        del values["statement"]
+        if self.statement:
+            values["statement"] = self.statement.subject()
         plain = self.options == Options(self.degree)
         listed = (
             f"degree={self.degree}" if name == "options" and plain else f"{name}={value!r}"
@@ -168,8 +169,7 @@ class Claims(Problem[Result]):
         return finding
 
     def believed(self, findings: Sequence[Finding]) -> Result:
-        steps: dict[str, Step] = {}
-        theorems: list[Theorem] = []
+        named: dict[str, Theorem] = {}
         failure, refutation, several = None, None, len(self.claims) > 1
         for place, (claim, finding) in enumerate(zip(self.claims, findings, strict=False), 1):
             if isinstance(finding, Point) and self.statement:
@@ -179,23 +179,23 @@ class Claims(Problem[Result]):
             if isinstance(finding, Unknown) and failure is None:
                 failure = self.unknown(claim, finding)
             elif isinstance(finding, Proof):
-                theorems.append(self.checked(finding.certificate, claim))
-                steps[f"claim {place}" if several else "claim"] = theorems[-1].step
+                name = f"claim {place}" if several else "claim"
+                named[name] = self.checked(finding.certificate, claim)
                 if finding.refutation:
                     refutation = self.checked(finding.refutation, CONTRADICTION)
         if failure is not None:
             return failure
+        theorems = list(named.values())
         require(len(theorems) == len(self.claims), "the search left out a claim")
         reason = _checked(theorems)
         if self.statement and (conditions := self.statement.conditions):
             reason += f", where {brief(', '.join(conditions), 300)}"
         if refutation:
             reason += f"; but {VACUOUS}, so they prove any claim"
-            steps["contradiction"] = refutation.step  # so that the warning stays with the file
-        proved = [*theorems, refutation] if refutation else theorems
+            named["contradiction"] = refutation  # so that the warning stays with the file
         return Result(
             **self.fields(Status.PROVED, reason),
-            certificate=_stated(self.statement, dict(zip(steps, proved, strict=True))),
+            certificate=_stated(self.statement, named),
             theorem=theorems[0],
             vacuous=refutation is not None,
         )
@@ -230,8 +230,7 @@ class Claims(Problem[Result]):
         point = dict.fromkeys(statement.variables, fmpq()) | dict(found)
         claim = statement.failing(point)
         require(claim is not None, "the search's point is no counterexample")
-        plain = tuple(g for g in statement.given if not symbols_in(g.entries))
-        evidence = Counterexample(plain, CONTRADICTION, point)
+        evidence = Counterexample(tuple(statement.polynomial_given), CONTRADICTION, point)
         what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
         reason = f"{what} at {_listed(point)}" if point else what
         certificate = Certificate(evidence, subject=statement.subject())
@@ -373,9 +372,8 @@ def _checked(theorems: list[Theorem]) -> str:
 
 
 def _listed(point: Mapping[str, fmpq]) -> str:
-    return brief(
-        ", ".join(f"{printing.name(x)} = {number(point[x])}" for x in _fractions(point)), 300
-    )
+    values = (f"{printing.name(x)} = {number(point[x])}" for x in sorted(point, key=natural))
+    return brief(", ".join(values), 300)
 
 
 def _fractions(point: Mapping[str, fmpq]) -> dict[str, Fraction]:

@@ -74,6 +74,11 @@ class Statement:
         return symbols.free_variables([*entries, Polynomial({}, frozenset(self.symbols))])
 
     @property
+    def polynomial_given(self) -> list[Hypothesis]:
+        """The hypotheses that hold no symbol."""
+        return [g for g in self.given if not symbols_in(g.entries)]
+
+    @property
     def hypotheses(self) -> list[Hypothesis]:
         """Those of the lowered statement."""
         return list(dict.fromkeys([*map(lowered, self.given), *definitions(self.symbols)]))
@@ -111,16 +116,14 @@ class Statement:
     def failing(self, point: Mapping[str, fmpq]) -> Relation | None:
         """A claim that is surely false at a point where all is defined and the hypotheses hold."""
         with ctx.workprec(PRECISION):
-            values = self._values(point)
-            if values is None or not all(_truth(g, values) for g in self.given):
+            if (values := self._values(point)) is None:
                 return None
             return next((claim for claim in self.claims if _truth(claim, values) is False), None)
 
     def bound_at(self, p: Polynomial, point: Mapping[str, fmpq]) -> fmpq | None:
         """The value of p or just above it, if all is defined and the hypotheses surely hold."""
         with ctx.workprec(PRECISION):
-            values = self._values(point)
-            if values is None or not all(_truth(g, values) for g in self.given):
+            if (values := self._values(point)) is None:
                 return None
             if isinstance(value := _at(p, values), fmpq):
                 return value
@@ -129,13 +132,16 @@ class Statement:
         return mantissa * fmpq(2) ** int(exponent)
 
     def _values(self, point: Mapping[str, fmpq]) -> dict[str, Value] | None:
-        """Exact where they are rational, and otherwise rigorous intervals (Johansson's Arb)."""
+        """Exact where they are rational, and otherwise rigorous intervals (Johansson's Arb).
+
+        None unless all is defined at the point, and the hypotheses surely hold there.
+        """
         values: dict[str, Value] = {x: point[x] for x in self.variables}
         for symbol in self.symbols:
             if (value := _applied(symbol, _at(symbol.argument, values))) is None:
                 return None
             values[symbol] = value
-        return values
+        return values if all(_truth(g, values) for g in self.given) else None
 
 
 def _at(p: Polynomial, values: Mapping[str, Value]) -> Value:

@@ -6,7 +6,6 @@ raised to a power. The kernel checks each step against the definitions.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from math import lcm
 
 from sosproof.core.algebra import (
     Monomial,
@@ -50,7 +49,7 @@ class Elimination:
             )
             if self.table.definitions[x][1:]
         )
-        for r in reversed(self.table.of_kind("root", self.table.symbols.keys() - self.table.free)):
+        for r in reversed(self.table.roots(self.table.symbols)):
             p, (half, odd) = self.table.arguments[r], divmod(self.table.symbols[r].order, 2)
             if not odd and not evident(p >= 0, facts):
                 terms = (
@@ -97,7 +96,7 @@ class Elimination:
             return step and Identity(claim, (times(1, step), *multiples), denominator.step)
         if name := self.table.next_case(q.variables):
             return self.by_cases(name, claim, facts, share)
-        roots = self.table.of_kind("root", q.variables - self.table.free)
+        roots = self.table.roots(q.variables)
         for u in (sides := list(self.sides(q, roots, facts))):
             if step := self.by_powers(claim, u, facts, share):
                 return step
@@ -219,12 +218,7 @@ class Elimination:
     def by_powers(self, claim: Relation, u: Fact, facts: Facts, share: float) -> Step | None:
         """Put some roots on a side of their own, and raise both sides to their order."""
         q, side = claim.polynomial, u.polynomial
-        order = lcm(
-            *(
-                self.table.symbols[r].order
-                for r in self.table.of_kind("root", q.variables - self.table.free)
-            )
-        )
+        order = self.table.common_order(self.table.roots(q.variables))
         if side.lead * q.terms[max(side.terms)] > 0:  # q holds u, and not −u
             return self.at_least(claim, u, order, facts, share)
         return self.at_most(claim, u, order, facts, share)
@@ -235,11 +229,9 @@ class Elimination:
         There are none unless a power would leave fewer roots.
         """
         parts = by_monomial(q, roots)
-        most = MAX_ROOTS + all(
-            self.table.symbols[r].order == 2 for r in roots
-        )  # a square has few terms
+        order = self.table.common_order(roots)
+        most = MAX_ROOTS + (order <= 2)  # a square has few terms
         count, parts = len(parts), {m: c for m, c in parts.items() if m}
-        order = lcm(*(self.table.symbols[r].order for r in roots))
         if count > most or len(parts) > MAX_ROOTS or order * q.degree > 2 * MAX_DEGREE:
             return
         signs = {}
@@ -280,9 +272,7 @@ class Elimination:
             found = self.prove(powers, facts, share)
             return found and rewriting.ordered_by_powers(claim, u, Fact(v >= 0, step), order, found)
         # The sign of a lone term is that of its coefficient, which is the simpler hypothesis.
-        (m, c), *more = by_monomial(
-            v, self.table.of_kind("root", v.variables - self.table.free)
-        ).items()
+        (m, c), *more = by_monomial(v, self.table.roots(v.variables)).items()
         signs = [root.step for r in m if (root := self.signed_root(r, facts))]
         if more or len(signs) < len(m) or claim.sign is Sign.POSITIVE:
             c, signs = v, []

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sosproof.core.algebra import Monomial, Polynomial, Relation, Sign, total, variable
-from sosproof.core.kernel import Identity, Multiple, Step
+from sosproof.core.kernel import Assume, Identity, Multiple, Step
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ZERO, scaled, squares, times
-from sosproof.search.deductions import by_contradiction, negation
+from sosproof.search.deductions import by_contradiction
 
 
 class Rule(NamedTuple):
@@ -92,7 +92,7 @@ def positive(weak: Fact, inverse: Polynomial, factor: Polynomial, equation: Fact
 
 def ordered_by_powers(claim: Relation, u: Fact, v: Fact, order: int, powers: Step) -> Step:
     """The claim u >= v, from u, v >= 0 and uᵏ >= vᵏ. Likewise for >."""
-    denial, below = Fact.assumed(negation(claim)).step, v.step
+    denial, below = Assume(~claim), v.step
     if claim.sign is Sign.NONNEGATIVE:  # then the denial is strict, and so is v > 0
         below = Identity(v.polynomial > 0, (times(1, denial), times(1, u.step)))
     gaps = (times(1, denial, *[below] * k, *[u.step] * (order - 1 - k)) for k in range(order))

@@ -12,7 +12,7 @@ from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, Relation, Sign, total, variable
 from sosproof.core.algebra.numbers import approximate, near
 from sosproof.core.algebra.univariate import dense
-from sosproof.core.syntax.lowering import Statement, symbols_in
+from sosproof.core.syntax.lowering import Statement
 from sosproof.exact.linear import null_space
 from sosproof.local.points import Point
 from sosproof.local.problem import NumericProblem
@@ -32,7 +32,7 @@ class Sampler:
         self.statement, self.terms, self.names = statement, terms, statement.variables
         self.rng = np.random.default_rng(0)
         self.given = [g for g in statement.given if isinstance(g, Relation)]
-        self.plain = [g for g in self.given if not symbols_in(g.entries)]
+        self.plain = [g for g in statement.polynomial_given if isinstance(g, Relation)]
         bounds = (variable(x) ** 2 >= 0 for x in self.names)  # so that it has every variable
         self.problem = NumericProblem(total([]), [*self.plain, *bounds], IDENTITY)
 

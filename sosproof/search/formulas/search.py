@@ -10,7 +10,7 @@ from flint import fmpq
 from sosproof.core.algebra import Hypothesis, Sign, total, variable
 from sosproof.core.algebra.numbers import binary
 from sosproof.core.kernel import Certificate, Identity, Step
-from sosproof.core.syntax.lowering import Statement, definitions, lowered, symbols_in
+from sosproof.core.syntax.lowering import Statement, definitions, lowered
 from sosproof.errors import TooLarge
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ex_falso, times
@@ -48,7 +48,7 @@ class FormulaSearch:
     ) -> None:
         self.statement, self.given, self.options = statement, given, options
         self.claim = lowered(statement.claims[0])
-        self.plain = [g for g in statement.given if not symbols_in(g.entries)]
+        self.plain = statement.polynomial_given
         self.lowered = ProofSearch(self.claim, given, options, deadline)
         self.goals = Goals(options, deadline)
         self.elimination = Elimination(SymbolTable(statement.symbols), self.goals)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from math import lcm
 
 from sosproof.core.algebra import variable
 from sosproof.core.algebra.polynomial import Symbol
@@ -52,6 +53,13 @@ class SymbolTable:
         return [
             x for x, s in reversed(self.symbols.items()) if x in wanted and s.function == function
         ]
+
+    def roots(self, names: Iterable[str]) -> list[str]:
+        """Less the free ones, which need no elimination."""
+        return self.of_kind("root", set(names) - self.free)
+
+    def common_order(self, roots: Iterable[str]) -> int:
+        return lcm(*(self.symbols[r].order for r in roots))
 
     def is_definition(self, fact: Fact) -> bool:
         return any(fact in facts for facts in self.definitions.values())
