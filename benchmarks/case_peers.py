@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache, reduce
 from itertools import product
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -23,15 +24,17 @@ from typing import Any
 import sympy
 
 Case = dict[str, Any]
-Relation = tuple[Any, str]  # a polynomial, and how it compares with 0
+Relation = tuple[Any, str]  # an expression, and how it compares with 0
 
+FUNCTIONS = {"sqrt": sympy.sqrt, "abs": sympy.Abs, "min": sympy.Min, "max": sympy.Max}
 WARM_UP = {"kind": "prove", "claim": "u^4 + v^4 + 3 >= u*v", "given": ["u^2 <= 1"]}
 
 
 def expression(text: str) -> Any:
-    # sympify runs code, so it is fit only for the repository's own files.
+    # sympify runs code, so pass only files that you trust.
     names = {name: sympy.Symbol(name) for name in re.findall(r"\b[A-Za-z]\w*", text)}
-    return sympy.expand(sympy.sympify(text, names, rational=True))
+    written = sympy.sympify(text, names | FUNCTIONS, rational=True)
+    return sympy.expand(written) if written.is_polynomial() else written
 
 
 def relation(text: str) -> Relation:
@@ -67,20 +70,36 @@ def weak_form(case: Case) -> tuple[list[Any], list[Any], list[Any]] | None:
 def run_z3(case: Case) -> str:
     import z3
 
+    solver = z3.SolverFor("QF_NRA")
+
+    @cache
+    def root(base: Any, order: int) -> Any:
+        r = z3.FreshReal()
+        solver.add(z3.Product([r] * order) == term(base), *([] if order % 2 else [r >= 0]))
+        return r
+
     def term(node: Any) -> Any:
         if node.is_Rational:
             return z3.Q(node.p, node.q)
         if node.is_Symbol:
             return z3.Real(node.name)
         if node.is_Pow:
-            return z3.Product([term(node.base)] * int(node.exp))
+            base = term(node.base) if node.exp.q == 1 else root(node.base, node.exp.q)
+            power = z3.Product([base] * abs(node.exp.p))
+            if node.exp < 0:
+                solver.add(base != 0)
+            return power if node.exp > 0 else 1 / power
+        if isinstance(node, sympy.Abs):
+            return z3.Abs(term(node.args[0]))
+        if isinstance(node, sympy.Max | sympy.Min):
+            sign = 1 if isinstance(node, sympy.Max) else -1
+            return reduce(lambda a, b: z3.If(sign * a >= sign * b, a, b), map(term, node.args))
         return (z3.Sum if node.is_Add else z3.Product)(list(map(term, node.args)))
 
     def formula(p: Any, sign: str) -> Any:
         return {">=": term(p) >= 0, ">": term(p) > 0, "==": term(p) == 0}[sign]
 
     claim, given = statement(case)
-    solver = z3.SolverFor("QF_NRA")
     solver.add(z3.Not(formula(*claim)), *(formula(*g) for g in given))
     return judged(case, {"unsat": True, "sat": False}.get(str(solver.check())))
 

@@ -11,6 +11,12 @@ given_option = click.option(
     metavar="TEXT",
     help="A hypothesis, or a file of them. Repeatable.",
 )
+integers_option = click.option(
+    "--integers",
+    multiple=True,
+    metavar="NAMES",
+    help='Variables that take only whole values, such as "m,n". Repeatable.',
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print for programs.")
 full_option = click.option("--full", is_flag=True, help="Cut nothing short.")
 

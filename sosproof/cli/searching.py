@@ -12,6 +12,7 @@ from sosproof import display
 from sosproof.cli.options import (
     full_option,
     given_option,
+    integers_option,
     json_option,
     output_option,
     time_limit_option,
@@ -100,6 +101,7 @@ def search_command(function: Callable[..., Exit]) -> click.Command:
         output_option,
         time_limit_option,
         relaxation_options,
+        integers_option,
         given_option,
     ):
         function = option(function)
@@ -118,12 +120,12 @@ def search(
     output: Path | None,
     as_json: bool,
     full: bool,
-    **splitting: Any,
+    **others: Any,
 ) -> Exit:
     require_writable(output, *sources, *given)
     problem = read_problem(task, sources, given)
     goal = goal_of(task, problem)
-    options = read_relaxation(degree, degree_in, cliques, solver) | splitting
+    options = read_relaxation(degree, degree_in, cliques, solver) | others
     with progress() as listener:
         answer = getattr(sosproof, task)(
             *goal, problem.given, time_limit=time_limit, progress=listener, **options

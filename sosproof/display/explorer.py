@@ -80,8 +80,9 @@ class Explorer(Html):
             parts.insert(0 if checked.is_lowered else len(parts), subject)
         statements = "".join(parts)
         if evidence := checked.evidence:
+            title = "its point" if evidence.kind == "counterexample" else "its moments"
             moments = self.listed(self.detail.moments(evidence))
-            return statements + (fold("its moments", moments, not folded) if moments else "")
+            return statements + (fold(title, moments, not folded) if moments else "")
         walk = Walk(checked, self.detail)
         count = len(walk.steps)
         steps = f'<div onclick="{FOLLOW}">{"".join(self._steps(walk))}</div>'

@@ -22,6 +22,7 @@ from sosproof.core.algebra import (
     rational,
     variables_of,
 )
+from sosproof.core.algebra.points import Side
 from sosproof.core.kernel import (
     Assume,
     Cases,
@@ -44,7 +45,7 @@ from sosproof.core.kernel.steps import premises
 from sosproof.core.verification.checking import Checked, examine
 from sosproof.display.formulas import listed, shortened
 from sosproof.errors import InputError
-from sosproof.search.results import Answer, Optimum
+from sosproof.search.results import Answer, Irrational, Optimum, coordinates
 
 FEW = 8
 VACUOUS = "the hypotheses contradict each other, so they prove any claim"
@@ -87,6 +88,8 @@ class Detail:
     squares: int = sys.maxsize
 
     def formula(self, thing: object) -> Formula:
+        if isinstance(thing, Irrational):
+            thing = f"~{printing.rounded(rational(thing.low))}"
         if isinstance(thing, Fraction | fmpq):
             thing = printing.number(rational(thing))
         return Formula(shortened(thing, self.width))
@@ -137,20 +140,33 @@ class Detail:
             kind = "Putinar proof" if checked.putinar else "proof"
             return [f"{kind} of degree {checked.degree}", *fixed]
         if isinstance(checked, Counterexample):
-            point = self.values(checked.point) or ["any point"]
+            point = self.values(coordinates(checked.place, checked.place.middle)) or ["any point"]
             return ["counterexample (not a proof): the claim is false at ", *point]
         meaning = f"the claim has no Putinar proof of degree {checked.degree}"
         return [f"pseudoexpectation (not a proof): {meaning}"]
 
     def moments(self, evidence: Evidence) -> list[Sentence]:
         if isinstance(evidence, Counterexample):
-            return []
+            return self.box(evidence.box)
         moments = evidence.moments
         lines = (
             ["E[", Formula(printing.monomial(m)), "] = ", self.formula(moments[m])]
             for m in printing.ordered(moments)[::-1]
         )
         return [*some(lines, len(moments), self.lines), ["and every other moment is 0"]]
+
+    def box(self, box: Mapping[str, Side]) -> list[Sentence]:
+        """What fixes the irrational coordinates of a point."""
+        equations = (["  ", self.formula(side.equation == 0)] for side in box.values())
+        ranges = (
+            [
+                "  ",
+                Formula(f"{printing.number(low)} <= {printing.name(x)} <= {printing.number(high)}"),
+            ]
+            for x, (low, high, _) in box.items()
+        )
+        solves, within = (some(lines, len(box), self.lines) for lines in (equations, ranges))
+        return [["it is the one solution of"], *solves, ["with"], *within] if box else []
 
     def bounds(self, optimum: Optimum) -> Iterator[Sentence]:
         word = "maximum " if optimum.maximum else "minimum "

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement, islice
 from math import prod
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product
-from sosproof.core.kernel import Assume, Identity, Product, Step, Term
+from sosproof.core.kernel import Assume, Identity, Instance, Product, Step, Term, derive
 from sosproof.exact.terms import times
 
 MAX_PRODUCTS = 300
@@ -38,6 +38,17 @@ class Fact:
     @property
     def is_equation(self) -> bool:
         return self.relation.sign is Sign.ZERO
+
+
+def discharged(
+    step: Step, facts: Sequence[Fact], assumed: Container[Hypothesis] | None = None
+) -> Step:
+    """With each fact's proof in place of its assumption. The kernel can tell those `assumed`."""
+    derived = {f.relation: f.step for f in facts if not isinstance(f.step, Assume)}
+    if derived and assumed is None:
+        assumed = derive([step])[step].hypotheses
+    discharges = tuple(proof for g, proof in derived.items() if g in (assumed or ()))
+    return Instance(step, {}, discharges) if discharges else step
 
 
 def multiplied(factors: Sequence[Fact]) -> Fact:

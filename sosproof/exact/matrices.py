@@ -1,11 +1,13 @@
-"""Exact symmetric matrices: from a user's input, and to floating point."""
+"""Exact matrices: from a user's input, to floating point, and their determinants."""
 
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof._arrays import Floats
+from sosproof.core.algebra import Polynomial, total
 from sosproof.core.algebra.data import exact_table, floats
 from sosproof.core.algebra.numbers import log2
 from sosproof.errors import InputError
@@ -26,3 +28,14 @@ def scaled_floats(matrix: fmpq_mat) -> tuple[Floats, fmpq]:
     largest = max(map(abs, matrix.entries()))
     unit = fmpq(4) ** ceil(log2(largest) / 2) if largest else fmpq(1)
     return floats(matrix / unit), unit
+
+
+def determinant(rows: Sequence[Sequence[Polynomial]]) -> Polynomial:
+    """By Laplace's expansion, which suits only a small matrix."""
+    if len(rows) == 1:
+        return rows[0][0]
+    return total(
+        (-1) ** j * p * determinant([[*row[:j], *row[j + 1 :]] for row in rows[1:]])
+        for j, p in enumerate(rows[0])
+        if p
+    )

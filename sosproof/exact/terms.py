@@ -1,11 +1,11 @@
 """Short ways to write the terms of an identity, for proofs that need no search."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from flint import fmpq
 
-from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign
+from sosproof.core.algebra import CONTRADICTION, Monomial, Polynomial, Relation, Sign
 from sosproof.core.kernel import Identity, Multiple, Product, Squares, Step, Term
 from sosproof.core.kernel.squares import explicit
 
@@ -25,6 +25,10 @@ def times(weight: fmpq | int, *premises: Step) -> Product:
 def scaled(weight: fmpq | int, premise: Step, sign: Sign) -> Term:
     """A number times a premise of this sign. Only an equation takes a negative one."""
     return Multiple(Polynomial.of(weight), premise) if sign is Sign.ZERO else times(weight, premise)
+
+
+def negated(multiples: Iterable[Multiple]) -> list[Multiple]:
+    return [Multiple(-term.factor, term.premise) for term in multiples]
 
 
 def contradiction(*terms: Term) -> Identity:
@@ -59,3 +63,16 @@ def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
         highest_first = sorted(weights, key=lambda p: -p.degree)
         products.append(Product(Squares(tuple((weights[p], p) for p in highest_first)), premises))
     return (*products, *others)
+
+
+def from_absurdity(claim: Relation, absurd: Step) -> Identity:
+    """Any claim, from a proof of 0 > 0: a positive multiplier that takes everything to 0."""
+    return Identity(claim, (times(1, absurd),) if claim.sign is Sign.POSITIVE else (), absurd)
+
+
+def by_monomial(p: Polynomial, names: Container[str]) -> dict[Monomial, Polynomial]:
+    """The coefficients of p, as a polynomial in these names."""
+    parts: dict[Monomial, dict[Monomial, fmpq]] = defaultdict(dict)
+    for m, c in p.terms.items():
+        parts[tuple(x for x in m if x in names)][tuple(x for x in m if x not in names)] = c
+    return {m: Polynomial(terms) for m, terms in parts.items()}

@@ -22,7 +22,7 @@ class WrongStep(InvalidCertificate):
         self,
         cause: str,
         residual: Polynomial | None = None,
-        counterexample: Mapping[str, Fraction] | None = None,
+        counterexample: Mapping[str, Fraction | float] | None = None,
         step: str = "",
     ) -> None:
         super().__init__(cause, residual, counterexample, step)

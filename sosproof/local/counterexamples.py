@@ -7,8 +7,12 @@ import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product, variables_of
 from sosproof.core.algebra.factoring import factors
+from sosproof.core.algebra.points import Point as AlgebraicPoint
+from sosproof.exact.facts import Fact
+from sosproof.exact.univariate.cells import Cells
+from sosproof.local.algebraic import algebraic_points
 from sosproof.local.multistart import MultistartMinimizer
 from sosproof.local.points import FINE, ROUGH, Point, rational_points
 from sosproof.moments import extraction
@@ -17,8 +21,9 @@ from sosproof.sos.scaling import AffineScaling, fitted, shifted_and_balanced
 from sosproof.tolerances import FEASIBLE
 
 CLEARANCES = (1e-2, 1e-4, 1e-7, 1e-10)  # how far inside its inequalities a point is to end
-NEARLY_ZERO, CLEARLY_NEGATIVE = 1e-7, -1e-2
+NEARLY_ZERO, NEARLY_FEASIBLE, CLEARLY_NEGATIVE = 1e-7, 1e-4, -1e-2
 FEW_STARTS, MANY_STARTS, GUESSES = 16, 100, 150
+MAX_IRRATIONAL = 12  # starts, at a time
 
 
 class CounterexampleSearch:
@@ -33,6 +38,7 @@ class CounterexampleSearch:
         self.scaling = shifted_and_balanced(given, [self.q])
         self.point: Point | None = None
         self.zeros: list[Point] = []
+        self.approximate: list[dict[str, float]] = []  # where it seemed to fail, in floating point
         self.descended = not wanted  # whether the short local search is done with
         if wanted:
             self._among_samples()
@@ -83,6 +89,16 @@ class CounterexampleSearch:
         if self.wanted and self.point is None:
             self.point = next((x for x in points if not self.claim.holds_at(x)), None)
 
+    def irrational_point(self) -> AlgebraicPoint | None:
+        """A counterexample near those that had no rational one close by. Each is tried once."""
+        starts, self.approximate = self.approximate, []
+        relations = [*self.given, ~self.claim]
+        if len(names := variables_of(relations)) == 1 and all(not r.rows[1:] for r in relations):
+            return Cells(names[0], list(map(Fact.assumed, relations))).irrational_solution()
+        distinct = {tuple(f"{v:.3g}" for v in start.values()): start for start in starts}
+        tried = list(distinct.values())[: -MAX_IRRATIONAL - 1 : -1]
+        return next((x for s in tried for x in algebraic_points(s, relations, self.scaling)), None)
+
     def scalings(self) -> list[AffineScaling]:
         """The usual one, one that fits the box, and one centred on the lowest point."""
         lowest = self.minimizer.lowest()
@@ -122,18 +138,24 @@ class CounterexampleSearch:
         self._near(self.minimizer, samples[:, np.concatenate(found)])
 
     def _near(self, minimizer: MultistartMinimizer, points: Floats) -> None:
+        self.approximate += map(minimizer.problem.named, points.T)
         self.offer(exact for point in points.T for exact in minimizer.exact_points(point))
 
     def _descend(self, minimizer: MultistartMinimizer, starts: Floats) -> None:
         if self.point is not None:
             return
-        minimizer.descend(starts, floor=-1)
+        floor = -1 if self.q.degree else -2  # a contradiction's q is −1 from the start
+        ends = minimizer.descend(starts, floor=floor)
+        if not len(minimizer.values):  # where constraints only touch, descents stop short of them
+            values, misses = minimizer.problem.measure(ends)
+            close = ends.T[(values < NEARLY_ZERO) & (misses < NEARLY_FEASIBLE)]
+            self.approximate += map(minimizer.problem.named, close[:2])
         low, problem = minimizer.minima[:, minimizer.values < NEARLY_ZERO][:, :6], minimizer.problem
         self._near(minimizer, low)
         if low.size and minimizer.has_boundary:  # a rounded point on it may fall outside
             for clearance in CLEARANCES if minimizer.values[0] < -1e-12 else CLEARANCES[:1]:
                 if self.point is None:
-                    inner = problem.descend(low, clearance, floor=-1, near=True)
+                    inner = problem.descend(low, clearance, floor, near=True)
                     self._near(minimizer, inner[:, problem.measure(inner)[0] < 1e-13])
 
     def _close_up(self, minimizer: MultistartMinimizer) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sosproof.core.algebra import CONTRADICTION
-from sosproof.core.syntax import PolynomialLike, RelationLike
+from sosproof.core.syntax import PolynomialLike, RelationLike, VariablesLike
 from sosproof.parallel import checked_jobs
 from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective
@@ -17,6 +17,7 @@ def prove(
     degree: int | None = None,
     time_limit: float | None = 60,
     *,
+    integers: VariablesLike = (),
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
@@ -34,6 +35,8 @@ def prove(
         Ask only for a Putinar proof of this total degree.
     time_limit : float or None
         In seconds.
+    integers : variables or their names, optional
+        They take only whole values. A vector's name stands for all its entries.
     degree_in, cliques, solver : optional
         The monomials to use and the solver, as for `System.relax` and `Relaxation.solve`.
     cases : polynomials, optional
@@ -47,7 +50,9 @@ def prove(
         It is true only if the kernel checked a proof.
     """
     deadline = Deadline(time_limit)
-    problem = Claims.read(claim, given, cases, degree, degree_in, cliques, solver)
+    problem = Claims.read(
+        claim, given, cases, degree, degree_in, cliques, solver, integers=integers
+    )
     return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
 
 
@@ -56,6 +61,7 @@ def refute(
     degree: int | None = None,
     time_limit: float | None = 60,
     *,
+    integers: VariablesLike = (),
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
@@ -68,7 +74,9 @@ def refute(
     The parameters and the result are those of `prove`.
     """
     deadline = Deadline(time_limit)
-    problem = Claims.read(CONTRADICTION, given, cases, degree, degree_in, cliques, solver)
+    problem = Claims.read(
+        CONTRADICTION, given, cases, degree, degree_in, cliques, solver, integers=integers
+    )
     return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
 
 
@@ -78,6 +86,7 @@ def minimize(
     degree: int | None = None,
     time_limit: float | None = 60,
     *,
+    integers: VariablesLike = (),
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
@@ -88,7 +97,7 @@ def minimize(
     Parameters
     ----------
     objective : polynomial
-    given, degree, time_limit, degree_in, cliques, solver, progress
+    given, degree, time_limit, integers, degree_in, cliques, solver, progress
         As for `prove`. If the time runs out, the best bound so far is returned.
 
     Returns
@@ -96,7 +105,9 @@ def minimize(
     Optimum
     """
     deadline = Deadline(time_limit)
-    problem = Objective.read(1, objective, given, degree, degree_in, cliques, solver)
+    problem = Objective.read(
+        1, objective, given, degree, degree_in, cliques, solver, integers=integers
+    )
     return problem.answer(problem.search(deadline, progress))
 
 
@@ -106,6 +117,7 @@ def maximize(
     degree: int | None = None,
     time_limit: float | None = 60,
     *,
+    integers: VariablesLike = (),
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
@@ -116,5 +128,7 @@ def maximize(
     The parameters and the result are those of `minimize`.
     """
     deadline = Deadline(time_limit)
-    problem = Objective.read(-1, objective, given, degree, degree_in, cliques, solver)
+    problem = Objective.read(
+        -1, objective, given, degree, degree_in, cliques, solver, integers=integers
+    )
     return problem.answer(problem.search(deadline, progress))

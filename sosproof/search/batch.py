@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import CONTRADICTION
-from sosproof.core.syntax import PolynomialLike, RelationLike, is_list
+from sosproof.core.syntax import PolynomialLike, RelationLike, VariablesLike, is_list
 from sosproof.errors import Error, InputError, TooLarge
 from sosproof.files import PathLike
 from sosproof.parallel import imap_unordered
@@ -22,6 +22,7 @@ Name = int | str
 
 
 class Keywords(TypedDict, total=False):
+    integers: VariablesLike
     degree_in: DegreeIn
     cliques: Cliques
     solver: str | None
@@ -37,7 +38,7 @@ class Batch(NotebookDisplay):
     ----------
     claims : list or mapping from names, optional
         A problem with no name is known by its place, from 0.
-    given, degree, degree_in, cliques, solver
+    given, degree, integers, degree_in, cliques, solver
         As for `prove`, for each of those claims.
     folder : path, optional
         It keeps what each search finds, for any later batch that holds the same problem.

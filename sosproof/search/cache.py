@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 
 from flint import fmpq
 
+from sosproof.core.algebra import CONTRADICTION
 from sosproof.core.algebra.polynomial import checked_name
-from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel import Certificate, Counterexample, ExactPseudoexpectation
 from sosproof.core.kernel.certificate import MAX_MEGABYTES
 from sosproof.errors import Error, InputError, TooLarge
 from sosproof.files import PathLike, read_text, write_text
@@ -68,6 +69,10 @@ def _written(finding: Finding) -> dict[str, Any]:
             with suppress(TooLarge):  # the bound is worth keeping without its dual
                 return fields | {"dual": dual and storage.to_json(*dual)}
             return fields
+        case Point(values, box) if box:
+            return {
+                "irrational": Certificate(Counterexample((), CONTRADICTION, values, box)).to_json()
+            }
         case Point(values):
             return {"point": {name: str(value) for name, value in values.items()}}
         case Estimate(value, minimizers, flat):
@@ -86,6 +91,12 @@ def _read(fields: dict[str, Any]) -> Finding:
         )
     if "point" in fields:
         return Point(_named(fields["point"], fmpq))
+    if "irrational" in fields:
+        if not isinstance(
+            found := Certificate.from_json(fields["irrational"]).content, Counterexample
+        ):
+            raise ValueError("a damaged record")
+        return found.place
     if "estimate" in fields:
         value = None if fields["estimate"] is None else float(fields["estimate"])
         minimizers = [_named(point, float) for point in fields["minimizers"]]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from flint import fmpq
 
 from sosproof.core.algebra import Polynomial, Relation, Sign, product, total
-from sosproof.core.kernel import Assume, Cases, Identity, Product, Squares, Step, Term
+from sosproof.core.kernel import Assume, Cases, Identity, Product, Step, Term
 from sosproof.core.kernel.squares import explicit
 from sosproof.exact.facts import Fact, multiplied
-from sosproof.exact.terms import ZERO, merged, squares, times
+from sosproof.exact.terms import ZERO, from_absurdity, merged, squares, times
 
 MAX_EQUATIONS = 12
 
@@ -36,26 +36,11 @@ def divided(
     return origin and Cases(m, ((">", step), ("<=", origin)))
 
 
-def from_absurdity(claim: Relation, absurd: Step) -> Identity:
-    """Any claim, from a proof of 0 > 0: a positive multiplier that takes everything to 0."""
-    return Identity(claim, (times(1, absurd),) if claim.sign is Sign.POSITIVE else (), absurd)
-
-
 def by_contradiction(claim: Relation, absurd: Step) -> Cases:
     """An inequality, from a proof of 0 > 0 that assumes its negation."""
     opposite = "<=" if claim.sign is Sign.POSITIVE else "<"
     branches = ((claim.sign.value, Assume(claim)), (opposite, from_absurdity(claim, absurd)))
     return Cases(claim.polynomial, branches)
-
-
-def is_positive(terms: Sequence[Term], facts: Sequence[Fact]) -> bool:
-    """Whether some term is a positive constant times strict facts."""
-    strict = {f.step for f in facts if f.is_strict}
-    return any(
-        strict.issuperset(term.premises) and any(not p.degree for _, p in term.sigma.squares)
-        for term in terms
-        if isinstance(term, Product) and isinstance(term.sigma, Squares)
-    )
 
 
 def roots(terms: Sequence[Term], facts: Sequence[Fact]) -> list[Polynomial]:

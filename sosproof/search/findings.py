@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sosproof.core.algebra.division import Rules
+from sosproof.core.algebra.points import Point as Point
 from sosproof.core.kernel import Certificate, ExactPseudoexpectation
 from sosproof.moments.cliques import Clique
 from sosproof.moments.lazy import Moments
@@ -38,11 +39,6 @@ class Proof:
     bound: fmpq = field(default_factory=fmpq)  # what it proves of an objective
     dual: Dual | None = None  # of that bound, unless points attain it
     values: Mapping[str, fmpq] = field(default_factory=dict)  # of the unknowns of `find`
-
-
-@dataclass(frozen=True)
-class Point:
-    values: dict[str, fmpq]
 
 
 @dataclass(frozen=True)

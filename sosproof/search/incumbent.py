@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial
 from sosproof.core.algebra.numbers import approximate, binary
+from sosproof.core.algebra.points import Evaluation
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.core.kernel import Certificate, Step
 from sosproof.exact.rationals import simple_fraction
+from sosproof.local.algebraic import algebraic_points
 from sosproof.local.multistart import FAR, MultistartMinimizer
 from sosproof.local.points import Point
 from sosproof.moments import extraction
@@ -45,6 +47,7 @@ class Incumbent:
         self.relaxation: Attempt | None = None  # the one that gave the proof, if one did
         self.upper: fmpq | None = None  # the value at the exactly feasible `point`
         self.point: Point = {}
+        self.enclosed: fmpq | None = None  # just above the value at an irrational feasible point
         self.lowest: fmpq | None = None  # the least value seen, perhaps at an irrational point
         self.estimate: fmpq | None = None  # the greatest value of a relaxation
         self.explored = False
@@ -52,7 +55,7 @@ class Incumbent:
         self.certain = False  # whether those moments could show every minimiser
         self._points: list[Floats] = []  # the listed minimisers, in scaled variables
         self.recedes = False  # whether f falls farther out than its lowest minimum
-        self._seen = inf
+        self._seen = self._enclosed = inf
         self._values: dict[bytes, tuple[fmpq, dict[str, float]] | None] = {}
         self._listed: tuple[object, list[dict[str, float]]] = None, []
 
@@ -77,6 +80,7 @@ class Incumbent:
                 self.report_estimate()
 
     def report_estimate(self) -> None:
+        self.enclose()
         value, lower = self.lowest, self.lower
         if lower is not None and self.estimate is not None and self.gap() > OPEN_GAP:
             value = (
@@ -88,6 +92,25 @@ class Incumbent:
             self.report(findings.Estimate(approximate(value), self.minimizers(), self.is_flat()))
         else:
             self.report(findings.Estimate(None, [], False))
+
+    def enclose(self) -> None:
+        """An irrational point at the lowest minimum, unless a rational one is about as good."""
+        minimizer, problem = self.minimizer, self.problem
+        if not (len(minimizer.values) and self.is_plausible() and self._seen < self._enclosed):
+            return
+        self._enclosed = self._seen
+        if self.upper is not None and self.is_near(self.upper, TARGET_GAP):
+            return
+        for clearance in (0, 1e-6) if minimizer.has_boundary else (0,):
+            start = problem.named(
+                problem.descend(minimizer.minima[:, :1], clearance, near=True)[:, 0]
+            )
+            for point in algebraic_points(start, self.given, minimizer.scaling, [1e-9]):
+                value = Evaluation(point).above(self.f)
+                if all(known is None or value < known for known in (self.upper, self.enclosed)):
+                    self.enclosed = value
+                    self.report(point)
+                return
 
     def explore(self, count: int) -> None:
         self.explored = True
@@ -271,7 +294,8 @@ class Incumbent:
     def _offer(self, value: fmpq, point: Point, is_lowest: bool = True) -> None:
         if self.upper is None or value < self.upper:
             self.upper, self.point = value, point
-            self.report(findings.Point(point))
+            if self.enclosed is None or value <= self.enclosed:
+                self.report(findings.Point(point))
         if is_lowest and (self.lowest is None or value < self.lowest):
             self.lowest = value
 

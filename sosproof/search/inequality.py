@@ -9,8 +9,9 @@ from itertools import takewhile
 from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
 from sosproof.core.algebra.numbers import binary
 from sosproof.core.kernel import Assume, Cases, Identity, Step, Term
+from sosproof.exact.evident import is_positive
 from sosproof.exact.facts import Fact, inlined, products
-from sosproof.exact.terms import ZERO, times
+from sosproof.exact.terms import ZERO, from_absurdity, times
 from sosproof.exact.univariate import decide
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.local.points import Point
@@ -19,6 +20,7 @@ from sosproof.search.attempts import PER_DEGREE, QUICK, Attempt, schedule
 from sosproof.search.options import Options
 from sosproof.search.scheduler import Scheduler, Task, budgets
 from sosproof.search.shortening import shortened
+from sosproof.search.subdivision import Subdivision
 from sosproof.sos.conic import ConicForm
 from sosproof.sos.feasibility import (
     FeasibilitySearch,
@@ -34,7 +36,7 @@ from sosproof.tolerances import OPEN_GAP
 from sosproof.worker import Deadline
 
 # The penalty of each rule. Putinar proofs bind pseudoexpectations and read best, so they go first.
-WEAKENED, PRODUCTS, MULTIPLIER, NEGATION, RETRY, SPLIT = 1, 2, 3, 5, 2, 20
+WEAKENED, PRODUCTS, MULTIPLIER, NEGATION, RETRY, CELLS, SPLIT = 1, 2, 3, 5, 2, 2, 20
 REFINEMENT = 8  # what one round of iterative refinement costs, in solves
 READABLE_DEGREE = 12  # up to here, a solver's proof in one variable is often the shorter
 MAX_DEPTH, MAX_POWER = 4, 4
@@ -58,12 +60,14 @@ class InequalitySearch:
         deadline: Deadline,
         depth: int = 0,
         guess: bool = False,
+        subdivision: Subdivision | None = None,
     ) -> None:
         self.local, self.facts, self.options, self.depth = local, facts, options, depth
         self.claim, self.q = local.claim, local.q
         self.guess, self.essential = guess, not (guess or depth)
         self.scheduler = Scheduler(deadline)
         self.step: Step | None = None
+        self.subdivision = subdivision  # the caller's, if it has begun one
         self.reached = 0  # the highest degree tried
         self.infeasible = False  # what the solver made of the last attempt that was not sparse
         self._add(self.putinar(), self.directly, 1)
@@ -89,6 +93,7 @@ class InequalitySearch:
                 self.by_contradiction()
             if not self.depth:
                 self.scheduler.add(self.with_multipliers())
+                self.scheduler.add(self.by_subdivision())
                 splits = hierarchies.splits(self.q, self.facts, self.local.scaling)
                 for polynomials in splits:
                     self.scheduler.add(self.by_cases(polynomials))
@@ -143,7 +148,7 @@ class InequalitySearch:
 
         def finish(terms: Terms, attempt: Attempt) -> Step | None:
             terms = inlined(terms, attempt.facts)
-            if not deductions.is_positive(terms, facts):
+            if not is_positive(terms, facts):
                 if level < MAX_DEPTH and not learned:
                     learned.extend(deductions.vanishing(terms, facts))
                     self.local.on_variety(deductions.roots(terms, facts))
@@ -151,7 +156,7 @@ class InequalitySearch:
                 return None
             absurd = Identity(ZERO > 0, terms)
             if self.claim == CONTRADICTION:
-                return deductions.from_absurdity(self.claim, absurd)
+                return from_absurdity(self.claim, absurd)
             return deductions.by_contradiction(self.claim, absurd)
 
         learned: list[Fact] = []
@@ -169,6 +174,15 @@ class InequalitySearch:
         first = next(hierarchies.putinar(AffinePolynomial(self.q), self.facts, self.options))
         for each in takewhile(lambda _: not tree.is_exhausted(), budgets(4 * first.solver_seconds)):
             yield Task(partial(run, each), each * 2 ** len(polynomials), SPLIT)
+
+    def by_subdivision(self) -> Iterator[Task]:
+        cells = self.subdivision or Subdivision(self.claim, [fact.relation for fact in self.facts])
+
+        def run(budget: float) -> None:
+            self.step = cells.run(budget)
+
+        for each in takewhile(lambda _: not cells.is_exhausted, budgets(QUICK)):
+            yield Task(partial(run, each), each, CELLS)
 
     def under(self, *assumptions: Relation) -> InequalitySearch:
         facts, deadline = [*self.facts, *map(Fact.assumed, assumptions)], self.scheduler.deadline

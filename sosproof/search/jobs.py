@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING
 
 from sosproof.worker import Named
 
-__all__ = ["find", "minimize", "prove", "prove_formula"]
+__all__ = ["find", "minimize", "minimize_whole", "prove", "prove_formula"]
 
 if TYPE_CHECKING:
+    from sosproof.search.formulas.branching import minimize as minimize_whole
     from sosproof.search.formulas.search import prove as prove_formula
     from sosproof.search.minimizing import minimize
     from sosproof.search.proving import prove
     from sosproof.search.unknowns.search import find
 else:
     minimize = Named("sosproof.search.minimizing:minimize")
+    minimize_whole = Named("sosproof.search.formulas.branching:minimize")
     prove = Named("sosproof.search.proving:prove")
     find = Named("sosproof.search.unknowns.search:find")
     prove_formula = Named("sosproof.search.formulas.search:prove")

@@ -35,14 +35,14 @@ from sosproof.worker import Deadline
 FIRST_BUDGET = 0.2  # estimated seconds
 SEARCH_ROUNDS, MAX_MINIMIZERS = 8, 100
 SLOW = 0.1  # estimated seconds, from which `tight_bound` may well beat a solver
+BEYOND_FLOATS = "the objective is beyond the range of floating point; rescale it"
 
 
 def minimize(f: Polynomial, given: Sequence[Hypothesis], options: Options, until: Deadline) -> None:
     try:
         MinimumSearch(f, given, options, until, worker.report).run()
     except OverflowError:
-        reason = "the objective is beyond the range of floating point; rescale it"
-        worker.report(Unknown(Cause.NOT_FOUND, reason))
+        worker.report(Unknown(Cause.NOT_FOUND, BEYOND_FLOATS))
 
 
 def tight_bound(
@@ -78,7 +78,7 @@ class MinimumSearch:
         self.deadline, self.essential = deadline, essential
         self.facts, self.target = list(map(Fact.assumed, given)), AffinePolynomial.less_bound(f)
         self.incumbent = Incumbent(f, given, report)
-        self.reached = 0
+        self.reached, self.is_refuted = 0, False
         self.guesses: dict[fmpq, InequalitySearch] = {}
         self.scheduler = Scheduler(deadline)
         if options.degree is None or f.degree <= options.degree:
@@ -94,22 +94,10 @@ class MinimumSearch:
     def run(self) -> None:
         incumbent = self.incumbent
         for budget in budgets(FIRST_BUDGET):
-            self.scheduler.run(self.is_closed, budget)
-            searches = [self.scheduler]
-            if not self.is_closed():
-                incumbent.restart()
-                if incumbent.lowest is None:
-                    if step := self.refuter.run(budget):
-                        self.report(Proof(certificate := Certificate({"claim": step}), certificate))
-                        return
-                    searches.append(self.refuter.scheduler)
-                if self.options.degree is None and incumbent.is_plausible():
-                    searches += self.prove_guesses(budget / 2)
-                incumbent.report_estimate()
-            if self.is_closed() or incumbent.is_unbounded():
+            if self.is_over_after(budget):
                 break
-            if all(scheduler.is_exhausted() for scheduler in searches):
-                break
+        if self.is_refuted:
+            return
         if self.is_closed():
             self.polish()
             incumbent.report_estimate()
@@ -118,6 +106,25 @@ class MinimumSearch:
         proof, attempt = incumbent.proof, incumbent.relaxation
         if proof and attempt and not proof.dual and not incumbent.minimizers():
             self.report(replace(proof, dual=solve_for_dual(incumbent, attempt)))
+
+    def is_over_after(self, budget: float) -> bool:
+        """Run one round. Returns whether there is nothing left for another."""
+        incumbent = self.incumbent
+        self.scheduler.run(self.is_closed, budget)
+        searches = [self.scheduler]
+        if not self.is_closed():
+            incumbent.restart()
+            if incumbent.lowest is None:
+                if step := self.refuter.run(budget):
+                    self.report(Proof(certificate := Certificate({"claim": step}), certificate))
+                    self.is_refuted = True
+                    return True
+                searches.append(self.refuter.scheduler)
+            if self.options.degree is None and incumbent.is_plausible():
+                searches += self.prove_guesses(budget / 2)
+            incumbent.report_estimate()
+        is_over = self.is_closed() or incumbent.is_unbounded()
+        return is_over or all(scheduler.is_exhausted() for scheduler in searches)
 
     def task(self, attempt: Attempt, penalty: float) -> Task:
         required = self.essential and (self.options.degree is not None or attempt.is_basic)

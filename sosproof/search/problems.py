@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from dataclasses import fields as dataclass_fields
-from fractions import Fraction
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -21,11 +20,14 @@ from sosproof.core.algebra import (
     Polynomial,
     Relation,
     Sign,
+    Variable,
+    compare,
     fraction,
     printing,
     variables_of,
 )
-from sosproof.core.algebra.printing import brief, natural, number
+from sosproof.core.algebra.points import Evaluation
+from sosproof.core.algebra.printing import brief, natural
 from sosproof.core.kernel import Certificate, Counterexample, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
@@ -34,13 +36,13 @@ from sosproof.core.syntax.lowering import Statement
 from sosproof.core.syntax.text import run_together
 from sosproof.core.verification import subjects
 from sosproof.core.verification.checking import examine
-from sosproof.errors import InvalidCertificate, OutOfTime, SolverError, TooLarge
+from sosproof.errors import InputError, InvalidCertificate, OutOfTime, SolverError, TooLarge
 from sosproof.search import jobs
 from sosproof.search.cases import Case, by_cases, read_splits
 from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unknown
 from sosproof.search.formulas import points
 from sosproof.search.options import Options
-from sosproof.search.results import Answer, Optimum, Result, Status
+from sosproof.search.results import Answer, Optimum, Result, Status, coordinates
 from sosproof.worker import Deadline, Listener
 
 A = TypeVar("A", bound=Answer, covariant=True)
@@ -119,8 +121,21 @@ class Problem(ABC, Generic[A]):
 
     def checked(self, certificate: Certificate, claim: Relation) -> Theorem:
         (theorem,) = certificate.check().values()
-        require_proves(theorem, claim, self.given)
+        allowed = self.statement.allowed(theorem.hypotheses) if self.statement else self.given
+        require_proves(theorem, claim, allowed)
         return theorem
+
+    def refuting(self, claim: Relation, point: Point, statement: Statement | None) -> Certificate:
+        """The checked counterexample. A statement's symbols may be irrational at a rational point,
+        so there the subject holds the claim that fails.
+        """
+        given = tuple(statement.polynomial_given) if statement else self.given
+        evidence = Counterexample(
+            given, CONTRADICTION if statement else claim, point.values, point.box
+        )
+        certificate = Certificate(evidence, subject=statement.subject() if statement else None)
+        examine(certificate)
+        return certificate
 
     def fields(self, status: Status, reason: str) -> dict[str, Any]:
         unused = tuple(g for g in self.given if self.degree is not None and g.degree > self.degree)
@@ -138,14 +153,23 @@ class Claims(Problem[Result]):
     splits: tuple[Polynomial, ...]
 
     @staticmethod
-    def read(claim: object, given: object, cases: object, *options: Any, **named: Any) -> "Claims":
+    def read(
+        claim: object,
+        given: object,
+        cases: object,
+        *options: Any,
+        integers: object = (),
+        **named: Any,
+    ) -> "Claims":
         """The options are those of `Options.read`."""
-        reader = Reader()
+        reader = Reader(() if integers is None else integers)
         splits = read_splits(reader, cases)
         claims, hypotheses = reader.problem(claim, given)
         polynomials = [*splits, *(p for r in (*claims, *hypotheses) for p in r.entries)]
         chosen = Options.read(polynomials, *options, **named)
-        return Claims(tuple(hypotheses), chosen, tuple(claims), splits, statement=reader.statement)
+        return Claims(
+            tuple(hypotheses), chosen, tuple(claims), splits, statement=_stated_by(reader)
+        )
 
     def search(
         self, deadline: Deadline, progress: Listener | None = None, n_jobs: int | None = 1
@@ -172,10 +196,8 @@ class Claims(Problem[Result]):
         named: dict[str, Theorem] = {}
         failure, refutation, several = None, None, len(self.claims) > 1
         for place, (claim, finding) in enumerate(zip(self.claims, findings, strict=False), 1):
-            if isinstance(finding, Point) and self.statement:
-                return self.disproved_as_written(self.statement, finding.values)
             if isinstance(finding, Point):
-                return self.disproved(claim, finding.values, variables_of(self.claims))
+                return self.disproved(claim, finding)
             if isinstance(finding, Unknown) and failure is None:
                 failure = self.unknown(claim, finding)
             elif isinstance(finding, Proof):
@@ -212,47 +234,41 @@ class Claims(Problem[Result]):
         reason = f"for {brief(claim)}: {stop.reason}" if self.claims[1:] else stop.reason
         return Result(**self.fields(Status.UNKNOWN, reason), cause=stop.cause, evidence=evidence)
 
-    def disproved(self, claim: Relation, found: Mapping[str, fmpq], names: list[str]) -> Result:
-        point = dict.fromkeys(names, fmpq()) | dict(found)
-        evidence = Certificate(Counterexample(self.given, claim, point))
-        where = _listed(point)
+    def disproved(self, claim: Relation, found: Point) -> Result:
+        names = self.statement.variables if self.statement else variables_of(self.claims)
+        point = Point(
+            {x: fmpq() for x in names if x not in found.box} | {**found.values}, found.box
+        )
+        if self.statement:
+            if (failing := self.statement.failing(point)) is None:
+                raise InvalidCertificate("the search's point is no counterexample")
+            claim = failing
+        else:
+            names = sorted(point.middle, key=natural)
+        evidence = self.refuting(claim, point, self.statement)
         what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
-        if where:
-            reason = f"{what} at {where}"
+        if names:
+            reason = f"{what} at {brief(point.text(names), 300)}"
+        elif self.statement:
+            reason = what
         elif claim == CONTRADICTION and self.given:
             reason = "the relations are true of the numbers in them, so there is no contradiction"
         else:
             reason = "the claim is false, and depends on no variable"
-        return self.with_evidence(evidence, reason, point, [claim, *self.given])
-
-    def disproved_as_written(self, statement: Statement, found: Mapping[str, fmpq]) -> Result:
-        """Its symbols may be irrational there, so the subject holds the claim that fails."""
-        point = dict.fromkeys(statement.variables, fmpq()) | dict(found)
-        claim = statement.failing(point)
-        require(claim is not None, "the search's point is no counterexample")
-        evidence = Counterexample(tuple(statement.polynomial_given), CONTRADICTION, point)
-        what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
-        reason = f"{what} at {_listed(point)}" if point else what
-        certificate = Certificate(evidence, subject=statement.subject())
-        return self.with_evidence(certificate, reason, point, [*self.claims, *self.given])
-
-    def with_evidence(
-        self, evidence: Certificate, reason: str, point: Mapping[str, fmpq], read: list[Hypothesis]
-    ) -> Result:
-        examine(evidence)
+        read = [*(self.claims if self.statement else [claim]), *self.given]
         decimals = (source for r in read for p in r.entries for source in sorted(p.sources))
         if decimal := next((text for text in decimals if text[0] != "`"), ""):
             reason += (
                 f". Note that the float {decimal} was read as that exact decimal; if it stands "
                 "for another number, pass a Fraction or text"
             )
-        every = frozenset(point)
-        for name in point if len(point) < 100 else ():
+        every = frozenset(names)
+        for name in names if len(names) < 100 else ():
             if meant := run_together(name, every):
                 reason += f". Note that {name} is one variable; the product is written {meant}"
         return Result(
             **self.fields(Status.DISPROVED, reason),
-            counterexample=_fractions(point),
+            counterexample=coordinates(point, names),
             evidence=evidence,
         )
 
@@ -266,9 +282,14 @@ class Objective(Problem[Optimum]):
 
     @staticmethod
     def read(
-        sign: int, objective: object, given: object, *options: Any, **named: Any
+        sign: int,
+        objective: object,
+        given: object,
+        *options: Any,
+        integers: object = (),
+        **named: Any,
     ) -> "Objective":
-        reader = Reader()
+        reader = Reader(() if integers is None else integers)
         f = reader.expression(objective)
         # The statement's claim holds the objective, until there is a bound to put in.
         (claim,), hypotheses = reader.problem(
@@ -276,11 +297,14 @@ class Objective(Problem[Optimum]):
         )
         f, entries = claim.polynomial, (p for g in hypotheses for p in g.entries)
         chosen = Options.read([f, *entries], *options, **named)
-        return Objective(tuple(hypotheses), chosen, f, sign, statement=reader.statement)
+        return Objective(tuple(hypotheses), chosen, f, sign, statement=_stated_by(reader))
 
     def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:
         """The last finding of each kind, which is the best."""
-        findings = self.stream(jobs.minimize, self.f, (), deadline, progress)
+        if self.statement and self.statement.integers:
+            findings = self.stream(jobs.minimize_whole, self.statement, (), deadline, progress)
+        else:
+            findings = self.stream(jobs.minimize, self.f, (), deadline, progress)
         return list({type(finding): finding for finding in findings}.values())
 
     def believed(self, findings: Sequence[Finding]) -> Optimum:
@@ -290,10 +314,12 @@ class Objective(Problem[Optimum]):
         )
 
         if isinstance(proof, Proof) and proof.refutation:
+            theorem = self.checked(proof.refutation, CONTRADICTION)
+            statement = self.statement and replace(self.statement, claims=(CONTRADICTION,))
             return Optimum(
                 **self.fields(Status.PROVED, f"there is no feasible point: {VACUOUS}"),
-                certificate=proof.refutation,
-                theorem=self.checked(proof.refutation, CONTRADICTION),
+                certificate=_stated(statement, {"claim": theorem}),
+                theorem=theorem,
                 vacuous=True,
                 maximum=sign < 0,
             )
@@ -302,17 +328,14 @@ class Objective(Problem[Optimum]):
         if self.statement:
             if isinstance(proof, Proof) and points.frees_an_angle(self.statement):
                 stop = Unknown(Cause.NOT_FOUND, points.ONLY_THE_CIRCLE)
-            estimate, exact = points.confirmed(self.statement, estimate, point)
-            if exact:
-                fields |= {attained: fraction(sign * exact[0]), "point": _fractions(exact[1])}
-        elif isinstance(point, Point):
-            require(
-                all(g.holds_at(point.values) for g in self.given), "the best point is infeasible"
+            estimate, point = points.confirmed(self.statement, estimate, point)
+        if isinstance(point, Point):
+            value, witness = self.attained(point)
+            names = (
+                self.statement.variables if self.statement else sorted(point.middle, key=natural)
             )
-            fields |= {
-                attained: fraction(sign * f.at(point.values)),
-                "point": _fractions(point.values),
-            }
+            fields |= {"point": coordinates(point, names), "witness": witness}
+            fields[attained] = fraction(sign * value)
         if isinstance(estimate, Estimate) and estimate.value is not None:
             fields |= {
                 "value": sign * estimate.value + 0.0,
@@ -325,11 +348,7 @@ class Objective(Problem[Optimum]):
             return Optimum(**self.fields(Status.UNKNOWN, stop.reason), cause=stop.cause, **fields)
         theorem = self.checked(proof.certificate, f >= proof.bound)
         fields[proved] = fraction(sign * proof.bound)
-        reason, statement = _checked([theorem]), self.statement
-        if statement:
-            written, bound = statement.claims[0].polynomial * sign, proof.bound * sign
-            claim = written >= bound if sign > 0 else written <= bound
-            statement = replace(statement, claims=(claim,))
+        reason = _checked([theorem])
         if isinstance(stop, Unknown):
             reason += f"; the bound may not be tight: {stop.reason}"
         elif not fields.get("minimizers"):
@@ -338,10 +357,27 @@ class Objective(Problem[Optimum]):
             **self.fields(Status.PROVED, reason),
             **fields,
             cause=stop.cause if isinstance(stop, Unknown) else None,
-            certificate=_stated(statement, {"claim": theorem}),
+            certificate=_stated(self.claiming(">=", proof.bound), {"claim": theorem}),
             dual=proof.dual,
             theorem=theorem,
         )
+
+    def attained(self, point: Point) -> tuple[fmpq, Certificate]:
+        """The value at a feasible point or just above it, and the evidence of that."""
+        at = self.statement.evaluation(point) if self.statement else Evaluation(point)
+        if at is None:
+            raise InvalidCertificate("the best point is infeasible")
+        value = at.above(self.f)
+        return value, self.refuting(self.f > value, point, self.claiming(">", value))
+
+    def claiming(self, symbol: str, bound: fmpq) -> Statement | None:
+        """The statement that f >= bound or f > bound, in the objective as it was written."""
+        if not self.statement:
+            return None
+        written = self.statement.claims[0].polynomial * self.sign
+        symbol = symbol if self.sign > 0 else symbol.replace(">", "<")
+        claim = compare(written, symbol, Polynomial.of(bound * self.sign))
+        return replace(self.statement, claims=(claim,))
 
 
 class _Here:
@@ -358,6 +394,14 @@ class _Here:
         return _Here, ()
 
 
+def _stated_by(reader: Reader) -> Statement | None:
+    """A name in `integers` that is no variable's may be a slip, which would change the answer."""
+    names = reader.statement.variables if reader.statement else []
+    if odd := (reader.integers or set()).difference(names, (Variable.named(x).stem for x in names)):
+        raise InputError(f"integers names {printing.name(min(odd))}, but there is no such variable")
+    return reader.statement
+
+
 def _stated(statement: Statement | None, theorems: Mapping[str, Theorem]) -> Certificate:
     """The certificate, with a statement that lowers to these theorems when it is read again."""
     subject = statement.subject() if statement else None
@@ -369,12 +413,3 @@ def _stated(statement: Statement | None, theorems: Mapping[str, Theorem]) -> Cer
 def _checked(theorems: list[Theorem]) -> str:
     kind = "Putinar proof" if all(theorem.putinar for theorem in theorems) else "proof"
     return f"the kernel checked a {kind} of degree {max(theorem.degree for theorem in theorems)}"
-
-
-def _listed(point: Mapping[str, fmpq]) -> str:
-    values = (f"{printing.name(x)} = {number(point[x])}" for x in sorted(point, key=natural))
-    return brief(", ".join(values), 300)
-
-
-def _fractions(point: Mapping[str, fmpq]) -> dict[str, Fraction]:
-    return {name: fraction(point[name]) for name in sorted(point, key=natural)}

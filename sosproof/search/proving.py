@@ -15,11 +15,11 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.kernel import Certificate, ExactPseudoexpectation, Identity, Step, Term
 from sosproof.errors import TooLarge
+from sosproof.exact.evident import from_false_fact, restated
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import ex_falso, scaled, times
+from sosproof.exact.terms import ex_falso, times
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.search.attempts import Attempt
-from sosproof.search.deductions import from_absurdity
 from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown
 from sosproof.search.inequality import InequalitySearch
 from sosproof.search.options import Options
@@ -62,10 +62,9 @@ class ProofSearch:
 
     def run(self) -> Finding:
         """A proof, a counterexample or the reason for neither."""
-        step = None if self.counterexample() else self.restated() or self.in_ideal()
         for budget in budgets(FIRST_BUDGET):
-            step = step or self.by_sides(budget)
-            if point := self.counterexample():
+            step = None if self.counterexample() else self.prove(budget)
+            if point := not step and self.counterexample():
                 return point
             # Contradictory hypotheses prove everything, which the user should hear of.
             if refutation := self.refutation(
@@ -76,16 +75,26 @@ class ProofSearch:
             if step:
                 return Proof(Certificate({"claim": step}))
             if budget == FIRST_BUDGET:
-                for side in self.sides:
-                    side.local.thorough()
-                if point := self.counterexample():
-                    return point
-                if deep := next(filter(None, (s.local.deep_point() for s in self.sides)), None):
-                    return self.give_up(deep)
-            refuting = self.refuter and not self.refuter.scheduler.is_exhausted()
-            if self.unproved.scheduler.is_exhausted() and not refuting:
+                self.explore()
+            if point := self.counterexample() or self.irrational_point():
+                return point
+            if budget == FIRST_BUDGET and (deep := self.deep_point()):
+                return self.give_up(deep)
+            if self.is_exhausted():
                 break
         return self.give_up(None)
+
+    def prove(self, budget: float) -> Step | None:
+        step = (self.restated() or self.in_ideal()) if budget == FIRST_BUDGET else None
+        return step or self.by_sides(budget)
+
+    def explore(self) -> None:
+        for side in self.sides:
+            side.local.thorough()
+
+    def is_exhausted(self) -> bool:
+        refuting = self.refuter and not self.refuter.scheduler.is_exhausted()
+        return self.unproved.scheduler.is_exhausted() and not refuting
 
     @property
     def unproved(self) -> InequalitySearch:
@@ -95,23 +104,19 @@ class ProofSearch:
         points = (side.local.point for side in self.sides)
         return next((Point(point) for point in points if point is not None), None)
 
+    def irrational_point(self) -> Point | None:
+        unproved = (side for side in self.sides if not side.step)
+        return next(filter(None, (side.local.irrational_point() for side in unproved)), None)
+
+    def deep_point(self) -> dict[str, float] | None:
+        return next(filter(None, (side.local.deep_point() for side in self.sides)), None)
+
     def restated(self) -> Step | None:
         """A claim that is zero, or one of the hypotheses, needs no program however large it is."""
-        q, degree = self.claim.polynomial, self.options.degree
-        if not q and self.claim.sign is not Sign.POSITIVE:
-            return Identity(self.claim, ())
-        if degree is not None and q.degree > degree:
+        degree = self.options.degree
+        if degree is not None and self.claim.degree > degree:
             return None
-        if absurd := next((f for f in self.facts if f.is_strict and not f.polynomial), None):
-            return from_absurdity(self.claim, absurd.step)  # no program can use 0 > 0
-        if not q.degree:
-            return None
-        for fact in self.facts:
-            g = fact.polynomial
-            alike = g.terms.keys() == q.terms.keys()
-            if alike and fact.relation.normalized() == self.claim.normalized():
-                return Identity(self.claim, (scaled(q.lead / g.lead, fact.step, self.claim.sign),))
-        return None
+        return restated(self.claim, self.facts) or from_false_fact(self.claim, self.facts)
 
     def in_ideal(self) -> Step | None:
         """An equation as a sum of multiples of the equations alone, which is linear algebra."""
@@ -164,7 +169,7 @@ class ProofSearch:
             what = "the claim seems to fail"
             if self.claim == CONTRADICTION:
                 what = "there seems to be a solution"
-            return Unknown(Cause.NOT_FOUND, f"{what} near {where}, but at no rational point found")
+            return Unknown(Cause.NOT_FOUND, f"{what} near {where}, but no exact point was found")
         if refusal := side.scheduler.refusal:
             return Unknown(Cause.TOO_LARGE, str(refusal))
         if advice := self.options.advice(side.q):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, SupportsFloat
 
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Hypothesis
+from sosproof.core.algebra import Hypothesis, fraction
 from sosproof.core.algebra.division import square_rules
+from sosproof.core.algebra.numbers import approximate
 from sosproof.core.kernel import Certificate, Theorem
-from sosproof.search.findings import Cause, Dual
+from sosproof.search.findings import Cause, Dual, Point
 
 if TYPE_CHECKING:
     from sosproof.moments.expectation import Pseudoexpectation
@@ -25,6 +26,27 @@ class Status(StrEnum):
     PROVED = "proved"
     DISPROVED = "disproved"
     UNKNOWN = "unknown"
+
+
+class Irrational(float):
+    """A coordinate that is no fraction, rounded. It is proved to lie between `low` and `high`."""
+
+    low: Fraction
+    high: Fraction
+
+
+Coordinates = dict[str, Fraction | Irrational]
+
+
+def coordinates(point: Point, names: Iterable[str]) -> Coordinates:
+    found: Coordinates = {}
+    for x in names:
+        if side := point.box.get(x):
+            found[x] = value = Irrational(approximate(side.middle))
+            value.low, value.high = fraction(side.low), fraction(side.high)
+        else:
+            found[x] = fraction(point.values[x])
+    return found
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -62,11 +84,12 @@ class Result(Answer):
     certificate, theorem
         The checked proof, and what it establishes.
     counterexample : dict of Fraction, or None
+        Where no rational point will do, some coordinates are `Irrational`.
     evidence : Certificate or None
         The checked counterexample or pseudoexpectation, as a file that can be saved.
     """
 
-    counterexample: dict[str, Fraction] | None = None
+    counterexample: Coordinates | None = None
     evidence: Certificate | None = None
 
     @cached_property
@@ -87,7 +110,9 @@ class Optimum(Answer):
     ----------
     lower_bound, upper_bound : Fraction or None
         `certificate` proves the lower bound on a minimum, or the upper bound on a maximum. The
-        other bound is the value at the feasible `point`.
+        other bound is the value at the feasible `point`, or just above it if that is irrational.
+    witness : Certificate or None
+        That point, as a checked counterexample to any better bound, which can be saved.
     value : float or None
         An estimate of the optimum.
     minimizers : list of dict
@@ -100,7 +125,8 @@ class Optimum(Answer):
     degree: int | None = None  # that was asked for
     lower_bound: Fraction | None = None
     upper_bound: Fraction | None = None
-    point: dict[str, Fraction] | None = None
+    point: Coordinates | None = None
+    witness: Certificate | None = None
     value: float | None = None
     minimizers: list[dict[str, float]] = field(default_factory=list)
     flat: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sosproof.cli.options import given_option, json_option, time_limit_option
+from sosproof.cli.options import given_option, integers_option, json_option, time_limit_option
 from sosproof.cli.problems import goal_of, is_readable, read_lines, read_problem
 from sosproof.cli.searching import (
     certificate_of,
@@ -31,6 +31,7 @@ TASKS = ("prove", "refute", "minimize", "maximize")
 @click.option("--task", type=click.Choice(TASKS), default="prove", show_default=True)
 @click.option("--lines", is_flag=True, help="Each line of a file is a problem of its own.")
 @given_option
+@integers_option
 @relaxation_options
 @time_limit_option
 @jobs_option
@@ -46,6 +47,7 @@ def batch(
     task: str,
     lines: bool,
     given: tuple[str, ...],
+    integers: tuple[str, ...],
     time_limit: float,
     n_jobs: int | None,
     output: Path | None,
@@ -54,7 +56,7 @@ def batch(
 ) -> Exit:
     """Solve many problems side by side. Each of SOURCES is a formula or a problem file."""
     shared, problems = read_problem("refute", [], given).given, _problems(task, sources, lines)
-    options = read_relaxation(**relaxation)
+    options = read_relaxation(**relaxation) | {"integers": integers}
     todo = Batch(folder=output and output / ".records")
     for name, problem in problems.items():
         require_writable(output and output / f"{name}.json", *sources, *given)

@@ -27,6 +27,8 @@ def refute(relations: tuple[str, ...], **options: Any) -> Exit:
         raise InputError("an SMT-LIB script is refuted alone; put the other relations in it")
     if options["cases"]:
         raise InputError("an SMT-LIB script takes no --cases; assert them in it with `or`")
+    if options["integers"]:
+        raise InputError("an SMT-LIB script takes no --integers; its constants are real")
     if options["degree_in"] or options["cliques"] is not None or options["solver"] is not None:
         raise InputError("an SMT-LIB script takes no --degree-in, --cliques or --solver")
     require_writable(options["output"], *sources)

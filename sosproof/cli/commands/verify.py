@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from sosproof.cli.certificates import data_options, read_data
-from sosproof.cli.options import full_option, given_option, json_option
+from sosproof.cli.options import full_option, given_option, integers_option, json_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, print_json
 from sosproof.core.kernel import Counterexample, Evidence, Theorem
@@ -11,6 +11,7 @@ from sosproof.core.verification.checking import examine
 from sosproof.core.verification.library import load
 from sosproof.display import text
 from sosproof.display.walk import WHOLE
+from sosproof.search.results import coordinates
 
 INCOMPLETE = "incomplete: the kernel accepts what follows, but the subject needs --data"
 
@@ -25,6 +26,7 @@ INCOMPLETE = "incomplete: the kernel accepts what follows, but the subject needs
     help="Require a proof of this formula or problem file. Repeatable.",
 )
 @given_option
+@integers_option
 @click.option("--degree", "-d", type=int, help="Require Putinar proofs of this degree or less.")
 @data_options
 @json_option
@@ -33,6 +35,7 @@ def verify(
     file: str,
     claims: tuple[str, ...],
     given: tuple[str, ...],
+    integers: tuple[str, ...],
     degree: int | None,
     data: str | None,
     columns: str | None,
@@ -44,11 +47,13 @@ def verify(
     problems = [read_problem("prove", [claim], []) for claim in claims]
     certificate = load(file)
     checked = examine(certificate, read_data(certificate, data, columns))
-    found = {} if claims else dict(checked.matching(None, shared if given else None, degree))
+    found = (
+        {} if claims else dict(checked.matching(None, shared if given else None, degree, integers))
+    )
     vacuous = {name for name, item in found.items() if checked.is_vacuous(item, shared)}
     for problem in problems:  # the hypotheses in a file are for its own claims alone
         allowed = problem.given + shared
-        found |= (matched := checked.matching(problem.claims, allowed, degree))
+        found |= (matched := checked.matching(problem.claims, allowed, degree, integers))
         vacuous |= {name for name, item in matched.items() if checked.is_vacuous(item, allowed)}
     is_valid = checked.is_complete or bool(claims)  # a claim stands whatever the subject says
     if as_json:
@@ -72,5 +77,6 @@ def _described(item: Theorem | Evidence) -> dict[str, Any]:
         fields |= {"claim": item.conclusion, "degree": item.degree, "putinar": item.putinar}
         return fields | {"parameters": sorted(item.parameters)}
     if isinstance(item, Counterexample):
-        return fields | {"claim": item.claim, "counterexample": dict(item.point)}
+        point = coordinates(item.place, item.place.middle)
+        return fields | {"claim": item.claim, "counterexample": point}
     return fields | {"claim": item.claim, "degree": item.degree}

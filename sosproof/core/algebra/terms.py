@@ -6,7 +6,7 @@ bound each operation, and the active budget bounds all of them together.
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache, reduce
-from itertools import chain, groupby, repeat
+from itertools import chain, filterfalse, groupby, repeat
 from math import comb, prod
 from numbers import Integral, Number
 from operator import mul
@@ -29,6 +29,7 @@ MAX_PAIRS = 100_000_000  # the time of one product
 
 # flint's exponent vectors are dense, so it is faster only for long products in few variables.
 FLINT_PAIRS, FLINT_VARIABLES = 400, 64
+FEW_VARIABLES = 8
 
 LONG = 1_000  # bits, from which a sum of fractions costs much more than the term that it is in
 
@@ -45,6 +46,8 @@ def names(terms: Terms) -> frozenset[str]:
 
 def powers(monomial: Monomial) -> list[tuple[str, int]]:
     """Each variable of a monomial, with its exponent."""
+    if len(monomial) > 2 * FEW_VARIABLES:
+        return [(name, len(list(run))) for name, run in groupby(monomial)]
     exponents: dict[str, int] = {}
     for name in monomial:
         exponents[name] = exponents.get(name, 0) + 1
@@ -263,10 +266,23 @@ def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq
     # Terms that share their replaced part share its expansion.
     cofactors: dict[Monomial, dict[Monomial, fmpq]] = {}
     for monomial, c in terms.items():
-        replaced = tuple(name for name in monomial if name in values)
-        kept = tuple(name for name in monomial if name not in values)
+        replaced = tuple(filter(values.__contains__, monomial))
+        kept = tuple(filterfalse(values.__contains__, monomial))
         cofactors.setdefault(replaced, {})[kept] = c
-    _require_room_for_all(cofactors, values)
+    products, top, bits = _require_room_for_all(cofactors, values)
+    if products > FLINT_PAIRS and all(degree(p) <= 1 for p in values.values()):
+        before = sorted(names(terms))
+        images = [values.get(x, {(x,): ONE}) for x in before]
+        after = sorted(frozenset().union(*map(names, images)))
+        if len(before) <= FEW_VARIABLES >= len(after) > 0:  # a change of coordinates
+            below = sum(denominator_bits(p.values()) for p in images) * top
+            bits, below = bits + _bits(terms), below + denominator_bits(terms.values())
+            count = min(products, comb(len(after) + top, top))
+            _charge_flint(0, 10 * products, len(after), top, bits, below)
+            require_room(count, top, bits + below)
+            composed = to_flint(terms, before).compose(*(to_flint(p, after) for p in images))
+            _charge_flint(len(terms) + len(composed), 0, len(after), top, bits, below)
+            return from_flint(composed, after)
     raised = cache(lambda name, exponent: power(values[name], exponent))
     result: dict[Monomial, fmpq] = {}
     for replaced, rest in cofactors.items():
@@ -276,8 +292,13 @@ def substitute(terms: Terms, values: Mapping[str, Terms]) -> dict[Monomial, fmpq
     return result
 
 
-def _require_room_for_all(cofactors: Mapping[Monomial, Terms], values: Mapping[str, Terms]) -> None:
-    """Size a substitution by the sum of its expansions, each of which alone may be small."""
+def _require_room_for_all(
+    cofactors: Mapping[Monomial, Terms], values: Mapping[str, Terms]
+) -> tuple[int, int, int]:
+    """Size a substitution by the sum of its expansions, each of which alone may be small.
+
+    Returns their terms in all, the degree, and the bits of a coefficient.
+    """
     sizes = {
         name: (len(p), degree(p), _bits(p) + len(p).bit_length()) for name, p in values.items()
     }
@@ -291,6 +312,7 @@ def _require_room_for_all(cofactors: Mapping[Monomial, Terms], values: Mapping[s
         products = prod(comb(length + n - 1, n) for length, _, _, n in parts)
         count += len(rest) * min(products, comb(spread + high, high))
     require_room(count, top, bits)
+    return count, top, bits
 
 
 def _bits(terms: Terms) -> int:
@@ -300,6 +322,8 @@ def _bits(terms: Terms) -> int:
 
 def to_flint(terms: Terms, order: list[str]) -> fmpq_mpoly:
     context = fmpq_mpoly_ctx.get(("x", len(order)))
+    if len(order) <= FEW_VARIABLES:
+        return context.from_dict({tuple(map(m.count, order)): c for m, c in terms.items()})
     zeros = dict.fromkeys(order, 0)
     return context.from_dict(
         {tuple((zeros | dict(powers(m))).values()): c for m, c in terms.items()}

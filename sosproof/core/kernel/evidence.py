@@ -1,7 +1,7 @@
 """Evidence against a claim. Neither kind is ever a proof of one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import combinations_with_replacement
 from math import comb
@@ -13,6 +13,7 @@ from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, variables_of
 from sosproof.core.algebra.budget import FACTOR, TERM, arithmetic, spend
 from sosproof.core.algebra.matrices import is_semidefinite
+from sosproof.core.algebra.points import Evaluation, Point, Side
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import MAX_DEGREE, height, plus
 from sosproof.core.kernel.squares import require
@@ -24,20 +25,32 @@ MAX_MOMENT_SIDE = 500
 
 @dataclass(frozen=True, eq=False)
 class Counterexample(NotebookDisplay):
-    """A rational point where the hypotheses hold and the claim fails."""
+    """A point where the hypotheses hold and the claim fails.
+
+    `point` holds its rational coordinates, and `box` any others.
+    """
 
     kind: ClassVar[str] = "counterexample"
     hypotheses: tuple[Hypothesis, ...]
     claim: Relation
     point: Mapping[str, fmpq]
+    box: Mapping[str, Side] = field(default_factory=dict)
+
+    @property
+    def place(self) -> Point:
+        return Point(self.point, self.box)
 
     def check(self) -> None:
         for name in variables_of([self.claim, *self.hypotheses]):
-            require(name in self.point, f"the point gives no value for {name}")
+            require(name in self.point or name in self.box, f"the point gives no value for {name}")
+        require(not self.box or self.place.exists(), "its box may hold no solution")
+        at = Evaluation(self.place)
         for hypothesis in self.hypotheses:
-            if not hypothesis.holds_at(self.point):
-                raise InvalidCertificate(f"the point violates the hypothesis {brief(hypothesis)}")
-        require(not self.claim.holds_at(self.point), "the claim holds at the point")
+            if not (truth := at.truth(hypothesis)):
+                verb = "may violate" if truth is None else "violates"
+                raise InvalidCertificate(f"the point {verb} the hypothesis {brief(hypothesis)}")
+        truth = at.truth(self.claim)
+        require(truth is False, f"the claim {'holds' if truth else 'may hold'} at the point")
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from sosproof.core.algebra import (
     collect,
 )
 from sosproof.core.algebra.budget import Budget
+from sosproof.core.algebra.points import Side
 from sosproof.core.algebra.polynomial import checked_name
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import MAX_BITS, MAX_WORDS, require_room
@@ -73,13 +74,16 @@ class _Reader:
         self.steps: list[Step] = []
         self.monomials: dict[tuple[tuple[str, int], ...], Monomial] = {}
         self.numbers: dict[str, fmpq] = {}
-        self.words = 0
+        self.words = self.version = 0
 
     def file(self, value: object) -> Fields:
         if not isinstance(value, dict) or value.pop("format", None) != FORMAT:
             raise InputError(f'it lacks "format": "{FORMAT}"')
-        if (version := _as(int, value.pop("version", None))) != VERSION:
-            raise InputError(f"it has format version {version}, and this sosproof reads {VERSION}")
+        self.version = _as(int, value.pop("version", None))
+        if not 1 <= self.version <= VERSION:
+            raise InputError(
+                f"it has format version {self.version}, and this sosproof reads 1 to {VERSION}"
+            )
         subject = None
         if "subject" in value:
             subject = {
@@ -107,11 +111,12 @@ class _Reader:
             raise InvalidCertificate(f"step {first}: no theorem rests on it")
         return roots
 
-    def evidence(self, kind: object, value: object) -> Counterexample | ExactPseudoexpectation:
+    def evidence(self, kind: object, value: Any) -> Counterexample | ExactPseudoexpectation:
         if kind == "counterexample":
+            box = self.box(value.pop("box", []) if self.version > 1 else [])
             given, claim, point = _fields(value, "hypotheses claim point")
             point = {checked_name(name): _number(x) for name, x in _as(dict, point).items()}
-            return Counterexample(_each(self.hypothesis, given), self.relation(claim), point)
+            return Counterexample(_each(self.hypothesis, given), self.relation(claim), point, box)
         if kind == "pseudoexpectation":
             given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
             return ExactPseudoexpectation(
@@ -121,6 +126,14 @@ class _Reader:
                 dict(self.polynomial(moments).terms),
             )
         raise InputError(f"its kind, {_shown(kind)}, is unknown")
+
+    def box(self, value: object) -> dict[str, Side]:
+        return _distinct(
+            [
+                (checked_name(name), Side(_number(low), _number(high), self.polynomial(equation)))
+                for name, low, high, equation in _rows(value, 4)
+            ]
+        )
 
     def step(self, value: Any) -> Step:
         match rule := _as(dict, value).pop("rule", None):

@@ -25,7 +25,7 @@ from sosproof.core.kernel.steps import (
     in_order,
 )
 
-FORMAT, VERSION = "sosproof", 1
+FORMAT, VERSION = "sosproof", 2
 
 Content = Mapping[str, Step] | Counterexample | ExactPseudoexpectation
 Json = dict[str, Any]
@@ -35,9 +35,14 @@ def kind(content: Content) -> str:
     return "proof" if isinstance(content, Mapping) else content.kind
 
 
+def version(content: Content) -> int:
+    """The first that can hold it, so that older releases open all that they can."""
+    return 2 if isinstance(content, Counterexample) and content.box else 1
+
+
 def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str] | None) -> str:
     """The file's text, with a line for each field and for each step."""
-    fields: Json = {"format": FORMAT, "version": VERSION, "kind": kind(content)}
+    fields: Json = {"format": FORMAT, "version": version(content), "kind": kind(content)}
     if subject is not None:
         fields["subject"] = dict(subject)
     if isinstance(content, Mapping):
@@ -50,6 +55,11 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
         fields["claim"] = _relation(content.claim)
         if isinstance(content, Counterexample):
             fields["point"] = {name: str(value) for name, value in content.point.items()}
+            if content.box:
+                fields["box"] = [
+                    [name, str(low), str(high), _polynomial(equation)]
+                    for name, (low, high, equation) in content.box.items()
+                ]
         else:
             fields |= {"degree": content.degree, "moments": _terms(content.moments)}
     compact = json.JSONEncoder(separators=(",", ":")).encode

@@ -1,13 +1,12 @@
 """Boolean combinations of relations, and the polynomial system that stands for one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from flint import fmpq
-
 from sosproof.core.algebra import Polynomial, Relation, Sign, total, variable
+from sosproof.core.algebra.points import Evaluation, Point
 
 
 class Junction(NamedTuple):
@@ -114,10 +113,11 @@ class Formula:
 
 
 class Valuation:
-    """Which nodes hold at a point. Moving it evaluates only those that can change."""
+    """Which nodes surely hold at a point. Moving it evaluates only those that can change."""
 
-    def __init__(self, formula: Formula, point: Mapping[str, fmpq]) -> None:
-        self.formula, self.point = formula, dict(point)
+    def __init__(self, formula: Formula, point: Point) -> None:
+        self.formula, self.values, self.box = formula, dict(point.values), dict(point.box)
+        self.at = Evaluation(point)
         self.holds = [False, True] * (len(formula.nodes) // 2)
         self.readers: defaultdict[str | int, list[int]] = defaultdict(list)
         for n in range(0, len(formula.nodes), 2):
@@ -130,9 +130,25 @@ class Valuation:
     def is_model(self) -> bool:
         return self.holds[self.formula.root]
 
-    def move(self, values: Mapping[str, fmpq]) -> None:
-        self.point |= values
-        seen = {n for x in values for n in self.readers[x]}
+    @property
+    def point(self) -> Point:
+        return Point(self.values, self.box)
+
+    def move(self, to: Point) -> None:
+        """Irrational coordinates whose equations hold a moved one are rounded."""
+        moved = frozenset(to.middle)
+        while loose := [x for x, s in self.box.items() if moved & {x, *s.equation.variables}]:
+            moved = moved.union(*(self.box[x].equation.variables for x in loose), loose)
+            self.values |= {x: self.box.pop(x).middle for x in loose}
+        self.values |= to.values
+        for x in to.box:
+            del self.values[x]
+        self.box |= to.box
+        if moved <= to.values.keys() and len(self.at.order) == len(self.box):
+            self.at.values |= to.values
+        else:
+            self.at = Evaluation(self.point)
+        seen = {n for x in moved for n in self.readers[x]}
         queue = sorted(seen)
         while queue:  # in order, so that a node's parts are settled before it
             if self._evaluate(n := heappop(queue)):
@@ -141,11 +157,12 @@ class Valuation:
                     heappush(queue, reader)
 
     def _evaluate(self, n: int) -> bool:
-        """Whether the node has changed."""
-        node, before = self.formula.nodes[n], self.holds[n]
+        """Whether the node or its negation has changed. Intervals may leave both open."""
+        node, before = self.formula.nodes[n], self.holds[n : n + 2]
         if isinstance(node, Relation):
-            value = node.holds_at(self.point)
+            truth = self.at.truth(node)
+            self.holds[n : n + 2] = truth is True, truth is False
         else:
-            value = all(map(self.holds.__getitem__, node.parts))
-        self.holds[n : n + 2] = value, not value
-        return value != before
+            self.holds[n] = all(self.holds[part] for part in node.parts)
+            self.holds[n + 1] = any(self.holds[part ^ 1] for part in node.parts)
+        return self.holds[n : n + 2] != before

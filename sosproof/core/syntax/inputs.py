@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat, TypeGuard
 
@@ -11,7 +11,7 @@ from sosproof._gc import uncollected
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Relation, symbols
 from sosproof.core.algebra.numbers import NUMBER_TYPES
-from sosproof.core.algebra.polynomial import Symbol
+from sosproof.core.algebra.polynomial import Symbol, Variable, split_names
 from sosproof.core.algebra.printing import brief
 from sosproof.core.syntax import lowering
 from sosproof.core.syntax.lowering import Statement
@@ -45,6 +45,7 @@ class Symbolic(Protocol):
 PolynomialLike = Polynomial | str | SupportsFloat | Symbolic
 Polynomials = PolynomialLike | Iterable[Any]  # one, or an array or nested lists of them
 RelationLike = Hypothesis | Semidefinite | str | Symbolic | Iterable[Any]
+VariablesLike = Polynomial | str | Symbolic | Iterable[Any]  # or their names, such as "m n"
 TableLike = Iterable[Any]  # an array, a data frame or a list of rows
 
 
@@ -52,18 +53,22 @@ class Reader:
     """Reads the parts of one problem, and lowers them to polynomials.
 
     What they take for granted goes to `assumptions`: the signs that SymPy's symbols declare, and
-    the definitions of quotients, roots and the like.
+    the definitions of quotients, roots and the like. Whole variables are refused unless `integers`
+    is passed, even if empty, since they would otherwise be taken for real ones.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, integers: object = None) -> None:
+        self.integers = None if integers is None else set[str]()
         self.assumptions: list[Hypothesis] = []
         self.statement: Statement | None = None  # of a whole problem, if it needed lowering
+        if self.integers is not None:
+            self.integers |= self._names(integers)
 
     @cached_property
     def sympy(self) -> SympyReader:
         from sosproof.core.syntax.symbolic import SympyReader
 
-        return SympyReader(self.assumptions)
+        return SympyReader(self.assumptions, self.integers)
 
     def polynomial(self, source: object) -> Polynomial:
         p = self.expression(source)
@@ -113,7 +118,7 @@ class Reader:
         taken = (name for relation in (*read, *hypotheses) for name in relation.variables)
         names = set(taken) if any(isinstance(r, MatrixInequality) for r in read) else set()
         claims = [r if isinstance(r, Relation) else r.as_claim(names) for r in read]
-        if not (_symbols([*read, *hypotheses]) or lowering.symbols_in(defined)):
+        if not (self.integers or _symbols([*read, *hypotheses]) or lowering.symbols_in(defined)):
             return claims, hypotheses
         cycle = symbols.free_variables(p for r in (*read, *hypotheses) for p in r.entries)
         claims = [lowering.closed(r, cycle) for r in claims]
@@ -122,13 +127,30 @@ class Reader:
             [*defined, *(p for r in claims + hypotheses for p in r.entries)]
         )
         statement = Statement(tuple(claims), tuple(hypotheses), tuple(found))
-        self.statement = statement if found else None  # a sum may leave just a polynomial
+        whole = self.whole(statement.variables)
+        if found or whole:  # a sum may leave just a polynomial
+            self.statement = replace(statement, integers=tuple(whole))
         return list(map(lowering.lowered, claims)), statement.hypotheses
 
     def hypotheses(self, given: object) -> list[Hypothesis]:
         """The distinct relations given, with the assumptions of all that has been read."""
         relations = [] if given is None else self.relations(given)
         return list(dict.fromkeys([*relations, *self.assumptions]))
+
+    def whole(self, variables: Iterable[str]) -> list[str]:
+        """Those that `integers` names, each by itself or by its vector or matrix."""
+        names = self.integers or ()
+        return [x for x in variables if x in names or Variable.named(x).stem in names]
+
+    def _names(self, source: object) -> set[str]:
+        if isinstance(source, str):
+            return set(split_names(source))
+        if is_list(source):
+            return set().union(*map(self._names, source))
+        p = self.expression(source)
+        if p.symbols or not p.degree == 1 == len(p.terms) == p.lead:
+            raise InputError(f"integers takes variables or their names, not {brief(p)}")
+        return set(p.variables)
 
     def _relations(self, source: object) -> list[Hypothesis]:
         if isinstance(source, Relation | MatrixInequality):

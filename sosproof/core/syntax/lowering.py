@@ -7,22 +7,19 @@ have values that satisfy their definitions, so a proof of the lowered claim prov
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import TypeVar
 
 from flint import arb, ctx, fmpq
 
-from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Relation, Sign, symbols
-from sosproof.core.algebra.budget import TERM, spend
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, printing, symbols
+from sosproof.core.algebra.factoring import factorization
+from sosproof.core.algebra.points import PRECISION, Evaluation, Point, Value
 from sosproof.core.algebra.polynomial import Symbol
 
-PRECISION = 256  # bits
-
 H = TypeVar("H", bound=Hypothesis)
-Value = fmpq | arb
 
 
 def plain(p: Polynomial) -> Polynomial:
@@ -60,6 +57,26 @@ def definitions(found: Iterable[Symbol]) -> list[Relation]:
     return list(dict.fromkeys(lowered(r) for symbol in found for r in symbols.definition(symbol)))
 
 
+def integrality_facts(relations: Iterable[Hypothesis], integers: Iterable[str]) -> list[Relation]:
+    """Those of the form p(p − 1) >= 0, for a p with whole coefficients in the whole variables.
+
+    Such a g is whole, and 4g + 1 is a square. So g is at least −1/4, and therefore at least 0.
+    """
+    whole = frozenset(integers)
+
+    def is_fact(g: Relation) -> bool:
+        if not (g.sign is Sign.NONNEGATIVE and g.degree and is_whole(g.polynomial, whole)):
+            return False
+        unit, exponents = factorization(4 * g.polynomial + 1)
+        return unit > 0 and not any(k % 2 for k in exponents.values())
+
+    return [g for g in relations if isinstance(g, Relation) and is_fact(g)]
+
+
+def is_whole(p: Polynomial, integers: frozenset[str]) -> bool:
+    return p.variables <= integers and p.content.q == 1
+
+
 @dataclass(frozen=True, eq=False)
 class Statement:
     """Claims and hypotheses as they were written, and the symbols that must be defined."""
@@ -67,6 +84,7 @@ class Statement:
     claims: tuple[Relation, ...]
     given: tuple[Hypothesis, ...]
     symbols: tuple[Symbol, ...]
+    integers: tuple[str, ...] = ()  # the variables that take only whole values
 
     @cached_property
     def variables(self) -> list[str]:
@@ -82,6 +100,10 @@ class Statement:
     def hypotheses(self) -> list[Hypothesis]:
         """Those of the lowered statement."""
         return list(dict.fromkeys([*map(lowered, self.given), *definitions(self.symbols)]))
+
+    def allowed(self, assumed: Iterable[Hypothesis]) -> list[Hypothesis]:
+        """The `hypotheses`, and those `assumed` by a proof that hold of all whole numbers."""
+        return [*self.hypotheses, *integrality_facts(assumed, self.integers)]
 
     @property
     def conditions(self) -> list[str]:
@@ -106,51 +128,42 @@ class Statement:
 
     def subject(self) -> dict[str, str]:
         """All that `verify` needs to lower it again."""
-        return {
+        fields = {
             "kind": "formula",
             "claim": "; ".join(map(repr, self.claims)),
             "given": "; ".join(map(repr, self.given)),
             "defined": " + ".join(symbol.text for symbol in self.symbols),
         }
+        if self.integers:
+            fields["integers"] = " + ".join(map(printing.name, self.integers))
+        return fields
 
-    def failing(self, point: Mapping[str, fmpq]) -> Relation | None:
+    def failing(self, point: Point) -> Relation | None:
         """A claim that is surely false at a point where all is defined and the hypotheses hold."""
-        with ctx.workprec(PRECISION):
-            if (values := self._values(point)) is None:
-                return None
-            return next((claim for claim in self.claims if _truth(claim, values) is False), None)
+        at = self.evaluation(point)
+        return next((claim for claim in self.claims if at and at.truth(claim) is False), None)
 
-    def bound_at(self, p: Polynomial, point: Mapping[str, fmpq]) -> fmpq | None:
-        """The value of p or just above it, if all is defined and the hypotheses surely hold."""
-        with ctx.workprec(PRECISION):
-            if (values := self._values(point)) is None:
-                return None
-            if isinstance(value := _at(p, values), fmpq):
-                return value
-        with ctx.workprec(64):
-            mantissa, exponent = value.upper().man_exp()
-        return mantissa * fmpq(2) ** int(exponent)
+    def evaluation(self, point: Point) -> Evaluation | None:
+        """None unless all is defined at the point, and the hypotheses surely hold there.
 
-    def _values(self, point: Mapping[str, fmpq]) -> dict[str, Value] | None:
-        """Exact where they are rational, and otherwise rigorous intervals (Johansson's Arb).
-
-        None unless all is defined at the point, and the hypotheses surely hold there.
+        The point must exist. It may give values for symbols too, if they satisfy the definitions.
         """
-        values: dict[str, Value] = {x: point[x] for x in self.variables}
+        at = Evaluation(point)
+        if not at.values.keys() >= set(self.variables):
+            return None
+        if not all(x in point.values and point.values[x].q == 1 for x in self.integers):
+            return None
         for symbol in self.symbols:
-            if (value := _applied(symbol, _at(symbol.argument, values))) is None:
-                return None
-            values[symbol] = value
-        return values if all(_truth(g, values) for g in self.given) else None
-
-
-def _at(p: Polynomial, values: Mapping[str, Value]) -> Value:
-    exact = {x: value for x in p.variables if isinstance(value := values[x], fmpq)}
-    rest = plain(p).substitute(exact)  # so that what cancels does so exactly
-    if not rest.degree:
-        return rest.constant
-    spend(TERM * sum(map(len, rest.terms)))
-    return sum((prod((values[x] for x in m), start=arb(c)) for m, c in rest.terms.items()), arb())
+            if symbol in at.values:
+                is_fixed = symbol.function not in ("cos", "sin")  # those leave out their angle
+                if not (is_fixed and all(map(at.truth, symbols.definition(symbol)))):
+                    return None
+                continue
+            with ctx.workprec(PRECISION):
+                if (value := _applied(symbol, at.of(symbol.argument))) is None:
+                    return None
+            at.values[symbol] = value
+        return at if all(map(at.truth, self.given)) else None
 
 
 def _applied(symbol: Symbol, value: Value) -> Value | None:
@@ -174,16 +187,3 @@ def _applied(symbol: Symbol, value: Value) -> Value | None:
         case "sin":
             return arb(value).sin() if value else fmpq()
     return None
-
-
-def _truth(relation: Hypothesis, values: Mapping[str, Value]) -> bool | None:
-    """None if the intervals leave it open."""
-    rows = [[_at(p, values) for p in row] for row in relation.rows]
-    if all(isinstance(value, fmpq) for row in rows for value in row):
-        numbers = tuple(tuple(map(Polynomial.of, row)) for row in rows)
-        if isinstance(relation, Relation):
-            return Relation(numbers[0][0], relation.sign).holds_at({})
-        return MatrixInequality(numbers).holds_at({})
-    if len(rows) > 1 or not (rows[0][0] > 0 or rows[0][0] < 0):
-        return None
-    return relation.sign is not Sign.ZERO and bool(rows[0][0] > 0)

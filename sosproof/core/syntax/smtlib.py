@@ -2,18 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import reduce
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from flint import fmpq
-
-from sosproof.core.algebra import Polynomial, compare, fraction, product, total, variable
+from sosproof.core.algebra import Polynomial, compare, product, total, variable
 from sosproof.core.algebra.budget import TERM, spend
 from sosproof.core.algebra.numbers import decimal
+from sosproof.core.algebra.points import Point
 from sosproof.core.algebra.printing import brief
 from sosproof.core.syntax.formula import Formula, Valuation
 from sosproof.core.syntax.sexpressions import Expression, Group, read_groups, symbol
@@ -50,16 +48,12 @@ class Script:
 
     formula: Formula
     sorts: dict[str, str]  # of the declared constants
-    variables: tuple[str, ...]  # those, and one for each `ite` of sort Real
+    variables: tuple[str, ...]  # those, and one for each quotient and each `ite` of sort Real
 
-    def holds_at(self, point: Mapping[str, fmpq]) -> bool:
-        return Valuation(self.formula, point).is_model
-
-    def model(self, point: Mapping[str, fmpq]) -> dict[str, Fraction | bool]:
-        return {
-            name: point[name] > 0 if sort == "Bool" else fraction(point[name])
-            for name, sort in self.sorts.items()
-        }
+    def holds_at(self, point: Point) -> bool:
+        return (
+            point.middle.keys() >= set(self.variables) and Valuation(self.formula, point).is_model
+        )
 
 
 def read_script(path: PathLike) -> Script:
@@ -87,6 +81,8 @@ class _Interpreter:
             return stem + "_" * (max(taken, default=-1) + 1)
 
         self.formula, self.ite_stem = Formula(fresh("case")), fresh("ite")
+        self.quotient_stem = fresh("quotient")
+        self.quotients: dict[tuple[Polynomial, Polynomial], str] = {}
         self.constants: dict[str, Value] = {"true": Formula.TRUE, "false": Formula.FALSE}
         self.macros: dict[str, _Macro] = {}
         self.calls: dict[tuple[object, ...], Value] = {}
@@ -110,7 +106,9 @@ class _Interpreter:
         except InputError as error:
             raise type(error)(f"line {self.line}: {error}") from None
         self.formula.root = self.formula.all(self.asserted)
-        return Script(self.formula, self.sorts, (*self.sorts, *self.ites.values()))
+        return Script(
+            self.formula, self.sorts, (*self.sorts, *self.ites.values(), *self.quotients.values())
+        )
 
     def command(self, items: list[Expression]) -> None:
         match items:
@@ -306,16 +304,27 @@ class _Interpreter:
             case "abs":
                 return self.ite(self.formula.atom(first >= 0), first, -first)
             case "/":
-                # The standard lets t/0 be anything, so a denominator cannot just be cleared.
-                for p in rest:
-                    if p.degree or not p:
-                        raise InputError(
-                            f"division by {brief(p)} is not supported, only by nonzero numbers"
-                        )
-                return first / product(rest)
+                return reduce(self.quotient, operands)
         if rest[0].degree or rest[0].constant.q != 1 or rest[0].constant < 1:
             raise InputError(f"'^' needs a positive whole exponent, not {brief(rest[0])}")
         return first ** rest[0]
+
+    def quotient(self, a: Polynomial, b: Polynomial) -> Polynomial:
+        """The standard lets a/0 be any function of a, so a denominator cannot just be cleared."""
+        if b and not b.degree:
+            return a / b
+        if (a, b) not in self.quotients:
+            formula, t = (
+                self.formula,
+                variable(name := f"{self.quotient_stem}[{len(self.quotients)}]"),
+            )
+            self.asserted.append(formula.any([self.equal(b, 0 * b), self.equal(t * b, a)]))
+            self.spend(50 * len(self.quotients))
+            for (c, d), other in self.quotients.items():
+                same = formula.all([self.equal(b, 0 * b), self.equal(d, 0 * d), self.equal(a, c)])
+                self.asserted.append(formula.any([same ^ 1, self.equal(t, variable(other))]))
+            self.quotients[a, b] = name
+        return variable(self.quotients[a, b])
 
     def equal(self, a: Value, b: Value) -> int:
         if isinstance(a, int):

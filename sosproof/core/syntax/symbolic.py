@@ -68,8 +68,8 @@ SPARE_DIGITS = 4  # SymPy prints a few less than tell its floats apart
 class SympyReader:
     """Converts expressions, and collects what their symbols assume."""
 
-    def __init__(self, assumptions: list[Hypothesis]) -> None:
-        self.assumptions = assumptions
+    def __init__(self, assumptions: list[Hypothesis], integers: set[str] | None) -> None:
+        self.assumptions, self.integers = assumptions, integers
         self.symbols: dict[str, Any] = {}
         self.converted: dict[Any, Polynomial] = {}
         # Factors of one term, by identity, since SymPy hashes slowly. Holding each keeps its id.
@@ -206,8 +206,12 @@ class SympyReader:
             raise InputError(
                 f"two different SymPy symbols are named {name}; check their assumptions"
             )
+        kind = "real"
+        if self.integers is not None and node.assumptions0.get("integer"):
+            kind = "integer"
+            self.integers.add(name)
         try:
-            symbol = _sign(frozenset(node.assumptions0.items()))
+            symbol = _sign(frozenset(node.assumptions0.items()), kind)
         except InputError as error:
             raise InputError(f"{name} is declared {error}") from None
         x = variable(name)
@@ -217,8 +221,8 @@ class SympyReader:
 
 
 @cache
-def _sign(assumptions: frozenset[tuple[str, bool]]) -> str:
-    """The comparison with 0 that says all that these assumptions do of a real number, or ''."""
+def _sign(assumptions: frozenset[tuple[str, bool]], kind: str) -> str:
+    """The comparison with 0 that says all that they do of a number of this kind, or ''."""
     facts = dict(assumptions)
     if facts.get("complex") and "real" not in facts:
         raise InputError("complex, but all variables are real. Declare it real")
@@ -229,10 +233,10 @@ def _sign(assumptions: frozenset[tuple[str, bool]]) -> str:
     if declared is None or not declared.is_real:
         raise InputError("not to be a real number")
     sign = next((sign for sign in SIGNS if declared.assumptions0.get(sign)), "real")
-    said = sympy.Dummy(**{"real": True, sign: True}).assumptions0
+    said = sympy.Dummy(**{kind: True, sign: True}).assumptions0
     if unsaid := sorted(fact for fact in facts.items() if fact not in said.items()):
         # SymPy adds all that follows from what was typed, which would bury the cause.
-        named = [fact for fact in unsaid if fact[0] in KINDS] or unsaid
+        named = [fact for fact in unsaid if fact[0] in KINDS and kind == "real"] or unsaid
         listed = ", ".join(fact if holds else f"not {fact}" for fact, holds in named)
         raise InputError(
             f"{listed}, which no polynomial relation can say. Declare it real, and give "
@@ -311,7 +315,7 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
             case Theorem():
                 given = sympy.And(*map(convert, value.hypotheses))
                 return sympy.Implies(given, convert(value.conclusion), evaluate=False)
-            case Certificate(content=Counterexample() as counterexample):
+            case Certificate(content=Counterexample() as counterexample) if not counterexample.box:
                 return convert(counterexample.point)
             case Certificate(content=Mapping() as steps):
                 proved = derive(list(steps.values()), value.parameters)

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
-from sosproof.core.algebra import Hypothesis, Relation
+from sosproof.core.algebra import Hypothesis, Relation, variables_of
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import optional_degree
 from sosproof.core.kernel import (
@@ -21,7 +21,8 @@ from sosproof.core.kernel import (
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import not_among, require_proves, require_putinar
 from sosproof.core.kernel.steps import premises
-from sosproof.core.syntax import Reader, RelationLike, TableLike
+from sosproof.core.syntax import Reader, RelationLike, TableLike, VariablesLike
+from sosproof.core.syntax.lowering import integrality_facts
 from sosproof.core.verification import subjects
 from sosproof.core.verification.fields import Unchecked
 from sosproof.core.verification.library import load
@@ -37,6 +38,8 @@ def verify(
     given: RelationLike | None = None,
     data: DataLike | None = None,
     degree: int | None = None,
+    *,
+    integers: VariablesLike = (),
 ) -> Theorem | Evidence:
     """Run the kernel, and return the first theorem, or the one that concludes `claim`.
 
@@ -51,6 +54,8 @@ def verify(
         What the certificate's subject is about.
     degree : int, optional
         Require Putinar proofs of this degree or less, with no parameters.
+    integers : variables or their names, optional
+        A proof may use that these are whole numbers.
 
     Returns
     -------
@@ -64,7 +69,8 @@ def verify(
     InvalidCertificate
         If the certificate is wrong, or does not establish all that was asked.
     """
-    return next(iter(verify_all(certificate, claim, given, data, degree).values()))
+    found = verify_all(certificate, claim, given, data, degree, integers=integers)
+    return next(iter(found.values()))
 
 
 def verify_all(
@@ -73,12 +79,14 @@ def verify_all(
     given: RelationLike | None = None,
     data: DataLike | None = None,
     degree: int | None = None,
+    *,
+    integers: VariablesLike = (),
 ) -> Mapping[str, Theorem | Evidence]:
     """As `verify`, but return by name every theorem that was asked about.
 
     Parameters
     ----------
-    certificate, claim, given, data, degree
+    certificate, claim, given, data, degree, integers
         As for `verify`.
     """
     if isinstance(certificate, str | os.PathLike):
@@ -87,7 +95,7 @@ def verify_all(
     certificate = getattr(certificate, "certificate", None) or certificate
     if not isinstance(certificate, Certificate):
         raise InputError(f"expected a certificate or its path, not {type(certificate).__name__}")
-    return examine(certificate, data).matching(claim, given, degree)
+    return examine(certificate, data).matching(claim, given, degree, integers)
 
 
 @dataclass(frozen=True)
@@ -123,10 +131,10 @@ class Checked:
         return not any(isinstance(value, Unchecked) for value in self.subject.values())
 
     def matching(
-        self, claim: object, given: object, degree: int | None
+        self, claim: object, given: object, degree: int | None, integers: object = ()
     ) -> Mapping[str, Theorem | Evidence]:
         """What was asked about, as in `verify`."""
-        reader, degree = Reader(), optional_degree(degree)
+        reader, degree = Reader(integers), optional_degree(degree)
         if claim is None:
             claims, allowed = list[Relation](), reader.hypotheses(given)
         else:
@@ -138,6 +146,9 @@ class Checked:
                 _require_satisfies(evidence, allowed, degree)
                 return self.found
             raise _no_proof(evidence)
+        if reader.integers:
+            assumed = frozenset().union(*(t.hypotheses for t in self.theorems.values()))
+            allowed += integrality_facts(assumed, reader.whole(variables_of(assumed)))
         if claims:
             return dict(self._proving(part, allowed, degree) for part in claims)
         for theorem in self.theorems.values():

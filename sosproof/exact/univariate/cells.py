@@ -7,6 +7,7 @@ from math import prod
 from flint import fmpq, fmpq_poly
 
 from sosproof.core.algebra import Relation, Sign, compare
+from sosproof.core.algebra.points import Evaluation, Point, Side
 from sosproof.core.algebra.univariate import X, dense, sparse
 from sosproof.core.kernel import Assume, Cases, Multiple, Step, Term
 from sosproof.exact.facts import Fact
@@ -36,8 +37,25 @@ class Cells:
 
     def solutions(self) -> list[fmpq | None]:
         """A point of each cell where every fact holds, or None for an irrational root."""
+        return list(map(self._point, self._holding()))
+
+    def irrational_solution(self) -> Point | None:
+        """A root where every fact holds. Bisection narrows it until intervals can tell so."""
+        for k in (cell // 2 for cell in self._holding() if self._point(cell) is None):
+            h, (low, high) = self.minimal[k], self.samples[k : k + 2]
+            for places in (12, 24, 48, 66):
+                while high - low > fmpq(10) ** -places:
+                    middle = (low + high) / 2
+                    low, high = (middle, high) if h(low) * h(middle) > 0 else (low, middle)
+                point = Point({}, {self.name: Side.around(low, places, sparse(h, self.name))})
+                truths = map(Evaluation(point).truth, (fact.relation for fact in self.facts))
+                if point.exists() and all(truths):
+                    return point
+        return None
+
+    def _holding(self) -> list[int]:
         return [
-            self._point(cell)
+            cell
             for cell, signs in enumerate(zip(*self.signs, strict=True))
             if all(s in ALLOWED[f.relation.sign] for s, f in zip(signs, self.facts, strict=True))
         ]

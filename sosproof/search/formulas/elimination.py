@@ -6,6 +6,7 @@ raised to a power. The kernel checks each step against the definitions.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 
 from sosproof.core.algebra import (
     Monomial,
@@ -19,17 +20,18 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.factoring import factorization
 from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step, Term
+from sosproof.exact.evident import evident, from_false_fact
 from sosproof.exact.facts import Fact, multiplied
-from sosproof.exact.terms import ONE, ZERO, squares, times
+from sosproof.exact.terms import ONE, ZERO, by_monomial, negated, squares, times
 from sosproof.search.deductions import by_contradiction
 from sosproof.search.formulas import rewriting
-from sosproof.search.formulas.goals import Goals, absurd, evident
-from sosproof.search.formulas.rewriting import Rule, by_monomial, rewritten, rewritten_fact
+from sosproof.search.formulas.goals import Goals
+from sosproof.search.formulas.rewriting import Rule, rewritten, rewritten_fact
 from sosproof.search.formulas.table import SymbolTable
 
 SIGN_SHARE = 0.5  # of the budget, for the sign of a denominator or of a coefficient
 LOWERED_SHARE = 0.25  # for a claim that keeps its symbols, since that seldom succeeds
-MAX_ROOTS, MAX_DEGREE = 2, 40
+MAX_DEGREE = 100
 
 Facts = tuple[Fact, ...]
 
@@ -74,7 +76,7 @@ class Elimination:
             first: Term = times(1, fact.step, denominator.step)
             if fact.is_equation:
                 first = Multiple(denominator.polynomial, fact.step)
-            step = Identity(relation, (first, *rewriting.negated(multiples)))
+            step = Identity(relation, (first, *negated(multiples)))
             fact = rewritten_fact(Fact(relation, step), self.table.rules)
         return fact
 
@@ -84,7 +86,7 @@ class Elimination:
         if multiples:
             step = self.prove(Relation(q, claim.sign), facts, share)
             return step and Identity(claim, (times(1, step), *multiples))
-        if step := evident(claim, facts) or absurd(claim, facts):
+        if step := evident(claim, facts) or from_false_fact(claim, facts):
             return step
         if q.degree > MAX_DEGREE and not q.variables.isdisjoint(self.table.symbols):
             return None
@@ -217,36 +219,51 @@ class Elimination:
 
     def by_powers(self, claim: Relation, u: Fact, facts: Facts, share: float) -> Step | None:
         """Put some roots on a side of their own, and raise both sides to their order."""
-        q, side = claim.polynomial, u.polynomial
+        q = claim.polynomial
         order = self.table.common_order(self.table.roots(q.variables))
-        if side.lead * q.terms[max(side.terms)] > 0:  # q holds u, and not −u
+        if _holds(q, u):
             return self.at_least(claim, u, order, facts, share)
         return self.at_most(claim, u, order, facts, share)
 
     def sides(self, q: Polynomial, roots: list[str], facts: Facts) -> Iterator[Fact]:
         """Sums of the terms with roots, or their opposites, that are not negative.
 
-        There are none unless a power would leave fewer roots.
+        There are none unless a power would leave fewer terms. A square takes four terms to three
+        if there are two on each side, and three to two. A higher power needs one on each side.
         """
-        parts = by_monomial(q, roots)
-        order = self.table.common_order(roots)
-        most = MAX_ROOTS + (order <= 2)  # a square has few terms
-        count, parts = len(parts), {m: c for m, c in parts.items() if m}
-        if count > most or len(parts) > MAX_ROOTS or order * q.degree > 2 * MAX_DEGREE:
+        parts, order = by_monomial(q, roots), self.table.common_order(roots)
+        if len(parts) > (4 if order <= 2 else 2) or order * q.degree > 2 * MAX_DEGREE:
             return
         signs = {}
         for m, c in parts.items():
-            factors = [self.signed(c, facts), *(self.signed_root(r, facts) for r in m)]
+            factors = (
+                [self.signed(c, facts), *(self.signed_root(r, facts) for r in m)] if m else [None]
+            )
             if all(factors):
                 signs[m] = multiplied(list(filter(None, factors)))
-        alike = {
-            f.polynomial.lead / (parts[m] * Polynomial.monomial(m)).lead for m, f in signs.items()
-        }
-        if len(signs) == len(parts) > 1 == len(alike):
-            both = total(f.polynomial for f in signs.values()) >= 0
-            yield Fact(both, Identity(both, tuple(times(1, f.step) for f in signs.values())))
-        else:
+        pairs = [(f, g) for f, g in combinations(signs.values(), 2) if _holds(q, f) == _holds(q, g)]
+        for pair in pairs[:1] if len(parts) > 2 else ():
+            both = total(f.polynomial for f in pair) >= 0
+            yield Fact(both, Identity(both, tuple(times(1, f.step) for f in pair)))
+        if len(parts) < 3 or (len(parts) == 3 and not pairs):
             yield from (Fact(f.relation, f.step) for f in signs.values())
+
+    def without_roots(self, case: Fact, facts: Facts) -> list[Fact]:
+        """What follows from P > N, for a lone root N >= 0: that P > 0, and P² > N²."""
+        g = case.polynomial
+        roots = self.table.roots(g.variables)
+        if not roots or self.table.common_order(roots) > 2:
+            return [case]
+        for m, c in by_monomial(g, roots).items():
+            factors = [self.signed(c, facts), *(self.signed_root(r, facts) for r in m)]
+            if all(factors) and not _holds(g, below := multiplied(list(filter(None, factors)))):
+                p = g + below.polynomial
+                above = Fact(p > 0, Identity(p > 0, (times(1, case.step), times(1, below.step))))
+                gap = p**2 - below.polynomial**2 > 0
+                terms = times(1, case.step, above.step), times(1, case.step, below.step)
+                found = above, rewritten_fact(Fact(gap, Identity(gap, terms)), self.table.rules)
+                return [f for f in found if not self.table.roots(f.relation.variables)] or [case]
+        return [case]
 
     def signed_root(self, r: str, facts: Facts) -> Fact | None:
         """r >= 0. A root of odd order has the sign of its argument."""
@@ -276,15 +293,17 @@ class Elimination:
         signs = [root.step for r in m if (root := self.signed_root(r, facts))]
         if more or len(signs) < len(m) or claim.sign is Sign.POSITIVE:
             c, signs = v, []
-        case = Fact.assumed(c >= 0)
-        if not (
-            found := self.prove(powers, (*facts, self.without_reciprocals(case, facts)), share)
-        ):
+        # A strict hypothesis is the stronger, and a weak claim can spare the case c = 0.
+        hard, easy = (">=", "<") if claim.sign is Sign.POSITIVE else (">", "<=")
+        case = Fact.assumed(compare(c, hard, ZERO))
+        known = self.without_roots(case, facts) if case.is_strict else [case]
+        known = [self.without_reciprocals(fact, facts) for fact in known]
+        if not (found := self.prove(powers, (*facts, *known), share)):
             return None
         below = Fact(v >= 0, Identity(v >= 0, (times(1, case.step, *signs),)))
-        hard = rewriting.ordered_by_powers(claim, u, below, order, found)
-        easy = Identity(claim, (times(1, u.step), times(1, Assume(c < 0), *signs)))
-        return Cases(c, ((">=", hard), ("<", easy)))
+        at_once = times(1, u.step), times(1, Assume(compare(c, easy, ZERO)), *signs)
+        by_powers = rewriting.ordered_by_powers(claim, u, below, order, found)
+        return Cases(c, ((hard, by_powers), (easy, Identity(claim, at_once))))
 
     def at_most(
         self, claim: Relation, v: Fact, order: int, facts: Facts, share: float
@@ -298,6 +317,11 @@ class Elimination:
         if not (above and found):
             return None
         return rewriting.ordered_by_powers(claim, Fact(u >= 0, above), v, order, found)
+
+
+def _holds(q: Polynomial, side: Fact) -> bool:
+    """Whether the side's terms are among those of q, and not their opposites."""
+    return side.polynomial.lead * q.terms[max(side.polynomial.terms)] > 0
 
 
 def _informative(facts: Iterable[Fact]) -> Facts:

@@ -1,38 +1,94 @@
 """The polynomial claims that a formula comes down to. Each has a search that can be resumed."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import SupportsFloat
 
-from flint import fmpq
-
-from sosproof.core.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign
-from sosproof.core.algebra.polynomial import powers
-from sosproof.core.kernel import Assume, Identity, Instance, Step, derive
-from sosproof.exact.facts import Fact
-from sosproof.exact.terms import ex_falso, scaled, squares, times
-from sosproof.local.counterexamples import CounterexampleSearch
+from sosproof.core.algebra import Hypothesis, Relation
+from sosproof.core.kernel import Step
+from sosproof.exact.evident import evident, from_false_fact
+from sosproof.exact.facts import Fact, discharged
+from sosproof.local.counterexamples import NEARLY_ZERO, CounterexampleSearch
 from sosproof.local.points import Point
-from sosproof.search.deductions import from_absurdity, is_positive
+from sosproof.search.formulas import integers
+from sosproof.search.formulas.integers import Branch
 from sosproof.search.inequality import InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET
+from sosproof.search.subdivision import Subdivision
 from sosproof.worker import Deadline
 
 PATIENCE = 10  # estimated seconds
+READABLE_DEGREE = 4  # up to here, a solver's proof is quick, and shorter than one by cells
+CELLS_SHARE = 10  # budgets for a subdivision, since it succeeds far more often than a large program
+PER_FACTOR = 2e-5  # estimated seconds of local search, for each factor of a claim's monomials
+PER_BRANCH = 0.004  # estimated seconds
 
-Key = tuple[Relation, frozenset[Hypothesis]]
+
+class Goal:
+    """One claim over the reals."""
+
+    def __init__(
+        self, claim: Relation, given: Sequence[Hypothesis], options: Options, deadline: Deadline
+    ) -> None:
+        self.claim, self.given, self.options, self.deadline = claim, given, options, deadline
+        self.subdivision = Subdivision(claim, given)
+        self.point: Point | None = None  # where it is false
+        self.is_settled = False  # whether a larger budget would not help
+        self.explored = False
+
+    @cached_property
+    def search(self) -> InequalitySearch:
+        """As a guess, it starts nothing that its budget does not cover."""
+        local, facts = (
+            CounterexampleSearch(self.claim, self.given),
+            list(map(Fact.assumed, self.given)),
+        )
+        return InequalitySearch(
+            local, facts, self.options, self.deadline, guess=True, subdivision=self.subdivision
+        )
+
+    def run(self, budget: float) -> Step | None:
+        cells = self.subdivision
+        if self.claim.degree > READABLE_DEGREE and (step := cells.run(CELLS_SHARE * budget)):
+            return step
+        self.is_settled = cells.is_false
+        if PER_FACTOR * sum(map(len, self.claim.polynomial.terms)) > budget:
+            return None
+        search, local = self.search, self.search.local
+        if local.point is None and not search.step:
+            if self.claim.degree > 2:  # many of these claims are false, which is quick to see
+                local.quick()
+            if budget > FIRST_BUDGET and not (self.explored or cells.is_false):
+                self.explored = True
+                local.thorough()
+            search.run(0 if cells.is_false else budget)
+        self.point = local.point
+        self.is_settled = (
+            cells.is_false or self.point is not None or search.scheduler.is_exhausted()
+        )
+        return search.step
+
+    def doubtful_point(self) -> Mapping[str, SupportsFloat] | None:
+        """Where it is false, or seems to be."""
+        if self.point is not None:
+            return self.point
+        self.search.local.quick()
+        minimizer = self.search.local.minimizer
+        return minimizer.lowest() if minimizer.values[:1].sum() < NEARLY_ZERO else None
 
 
 class Goals:
     """In each round, every claim that is asked for may spend up to the `budget` in all."""
 
-    def __init__(self, options: Options, deadline: Deadline) -> None:
-        self.options, self.deadline = options, deadline
+    def __init__(self, options: Options, deadline: Deadline, whole: frozenset[str]) -> None:
+        self.options, self.deadline, self.whole = options, deadline, whole
         self.budget = FIRST_BUDGET
         self.waiting = 0  # how often a search has stopped that could use a larger budget
-        self.points: list[Point] = []  # where claims turned out false
-        self._searches: dict[Key, InequalitySearch] = {}
-        self._explored: set[Key] = set()
+        self.points: list[Mapping[str, SupportsFloat]] = []  # where claims turned out false
+        self._goals: dict[tuple[Relation, frozenset[Hypothesis]], Goal] = {}
+        self._trees: dict[tuple[Relation, frozenset[Hypothesis]], Branch] = {}
 
     def is_patient(self) -> bool:
         """Whether it is time for a way that seldom succeeds. If not, a later round will be."""
@@ -40,79 +96,58 @@ class Goals:
         return self.budget >= PATIENCE
 
     def prove(self, claim: Relation, facts: Sequence[Fact], share: float = 1) -> Step | None:
-        proofs = {fact.relation: fact.step for fact in facts}
-        key, search = (claim, frozenset(proofs)), self.search(claim, list(proofs))
-        if search.local.point is None and not search.step:
-            if claim.degree > 2:  # many of these claims are false, which is quick to see
-                search.local.quick()
-            if self.budget * share > FIRST_BUDGET and key not in self._explored:
-                self._explored.add(key)
-                search.local.thorough()
-            search.run(self.budget * share)
-        if search.local.point is not None:
-            self.points.append(search.local.point)
-        elif not search.step:
-            self.waiting += not search.scheduler.is_exhausted()
-        derived = {g: step for g, step in proofs.items() if not isinstance(step, Assume)}
-        if not (search.step and derived):
-            return search.step
-        assumed = derive([search.step])[search.step].hypotheses
-        discharges = tuple(step for g, step in derived.items() if g in assumed)
-        return Instance(search.step, {}, discharges) if discharges else search.step
+        if self.whole.isdisjoint(claim.variables.union(*(f.relation.variables for f in facts))):
+            return self.over_the_reals(claim, facts, share)
+        given = [fact.relation for fact in facts]
+        known = Branch.root(claim.polynomial, given, self.whole).facts
+        gaps = list(map(Fact.assumed, integers.gaps_like(claim.polynomial, self.whole)))
+        waiting = self.waiting
+        if step := evident(claim, [*known, *gaps]) or self.over_the_reals(claim, known, share):
+            return discharged(step, facts)
+        self.waiting, weaker = waiting, integers.weakened(claim, self.whole)
+        step = self.by_branching(weaker, given, share)
+        if step and weaker is not claim:
+            step = evident(claim, [integers.rounded(Fact(weaker, step), self.whole)])
+        return step and discharged(step, facts)
 
-    def search(self, claim: Relation, given: Sequence[Hypothesis]) -> InequalitySearch:
-        if (key := (claim, frozenset(given))) not in self._searches:
-            local, facts = CounterexampleSearch(claim, given), list(map(Fact.assumed, given))
-            # As a guess, it starts nothing that its budget does not cover.
-            guess = self.options.degree is None
-            self._searches[key] = InequalitySearch(
-                local, facts, self.options, self.deadline, guess=guess
-            )
-        return self._searches[key]
+    def goal(self, claim: Relation, facts: Sequence[Fact]) -> Goal:
+        given = list(dict.fromkeys(fact.relation for fact in facts))
+        if (key := (claim, frozenset(given))) not in self._goals:
+            self._goals[key] = Goal(claim, given, self.options, self.deadline)
+        return self._goals[key]
 
-
-def evident(claim: Relation, facts: Sequence[Fact]) -> Step | None:
-    """A claim that is one of the facts, or whose every term is a square times signed variables."""
-    q, signs = claim.polynomial, dict[str, Fact]()
-    for fact in facts:
-        if not isinstance(fact.relation, Relation) or fact.is_equation:
-            continue
-        g = fact.polynomial
-        strong = fact.is_strict or claim.sign is not Sign.POSITIVE
-        if strong and q and g.terms.keys() == q.terms.keys():
-            ratio = q.lead / g.lead
-            if ratio > 0 and q.same(g * ratio):
-                return Identity(claim, (times(ratio, fact.step),))
-        is_sign = g.degree == 1 == len(g.terms) and g.lead > 0
-        if is_sign and (fact.is_strict or min(g.variables) not in signs):
-            signs[min(g.variables)] = fact
-    grouped: dict[tuple[Step, ...], list[tuple[fmpq, Polynomial]]] = defaultdict(list)
-    for m, c in q.terms.items():
-        # As premises, strict facts show that the term is positive, which a square does not.
-        cited = claim.sign is Sign.POSITIVE and all(x in signs and signs[x].is_strict for x in m)
-        odd = m if cited else [x for x, exponent in powers(m) if exponent % 2]
-        if c < 0 or not all(x in signs for x in odd):
-            return None
-        half = () if cited else tuple(x for x, exponent in powers(m) for _ in range(exponent // 2))
-        for x in odd:
-            c /= signs[x].polynomial.lead
-        grouped[tuple(signs[x].step for x in odd)].append((c, Polynomial.monomial(half)))
-    terms = tuple(squares(pairs, *premises) for premises, pairs in grouped.items())
-    if claim.sign is Sign.POSITIVE and not is_positive(terms, facts):
+    def over_the_reals(self, claim: Relation, facts: Sequence[Fact], share: float) -> Step | None:
+        goal = self.goal(claim, facts)
+        if step := goal.run(self.budget * share):
+            return discharged(step, facts, goal.subdivision.assumed_by(step))
+        self.waiting += not goal.is_settled
+        self.points += [] if goal.point is None else [goal.point]
         return None
-    return Identity(claim, terms)
 
-
-def absurd(claim: Relation, facts: Sequence[Fact]) -> Step | None:
-    """Any claim, if some fact is a false relation between numbers."""
-    for fact in facts:
-        if (
-            len(fact.relation.rows) == 1
-            and not fact.relation.degree
-            and not fact.relation.holds_at({})
-        ):
-            if not (c := fact.polynomial.constant):
-                return from_absurdity(claim, fact.step)
-            refutation = Identity(CONTRADICTION, (scaled(-1 / c, fact.step, fact.relation.sign),))
-            return ex_falso(claim, refutation)
-    return None
+    def by_branching(self, claim: Relation, given: list[Hypothesis], share: float) -> Step | None:
+        """Cut off each counterexample that is not whole. By breadth, as a path may not end."""
+        if (key := (claim, frozenset(given))) not in self._trees:
+            self._trees[key] = Branch.root(claim.polynomial, given, self.whole)
+        tree = self._trees[key]
+        queue, is_proved = deque(leaf for leaf in tree.leaves() if not leaf.step), True
+        for _ in range(1 + int(self.budget * share / PER_BRANCH)):
+            if not queue:
+                return tree.proof(lambda leaf: leaf.step) if is_proved else None
+            leaf, waiting = queue.popleft(), self.waiting
+            leaf.step = evident(claim, leaf.facts) or from_false_fact(claim, leaf.facts)
+            leaf.step = leaf.step or self.over_the_reals(claim, leaf.facts, share)
+            if leaf.step:
+                continue
+            if (point := (goal := self.goal(claim, leaf.facts)).doubtful_point()) is not None:
+                self.points.append(point)
+                if tree.fails_near(claim, point):
+                    return None
+            if point is not None and leaf.split(point):
+                queue += leaf.children
+                self.waiting = waiting
+            elif goal.point is not None:
+                return None
+            else:
+                is_proved = False
+        self.waiting += 1
+        return None

@@ -10,6 +10,7 @@ from flint import fmpq
 from sosproof.core.algebra.numbers import approximate, binary, near
 from sosproof.core.syntax.lowering import Statement
 from sosproof.search.findings import Estimate, Finding, Point
+from sosproof.tolerances import TARGET_GAP
 
 ONLY_THE_CIRCLE = "of sin and cos, a proof can use only that their squares add up to 1"
 
@@ -32,26 +33,30 @@ def own_coordinates(statement: Statement, point: Mapping[str, N]) -> dict[str, N
 
 def confirmed(
     statement: Statement, estimate: Finding | None, point: Finding | None
-) -> tuple[Estimate | None, tuple[fmpq, dict[str, fmpq]] | None]:
-    """For the minimum of the statement's claim: what holds of the lowered problem's findings.
-
-    Also the best point whose value is known exactly or from above, with that value.
-    """
+) -> tuple[Estimate | None, Point | None]:
+    """For the minimum of the statement's claim: what holds of the lowered problem's findings."""
     f = statement.claims[0].polynomial
     lowered = estimate.minimizers if isinstance(estimate, Estimate) else []
     minimizers = [own_coordinates(statement, x) for x in lowered]
-    candidates = [own_coordinates(statement, point.values)] if isinstance(point, Point) else []
-    candidates += ({x: near(v, 1e-7 * abs(v) + 1e-12) for x, v in at.items()} for at in minimizers)
-    exact = (
-        {x: binary(v) if isinstance(v, float) else fmpq(v) for x, v in at.items()}
-        for at in candidates
+    nearby = (
+        [own_coordinates(statement, point.values)]
+        if isinstance(point, Point) and not point.box
+        else []
     )
-    values = ((statement.bound_at(f, x), x) for x in exact)
-    best = min(((v, x) for v, x in values if v is not None), key=itemgetter(0), default=None)
+    nearby += ({x: near(v, 1e-7 * abs(v) + 1e-12) for x, v in at.items()} for at in minimizers)
+    candidates = [
+        Point({x: binary(v) if isinstance(v, float) else fmpq(v) for x, v in at.items()})
+        for at in nearby
+    ]
+    values = [(at.above(f), x) for x in candidates if (at := statement.evaluation(x))]
+    if isinstance(point, Point) and point.box and (at := statement.evaluation(point)):
+        value = at.above(f)  # a rational point is simpler, so it wins a near tie
+        values.append((value + binary(TARGET_GAP / 100) * abs(value), point))
+    least, best = min(values, key=itemgetter(0), default=(None, None))
     if not isinstance(estimate, Estimate):
         return None, best
     if frees_an_angle(statement):
-        return Estimate(best and approximate(best[0]), [], False), best
+        return Estimate(None if least is None else approximate(least), [], False), best
     periodic = any(symbol.function == "cos" for symbol in statement.symbols)
     return Estimate(estimate.value, minimizers, estimate.flat and not periodic), best
 

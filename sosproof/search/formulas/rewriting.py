@@ -1,15 +1,13 @@
 """Exact rewriting by the definitions of symbols, with the multiples that justify it."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
-
-from flint import fmpq
 
 from sosproof.core.algebra import Monomial, Polynomial, Relation, Sign, total, variable
 from sosproof.core.kernel import Assume, Identity, Multiple, Step
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import ZERO, scaled, squares, times
+from sosproof.exact.terms import ZERO, by_monomial, negated, scaled, squares, times
 from sosproof.search.deductions import by_contradiction
 
 
@@ -20,14 +18,6 @@ class Rule(NamedTuple):
     power: int
     value: Polynomial
     equation: Fact
-
-
-def by_monomial(p: Polynomial, names: Container[str]) -> dict[Monomial, Polynomial]:
-    """The coefficients of p, as a polynomial in these names."""
-    parts: dict[Monomial, dict[Monomial, fmpq]] = defaultdict(dict)
-    for m, c in p.terms.items():
-        parts[tuple(x for x in m if x in names)][tuple(x for x in m if x not in names)] = c
-    return {m: Polynomial(terms) for m, terms in parts.items()}
 
 
 def rewritten(p: Polynomial, rules: Iterable[Rule]) -> tuple[Polynomial, list[Multiple]]:
@@ -53,10 +43,6 @@ def rewritten_fact(fact: Fact, rules: Sequence[Rule]) -> Fact:
     relation = Relation(p, fact.relation.sign)
     terms = (scaled(1, fact.step, relation.sign), *negated(multiples))
     return Fact(relation, Identity(relation, terms))
-
-
-def negated(multiples: Iterable[Multiple]) -> list[Multiple]:
-    return [Multiple(-term.factor, term.premise) for term in multiples]
 
 
 def cleared(

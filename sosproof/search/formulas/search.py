@@ -1,34 +1,35 @@
 """The search for a proof or a counterexample of a statement with symbols, in the worker."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from math import isfinite
 from typing import SupportsFloat
 
 from flint import fmpq
 
-from sosproof.core.algebra import Hypothesis, Sign, total, variable
+from sosproof.core.algebra import CONTRADICTION, Hypothesis, Relation, Sign, total, variable
 from sosproof.core.algebra.numbers import binary
-from sosproof.core.kernel import Certificate, Identity, Step
+from sosproof.core.kernel import Identity, Step
 from sosproof.core.syntax.lowering import Statement, definitions, lowered
 from sosproof.errors import TooLarge
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import ex_falso, times
+from sosproof.exact.terms import times
+from sosproof.local.algebraic import algebraic_points
 from sosproof.local.multistart import MultistartMinimizer
 from sosproof.local.points import ROUGH, rational_points
-from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown
-from sosproof.search.formulas.elimination import LOWERED_SHARE, MAX_ROOTS, Elimination
+from sosproof.search.findings import Cause, Finding, Point, Unknown
+from sosproof.search.formulas import integers
+from sosproof.search.formulas.elimination import LOWERED_SHARE, Elimination
 from sosproof.search.formulas.goals import Goals
 from sosproof.search.formulas.points import ONLY_THE_CIRCLE, own_coordinates
 from sosproof.search.formulas.sums import SumOfRoots
 from sosproof.search.formulas.table import SymbolTable
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET, ProofSearch
-from sosproof.search.scheduler import budgets
 from sosproof.sos.scaling import IDENTITY, balanced, fitted
 from sosproof.worker import Deadline
 
-FEW_SAMPLES, MANY_SAMPLES, MINIMA = 12, 300, 6
+FEW_SAMPLES, MANY_SAMPLES, MINIMA, MAX_CUTS = 12, 300, 6, 30
 
 
 def prove(
@@ -38,7 +39,9 @@ def prove(
     return FormulaSearch(statement, given, options, until).run()
 
 
-class FormulaSearch:
+class FormulaSearch(ProofSearch):
+    """Its `sides` are those of the lowered claim. They serve local search, and a fixed degree."""
+
     def __init__(
         self,
         statement: Statement,
@@ -46,56 +49,61 @@ class FormulaSearch:
         options: Options,
         deadline: Deadline,
     ) -> None:
-        self.statement, self.given, self.options = statement, given, options
-        self.claim = lowered(statement.claims[0])
-        self.plain = statement.polynomial_given
-        self.lowered = ProofSearch(self.claim, given, options, deadline)
-        self.goals = Goals(options, deadline)
+        super().__init__(lowered(statement.claims[0]), given, options, deadline)
+        self.statement, self.plain = statement, statement.polynomial_given
+        self.whole = frozenset(statement.integers)
+        self.goals = Goals(options, deadline, self.whole)
         self.elimination = Elimination(SymbolTable(statement.symbols), self.goals)
         self.sum = SumOfRoots(statement, self.elimination, self.minima)
         self.refusal: TooLarge | None = None
+        self.point = self.among_samples(FEW_SAMPLES)
+        self.seen = 0  # of the points where goals failed
 
-    def run(self) -> Finding:
-        if point := self.among_samples(FEW_SAMPLES):
-            return point
+    def prove(self, budget: float) -> Step | None:
         if self.options.degree is not None:  # only a Putinar proof will do, so nothing is cleared
-            found = self.lowered.run()
-            if not isinstance(found, Point | Unknown):
-                return found
-            return self.thoroughly() or (found if isinstance(found, Unknown) else self.give_up())
-        for budget in budgets(FIRST_BUDGET):
-            self.goals.budget, self.goals.waiting = budget, 0
-            step = self.eliminated()
-            if not step and (
-                budget == FIRST_BUDGET or not self.goals.waiting or self.goals.is_patient()
-            ):
-                step = self.as_lowered(budget)
-            if not step and (point := self.near(self.goals.points) or self.near_minima()):
-                return point
-            if refutation := self.lowered.refutation(budget):
-                step = step or ex_falso(self.claim, refutation)
-                return Proof(Certificate({"claim": step}), Certificate({"claim": refutation}))
-            if step:
-                return Proof(Certificate({"claim": step}))
-            if budget == FIRST_BUDGET and (point := self.thoroughly()):
-                return point
-            if not self.goals.waiting:
-                break
-        return self.give_up()
+            return self.with_cuts(budget)
+        self.goals.budget, self.goals.waiting = budget, 0
+        step = self.eliminated(self.claim)
+        if step or not self.statement.symbols:
+            return step
+        if budget == FIRST_BUDGET or not self.goals.waiting or self.goals.is_patient():
+            return self.as_lowered(budget)
+        return None
 
-    def eliminated(self) -> Step | None:
-        claim, defining = self.claim, set(definitions(self.statement.symbols))
+    def with_cuts(self, budget: float) -> Step | None:
+        """A counterexample that is not whole is cut off by a further hypothesis."""
+        forms = integers.forms_in([self.claim.polynomial], self.whole)
+        forms += map(variable, self.statement.integers)
+        while not (step := super().prove(budget)) and not self.counterexample():
+            point = super().counterexample()
+            cut = point and integers.fractional(forms, point.values)
+            if not cut or len(self.given) > len(self.statement.hypotheses) + MAX_CUTS:
+                break
+            super().__init__(
+                self.claim, [*self.given, integers.gap(*cut)], self.options, self.deadline
+            )
+        return step
+
+    def refutation(self, budget: float) -> Step | None:
+        if not self.whole or self.options.degree is not None or self.claim == CONTRADICTION:
+            return super().refutation(budget)
+        return self.eliminated(CONTRADICTION) if self.statement.given and not self.point else None
+
+    def is_exhausted(self) -> bool:
+        if self.options.degree is None:
+            return not self.goals.waiting
+        return bool(super().counterexample()) or super().is_exhausted()
+
+    def eliminated(self, claim: Relation) -> Step | None:
+        defining = set(definitions(self.statement.symbols))
         try:
             facts = self.elimination.prepared(
                 Fact.assumed(g) for g in self.given if g not in defining
             )
-            if self.sum.applies and len(self.sum.terms) > MAX_ROOTS + 1:
-                if (step := self.sum.prove(facts)) or self.sum.current:
-                    return step
-                return self.elimination.prove(claim, facts, LOWERED_SHARE)
             if claim.sign is not Sign.ZERO:
                 step = self.elimination.prove(claim, facts)
-                return step or (self.sum.prove(facts) if self.sum.applies else None)
+                is_sum = claim is self.claim and self.sum.applies
+                return step or (self.sum.prove(facts) if is_sum else None)
             above = self.elimination.prove(claim.polynomial >= 0, facts)
             below = above and self.elimination.prove(claim.polynomial <= 0, facts)
         except TooLarge as refusal:
@@ -107,30 +115,49 @@ class FormulaSearch:
 
     def as_lowered(self, budget: float) -> Step | None:
         """With every definition as a hypothesis."""
-        facts = list(map(Fact.assumed, self.given))
         if self.claim.sign is not Sign.ZERO:
-            return self.goals.prove(self.claim, facts, LOWERED_SHARE)
-        return self.lowered.in_ideal() if budget == FIRST_BUDGET else None
+            return self.goals.prove(self.claim, self.facts, LOWERED_SHARE)
+        return self.in_ideal() if budget == FIRST_BUDGET else None
 
-    def thoroughly(self) -> Point | None:
-        for side in self.lowered.sides:
-            side.local.quick()
-        if point := self.near_minima():
-            return point
-        return self.among_samples(MANY_SAMPLES)
+    # Counterexamples. The lowered problem's are none unless they are the statement's too.
 
-    def near_minima(self) -> Point | None:
+    def counterexample(self) -> Point | None:
+        fresh, self.seen = self.goals.points[self.seen :], len(self.goals.points)
+        self.point = self.point or self.near(fresh)
+        exact = (side.local.point for side in self.sides if side.local.point is not None)
+        self.point = self.point or self.near(exact)
+        return self.point
+
+    def explore(self) -> None:
         """The lowered problem has no rational point where a root is irrational, but floats do."""
-        for side in self.lowered.sides:
+        self.point = self.counterexample() or self.near(self.low_points())
+        self.point = self.point or self.among_samples(MANY_SAMPLES)
+
+    def low_points(self) -> Iterator[Mapping[str, float]]:
+        for side in self.sides:
+            side.local.quick()
             minimizer = side.local.minimizer
-            low = minimizer.minima.T[minimizer.values < 1e-9][:MINIMA]
-            exact = [side.local.point] if side.local.point is not None else []
-            if point := self.near([*exact, *map(minimizer.problem.named, low)]):
-                return point
+            yield from map(
+                minimizer.problem.named, minimizer.minima.T[minimizer.values < 1e-9][:MINIMA]
+            )
+
+    def irrational_point(self) -> Point | None:
+        """In the statement's own variables, and failing that with values for its symbols too."""
+        if self.goals.budget == FIRST_BUDGET:
+            for point in self.low_points():
+                own = {x: float(v) for x, v in own_coordinates(self.statement, point).items()}
+                fixed = [variable(x) == round(own[x]) for x in self.whole]
+                for found in algebraic_points(own, [*self.plain, *fixed]):
+                    if self.statement.failing(found) is not None:
+                        return found
+        lowered = super().irrational_point()
+        return lowered if lowered and self.statement.failing(lowered) is not None else None
+
+    def deep_point(self) -> None:
         return None
 
     def minima(self) -> list[Mapping[str, float]]:
-        (side,) = self.lowered.sides
+        (side,) = self.sides
         side.local.quick()
         lowest = map(side.local.minimizer.problem.named, side.local.minimizer.minima.T[:MINIMA])
         return [own_coordinates(self.statement, point) for point in lowest]
@@ -152,14 +179,17 @@ class FormulaSearch:
             if not all(isinstance(v, fmpq) or isfinite(v) for v in own.values()):
                 continue
             start = {x: v if isinstance(v, fmpq) else binary(float(v)) for x, v in own.items()}
-            nearby = rational_points(start, self.plain, IDENTITY, tolerances)
+            fixed = [variable(x) == round(start[x]) for x in self.whole]
+            nearby = rational_points(start, [*self.plain, *fixed], IDENTITY, tolerances)
             is_exact = all(isinstance(v, fmpq) for v in own.values())
             for exact in chain([start] if is_exact else [], nearby):
-                if self.statement.failing(exact) is not None:
+                if self.statement.failing(Point(exact)) is not None:
                     return Point(exact)
         return None
 
-    def give_up(self) -> Unknown:
+    def give_up(self, deep_point: dict[str, float] | None) -> Unknown:
+        if self.options.degree is not None and not (self.whole or super().counterexample()):
+            return super().give_up(deep_point)
         if self.refusal:
             return Unknown(Cause.TOO_LARGE, str(self.refusal))
         reason = "found no proof, and no counterexample"

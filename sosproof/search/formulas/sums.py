@@ -9,10 +9,9 @@ from sosproof.core.algebra import Polynomial, Sign, total
 from sosproof.core.kernel import Cases, Identity, Step
 from sosproof.core.syntax.lowering import Statement, lowered
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import ZERO, times
+from sosproof.exact.terms import ZERO, by_monomial, times
 from sosproof.search.formulas.elimination import Elimination, Facts
 from sosproof.search.formulas.points import own_coordinates
-from sosproof.search.formulas.rewriting import by_monomial
 from sosproof.search.formulas.sampling import Sampler
 from sosproof.search.formulas.separation import Separation, Separator
 

@@ -7,7 +7,7 @@ from typing import Any
 from flint import fmpq
 
 from sosproof import worker
-from sosproof.core.algebra import CONTRADICTION, printing, rational
+from sosproof.core.algebra import CONTRADICTION, printing
 from sosproof.core.algebra.terms import optional_degree
 from sosproof.core.kernel import Certificate, Counterexample, Step, in_order
 from sosproof.core.syntax.formula import Rule, Valuation
@@ -16,6 +16,8 @@ from sosproof.core.verification.subjects.smtlib import require_model, require_re
 from sosproof.errors import OutOfTime, SolverError, TooLarge
 from sosproof.files import PathLike, read_text
 from sosproof.search import Cause, Result, Status
+from sosproof.search.findings import Point
+from sosproof.search.results import coordinates
 from sosproof.search.smt.conflicts import Conflict, Conflicts
 from sosproof.search.smt.theory import Theory, used
 from sosproof.search.smt.trail import Trail
@@ -75,7 +77,7 @@ class _Search:
         self.conflicts = Conflicts(script.formula)
         self.proved: list[Conflict] = []
         self.unsettled: list[Result] = []
-        self.at = Valuation(script.formula, dict.fromkeys(script.variables, fmpq()))
+        self.at = Valuation(script.formula, Point(dict.fromkeys(script.variables, fmpq())))
 
     def run(self) -> Result:
         for conflict in self.conflicts.evident(self.rules):
@@ -142,8 +144,8 @@ class _Search:
             if not complete and not hard.isdisjoint(nodes):
                 continue
             limit = self.theory.longest if alone else seconds
-            found = self.theory.settle(group, self.at.point, limit)
-            if isinstance(found, dict):
+            found = self.theory.settle(group, self.at.values, limit)
+            if isinstance(found, Point):
                 self.at.move(found)
             elif found.theorem:
                 conflict = self.conflicts.among(used(group, found), found.theorem.step)
@@ -199,13 +201,16 @@ class _Search:
 
     def sat(self) -> Result:
         holding = [r.relation for r in self.rules if r.options is None and self.at.holds[r.node]]
-        evidence = Counterexample(tuple(dict.fromkeys(holding)), CONTRADICTION, self.at.point)
+        point, sorts = self.at.point, self.script.sorts
+        evidence = Counterexample(
+            tuple(dict.fromkeys(holding)), CONTRADICTION, point.values, point.box
+        )
         evidence.check()
         require_model(self.script, evidence)
-        model: dict[str, Any] = self.script.model(self.at.point)
+        model: dict[str, Any] = coordinates(point, sorts)
+        model |= {x: model[x] > 0 for x, sort in sorts.items() if sort == "Bool"}
         where = ", ".join(
-            f"{printing.name(x)} = "
-            + (str(v).lower() if isinstance(v, bool) else printing.number(rational(v)))
+            f"{printing.name(x)} = {str(v).lower()}" if isinstance(v, bool) else point.text([x])
             for x, v in model.items()
         )
         return Result(

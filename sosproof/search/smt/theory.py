@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 
 from flint import fmpq
 
-from sosproof.core.algebra import CONTRADICTION, Hypothesis, rational
-from sosproof.core.kernel import Assume
+from sosproof.core.algebra import CONTRADICTION, Hypothesis
+from sosproof.core.kernel import Assume, Counterexample
 from sosproof.core.syntax.formula import Rule
 from sosproof.exact.univariate import decide
 from sosproof.search import Cause, Result, Status, refute
+from sosproof.search.findings import Point
 from sosproof.worker import HORIZON, Deadline, Listener
 
-Point = dict[str, fmpq]
+Values = dict[str, fmpq]  # the rational coordinates of a point
 
 # Shrinking a conflict only saves time, so an attempt gets little more than the conflict took.
 SHRINK_SECONDS, SHRINK_FACTOR = 1.0, 3
@@ -52,23 +53,23 @@ class Theory:
             self.deadline.require()
         return known
 
-    def settle(self, rules: Sequence[Rule], point: Point, seconds: float) -> Point | Result:
+    def settle(self, rules: Sequence[Rule], point: Values, seconds: float) -> Point | Result:
         """A change to the point that satisfies the rules.
 
         Or else a refutation of few of them, or the reason for neither.
         """
         if (change := _nudge(rules, point)) is not None:
-            return change
+            return Point(change)
         start = time.monotonic()
         result = self.ask(rules, seconds)
-        if result.counterexample is not None:
-            return {x: rational(value) for x, value in result.counterexample.items()}
+        if result.evidence and isinstance(found := result.evidence.content, Counterexample):
+            return found.place
         if result.status is Status.PROVED:
             patience = max(SHRINK_SECONDS, SHRINK_FACTOR * (time.monotonic() - start))
             return self.shrunk(used(rules, result), result, point, patience)
         return result
 
-    def shrunk(self, rules: list[Rule], result: Result, point: Point, seconds: float) -> Result:
+    def shrunk(self, rules: list[Rule], result: Result, point: Values, seconds: float) -> Result:
         """Drop the chosen relations that the refutation can do without, in runs.
 
         A solver's proof may use all it is given, and such a conflict rules out one case only.
@@ -97,9 +98,11 @@ def used(rules: Sequence[Rule], result: Result) -> list[Rule]:
     return [rule for rule in rules if rule.relation in result.theorem.hypotheses]
 
 
-def _nudge(rules: Sequence[Rule], point: Point) -> Point | None:
+def _nudge(rules: Sequence[Rule], point: Values) -> Values | None:
     """A new value for one variable that satisfies every rule, which needs no solver."""
     relations = [rule.relation for rule in rules]
+    if not all(r.variables <= point.keys() for r in relations):
+        return None
     failing = [r.variables for r in relations if not r.holds_at(point)]
     if not failing:
         return {}

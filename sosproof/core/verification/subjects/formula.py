@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from sosproof.core.algebra import CONTRADICTION, printing
+from sosproof.core.algebra import CONTRADICTION, printing, variable
 from sosproof.core.kernel import Counterexample, Evidence, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
-from sosproof.core.syntax import Reader
+from sosproof.core.syntax import Reader, polynomial
 from sosproof.core.syntax.lowering import Statement, lowered
 from sosproof.core.verification.fields import Subject, require_fields
 from sosproof.errors import InputError, InvalidCertificate, TooLarge
@@ -14,29 +14,29 @@ from sosproof.errors import InputError, InvalidCertificate, TooLarge
 
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> dict[str, object]:
     statement = _statement(subject, data)
-    claims, given = list(map(lowered, statement.claims)), statement.hypotheses
+    claims = list(map(lowered, statement.claims))
     if len(theorems) > len(claims):  # the last one says that the statement is vacuous
         claims.append(CONTRADICTION)
     require(len(theorems) == len(claims), "its theorems are not those of its claims")
     for theorem, claim in zip(theorems.values(), claims, strict=True):
-        require_proves(theorem, claim, given)
+        require_proves(theorem, claim, statement.allowed(theorem.hypotheses))
     return _fields(statement, "claim", statement.claims)
 
 
 def check_evidence(subject: Subject, evidence: Evidence, data: object) -> dict[str, object]:
     statement = _statement(subject, data)
-    point = evidence.point if isinstance(evidence, Counterexample) else {}
-    failing = statement.failing(point) if point.keys() >= set(statement.variables) else None
-    require(failing is not None, "it holds no point where its claim is defined and false")
-    values = (f"{printing.name(x)} = {printing.number(point[x])}" for x in statement.variables)
-    return _fields(statement, "false", [failing]) | {"at": ", ".join(values) or "any point"}
+    point = evidence.place if isinstance(evidence, Counterexample) else None
+    if point is None or (failing := statement.failing(point)) is None:
+        raise InvalidCertificate("it holds no point where its claim is defined and false")
+    where = point.text(statement.variables) or "any point"
+    return _fields(statement, "false", [failing]) | {"at": where}
 
 
 def _statement(subject: Subject, data: object) -> Statement:
-    require_fields(subject, "claim given defined")
+    require_fields({"integers": "", **subject}, "claim given defined integers")
     require(data is None, "it is not about any data")
-    reader = Reader()
     try:
+        reader = Reader(map(variable, polynomial(subject.get("integers", "0")).variables))
         defined = [reader.expression(subject["defined"] or "0")]
         reader.problem(subject["claim"], subject["given"] or None, defined)
     except TooLarge:
@@ -54,5 +54,6 @@ def _statement(subject: Subject, data: object) -> Statement:
 
 
 def _fields(statement: Statement, role: str, claims: Sequence[object]) -> dict[str, object]:
-    parts = {"given": statement.given, "where": statement.conditions, role: claims}
+    whole = list(map(printing.name, statement.integers))
+    parts = {"whole": whole, "given": statement.given, "where": statement.conditions, role: claims}
     return {name: ", ".join(map(str, items)) for name, items in parts.items() if items}

@@ -42,11 +42,8 @@ def require_refutation(script: Script, *theorems: Theorem) -> None:
 
 
 def require_model(script: Script, evidence: Evidence) -> None:
-    point = evidence.point if isinstance(evidence, Counterexample) else None
-    require(
-        point is not None and point.keys() >= set(script.variables) and script.holds_at(point),
-        "it holds no model of the script",
-    )
+    is_model = isinstance(evidence, Counterexample) and script.holds_at(evidence.place)
+    require(is_model, "it holds no model of the script")
 
 
 def _script(data: object) -> Script:

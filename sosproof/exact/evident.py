@@ -1,0 +1,83 @@
+"""Claims that hold for a reason that can be read off, with no search."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from flint import fmpq
+
+from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign
+from sosproof.core.algebra.polynomial import powers
+from sosproof.core.kernel import Identity, Product, Squares, Step, Term
+from sosproof.exact.facts import Fact
+from sosproof.exact.terms import ex_falso, from_absurdity, scaled, squares
+
+
+def restated(claim: Relation, facts: Sequence[Fact]) -> Step | None:
+    """A claim that is zero, or a multiple of a fact that is at least as strong."""
+    q = claim.polynomial
+    if not q:
+        return None if claim.sign is Sign.POSITIVE else Identity(claim, ())
+    for fact in facts:
+        if fact.relation.rows[1:] or (g := fact.polynomial).terms.keys() != q.terms.keys():
+            continue
+        ratio, sign = q.lead / g.lead, fact.relation.sign
+        is_strong = claim.sign in (sign, Sign.NONNEGATIVE) and (ratio > 0 or fact.is_equation)
+        if is_strong and q.same(g * ratio):
+            return Identity(claim, (scaled(ratio, fact.step, sign),))
+    return None
+
+
+def from_false_fact(claim: Relation, facts: Sequence[Fact]) -> Step | None:
+    """Any claim, if some fact is a false relation between numbers."""
+    for fact in facts:
+        g = fact.relation
+        if isinstance(g, Relation) and not g.degree and not g.holds_at({}):
+            if not (c := g.polynomial.constant):
+                return from_absurdity(claim, fact.step)
+            return ex_falso(claim, Identity(CONTRADICTION, (scaled(-1 / c, fact.step, g.sign),)))
+    return None
+
+
+def evident(claim: Relation, facts: Sequence[Fact]) -> Step | None:
+    """An inequality that is restated, or whose every term is a square times signed variables."""
+    if step := next((f.step for f in facts if f.relation == claim), None) or restated(claim, facts):
+        return step
+    signs: dict[str, Fact] = {}
+    for fact in facts:
+        g = fact.polynomial
+        is_sign = g.degree == 1 == len(g.terms) == len(fact.relation.rows) and g.lead > 0
+        if is_sign and not fact.is_equation and (fact.is_strict or min(g.variables) not in signs):
+            signs[min(g.variables)] = fact
+    is_strict = claim.sign is Sign.POSITIVE
+    terms = signed_terms(claim.polynomial, signs, is_strict)
+    if terms is None or (is_strict and not is_positive(terms, facts)):
+        return None
+    return Identity(claim, tuple(terms))
+
+
+def signed_terms(
+    q: Polynomial, signs: Mapping[str, Fact], is_strict: bool = False
+) -> list[Product] | None:
+    """Each term of q as a square, times the facts that give the signs of some variables."""
+    grouped: dict[tuple[Step, ...], list[tuple[fmpq, Polynomial]]] = defaultdict(list)
+    for m, c in q.terms.items():
+        # As premises, strict facts show that the term is positive, which a square does not.
+        cited = is_strict and all(x in signs and signs[x].is_strict for x in m)
+        odd = m if cited else [x for x, exponent in powers(m) if exponent % 2]
+        if c < 0 or not all(x in signs for x in odd):
+            return None
+        half = () if cited else tuple(x for x, exponent in powers(m) for _ in range(exponent // 2))
+        for x in odd:
+            c /= signs[x].polynomial.lead
+        grouped[tuple(signs[x].step for x in odd)].append((c, Polynomial.monomial(half)))
+    return [squares(pairs, *premises) for premises, pairs in grouped.items()]
+
+
+def is_positive(terms: Sequence[Term], facts: Sequence[Fact]) -> bool:
+    """Whether some term is a positive constant times strict facts."""
+    strict = {f.step for f in facts if f.is_strict}
+    return any(
+        strict.issuperset(term.premises) and any(not p.degree for _, p in term.sigma.squares)
+        for term in terms
+        if isinstance(term, Product) and isinstance(term.sigma, Squares)
+    )
