@@ -14,7 +14,6 @@ from collections import Counter, namedtuple
 from fractions import Fraction
 from functools import reduce
 from itertools import combinations_with_replacement
-from math import prod
 
 Sequent = namedtuple("Sequent", "hypotheses conclusion degree reach")
 
@@ -331,16 +330,86 @@ def check_proof(parameters, steps, theorems):
 # Evidence against a claim
 
 
-def check_counterexample(hypotheses, claim, point):
+def enclosure(p, box):
+    """Its least and its greatest value on a box, or wider."""
+    low = high = 0
+    for m, c in p:
+        ends = [c]
+        for x in m:
+            products = [a * b for a in ends for b in box[x]]
+            ends = [min(products), max(products)]
+        low, high = low + min(ends), high + max(ends)
+    return low, high
+
+
+def derivative(p, x):
+    places = ((m, c, k) for m, c in p for k in range(len(m)) if m[k] == x)
+    return collect((m[:k] + m[k + 1 :], c) for m, c, k in places)
+
+
+def inverse(rows):
+    size = len(rows)
+    rows = [[*row, *(Fraction(i == j) for j in range(size))] for i, row in enumerate(rows)]
+    for k in range(size):
+        rows[k:] = sorted(rows[k:], key=lambda row: not row[k])
+        need(rows[k][k], "a singular Jacobian")
+        pivot = [value / rows[k][k] for value in rows[k]]
+        rows = [[a - row[k] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
+        rows[k] = pivot
+    return [row[size:] for row in rows]
+
+
+def check_box(box, equations):
+    """Krawczyk's test: x - Y·F(x) maps the box into its interior."""
+    middle = {x: [sum(ends) / 2] for x, ends in box.items()}
+    jacobian = [[enclosure(derivative(e, x), middle)[0] for x in box] for e in equations]
+    for x, weights in zip(box, inverse(jacobian), strict=True):
+        step = add(multiply(constant(w), e) for w, e in zip(weights, equations, strict=True))
+        reach = abs(enclosure(step, middle)[0])
+        for y, (low, high) in box.items():
+            slopes = enclosure(add([constant(int(x == y)), negate(derivative(step, y))]), box)
+            reach += max(map(abs, slopes)) * (high - low) / 2
+        need(2 * reach < box[x][1] - box[x][0], "the box may hold no solution")
+
+
+def remainder(p, divisor, order):
+    lead, unit = max(divisor, key=lambda term: [term[0].count(x) for x in order])
+    while divisible := [(m, c) for m, c in p if not Counter(lead) - Counter(m)]:
+        quotient = [
+            (tuple((Counter(m) - Counter(lead)).elements()), -c / unit) for m, c in divisible
+        ]
+        p = add([p, multiply(quotient, divisor)])
+    return p
+
+
+def check_counterexample(hypotheses, claim, point, sides=None):
     hypotheses, claim = each(hypotheses, hypothesis), relation(claim)
-    point = {name(x): number(value) for x, value in typed(point, dict).items()}
-    need(variables(claim, *hypotheses) <= point.keys(), "a variable has no value")
+    point = {name(x): constant(number(value)) for x, value in typed(point, dict).items()}
+    sides = [] if sides is None else each(sides, row_of(name, number, number, polynomial))
+    box = {x: (low, high) for x, low, high, _ in sides}
+    need(len(point | box) == len(point) + len(sides), "a variable has two values")
+    need(all(low < high for low, high in box.values()), "an empty box")
+    solved = [substitute(scalar("=", e), point) for *_, e in sides]
+    need(variables(claim, *hypotheses, *solved) <= (point | box).keys(), "a variable has no value")
+    check_box(box, equations := [entries(h)[0] for h in solved])
 
-    def holds(h):
-        rows = [[sum(c * prod(point[x] for x in m) for m, c in p) for p in row] for row in h[1]]
-        return {"=": rows[0][0] == 0, ">": rows[0][0] > 0}.get(h[0], semidefinite(rows))
+    def truth(h):
+        sign, rows = substitute(h, point)
+        if len(rows) > 1:
+            exact = not variables((sign, rows))
+            return (
+                semidefinite([[enclosure(p, {})[0] for p in row] for row in rows])
+                if exact
+                else None
+            )
+        low, high = enclosure(p := rows[0][0], box)
+        if low > 0 or high < 0:
+            return sign != "=" and low > 0
+        left = [remainder(p, e, box) for e in equations]
+        left.append(reduce(lambda p, e: remainder(p, e, box), equations, p))
+        return None if all(left) else sign != ">"
 
-    need(all(map(holds, hypotheses)) and not holds(claim), "no counterexample")
+    need(all(map(truth, hypotheses)) and truth(claim) is False, "no counterexample")
     return {"counterexample": (frozenset(hypotheses), claim, None, None)}
 
 
@@ -391,8 +460,11 @@ def check(text):
         raise Rejected("no JSON") from None
     need(typed(typed(file, dict).get("kind"), str) in KINDS, "no kind")
     checker, names = KINDS[file["kind"]]
+    if file["kind"] == "counterexample" and file.get("version") == 2 and "box" in file:
+        names += " box"
+        typed(file["box"], list)
     title, version, _, *values = fields(file, f"format version kind {names}", "subject")
-    need((title, natural(version)) == ("sosproof", 1), "another format")
+    need(title == "sosproof" and natural(version) in (1, 2), "another format")
     for value in typed(file.get("subject", {}), dict).values():
         typed(value, str)
     return checker(*values)

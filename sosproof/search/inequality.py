@@ -15,7 +15,7 @@ from sosproof.exact.terms import ZERO, from_absurdity, times
 from sosproof.exact.univariate import decide
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.local.points import Point
-from sosproof.search import deductions, hierarchies
+from sosproof.search import deductions, hierarchies, presolve
 from sosproof.search.attempts import PER_DEGREE, QUICK, Attempt, schedule
 from sosproof.search.options import Options
 from sosproof.search.scheduler import Scheduler, Task, budgets
@@ -92,6 +92,7 @@ class InequalitySearch:
             if self.depth < MAX_DEPTH:
                 self.by_contradiction()
             if not self.depth:
+                self.scheduler.add([Task(self.without_a_solver, QUICK / 2)])
                 self.scheduler.add(self.with_multipliers())
                 self.scheduler.add(self.by_subdivision())
                 splits = hierarchies.splits(self.q, self.facts, self.local.scaling)
@@ -110,6 +111,10 @@ class InequalitySearch:
             self.local.offer([found])
         else:
             self.step = found
+
+    def without_a_solver(self) -> None:
+        claim, facts = self.claim, self.facts
+        self.step = presolve.by_sizes(claim, facts) or presolve.by_projection(claim, facts)
 
     def with_multipliers(self) -> Iterator[Task]:
         """Prove mᵏ·q, for m = 1 + Σx². A form takes m = Σx², and the case m <= 0 by itself."""

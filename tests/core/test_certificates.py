@@ -112,7 +112,7 @@ def test_evidence_is_never_a_proof(kind, tmp_path):
         ('"premise":0', '"premise":false', "expected a whole number"),
         ('"premise":0', '"premise":0,"premise":0', "twice"),
         ('"premise":0', '"premise":0,"note":"true"', '"note" is unknown'),
-        ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 1', '"version": 3', "version 3"),
         ('"format": "sosproof",', "", "lacks"),
         ('"kind": "proof"', '"kind": "proof", "subject": {"kind": "../os"}', "unknown kind"),
         ('"-1"', "-1", "expected a string"),

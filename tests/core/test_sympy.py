@@ -58,7 +58,7 @@ def test_round_trip(p):
         (sympy.Sum(w[i], (i, 0, 10**9)) >= 0, "limit of"),
         (w[i] >= 0, "indices"),
         (a + sympy.Symbol("a", real=True) >= 0, "two different"),
-        (sympy.Symbol("n", integer=True) ** 2 >= a, "integer"),
+        (sympy.Symbol("n", even=True) ** 2 >= a, "even"),
         (sympy.Symbol("n", integer=False) >= a, "not integer"),
         (sympy.Symbol("n", transcendental=True, real=True) >= a, "no polynomial relation"),
         (sympy.Le(sympy.im(sympy.asin(r**2 + 2)) ** 2, 0, evaluate=False), "complex"),

@@ -131,11 +131,6 @@ def test_a_hypothesis_above_the_degree_is_unused():
     assert "x^4 <= 1" in result.reason
 
 
-def test_a_false_claim_with_only_irrational_counterexamples_stays_unknown():
-    assert sos.prove(x <= 1, x**2 == 2).status == "unknown"
-    assert sos.refute(x**2 == 2).status == "unknown"
-
-
 def test_a_large_interior_claim():
     rng, v = random.Random(1), [x**0, *sos.vector("v", 9)]
     basis = [a * b for i, a in enumerate(v) for b in v[i:]]

@@ -10,7 +10,7 @@ import sosproof as sos
 from sosproof.core.kernel import Cases, in_order
 from sosproof.exact.facts import Fact
 from sosproof.local.counterexamples import CounterexampleSearch
-from sosproof.search import hierarchies
+from sosproof.search import hierarchies, presolve
 from sosproof.search.inequality import InequalitySearch
 from sosproof.search.options import Options
 from sosproof.worker import Deadline
@@ -200,3 +200,32 @@ def test_the_squares_of_a_weak_proof_locate_a_zero_among_many_variables():
     found = sos.prove(f"{p} > 0").counterexample
     assert (13 * found["x"] + 5 * found["y"], 211 * found["y"]) == (29, 307 * found["x"])
     assert sos.prove(f"{p} + 1/1000 > 0")
+
+
+def test_terms_that_are_too_small_to_matter():
+    v = sos.vector("v", 20)
+    ball, everything = v @ v < 1, v.prod()
+    assert sos.refute([ball, everything > 1])
+    assert sos.refute([v @ v < 21, everything > 1]).status == "disproved"
+    box = ["-1/2 <= x <= 1/3", "0 <= y <= 2"]
+    step = presolve.by_sizes(*_read("x^30*y^29 + x^2 + 1 >= x^31*y^30", box))
+    assert sos.verify(sos.Certificate({"claim": step}), "x^30*y^29 + x^2 + 1 >= x^31*y^30", box)
+    assert not presolve.by_sizes(*_read("x^31*y^31 + 0.99 >= 0", box))
+
+
+def test_hypotheses_that_bound_one_variable_through_others():
+    given = "0 < x, x < y, y < z/2, z < 3.1416, s^2 = 3"
+    curve = "s^2*x^40 > {}"  # 3·1.5708^40 is 2.0988e8
+    assert sos.refute([given, curve.format("2.1e8")], time_limit=10)
+    assert not presolve.by_projection(*_read("0 >= 1", [given, curve.format("2.09e8")]))
+
+
+def test_a_positive_factor_hides_no_contradiction():
+    given = ["(y^8 + 3*y^2 + 1)*(x*y*z - x - y - z) >= 0", "x*y*z {} x + y + z"]
+    step = presolve.by_projection(*_read("0 >= 1", [given[0], given[1].format("<")]))
+    assert sos.verify(sos.Certificate({"claim": step}), "0 >= 1", [given[0], given[1].format("<")])
+    assert not presolve.by_projection(*_read("0 >= 1", [given[0], given[1].format("<=")]))
+
+
+def _read(claim, given):
+    return sos.relation(claim), [Fact.assumed(g) for g in sos.System(*given)]

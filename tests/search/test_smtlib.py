@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sosproof as sos
+from sosproof.core.algebra.points import Point
 from sosproof.core.syntax import smtlib
 from sosproof.core.syntax.smtlib import parse_script
 from sosproof.search.smt import refute_smtlib, theory
@@ -23,6 +24,11 @@ def oracle(text, model=None):
     solver = z3.Solver()
     solver.from_string(text)
     for name, value in (model or {}).items():
+        if isinstance(value, float):
+            solver.add(
+                z3.Real(name) >= z3.RealVal(value.low), z3.Real(name) <= z3.RealVal(value.high)
+            )
+            continue
         is_bool = isinstance(value, bool)
         solver.add(z3.Bool(name) == value if is_bool else z3.Real(name) == z3.RealVal(str(value)))
     return str(solver.check())
@@ -92,8 +98,9 @@ def test_random_formulas_mean_what_z3_says():
         script = parse_script(text, "")
         if len(script.variables) == 4:  # an ite of sort Real is left to the test above
             point = {name: fmpq(rng.randint(-2, 2), 2) for name in script.variables}
-            seen.add(holds := script.holds_at(point))
-            assert holds == (oracle(text, script.model(point)) == "sat"), text
+            seen.add(holds := script.holds_at(Point(point)))
+            model = {x: v > 0 if script.sorts[x] == "Bool" else v for x, v in point.items()}
+            assert holds == (oracle(text, model) == "sat"), text
     assert seen == {True, False}
 
 
@@ -118,6 +125,16 @@ def test_random_formulas_mean_what_z3_says():
         ('(set-info :source |a ;\n) |) (set-info :x "a"" ) ;") ; (assert false)\n', "sat"),
         ("(check-sat) (exit) (assert false)", "sat"),
         ("(assert false)", "unsat"),
+        ("(assert (distinct (/ x x) 1))", "sat"),
+        ("(assert (distinct (/ x x) 1)) (assert (> x 0))", "unsat"),
+        ("(assert (= (/ x 0) 1)) (assert (= (/ y 0) 2))", "sat"),
+        ("(assert (= (/ x 0) 1)) (assert (= (/ y 0) 2)) (assert (= x y))", "unsat"),
+        ("(assert (< (+ x (/ 1 x)) 2)) (assert (> x 0))", "unsat"),
+        ("(assert (= (* x x) 2)) (assert (or (> x 2) (= (* y y) (+ x 1))))", "sat"),
+        (
+            "(assert (= (* x x) 2)) (assert (= (* y y) 3)) (assert (or (> x 2) (< (* x y) 0)))",
+            "sat",
+        ),
         (
             "(declare-const |case[8]| Real) (declare-const |ite[0]| Real)"
             "(assert (< |ite[0]| |case[8]| 0)) (assert (or (> x 1) (> y (ite p 1 2))))",
@@ -155,10 +172,10 @@ def test_a_small_conflict_ends_a_billion_cases(decide, monkeypatch):
 
 
 def test_an_open_case_is_no_answer_and_hides_no_model(decide):
-    irrational = "(= (* x x) 2)"
-    assert decide(f"{HEAD}(assert {irrational})") == "unknown"
-    assert decide(f"{HEAD}(assert (or {irrational} (< (* x x) 0)))", time_limit=10) == "unknown"
-    assert decide(f"{HEAD}(assert (or {irrational} (= x 7)))") == "sat"
+    beyond = "(< (+ (* x x x x) 1) (* x x))"  # it has no solution, and no refutation of degree 2
+    assert decide(f"{HEAD}(assert {beyond})", degree=2) == "unknown"
+    assert decide(f"{HEAD}(assert (or {beyond} (< (* x x) 0)))", degree=2) == "unknown"
+    assert decide(f"{HEAD}(assert (or {beyond} (= x 7)))", degree=2) == "sat"
 
 
 def test_the_time_limit_covers_the_reading(tmp_path):
@@ -200,8 +217,6 @@ def test_a_short_script_cannot_ask_for_huge_work(monkeypatch):
         ("(assert (forall ((z Real)) (> z x)))", "'forall'"),
         ("(assert (> (sin x) 0))", "'sin'"),
         ("(assert ((_ divisible 2) x))", "'divisible'"),
-        ("(assert (= (/ x x) 1))", "division by x"),
-        ("(assert (= (/ x 0) 1))", "division by 0"),
         ("(assert (= (^ x 0.5) 1))", "exponent"),
         ("(check-sat) (assert p)", "after 'check-sat'"),
         ("(define-fun f ((a Real)) Real (f a)) (assert (> (f x) 0))", "recursive function 'f'"),
@@ -281,7 +296,7 @@ def test_the_command(command, tmp_path):
 )
 def test_commands_that_change_no_answer(command):
     script = parse_script(f"(declare-const x Real) {command} (assert (> x 1))", "")
-    assert script.holds_at({"x": fmpq(2)}) and not script.holds_at({"x": fmpq(1)})
+    assert [script.holds_at(Point({"x": fmpq(k)})) for k in (1, 2)] == [False, True]
 
 
 def test_sorts_may_have_other_names():

@@ -107,7 +107,7 @@ class Goals:
         self.waiting, weaker = waiting, integers.weakened(claim, self.whole)
         step = self.by_branching(weaker, given, share)
         if step and weaker is not claim:
-            step = evident(claim, [integers.rounded(Fact(weaker, step), self.whole)])
+            step = integers.strengthened(claim, Fact(weaker, step), self.whole)
         return step and discharged(step, facts)
 
     def goal(self, claim: Relation, facts: Sequence[Fact]) -> Goal:

@@ -68,6 +68,13 @@ def weakened(claim: Relation, whole: frozenset[str]) -> Relation:
     return claim if k is None else whole_part(claim.polynomial)[0] > k - 1
 
 
+def strengthened(claim: Relation, weaker: Fact, whole: frozenset[str]) -> Step:
+    """The claim, from its `weakened` form."""
+    bound, unit = rounded(weaker, whole), whole_part(claim.polynomial)[1]
+    room = claim.polynomial.constant - unit * bound.polynomial.constant
+    return Identity(claim, (times(unit, bound.step), *([times(room)] if room else [])))
+
+
 def forms_in(polynomials: Sequence[Polynomial], whole: frozenset[str]) -> list[Polynomial]:
     """What is worth a split: their linear factors, and the variables."""
     found = [f for p in polynomials if p.degree > 1 for f in factors(p) + factors(p - p.constant)]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
 from math import exp, gcd, lgamma
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,13 @@ Vector = tuple[fmpq, ...]
 class Constraint(NamedTuple):
     form: fmpq_mpoly
     is_strict: bool
+
+
+class Binomial(NamedTuple):
+    """monomial·base²"""
+
+    monomial: fmpq_mpoly
+    base: fmpq_mpoly
 
 
 class Cut(NamedTuple):
@@ -104,8 +112,7 @@ class Cell:
             return None
         lengths = (context.gens()[k] * self.lengths[k] for k in self.troubled)
         m = context.from_dict({lacking: 1}) * sum(lengths) ** gap
-        product = m * g
-        other, low, high = dict(zip(product.monoms(), product.coeffs(), strict=True)), fmpq(), None
+        other, low, high = _terms(m * g), fmpq(), None
         if any(c < 0 and not other.get(e, 0) < 0 for e, c in own.items()):
             return None
         for e, c in other.items():
@@ -119,9 +126,44 @@ class Cell:
         rounded = 2 * power_of_two(low)
         return m * (rounded if high is None or rounded <= high else low)
 
+    def binomials(self) -> list[Binomial] | None:
+        """Squares that take up every negative term, each with two others, as in AM–GM.
+
+        No cut removes a term such as the last in u²w⁴ + v⁶ − uv⁴w, which vanishes along an edge.
+        """
+        negative = {e: -c for e, c in self.terms.items() if c < 0}
+        if len(negative) > 2 * self.form.total_degree():
+            return None
+        left = {e: c for e, c in self.terms.items() if c > 0}
+        sizes, found = {e: log2(c) for e, c in left.items()}, []
+        for e, c in sorted(negative.items(), key=lambda term: -max(term[0])):
+            double = [2 * k for k in e]
+            mirrored = ((p, tuple(map(sub, double, p))) for p in sizes if p > e)
+            pairs = [(sizes[p] + sizes[q], p, q) for p, q in mirrored if q in sizes]
+            if not pairs:
+                return None
+            _, p, q = max(pairs)
+            whole, part = divmod((sizes[q] - sizes[p]) / 2, 1)
+            ratio = near(2**part, 0.02) * fmpq(2) ** int(whole)
+            left[p] -= c / (2 * ratio)
+            left[q] -= c * ratio / 2
+            if min(left[p], left[q]) < 0:
+                return None
+            for used in (p, q):
+                del sizes[used]
+                sizes |= {used: log2(left[used])} if left[used] else {}
+            term, common = self.form.context().from_dict, tuple(map(min, p, q))
+            first, second = (
+                tuple((a - b) // 2 for a, b in zip(r, common, strict=True)) for r in (p, q)
+            )
+            found.append(
+                Binomial(term({common: c / (2 * ratio)}), term({first: 1, second: -ratio}))
+            )
+        return found
+
     @cached_property
     def terms(self) -> dict[tuple[int, ...], fmpq]:
-        return dict(zip(self.form.monoms(), self.form.coeffs(), strict=True))
+        return _terms(self.form)
 
     @cached_property
     def troubled(self) -> list[int]:
@@ -222,3 +264,7 @@ def is_evident(form: fmpq_mpoly) -> bool:
 def _negative_gcd(form: fmpq_mpoly) -> list[int]:
     """The exponents of the monomial that divides its negative terms. Empty if there are none."""
     return [int(min(column)) for column in zip(*(e for e, c in form.terms() if c < 0), strict=True)]
+
+
+def _terms(form: fmpq_mpoly) -> dict[tuple[int, ...], fmpq]:
+    return {tuple(map(int, e)): c for e, c in zip(form.monoms(), form.coeffs(), strict=True)}

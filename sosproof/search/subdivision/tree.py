@@ -12,10 +12,11 @@ from flint import fmpq, fmpq_mpoly
 from sosproof.core.algebra import Polynomial, Relation, Sign, variable
 from sosproof.core.algebra.terms import from_flint
 from sosproof.core.kernel import Assume, Cases, Identity, Instance, Multiple, Product, Step
+from sosproof.core.kernel.squares import explicit
 from sosproof.exact.evident import signed_terms
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import ZERO, from_absurdity, negated, squares, times
-from sosproof.search.subdivision.cells import Cell, Constraint, Cut, is_evident
+from sosproof.exact.terms import ZERO, from_absurdity, merged, negated, squares, times
+from sosproof.search.subdivision.cells import Binomial, Cell, Constraint, Cut, is_evident
 
 MAX_DEPTH = 60
 # Estimated seconds for a cell, with the kernel's check of it: for any, and for each factor.
@@ -100,6 +101,8 @@ class Tree:
         for number, g in cell.constraints.items():
             if (multiplier := cell.multiplier(g.form)) is not None:
                 return partial(self.evident, cell, (number, multiplier))
+        if binomials := cell.binomials():
+            return partial(self.by_binomials, cell, binomials)
         size = len(self.names)
         corners = [tuple(fmpq(int(i == k)) for i in range(size)) for k in cell.live]
         centre = cell.simple_centre() if depth > size else None
@@ -149,6 +152,16 @@ class Tree:
         terms += self.terms(rest)
         step = Identity(self.polynomial(cell.form) >= 0, tuple(terms))
         return self.lemma(step, terms, *(number for number, _ in multiples))
+
+    def by_binomials(self, cell: Cell, binomials: Sequence[Binomial]) -> Lemma:
+        terms, rest = [], cell.form
+        for monomial, base in binomials:
+            (term,) = self.terms(monomial)
+            ((weight, root),) = explicit(term.sigma)
+            terms.append(squares([(weight, root * self.polynomial(base))], *term.premises))
+            rest = rest - monomial * base**2
+        terms += self.terms(rest)
+        return self.lemma(Identity(self.polynomial(cell.form) >= 0, merged(terms)), terms)
 
     def multiplied(
         self, form: fmpq_mpoly, square: fmpq_mpoly, plain: fmpq_mpoly, plan: Plan
