@@ -286,6 +286,7 @@ class Symbol(printing.Written):
     function: str
     argument: Polynomial
     order: int  # of a root
+    negated: bool  # whether a divisor was written with the opposite sign
     depth: int  # how deeply symbols nest in it
 
 

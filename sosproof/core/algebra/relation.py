@@ -35,6 +35,10 @@ class Relation(NotebookDisplay):
     polynomial: Polynomial
     sign: Sign
     text: str = ""  # as it was written, if the polynomial has symbols
+    # How it was made, for exports: a comparison and its sides, or a connective and its parts.
+    operator: str = ""
+    sides: tuple[Polynomial, ...] = ()
+    parts: tuple[Relation, ...] = ()
 
     @property
     def rows(self) -> tuple[tuple[Polynomial, ...], ...]:
@@ -183,8 +187,9 @@ def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
     p = right - left if symbol.startswith("<") else left - right
     text = f"{left} {symbol} {right}" if p.sources and p.symbols else ""
     if symbol == "!=":
-        return Relation(p**2, Sign.POSITIVE, text)
-    return Relation(p, Sign(symbol.replace("<", ">")), text)
+        return Relation(p**2, Sign.POSITIVE, text, symbol, (left, right))
+    sign = Sign(symbol.replace("<", ">"))
+    return Relation(p, sign, text, symbol, (left, right)) if text else Relation(p, sign)
 
 
 def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:

@@ -24,7 +24,9 @@ SUMS = ("cyc", "sym")
 ONE = Polynomial.of(1)
 
 
-def _symbol(function: str, argument: Polynomial, text: str, order: int = 0) -> Polynomial:
+def _symbol(
+    function: str, argument: Polynomial, text: str, order: int = 0, negated: bool = False
+) -> Polynomial:
     inner = argument.symbols
     depth = 1 + (inner[-1].depth if inner else 0)
     if depth > MAX_DEPTH or len(text) > MAX_TEXT or len(inner) > MAX_SYMBOLS:
@@ -35,8 +37,8 @@ def _symbol(function: str, argument: Polynomial, text: str, order: int = 0) -> P
     fits = len(text) <= MAX_NAME and "`" not in text
     symbol = Symbol(text if fits else f"{function} {sha256(text.encode()).hexdigest()[:32]}")
     symbol.function, symbol.argument, symbol.text = function, argument, text
-    symbol.order, symbol.depth = order, depth
-    return Polynomial({(symbol,): fmpq(1)}, argument.sources | {symbol})
+    symbol.order, symbol.depth, symbol.negated = order, depth, negated
+    return as_polynomial(symbol)
 
 
 def _primitive(p: Polynomial) -> tuple[fmpq, Polynomial]:
@@ -62,17 +64,20 @@ def reciprocal(p: Polynomial) -> Polynomial:
         raise InputError("division by zero")
     if len(p.terms) > 1:
         unit, p = _primitive(p)
-        return _symbol("reciprocal", p, f"1/({p})") * (1 / unit)
+        return _symbol("reciprocal", p, f"1/({p})", negated=unit < 0) * (1 / unit)
     ((monomial, c),) = p.terms.items()
-    parts = (Polynomial({(x,): fmpq(1)}, _sources(x)) for x in monomial)
+    parts = map(as_polynomial, monomial)
     factors = (
         _symbol("reciprocal", x, f"1/({x})" if str(x)[0] == "1" else f"1/{x}") for x in parts
     )
     return product([Polynomial({(): 1 / c}, p.sources), *factors])
 
 
-def _sources(name: str) -> frozenset[str]:
-    return name.argument.sources | {name} if isinstance(name, Symbol) else frozenset()
+def as_polynomial(name: str) -> Polynomial:
+    """A variable or a symbol."""
+    if isinstance(name, Symbol):
+        return Polynomial({(name,): fmpq(1)}, name.argument.sources | {name})
+    return variable(name)
 
 
 def root(p: Polynomial, order: int) -> Polynomial:
@@ -117,6 +122,8 @@ def on_circle(angle: Polynomial) -> tuple[Polynomial, Polynomial]:
         raise InputError(
             f"an angle must be a whole combination of variables such as 2*x - y, not {brief(angle)}"
         )
+    if not angle.variables.isdisjoint(("pi", "π")):
+        raise InputError("pi is not supported in an angle, where it would be taken for a variable")
     cos, sin = ONE, 0 * ONE
     for (x,), count in angle.terms.items():
         require_room(1, int(abs(count.p)))
@@ -136,18 +143,20 @@ def open_sum(function: str, summand: Polynomial) -> Polynomial:
 def summed(function: str, summand: Polynomial, names: list[str]) -> Polynomial:
     """Over every rotation of the names for `cyc`, and every permutation for `sym`."""
     _require_no_sum(summand)
+    if not names:
+        raise InputError(f"here {function} needs its variables, as in {function}(a*b, a, b, c)")
     count = factorial(min(len(names), 10)) if function == "sym" else len(names)
     if count * (1 + len(summand.symbols)) > MAX_SUMMANDS:
         raise TooLarge(f"the sum is past the limit of {MAX_SUMMANDS:,} terms and functions")
     rotations = [names[k:] + names[:k] for k in range(len(names))]
     orders = permutations(names) if function == "sym" else rotations
     changes = (dict(zip(names, map(variable, order), strict=True)) for order in orders)
-    return total(_rewritten(summand, change, names) for change in changes)
+    return total(rewritten(summand, change, names) for change in changes)
 
 
 def closed(p: Polynomial, names: list[str]) -> Polynomial:
     """With each open sum worked out over these variables."""
-    return _rewritten(p, {}, names) if any(s.function in SUMS for s in p.symbols) else p
+    return rewritten(p, {}, names) if any(s.function in SUMS for s in p.symbols) else p
 
 
 def _require_no_sum(summand: Polynomial) -> None:
@@ -155,7 +164,7 @@ def _require_no_sum(summand: Polynomial) -> None:
         raise InputError("a sum inside a sum must name its variables, as in cyc(a*b, a, b, c)")
 
 
-def _rewritten(p: Polynomial, change: Mapping[str, Polynomial], names: list[str]) -> Polynomial:
+def rewritten(p: Polynomial, change: Mapping[str, Polynomial], names: list[str]) -> Polynomial:
     """Substitute inside the symbols too."""
     values, sources = dict(change), set(p.sources.difference(p.symbols))
     for symbol in p.symbols:
@@ -172,10 +181,11 @@ def _rewritten(p: Polynomial, change: Mapping[str, Polynomial], names: list[str]
             case "cos" | "sin":
                 value = on_circle(argument)[symbol.function == "sin"]
             case _:
-                value = summed(symbol.function, argument, names)
+                value = summed(symbol.function, symbol.argument, names)
         values[symbol] = value
         sources |= value.sources
-    return Polynomial(Polynomial(p.terms).substitute(values).terms, frozenset(sources))
+    result = Polynomial(p.terms).substitute(values)
+    return Polynomial(result.terms, result.sources | sources)
 
 
 def free_variables(polynomials: Iterable[Polynomial]) -> list[str]:
@@ -189,7 +199,7 @@ def definition(symbol: Symbol) -> list[Relation]:
 
     They leave out the angle of a sine or a cosine, which is enough for a proof.
     """
-    x, p = Polynomial({(symbol,): fmpq(1)}, _sources(symbol)), symbol.argument
+    x, p = as_polynomial(symbol), symbol.argument
     match symbol.function:
         case "reciprocal":
             return [x * p == 1]

@@ -1,14 +1,26 @@
 """LaTeX, as pasted from a paper, into the plain text that the parser reads."""
 
 import re
+from itertools import chain
 
 from sosproof.core.algebra.printing import brief
 from sosproof.core.syntax.functions import FUNCTIONS, REFUSED
-from sosproof.core.syntax.tokens import CONNECTIVES, GREEK
+from sosproof.core.syntax.tokens import CONNECTIVES, GREEK, SYMBOLS
 from sosproof.errors import InputError, TooLarge
 
 MAX_NESTING = 100
 TOKEN = re.compile(r"\\(?:[A-Za-z]+|.)|[0-9]+(?:\.[0-9]+)?|[<>!]=|[^\s$&~]")
+# Bars that say which way they face, and so may nest.
+OPENING = re.compile(r"\\(?:left|[bB]igg?l)\s*(?:\||\\l?vert)|\\lvert")
+CLOSING = re.compile(r"\\(?:right|[bB]igg?r)\s*(?:\||\\r?vert)|\\rvert")
+IN_TEXT = re.compile(r"\\(?:text|mbox)\s*\{\s*(and|or)\s*\}")
+# Words that would pass for a product of their letters.
+UNMARKED = re.compile(
+    r"\\[A-Za-z]+|_\s*\{[^}]*|(sqrt|cbrt|sin|cos|tan|log|exp|max|min"
+    r"|(?<![A-Za-z])(?:and|or|not|implies|for|if|where)(?![A-Za-z])|(?:abs|ln|cyc|sym|root)(?=\())"
+)
+FRACTION = re.compile(r"\([0-9]+/[0-9]+\)")
+GAP = " "
 WORDS = {
     ">=": "ge geq geqslant geqq",
     "<=": "le leq leqslant leqq",
@@ -17,18 +29,21 @@ WORDS = {
     "!=": "ne neq",
     "*": "cdot times",
     "/": "div",
-    "|": "vert lvert rvert",
+    "|": "vert",
     "(": "{",
     ")": "}",
     "and": "land wedge",
     "or": "lor vee",
     "not": "neg lnot",
     "implies": "implies Rightarrow Longrightarrow",
-    "": r"left right big Big bigl bigr Bigl Bigr bigg biggl biggr displaystyle limits quad qquad "
-    r", ; : ! \ ( ) [ ]",
+    GAP: "quad qquad \\",
+    "": "left right big Big bigl bigr Bigl Bigr bigg biggl biggr displaystyle limits "
+    ", ; : ! ( ) [ ]",
 }
 COMMANDS = {f"\\{name}": text for text, names in WORDS.items() for name in names.split()}
-COMMANDS["\\ "] = ""
+COMMANDS |= {"\\ ": "", ";": ",", "π": r"\pi"}
+COMMANDS |= {spelling: symbol for spelling, symbol in SYMBOLS.items() if not spelling.isascii()}
+JOINTS = {"": ",", "and": r"\land", "or": r"\lor", "implies": r"\implies"}
 CLOSERS = {"{": "}", "(": ")", "[": "]"}
 ENDS = ("+", "-", ",", "=", "<", ">", "<=", ">=", "!=", "", *CLOSERS.values(), *CONNECTIVES)
 
@@ -39,9 +54,31 @@ def is_latex(text: str) -> bool:
 
 def plain(text: str) -> str:
     """As in LaTeX, each letter is a variable of its own, and `x^23` is x² times 3."""
-    tokens = (COMMANDS.get(token, token) for token in TOKEN.findall(text.strip().rstrip(".")))
-    reader = _Reader([token for token in tokens if token][::-1])
-    return reader.until("")
+    text = IN_TEXT.sub(lambda word: f" \\l{word[1]} ", _mathematics(text.strip().rstrip(".")))
+    if word := next(filter(None, UNMARKED.findall(text)), ""):
+        raise InputError(
+            f"in LaTeX, {word} is a product of letters. Write a command such as \\sqrt or \\lor, "
+            "or put spaces between the variables"
+        )
+    text = CLOSING.sub(")", OPENING.sub(r"\\abs(", text))
+    found = [word for token in TOKEN.findall(text) if (word := COMMANDS.get(token, token))]
+    for before, token, after in zip(found, found[1:], found[2:], strict=False):
+        ends_factor = before in CLOSERS.values() or before not in (*ENDS, *CLOSERS, "*", "/")
+        if token == GAP and ends_factor and after not in (*ENDS, "*", "/"):
+            raise InputError(r"a wide space or a new line is ambiguous; add a comma or \cdot")
+    return _Reader([token for token in reversed(found) if token != GAP]).until("")
+
+
+def _mathematics(text: str) -> str:
+    """What stands between dollar signs, joined as the words outside them say."""
+    pieces = [piece.strip(" \t\n,;").rstrip(".") for piece in re.split(r"\$+", text)]
+    if len(pieces) < 3:
+        return text
+    joints = pieces[2:-1:2]
+    if stray := pieces[0] or pieces[-1] or next((j for j in joints if j not in JOINTS), ""):
+        raise InputError(f"cannot read {brief(ascii(stray))} outside the dollar signs")
+    words = [JOINTS[joint] for joint in joints]
+    return " ".join(chain.from_iterable(zip(pieces[1::2], [*words, ""], strict=False)))
 
 
 class _Reader:
@@ -73,20 +110,34 @@ class _Reader:
 
     def term(self) -> str:
         """A product. A bar may open or close, so it is left to the parser."""
-        text, operators = "", ("", "*", "/", "|")
-        while self.peek() not in ENDS:
-            if self.peek() in operators:
+        text, is_divisor = "", False
+        while self.peek() not in ENDS or (self.peek() == "-" and text.endswith(("*", "/"))):
+            if self.peek() in ("*", "/", "|", "-"):
+                is_divisor = self.peek() == "/" or (is_divisor and self.peek() == "-")
                 text += self.take()
             elif self.peek() == "^":
                 self.take()
                 exponent = self.argument()
                 text += f"^{exponent}" if exponent.isdigit() else f"^({exponent})"
+            elif text[-1:] in ("", "*", "/", "|", "-"):
+                text += self.factor()
+            elif is_divisor:  # the parser refuses a/b c too, and would accept a/b*c
+                raise InputError(r"a/b c is ambiguous; write it with \frac")
             else:
-                # The parser refuses a/b c, which is ambiguous, and would accept a/b*c.
-                ambiguous = re.search(r"/[^*()]*$", text) and not text.endswith(operators[1:])
-                if ambiguous and not text.endswith(")"):
-                    raise InputError(r"a/b c is ambiguous; write it with \frac")
-                text += self.factor() if text[-1:] in operators else f"*{self.factor()}"
+                factor = self.factor()
+                is_number = factor[0].isdigit() and not re.search(r"\^[0-9]$", text)
+                if is_number or (text.isdigit() and FRACTION.fullmatch(factor)):
+                    raise InputError(
+                        r"an operator is missing before a number; write x_{10}, 1000 or 2 \cdot 3"
+                    )
+                text += f"*{factor}"
+        return text
+
+    def summand(self) -> str:
+        """A term. A sign between bars does not end it."""
+        text = self.term()
+        while text.count("|") % 2 and self.peek() in ("+", "-"):
+            text += f" {self.take()} {self.term()}"
         return text
 
     def argument(self) -> str:
@@ -127,7 +178,7 @@ class _Reader:
             kind = self.subscript()[:3] if self.peek() == "_" else "cyc"
             if kind not in ("cyc", "sym"):
                 raise InputError(r"a sum must be \sum_{cyc} or \sum_{sym}; write others out")
-            return f"{kind}({self.term()})"
+            return f"{kind}({self.summand()})"
         if name in FUNCTIONS | REFUSED:
             return self.function(name)
         if not token:
@@ -149,8 +200,8 @@ class _Reader:
             factors = [self.factor()]
             while self.peek().isalpha() or self.peek()[1:] in GREEK:
                 factors.append(self.factor())
-            if self.peek() == "^":
-                raise InputError(f"a power after {name} is ambiguous; use brackets")
+            if self.peek() in ("^", "/"):
+                raise InputError(f"a power or a quotient after {name} is ambiguous; use brackets")
             inside = "*".join(factors)
         return f"{name}({inside})^{power}" if power else f"{name}({inside})"
 

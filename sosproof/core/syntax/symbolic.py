@@ -59,6 +59,7 @@ SIGNS = {
 FUNCTIONS = {
     getattr(sympy, name): name.lower() for name in ("Abs", "Min", "Max", "sin", "cos", "tan")
 }
+CONNECTIVES = {sympy.Or: "or", sympy.Not: "not", sympy.Implies: "implies"}
 KINDS = ("integer", "rational")
 RELATIONS = {">=": sympy.Ge, ">": sympy.Gt, "=": sympy.Eq}
 DOUBLE_PRECISION = 53
@@ -78,9 +79,9 @@ class SympyReader:
     def relations(self, statement: Any) -> list[Hypothesis]:
         if isinstance(statement, sympy.And):
             return [r for part in statement.args for r in self.relations(part)]
-        if isinstance(statement, sympy.Or | sympy.Not | sympy.Implies):
-            first, *rest = (logic.all_of(self.relations(part)) for part in statement.args)
-            return [logic.any_of([first if isinstance(statement, sympy.Or) else ~first, *rest])]
+        if (word := CONNECTIVES.get(type(statement))) is not None:
+            parts = [logic.all_of(self.relations(part)) for part in statement.args]
+            return [logic.connected(word, parts)]
         if not isinstance(statement, sympy.Rel):
             raise InputError(
                 f"expected relations, or And, Or, Not or Implies of them, not {brief(statement)}"

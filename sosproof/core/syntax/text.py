@@ -31,6 +31,7 @@ PER_CHARACTER = 20_000  # units of the budget. A formula is far more compact tha
 
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
 KNOWN = ", ".join(sorted(FUNCTIONS))
+POWERED = REFUSED | {"sin", "cos", "tan"}  # people write sin^2(x)
 RAISED = tuple(SUPERSCRIPTS)
 WORD = re.compile("[A-Za-z]{2,}")
 ORDINARY_DIGITS = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
@@ -97,6 +98,7 @@ class _Sum:
     arguments: list[Polynomial] = field(default_factory=list)  # the finished ones
     closer: str = ")"
     sources: frozenset[str] = frozenset()
+    after_bar: int | None = None  # the count of terms when a factor last followed a closing bar
 
     def include(self, factor: Factor) -> None:
         # Plain terms, the bulk of long input, never become polynomials of their own.
@@ -147,8 +149,8 @@ class _Parser(Tokens):
                 self.take("and")  # as in "x >= 0, and y >= 0"
             first, parts, count = self.at, self.disjunction(), count + 1
             if self.take("implies"):
-                parts = [logic.negation(logic.all_of(parts)), logic.all_of(self.disjunction())]
-                parts = [replace(logic.any_of(parts), text=f"({self.between(first, self.at)})")]
+                implied = logic.implication(logic.all_of(parts), logic.all_of(self.disjunction()))
+                parts = [replace(implied, text=f"({self.between(first, self.at)})")]
                 implications += 1
             if self.peek() == "implies" or (implications and count > 1):
                 self.fail("how far does 'implies' reach? Put brackets around its sides", start)
@@ -402,6 +404,8 @@ class _Parser(Tokens):
     def power(self, base: Factor, exponent: fmpq | Polynomial, at: int) -> Factor:
         if self.peek() == "^" or self.peek().endswith(RAISED):
             self.fail("a tower of powers is ambiguous; write (a^b)^c or a^(b^c)")
+        if isinstance(base, tuple) and base[0].lower() in POWERED and _starts_factor(self.peek()):
+            self.fail("put the power after the argument, as in sin(x)^2; a product needs its '*'")
         if isinstance(base, tuple) and isinstance(exponent, fmpq) and exponent in (2, 3, 4):
             return base * int(exponent.p)
         try:
@@ -420,8 +424,13 @@ class _Parser(Tokens):
             return False
         if _is_number(token):
             self.fail("an operator is missing before this number")
-        if token not in ("(", "|", "√") and (not NAME.fullmatch(token) or token in CONNECTIVES):
+        if not _starts_factor(token):
             return False
+        if token == "|" and level.after_bar is not None:
+            if level.after_bar == len(level.terms) or self.peek(1) in ("+", "-"):
+                self.fail("which bars belong together? Write abs(...), or a '*' beside each")
+        elif token != "|" and self.peek(-1) == "|":
+            level.after_bar = len(level.terms)
         if level.operator == "/":
             self.fail("a/b c is ambiguous; write (a/b)*c or a/(b*c)")
         if _is_number(self.peek(-1)) and (meant := run_together(token, self.plain_names)):
@@ -453,6 +462,10 @@ class _Parser(Tokens):
         token = self.peek()
         found = "the end" if token == END else repr(token)
         self.fail(HINTS.get(token, f"expected {wanted}, but found {found}"))
+
+
+def _starts_factor(token: str) -> bool:
+    return token in ("(", "|", "√") or (bool(NAME.fullmatch(token)) and token not in CONNECTIVES)
 
 
 def _is_number(token: str) -> bool:
