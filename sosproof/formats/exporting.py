@@ -6,13 +6,14 @@ from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, var
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import checked_degree
 from sosproof.core.kernel import Certificate
-from sosproof.core.syntax import Reader, RelationLike
+from sosproof.core.syntax import Reader, RelationLike, VariablesLike
 from sosproof.core.verification.checking import Checked, DataLike, examine
 from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.files import PathLike, write_text
 from sosproof.formats.coq import to_coq
-from sosproof.formats.smtlib import Sequent, write_script
+from sosproof.formats.formulas import statement_of, worked_out
+from sosproof.formats.smtlib import Sequent, write_script, write_statement
 
 EXTENSIONS = {".v": "coq", ".smt2": "smtlib", ".smt": "smtlib", ".dat-s": "sdpa"}
 FORMATS = ("coq", "smtlib", "sdpa")
@@ -29,6 +30,7 @@ def export(
     format: str | None = None,
     degree: int | None = None,
     data: DataLike | None = None,
+    integers: VariablesLike = (),
 ) -> None:
     """Write a certificate, or a claim with what is `given`, as `coq`, `smtlib` or `sdpa`.
 
@@ -45,12 +47,14 @@ def export(
         That of the relaxation in an SDPA file.
     data : table, or path of a script, optional
         What the certificate's subject is about, as in `verify`.
+    integers : variables or their names, optional
+        Those of a claim that take only whole values.
     """
     format = format or format_of(path)
     if format == "sdpa":
-        _write_sdpa(source, path, given, degree, data)
+        _write_sdpa(source, path, given, degree, data, integers)
     else:
-        write_text(path, to_text(source, given, format, degree, data))
+        write_text(path, to_text(source, given, format, degree, data, integers))
 
 
 def format_of(path: PathLike) -> str | None:
@@ -63,6 +67,7 @@ def to_text(
     format: str | None,
     degree: int | None,
     data: DataLike | None,
+    integers: VariablesLike = (),
 ) -> str:
     if format == "sdpa":
         raise InputError("SDPA goes to a file: name one")
@@ -73,14 +78,20 @@ def to_text(
     if degree is not None:
         raise InputError("only an SDPA file has a degree")
     if format == "smtlib":
-        return to_smtlib(source, given, data)
+        return to_smtlib(source, given, data, integers=integers)
     if not isinstance(source, Certificate):
         raise InputError("Coq replays a proof: prove the claim first, and export its certificate")
-    _require_nothing(given)
+    _require_nothing(given, integers)
     return to_coq(source, data)
 
 
-def to_smtlib(source: Source, given: RelationLike = (), data: DataLike | None = None) -> str:
+def to_smtlib(
+    source: Source,
+    given: RelationLike = (),
+    data: DataLike | None = None,
+    *,
+    integers: VariablesLike = (),
+) -> str:
     """A script that is unsat just when a certificate's statements hold, or a claim does.
 
     Parameters
@@ -90,19 +101,27 @@ def to_smtlib(source: Source, given: RelationLike = (), data: DataLike | None = 
         The hypotheses of a claim.
     data : table, or path of a script, optional
         What the certificate's subject is about, as in `verify`.
+    integers : variables or their names, optional
+        Those of a claim that take only whole values.
     """
     if not isinstance(source, Certificate):
-        return write_script(_claimed(source, given), "unknown")
-    _require_nothing(given)
+        sequents = _claimed(source, given, reader := Reader(integers))
+        if reader.statement:
+            return write_statement(worked_out(reader.statement), "unknown")
+        return write_script(sequents, "unknown")
+    _require_nothing(given, integers)
     checked = examine(source, data)
     heading = "".join(f"; {line}\n" for line in statements(checked))
-    return heading + write_script(_stated(checked), STATUSES.get(source.kind, "unknown"))
+    status = STATUSES.get(source.kind, "unknown")
+    if statement := statement_of(source):
+        return heading + write_statement(statement, status)
+    return heading + write_script(_stated(checked), status)
 
 
-def _claimed(source: object, given: object) -> list[Sequent]:
+def _claimed(source: object, given: object, reader: Reader) -> list[Sequent]:
     if isinstance(source, Polynomial):
         raise InputError("SMT-LIB has no objective: state a bound as the claim")
-    claims, hypotheses = Reader().problem(source, given)
+    claims, hypotheses = reader.problem(source, given)
     return [(hypotheses, claim) for claim in claims]
 
 
@@ -112,27 +131,34 @@ def _stated(checked: Checked) -> list[Sequent]:
     return [(sorted(t.hypotheses, key=str), t.conclusion) for t in checked.theorems.values()]
 
 
-def _require_nothing(given: object) -> None:
-    if Reader().hypotheses(given):
+def _require_nothing(given: object, integers: object) -> None:
+    if (reader := Reader(integers)).hypotheses(given) or reader.integers:
         raise InputError("a certificate brings its own hypotheses, so nothing else can be given")
 
 
 def _write_sdpa(
-    source: object, path: PathLike, given: object, degree: int | None, data: object
+    source: object,
+    path: PathLike,
+    given: object,
+    degree: int | None,
+    data: object,
+    integers: object,
 ) -> None:
     from sosproof.search.options import Options
     from sosproof.systems import Relaxation
 
+    if Reader(integers).integers:
+        raise InputError("an SDPA file holds a relaxation over the reals, with no whole variables")
     least = 2
     if isinstance(source, Polynomial):
         objective, hypotheses = source, Reader().hypotheses(given)
     else:
         if isinstance(source, Certificate):
-            _require_nothing(given)
+            _require_nothing(given, integers)
             sequents = _stated(checked := examine(source, data))
             least = max(getattr(item, "degree", least) for item in checked.found.values())
         else:
-            sequents = _claimed(source, given)
+            sequents = _claimed(source, given, Reader())
         # The refutation that goes with a vacuous proof is a warning, and no second objective.
         (relations, claim), *more = [s for s in sequents if s[1] != CONTRADICTION] or sequents
         if more or not isinstance(claim, Relation) or claim.sign is Sign.ZERO:

@@ -6,12 +6,15 @@ from proofs import EVERY_KIND, SMALL_FILES, STEPS, squares
 
 import sosproof as sos
 from sosproof.core.kernel import Assume, Certificate, Identity
+from sosproof.core.syntax import Reader
+from sosproof.exact.terms import scaled, times
 from sosproof.formats import export, to_coq
 from sosproof.formats.coq.notation import KEYWORDS, prelude
 from sosproof.search.smt import refute_smtlib
 
 # What the library's own construction of the reals rests on.
 AXIOMS = {"sig_forall_dec", "sig_not_dec", "functional_extensionality_dep"}
+CLASSICAL = AXIOMS | {"classic"}  # for its powers and sines
 SEARCHES = re.compile(r"\b(psatz|nra|lra|nia|lia|nsatz|auto|admit|Admitted|Axiom)\b")
 PROOFS = [path for path in SMALL_FILES if sos.load(path).kind == "proof"]
 
@@ -29,13 +32,13 @@ def coqc(program, tmp_path):
 
 @pytest.fixture
 def accepts(coqc):
-    def check(*certificates, more=""):
+    def check(*certificates, more=(), allowed=AXIOMS):
         text, titles = "", []
         for i, certificate in enumerate(certificates):
             part = to_coq(certificate)
             found = re.findall(r"^Theorem (\S+)", part, re.MULTILINE)
             assert len(found) == len(certificate.content)
-            text += f"Module File{i}.\n{part}{more}\nEnd File{i}.\n"
+            text += f"Module File{i}.\n{part}{more[i] if more else ''}\nEnd File{i}.\n"
             titles += [f"File{i}.{title}" for title in found]
         # One question for them all, because each answer takes a walk through the library.
         everything = "".join(f"let _ := @{title} in " for title in titles)
@@ -45,7 +48,7 @@ def accepts(coqc):
         assert result.returncode == 0, result.stderr
         axioms = re.findall(r"^(?:\w+\.)*(\w+)(?: :|$)", result.stdout, re.MULTILINE)
         assert axioms
-        assert set(axioms) <= AXIOMS
+        assert set(axioms) <= allowed
         return text
 
     return check
@@ -68,14 +71,16 @@ def test_a_further_axiom_would_be_seen(accepts, monkeypatch):
 def test_every_kind_of_step_says_what_it_should(accepts):
     accepts(
         EVERY_KIND,
-        more="""
+        more=[
+            """
         Definition b : forall x y, 1 / 2 * x = y -> x ^ 2 = 4 * y ^ 2 := equation.
         Definition c : forall x y, 0 >= x ^ 2 + 1 -> 1 / 3 * y = 0 := ex_falso_2.
         Definition d : forall x y,
           (forall u v, u * (1 / 2 * x * u + y * v) + v * (y * u + 3 * v) >= 0) ->
           1 / 3 * x >= 2 / 9 * y ^ 2 := matrix.
         Definition e : forall x y, 1 / 4 * x ^ 2 + 1 / 4 * y ^ 2 >= 1 / 2 * x * y := three_cases.
-        """,
+        """
+        ],
     )
 
 
@@ -142,3 +147,88 @@ def test_only_checked_proofs_are_written(tmp_path):
         with pytest.raises(error):
             export(source, tmp_path / "proof.v")
     assert not list(tmp_path.iterdir())
+
+
+def assuming(text):
+    """A proof that a statement follows from itself, which cites every definition too."""
+    reader = Reader()
+    (claim,), hypotheses = reader.problem(text, text)
+    nothing = Identity(sos.relation("0 >= 0"), ())
+    cited = (times(1, Assume(h), nothing) for h in hypotheses)
+    terms = (scaled(1, Assume(claim), claim.sign), *cited)
+    converse = (scaled(-1, Assume(claim), claim.sign),) if claim.sign == "=" else None
+    step = Identity(claim, terms, converse=converse)
+    return Certificate({"claim": step}, subject=reader.statement.subject())
+
+
+@pytest.mark.slow
+def test_a_formula_is_stated_as_it_was_written(accepts):
+    theorems = {
+        ("a/(b + c) + b/(a + c) + c/(a + b) >= 3/2", "a, b, c > 0"): """forall a b c,
+            a > 0 -> b > 0 -> c > 0 -> c / (a + b) + b / (a + c) + a / (b + c) >= 3 / 2""",
+        ("sqrt(x*y) <= (x + y)/2", "x, y >= 0"): """forall x y,
+            x >= 0 -> y >= 0 -> sqrt (x * y) <= 1 / 2 * x + 1 / 2 * y""",
+        ("x^2 + 1/x^2 >= 2", ()): "forall x, x <> 0 -> 1 / x ^ 2 + x ^ 2 >= 2",
+        ("x/x = 1", ()): "forall x, x <> 0 -> x / x = 1",
+        ("cbrt(x) < 0", "x < 0"): "forall x, 0 > x -> root 3 x < 0",
+        ("root(x - 1, 4) + y >= y", ()): "forall x y, x - 1 >= 0 -> root 4 (x - 1) + y >= y",
+        ("|x + y| <= |x| + |y|", ()): "forall x y, Rabs (x + y) <= Rabs x + Rabs y",
+        ("sin(x)*cos(x) <= 1/2", ()): "forall x, cos x * sin x <= 1 / 2",
+        ("x*y = 0 implies x = 0 or y = 0", ()): r"forall x y, x * y = 0 -> x = 0 \/ y = 0",
+        ("not (x > 1 and x != 2) or x > 0", ()): r"forall x, ~ (x > 1 /\ x <> 2) \/ x > 0",
+        ("cyc(a/b) >= 2", "a, b > 0"): "forall a b, a > 0 -> b > 0 -> b / a + a / b >= 2",
+        ("sqrt(2) > 1.4", ()): "sqrt 2 > 7 / 5",
+    }
+    checks = [f"Definition stated : {theorem} := claim." for theorem in theorems.values()]
+    certificates = [sos.prove(*problem).certificate for problem in theorems]
+    accepts(*certificates, more=checks, allowed=CLASSICAL)
+
+
+@pytest.mark.slow
+def test_every_construct_and_every_scaling(accepts):
+    texts = [
+        "-3/(2 - 4x)^2 - y/(1 + 1/x)^3 + 1/(1/y) < root(-x/3, 5)^2 - x/sqrt(x^2 + 1)",
+        "2*step(6x - 3y) - min(x, y, 1/3) = tan(2x - y) + root(x^4, 6)",
+        "sqrt(1 + 1/x^2) != 1/(1e30*x + 1/7) + y/1e40",
+        "(1 > 0 and 0 = 0 and -2 >= 0) or not 4x = 2y or not (not (x/3 >= 1/y))",
+        "((x > 0 implies y <= x) implies (x > 0 or x <= 0))",
+        "cyc(a^2/b) > 1 or sym(a*b) <= 0",
+        "cbrt(`sqrt` + Z + either + given0 + value0 + lowered0 + IZR + lra + S) >= `1/root`",
+    ]
+    results = [
+        sos.prove("sqrt(-1 - x^2) > 5"),
+        sos.prove(["1/x > 0", "x + 1/x >= 2"], "2x > 0"),
+        sos.prove("1/x >= 1", sos.psd([["1/(2x)", "1/2"], ["1/2", "1/2"]]), degree=2),
+        sos.prove("1/y = -1/x", "2x = -2y"),
+        sos.minimize("sqrt(x^2 + 1) + x/2"),
+    ]
+    accepts(*map(assuming, texts), *(r.certificate for r in results), allowed=CLASSICAL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("claim", "true", "false"),
+    [
+        ("x/x = 1", "x <> 0", "x = x"),
+        ("sqrt(x)^2 = x", "sqrt x", "sqrt (-x)"),
+        ("x > 0 or x < 1", r"\/", "/\\"),
+        ("cbrt(x)^3 = x", "root 3", "root 4"),
+    ],
+)
+def test_a_changed_formula_is_rejected(coqc, claim, true, false):
+    head, lemma, rest = to_coq(sos.prove(claim).certificate).partition("Lemma lowered0")
+    assert true in rest.partition("Theorem")[2]
+    result = coqc(head + lemma + rest.replace(true, false))
+    assert result.returncode and "Error" in result.stderr and "Syntax" not in result.stderr
+
+
+@pytest.mark.slow
+def test_whole_variables_range_over_the_integers(accepts):
+    results = [
+        sos.prove("n^2 >= n", integers="n"),
+        sos.prove("(2m - 3n + 2)*(2m - 3n + 1)/x >= 0", "x > 0", integers="m n"),
+        sos.prove("n >= 1 or n <= 0", integers="n"),
+        sos.prove("1/n^2 <= 1", integers="n"),
+    ]
+    stated = "Definition stated : forall n : Z, IZR n ^ 2 >= IZR n := claim."
+    accepts(*(r.certificate for r in results), more=[stated, "", "", ""])

@@ -38,6 +38,7 @@ def arrow(side):
         ("x^2 + y^2/4 >= -x*y", "x^2 + y^2/5 >= -x*y", ()),
         ("x^2 = 1/9", "x = 1/3", "9*x^2 = 1"),
         (["x > 0", "x^3 > 0"], ["x > 0", "x^3 > 1"], "x >= 1"),
+        ("x + y != x", "x + y != y", "y > 0"),
         ("y >= 0", "y > 0", sos.psd([[0, 0], [0, y]])),
         ("x >= 2", "x > 2", arrow(3)),
         ("x >= 3", "x > 3", arrow(4)),
@@ -46,6 +47,54 @@ def arrow(side):
 )
 def test_a_script_is_unsat_just_when_the_claim_holds(true, false, given):
     assert (oracle(to_smtlib(true, given)), oracle(to_smtlib(false, given))) == ("unsat", "sat")
+
+
+@pytest.mark.parametrize(
+    ("true", "false", "given"),
+    [
+        ("x/y + y/x >= 2", "x/y + y/x > 2", "x, y >= 0"),
+        ("x/x = 1", "x/x = x", ()),
+        ("1/(1 + 1/x)^2 < 1", "1/(1 + 1/x)^2 < 0.9", "x > 0"),
+        ("x + 0*sqrt(x) >= 0", "x + 0*cbrt(x) >= 0", ()),
+        ("sqrt(x^2) = |x|", "sqrt(x^2) = x", ()),
+        ("cbrt(x) = -2", "cbrt(x) = 2", "x = -8"),
+        ("max(x, y) + z >= x + z", "min(x, y) + z >= x + z", ()),
+        ("x*step(x) >= x", "step(x) > 0", "x >= 0"),
+        ("x*y = 0 implies x = 0 or y = 0", "x*y = 0 implies x = 0 and y = 0", ()),
+        ("not (x != 0 and 1/y > 0)", "not (x != 0 or 1/y > 0)", "x*y < 0, x > 0"),
+        ("sin(2x) <= 1", "sin(2x) < 1", ()),
+        (["1/x > 0", "cyc(x/y) >= 2"], ["1/x > 0", "cyc(x/y) > 2"], "x, y > 0"),
+    ],
+)
+def test_a_formula_is_unsat_just_when_it_holds(true, false, given):
+    assert (oracle(to_smtlib(true, given)), oracle(to_smtlib(false, given))) == ("unsat", "sat")
+
+
+@pytest.mark.parametrize(
+    ("claim", "given"), [("n^2 >= n", ()), ("n/x >= 1/x", "n, x > 0"), ("2n != 1 or x > 0", ())]
+)
+def test_whole_variables(claim, given):
+    def answer(text):
+        solver = z3.Solver()
+        solver.set(timeout=60_000)
+        solver.from_string(text)
+        return str(solver.check())
+
+    assert answer(to_smtlib(claim, given, integers="n")) == "unsat"
+    assert answer(to_smtlib(claim, given, integers="x")) == "sat"
+    text = to_smtlib(sos.prove(claim, given, integers="n").certificate)
+    assert "QF_NIRA" in text and "(declare-const n Int)" in text and answer(text) == "unsat"
+
+
+def test_certificates_of_formulas_state_them_as_written():
+    proof = to_smtlib(sos.prove("x/y > 0 or 0 >= x", "y > 0").certificate)
+    assert "(assert (distinct y 0))" in proof and "(not (or (> (/ x y) 0) (>= " in proof
+    assert oracle(proof) == "unsat" and ":status unsat" in proof and "circle" not in proof
+    evidence = to_smtlib(sos.prove("sqrt(x) <= x").evidence)
+    assert "(not (<= |sqrt(x)| x))" in evidence and ":status sat" in evidence
+    assert oracle(evidence) == "sat"
+    assert oracle(evidence.replace("(check-sat)", "(assert (>= x 1))")) == "unsat"
+    assert "circle" in to_smtlib("sin(x) <= x", "x >= 0")
 
 
 @pytest.mark.parametrize("name", [name for name in STEPS if name not in ("gram", "long numbers")])
@@ -105,6 +154,8 @@ def test_the_sdpa_value_is_the_claim_s_slack(sdpa):
         ("x = 0", "a.dat-s", {}, "one inequality"),
         (EVERY_KIND, "a.dat-s", {}, "one inequality"),
         ("x^4 >= 0", "a.dat-s", {"degree": 2}, "above 2"),
+        ("x^2 >= x", "a.dat-s", {"integers": "x"}, "no whole variables"),
+        (EVERY_KIND, "a.smt2", {"integers": "x"}, "its own hypotheses"),
         (EVERY_KIND, "a.v", {"given": "x >= 0"}, "its own hypotheses"),
     ],
 )

@@ -9,7 +9,8 @@ from importlib.resources import files
 from flint import fmpq, fmpz
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, printing
-from sosproof.core.algebra.polynomial import powers
+from sosproof.core.algebra.polynomial import Symbol
+from sosproof.formats.formulas import fraction_of
 
 KEYWORDS = """
     as at by cofix else end exists exists2 fix for forall fun if in is let match mod of return
@@ -18,19 +19,24 @@ KEYWORDS = """
 """
 LIBRARY = "R Req_ge Rules"  # what the proofs use besides the prelude's lemmas
 GENERATED = re.compile(r"(step|hyp|vec)[0-9]+")
+OPERATORS = {"!=": "<>", "or": "\\/", "and": "/\\", "implies": "->"}
+FUNCTIONS = {"reciprocal": "/", "abs": "Rabs"}
 RUN = 50  # Coq's parser recurses once for each summand of a flat sum
 LONG = 10**20  # it reads a decimal in quadratic time, so longer numbers are hexadecimal
 
 
 @cache
-def prelude() -> str:
-    return files(__package__).joinpath("prelude.v").read_text(encoding="utf-8")
+def prelude(name: str = "prelude") -> str:
+    return files(__package__).joinpath(f"{name}.v").read_text(encoding="utf-8")
+
+
+def defined_in(text: str) -> list[str]:
+    return re.findall(r"^(?:Lemma|Definition|Notation) (\w+)", text, re.MULTILINE)
 
 
 @cache
 def _words() -> frozenset[str]:
-    defined = re.findall(r"^(?:Lemma|Definition|Notation) (\w+)", prelude(), re.MULTILINE)
-    return frozenset([*KEYWORDS.split(), *LIBRARY.split(), *defined, "sign"])
+    return frozenset([*KEYWORDS.split(), *LIBRARY.split(), *defined_in(prelude()), "sign"])
 
 
 def is_reserved(name: str) -> bool:
@@ -74,9 +80,13 @@ def polynomial(p: Polynomial, names: Mapping[str, str]) -> str:
     pieces = []
     for monomial in printing.ordered(p.terms):
         c = p.terms[monomial]
-        factors = [names.get(x, "0") + (f" ^ {k}" if k > 1 else "") for x, k in powers(monomial)]
-        size = [] if abs(c) == 1 and factors else [number(abs(c))]
-        pieces.append(("-" if c < 0 else "") + " * ".join(size + factors))
+        above, below = (
+            [names.get(x, "0") + (f" ^ {k}" if k > 1 else "") for x, k in part]
+            for part in fraction_of(monomial)
+        )
+        size = [] if abs(c) == 1 and above else [number(abs(c))]
+        text = " * ".join(size + above + below).replace(" * / ", " / ")
+        pieces.append(("-" if c < 0 else "") + text)
     while len(pieces) > RUN:
         pieces = [f"({_sum(pieces[i : i + RUN])})" for i in range(0, len(pieces), RUN)]
     return _sum(pieces)
@@ -114,3 +124,23 @@ def statement(hypothesis: Hypothesis, names: Mapping[str, str]) -> str:
     return (
         f"forall {' '.join(vector(len(hypothesis.rows)))} : R, {form(hypothesis.rows, names)} >= 0"
     )
+
+
+def written(hypothesis: Hypothesis, names: Mapping[str, str]) -> str:
+    """With the sides and the connectives that it was made from."""
+    if not (isinstance(hypothesis, Relation) and hypothesis.operator):
+        return statement(hypothesis, names)
+    operands = [polynomial(side, names) for side in hypothesis.sides]
+    operands += [f"({written(part, names)})" for part in hypothesis.parts]
+    if hypothesis.operator == "not":
+        return f"~ {operands[0]}"
+    return f" {OPERATORS.get(hypothesis.operator, hypothesis.operator)} ".join(operands)
+
+
+def application(symbol: Symbol, names: Mapping[str, str]) -> str:
+    """The function that a symbol stands for, applied to its argument."""
+    function = FUNCTIONS.get(symbol.function, symbol.function)
+    if function == "root":
+        function = "sqrt" if symbol.order == 2 else f"root {symbol.order}"
+    argument = polynomial(symbol.argument, names)
+    return f"{function} {argument if argument.isidentifier() else f'({argument})'}"

@@ -14,7 +14,6 @@ from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, compar
 from sosproof.core.kernel import (
     Assume,
     Cases,
-    Certificate,
     Identity,
     Instance,
     Multiple,
@@ -26,12 +25,8 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.kernel.rules import SIGNS
 from sosproof.core.kernel.squares import explicit
-from sosproof.core.verification.checking import DataLike, examine
-from sosproof.display.text import statements
-from sosproof.errors import InputError
 from sosproof.formats.coq import notation
 from sosproof.formats.coq.notation import integer
-from sosproof.formats.names import Names
 
 SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 
@@ -39,43 +34,7 @@ SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 Summand = tuple[fmpq, str]
 
 
-def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
-    """Check the certificate, and write it as a Coq file that opens with its statement.
-
-    Parameters
-    ----------
-    certificate : Certificate
-        It must be a proof.
-    data : table, or path of a script, optional
-        What the certificate's subject is about, as in `verify`.
-    """
-    if not isinstance(content := certificate.content, Mapping):
-        raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
-    checked = examine(certificate, data)
-    proved = checked.proved
-    names = Names(notation.identifier, notation.is_reserved)
-    used = (h for t in proved.values() for h in (t.conclusion, *t.hypotheses))
-    variables = names.each(variables_of(set(used)))
-    titles = names.each(content)
-    file = _File(proved, variables)
-    general = {*content.values(), *(s.lemma for s in proved if isinstance(s, Instance))}
-    steps = [step for step in proved if step in general or not isinstance(step, Assume)]
-    renamed = [
-        notation.comment(f"{new} is {old}")
-        for old, new in (*variables.items(), *titles.items())
-        if new != old
-    ]
-    parts = [
-        "\n".join(map(notation.comment, statements(checked))),
-        notation.prelude().rstrip(),
-        *(_Proof(file, step).lemma() for step in steps),
-        "\n".join(renamed),
-        *(_Proof(file, step).theorem(titles[name]) for name, step in content.items()),
-    ]
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-class _File:
+class File:
     """What each step and each hypothesis is called, throughout the file."""
 
     def __init__(self, proved: Mapping[Step, Theorem], variables: Mapping[str, str]) -> None:
@@ -99,10 +58,10 @@ class _File:
         return variables_of([theorem.conclusion, *hypotheses]), hypotheses
 
 
-class _Proof:
+class Proof:
     """Writes one step. A variable that its statement lacks may be anything, and is set to 0."""
 
-    def __init__(self, file: _File, step: Step) -> None:
+    def __init__(self, file: File, step: Step) -> None:
         self.file, self.step = file, step
         self.conclusion = file.proved[step].conclusion
         variables, self.hypotheses = file.binders(step)
@@ -132,12 +91,12 @@ class _Proof:
         arguments = []
         for h, label in zip(self.hypotheses, labels, strict=True):
             known = f"(subtract_{SUFFIX[h.sign]} {label})" if isinstance(h, Relation) else label
-            arguments.append(self.rescaled(h, known, 1 / _content(h)))
+            arguments.append(self.rescaled(h, known, 1 / content(h)))
         proof = self.applied(self.step, list(self.names.values()), arguments)
-        claim, ratio = self.conclusion, _content(self.conclusion)
+        claim, ratio = self.conclusion, content(self.conclusion)
         if isinstance(claim, Relation):
             left, right = (f"({side})" for side in notation.sides(claim, self.names))
-            proof = _rescale(claim.sign, f"({left} - {right})", ratio, proof)
+            proof = rescale(claim.sign, f"({left} - {right})", ratio, proof)
             proof = f"(compare_{SUFFIX[claim.sign]} {left} {right} {proof})"
         else:
             proof = self.rescaled(claim, proof, ratio, fmpq(1))
@@ -145,7 +104,7 @@ class _Proof:
         stated = " ->\n  ".join(f"({s})" if s.startswith("forall ") else s for s in lines)
         return (
             f"Theorem {title}{self.bound} :\n  {stated}.\n"
-            f"Proof.\n  refine {_function(labels, proof)};\n  field.\nQed."
+            f"Proof.\n  refine {function(labels, proof)};\n  field.\nQed."
         )
 
     def identity(self, step: Identity) -> str:
@@ -167,7 +126,7 @@ class _Proof:
         if strict:
             unit = weight.gcd(strict[0])
             parts = _scaled(strict[0] / unit, strict[1]), _weighed(weight / unit, total)
-            weight, total = unit, _tree("add_gt", parts)
+            weight, total = unit, tree("add_gt", parts)
         ratio = weight / (step.conclusion.polynomial.content * self.content(step.multiplier))
         total = (_scaled if strict else _weighed)(fmpq(ratio.p), total)
         multiplier = f"(whole_gt {integer(ratio.q)})"
@@ -186,7 +145,7 @@ class _Proof:
             if w and p and not p.degree
         )
         weight = squares[i][0] * squares[i][1].constant ** 2 * self.content(*term.premises)
-        proof = _tree("mul_gt", list(map(self.use, term.premises)) or ["(whole_gt 1)"])
+        proof = tree("mul_gt", list(map(self.use, term.premises)) or ["(whole_gt 1)"])
         rest = Product(Squares(squares[:i] + squares[i + 1 :]), term.premises)
         return (weight, proof), [*terms[:k], rest, *terms[k + 1 :]]
 
@@ -198,7 +157,7 @@ class _Proof:
                     [(w * p.content**2, f"(square {self.primitive(p)})") for w, p in squares]
                 )
                 factors = [sigma, *map(self.weakly, term.premises)]
-                yield weight * self.content(*term.premises), _tree("mul_ge", factors)
+                yield weight * self.content(*term.premises), tree("mul_ge", factors)
             return
         known, scale = self.use(term.premise), self.content(term.premise)
         if isinstance(term, Multiple):
@@ -222,11 +181,11 @@ class _Proof:
             h = original.substitute(values)
             known = self.use(proofs[h]) if h in proofs else self.file.label(h)
             if not original.variables.isdisjoint(values):
-                ratio = _content(h) / _content(original)
+                ratio = content(h) / content(original)
                 known = self.rescaled(original, known, ratio, names=inner)
             arguments.append(known)
         proof = self.applied(step.lemma, list(inner.values()), arguments)
-        ratio = self.content(step.lemma) / _content(self.conclusion)
+        ratio = self.content(step.lemma) / content(self.conclusion)
         return self.rescaled(self.conclusion, proof, ratio)
 
     def cases(self, step: Cases) -> str:
@@ -271,12 +230,10 @@ class _Proof:
         """A proof of `wanted` divided by `unit`, which is `ratio` times what `proof` shows."""
         rows, names = _divided(wanted, unit), self.names if names is None else names
         if isinstance(wanted, Relation):
-            return _rescale(
-                wanted.sign, f"({notation.polynomial(rows[0][0], names)})", ratio, proof
-            )
+            return rescale(wanted.sign, f"({notation.polynomial(rows[0][0], names)})", ratio, proof)
         v = notation.vector(len(rows))
         form = f"({notation.form(rows, names)})"
-        return _function(v, _rescale(wanted.sign, form, ratio, f"({proof} {' '.join(v)})"))
+        return function(v, rescale(wanted.sign, form, ratio, f"({proof} {' '.join(v)})"))
 
     def whole(self, hypothesis: Hypothesis) -> str:
         if isinstance(hypothesis, Relation):
@@ -288,7 +245,7 @@ class _Proof:
 
     def content(self, *steps: Step | None) -> fmpq:
         """The content of the product of their conclusions."""
-        contents = (_content(self.file.proved[step].conclusion) for step in steps if step)
+        contents = (content(self.file.proved[step].conclusion) for step in steps if step)
         return reduce(mul, contents, fmpq(1))
 
     def primitive(self, p: Polynomial) -> str:
@@ -305,16 +262,16 @@ def _gcd(polynomials: Sequence[Polynomial]) -> fmpq:
     return reduce(fmpq.gcd, (p.content for p in polynomials if p), fmpq()) or fmpq(1)
 
 
-def _content(hypothesis: Hypothesis) -> fmpq:
+def content(hypothesis: Hypothesis) -> fmpq:
     return _gcd(hypothesis.entries)
 
 
 def _divided(h: Hypothesis, unit: fmpq | None = None) -> tuple[tuple[Polynomial, ...], ...]:
-    unit = unit or _content(h)
+    unit = unit or content(h)
     return tuple(tuple(p / unit for p in row) for row in h.rows)
 
 
-def _rescale(sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
+def rescale(sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
     return f"(rescale_{SUFFIX[sign]} {wanted} {integer(ratio.q)} {integer(ratio.p)} {proof} _)"
 
 
@@ -333,16 +290,16 @@ def _sum(summands: Sequence[Summand]) -> Summand:
     half = len(summands) // 2
     (a, first), (b, second) = _sum(summands[:half]), _sum(summands[half:])
     unit = a.gcd(b)
-    return unit, _tree("add_ge", [_weighed(a / unit, first), _weighed(b / unit, second)])
+    return unit, tree("add_ge", [_weighed(a / unit, first), _weighed(b / unit, second)])
 
 
-def _function(parameters: Sequence[str], body: str) -> str:
+def function(parameters: Sequence[str], body: str) -> str:
     return f"(fun {' '.join(parameters)} => {body})" if parameters else body
 
 
-def _tree(lemma: str, proofs: Sequence[str]) -> str:
+def tree(lemma: str, proofs: Sequence[str]) -> str:
     """A balanced tree of applications. Coq infers the type of every partial result."""
     if len(proofs) == 1:
         return proofs[0]
     half = len(proofs) // 2
-    return f"({lemma} {_tree(lemma, proofs[:half])}\n    {_tree(lemma, proofs[half:])})"
+    return f"({lemma} {tree(lemma, proofs[:half])}\n    {tree(lemma, proofs[half:])})"
