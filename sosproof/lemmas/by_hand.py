@@ -22,8 +22,9 @@ from sosproof.core.algebra import (
     total,
     variables_of,
 )
-from sosproof.core.algebra.polynomial import powers, variable
+from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.symbols import as_polynomial, rewritten
 from sosproof.core.kernel import Identity, Multiple, Term, Theorem
 from sosproof.core.kernel.squares import explicit
 from sosproof.core.syntax import (
@@ -158,7 +159,7 @@ def identity(text: str, given: RelationLike = (), *, parameters: Polynomials = (
     left, right = _split_products(
         sides, frozenset(variables_of(context.known)) | context.parameters
     )
-    claim, right = context.polynomial(left) >= 0, symbols.quote_symbols(right, context.parameters)
+    claim = context.polynomial(left) >= 0
     polynomial(right)  # so that a syntax error is shown in the whole formula
     right_side.include_text(right)
     return right_side.proof_of(claim)
@@ -176,10 +177,13 @@ class _RightSide:
     def include_text(self, text: str) -> None:
         skeleton, insides = _name_brackets(text)
         groups = {name: polynomial(inside) for name, inside in insides.items()}
-        self.brackets |= {groups[name]: inside for name, inside in insides.items()}
-        self.context.define_symbols(groups.values())
+        factors = {
+            x: self.context.polynomial(rewritten(as_polynomial(x), groups, []))
+            for x in sorted(skeleton.variables)
+        }
+        self.brackets |= {factors[name]: insides[name] for name in insides.keys() & factors.keys()}
         for monomial, c in skeleton.terms.items():
-            self.include_product(c, [(groups.get(x, variable(x)), n) for x, n in powers(monomial)])
+            self.include_product(c, [(factors[x], n) for x, n in powers(monomial)])
 
     def include(self, squares: Any, premises: list[Theorem]) -> None:
         for item in squares if is_list(squares) else [squares]:

@@ -7,7 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variable, variables_of
+from sosproof.core.algebra import (
+    Hypothesis,
+    MatrixInequality,
+    Polynomial,
+    Relation,
+    Variable,
+    variable,
+    variables_of,
+)
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import linked
 from sosproof.core.kernel import Assume, Instance, Theorem
@@ -61,23 +69,22 @@ class Context(Facts):
 
     def suppose(self, given: object) -> list[Hypothesis]:
         """Read relations, and add them as hypotheses."""
-        relations = Reader().hypotheses(self._quote_symbols(given))
-        for relation in relations:
-            self.add(relation)
-        self.define_symbols(relations)
+        relations, assumed = self._read(() if given is None else given)
+        self._assume(relations := list(dict.fromkeys([*relations, *assumed])))
         return relations
 
     def polynomial(self, source: object) -> Polynomial:
-        p = (reader := Reader()).polynomial(self._quote_symbols(source))
-        self._add_assumptions(reader)
+        p = (reader := Reader()).expression(source)
         if isinstance(p, symbols.Parameter):
             self.declare(p)
+        p, definitions = symbols.lowered(p, self.parameters)
+        self._assume([*reader.assumptions, *definitions])
         self.define_symbols([p])
         return p
 
     def relations(self, source: object) -> list[Hypothesis]:
-        relations = (reader := Reader()).relations(self._quote_symbols(source))
-        self._add_assumptions(reader)
+        relations, assumed = self._read(source)
+        self._assume(assumed)
         self.define_symbols(relations)
         return relations
 
@@ -197,15 +204,28 @@ class Context(Facts):
                 found[name] = self.polynomial(symbols.reciprocal(below))
         return found
 
-    def _add_assumptions(self, reader: Reader) -> None:
-        """Add the signs that SymPy symbols were declared with."""
-        for assumption in reader.assumptions:
-            self.add(assumption)
+    def _read(self, source: object) -> tuple[list[Hypothesis], list[Hypothesis]]:
+        """The relations, lowered, and what they assume: signs of SymPy symbols, and definitions."""
+        written, relations = (reader := Reader()).written(source), list[Hypothesis]()
 
-    def _quote_symbols(self, source: object) -> object:
-        if isinstance(source, list | tuple):
-            return list(map(self._quote_symbols, source))
-        return symbols.quote_symbols(source, self.parameters) if isinstance(source, str) else source
+        def lowered(p: Polynomial) -> Polynomial:
+            p, definitions = symbols.lowered(p, self.parameters)
+            reader.assumptions += definitions
+            return p
+
+        for r in written:
+            if isinstance(r, Relation):
+                relations.append(Relation(lowered(r.polynomial), r.sign))
+            else:
+                relations.append(
+                    MatrixInequality(tuple(tuple(map(lowered, row)) for row in r.rows))
+                )
+        return relations, reader.assumptions
+
+    def _assume(self, hypotheses: Sequence[Hypothesis]) -> None:
+        for hypothesis in hypotheses:
+            self.add(hypothesis)
+        self.define_symbols(hypotheses)
 
 
 def _entries(name: str, value: object, index: tuple[str, ...] = ()) -> dict[str, object]:

@@ -18,21 +18,12 @@ from sosproof.core.algebra.division import divide
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.polynomial import variable
 from sosproof.core.algebra.printing import PLAIN_NAME, brief
-from sosproof.core.syntax import (
-    PolynomialLike,
-    Reader,
-    polynomial,
-)
-from sosproof.core.syntax.tokens import NUMBER
+from sosproof.core.syntax import PolynomialLike, Reader, lowering, polynomial
 from sosproof.errors import InputError, TooLarge
 
 MAX_RADICAND_BITS = 100  # it has to be factored
 
 ROOT_NAME = re.compile(r"sqrt\(([1-9][0-9]*)\)")
-QUOTED = "`[^`]*`"
-ROOT = re.compile(rf"{QUOTED}|√\s*({NUMBER})|(?:√|(?<![^\W\d])sqrt)\s*\(([^()]*)\)")
-GROUP = rf"\((?:{QUOTED}|[^()`])*\)"
-DIVISION = re.compile(rf"{QUOTED}|/\s*({PLAIN_NAME}|{QUOTED}|\((?:{GROUP}|{QUOTED}|[^()`])*\))")
 
 
 def _keeping_parameters(operator: Callable[..., Any]) -> Callable[..., Any]:
@@ -177,7 +168,7 @@ def radicand(name: str) -> fmpz | None:
 @lru_cache(maxsize=1 << 12)
 def denominator(name: str) -> Polynomial | None:
     """p, if the name is `1/p`."""
-    return polynomial(quote_symbols(name[2:])) if name.startswith("1/") else None
+    return lowered(polynomial(name[2:]), frozenset())[0] if name.startswith("1/") else None
 
 
 def definition(name: str) -> list[Relation]:
@@ -191,16 +182,27 @@ def hypotheses_of(value: object) -> tuple[Hypothesis, ...]:
     return value.given if isinstance(value, Parameter) else ()
 
 
-def quote_symbols(text: str, parameters: frozenset[str] = frozenset()) -> str:
-    """Rewrite roots, and division by roots and parameters, as quoted names for the parser."""
+def lowered(p: Polynomial, parameters: frozenset[str]) -> tuple[Polynomial, list[Relation]]:
+    """With defined symbols for its roots of numbers and its reciprocals of parameters.
 
-    def root(match: re.Match[str]) -> str:
-        inside = match[1] or match[2]
-        return f"({sqrt(inside)})" if inside and not polynomial(inside).degree else match[0]
+    Its other symbols become ordinary variables. Their definitions are returned too.
+    """
+    values: dict[str, Polynomial] = {}
+    definitions: list[Relation] = []
+    for symbol in p.symbols:
+        argument = lowering.plain(symbol.argument).substitute(values)
+        is_fixed = all(x in parameters or is_defined(x, parameters) for x in argument.variables)
+        if symbol.order == 2 and not argument.degree:
+            values[symbol] = sqrt(argument)
+        elif symbol.function == "reciprocal" and is_fixed:
+            values[symbol] = -reciprocal(-argument) if symbol.negated else reciprocal(argument)
+        else:
+            definitions += (r.substitute(values) for r in lowering.definitions([symbol]))
+    return lowering.plain(p).substitute(values), definitions
 
-    def quotient(match: re.Match[str]) -> str:
-        p = polynomial(match[1] or 0)
-        known = all(name in parameters or definition(name) for name in p.variables)
-        return f"*({reciprocal(p)})" if p.degree and known else match[0]
 
-    return DIVISION.sub(quotient, ROOT.sub(root, text))
+def is_defined(name: str, parameters: frozenset[str]) -> bool:
+    """Whether it is the root of a number, or the reciprocal of a polynomial in parameters."""
+    if (p := denominator(name)) is None:
+        return radicand(name) is not None
+    return all(x in parameters or is_defined(x, parameters) for x in p.variables)

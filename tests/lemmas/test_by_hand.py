@@ -127,3 +127,33 @@ def test_a_step_may_hold_quotients_and_roots_of_variables():
     )
     with pytest.raises(WrongStep):
         proof.have("x + 1/x >= 3")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x^2/(1 - b) = (x)^2/(1 - b)",
+        "x^2*(1 - b)^-1 = (x/(2 - 2b))^2*(4 - 4b)",
+        "x^2/(√2 - b) + √8*y^2 = x^2/(sqrt(2) - b) + 4*y^2/2^(1/2)",
+        "x^2/(1 + √2) = (√2 - 1)*x^2",
+        "(√2 - 1)*x^2 = x^2/(1 + √(1 + (1)))",
+    ],
+)
+def test_a_divisor_is_positive_as_it_was_written(text):
+    theorem = identity(text, parameters="0 < b < 1")
+    assert theorem.degree == 2 and theorem.putinar
+    b = 0.5
+    values = {"b": b, "sqrt(2)": 2**0.5, "1/(-b + 1)": 1 / (1 - b)}
+    values["1/(-b + sqrt(2))"] = 1 / (2**0.5 - b)
+    for hypothesis in theorem.hypotheses:
+        value = float(hypothesis.polynomial.substitute(values).constant)
+        assert abs(value) < 1e-9 if hypothesis.sign == "=" else value > 0
+
+
+def test_roots_and_parameters_in_every_form_of_input():
+    proof = Proof(parameters="t > 0")
+    for claim in ["√8*x^2/t >= 0", r"\frac{\sqrt{8} x^2}{t} \ge 0", "8^(1/2)*x^2*t^-1 >= 0"]:
+        theorem = proof.have(claim)
+        assert theorem.degree == 2 and theorem.parameters >= {"sqrt(2)", "1/t"}
+    assert proof.have(sos.sqrt(8) * x**2 >= 0).conclusion == (sqrt(8) * x**2 >= 0)
+    assert Proof("x > 0").have("1/(x + √8) > 0").parameters == {"sqrt(2)"}
