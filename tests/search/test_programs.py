@@ -354,3 +354,48 @@ def test_the_caller_loads_no_numpy():
         "assert find('x^2 >= c', unknowns='c'); assert 'numpy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def stated(solution):
+    subject = sos.verify(sos.Certificate.from_json(solution.certificate.to_json())).subject
+    return subject.get("given"), subject.get("claim")
+
+
+def test_a_template_keeps_the_formulas_of_its_basis():
+    p = template("p", [sos.sqrt(x)])
+    found = find(p >= x, "0 <= x <= 4", unknowns=p, minimize=p.coefficients[0])
+    assert found.objective == pytest.approx(2, abs=1e-4)
+    assert sos.verify(found.certificate, found(p) >= x, "0 <= x <= 4")
+    with pytest.raises(sos.InputError, match="expected a variable"):
+        template("p", [sos.sqrt(x)], 2)
+
+
+def test_a_certificate_states_the_formulas_with_the_values():
+    found = find("x^2 + 1/x^2 >= c", "x > 0, c <= 1", unknowns="c", maximize="c")
+    assert stated(found) == ("x > 0", "1/x^2 + x^2 >= 1, 0 >= 0")
+    found = find(["x^2 >= c - 3", "c = 3"], "x = -3 or x = 1", unknowns="c")
+    assert stated(found) == ("x = -3 or x = 1", "x^2 >= 0, 0 = 0")
+    found = find([sos.psd([[c, abs(x)], [abs(x), 1]]), c == 2], "x^2 <= 1", unknowns=c)
+    assert stated(found)[1].startswith("2*abs(x)*v[0]*v[1] + 2*v[0]^2 + v[1]^2 >= 0")
+
+
+def test_an_unknown_inside_a_formula():
+    relation = sos.relation("sqrt(x + c) <= 2")
+    found = find([relation, "c <= 2"], "0 <= x <= 1", unknowns="c", maximize="c")
+    assert stated(found) == ("x >= 0, x <= 1", "sqrt(x + 2) <= 2, 0 >= 0")
+    assert sos.verify(found.certificate, found(relation), "0 <= x <= 1")
+
+
+def test_values_that_leave_a_formula_undefined_are_no_solution():
+    for text in ["1/c >= x^2", "x^2 + 0/c >= c^2"]:
+        found = find([text, "c = 0"], unknowns="c", maximize="c")
+        assert not found or found.vacuous
+    with pytest.raises(sos.InputError, match="among the claims"):
+        find("x^2 + c >= 0", "sqrt(c) >= 2", unknowns="c", minimize="c")
+
+
+def test_claims_with_hypotheses_of_their_own_stay_apart():
+    claims = [claim("|x| <= c", "0 <= x <= 1"), claim("|x| <= c", "-3 <= x <= -2"), "c = 4"]
+    found = find(claims, unknowns="c")
+    assert sos.verify(found.certificate, "|x| <= 4", "-3 <= x <= -2")
+    assert stated(found) == (None, None)  # together they would contradict each other

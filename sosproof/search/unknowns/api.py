@@ -28,6 +28,7 @@ from sosproof.search.problems import findings_of
 from sosproof.search.results import Answer, Status
 from sosproof.search.unknowns.problem import ConditionalClaim, Problem, read
 from sosproof.search.unknowns.templates import entrywise
+from sosproof.search.unknowns.written import as_written, put_in, with_values
 from sosproof.worker import Listener
 
 SHOWN = 60
@@ -53,7 +54,7 @@ class Solution(Answer):
         if not self:
             raise InputError(f"no values were found: {self.reason}")
         if isinstance(thing, Hypothesis):
-            return thing.substitute(self.values)
+            return with_values(thing, self.values)
         if hasattr(thing, "xreplace"):
             symbolic = thing.doit()  # type: ignore[attr-defined]
             if hasattr(symbolic, "as_explicit"):
@@ -71,7 +72,7 @@ class Solution(Answer):
     def _value(self, entry: Any) -> Any:
         if isinstance(entry, Hypothesis):
             return self(entry)
-        p = polynomial(entry).substitute(self.values)
+        p = put_in(polynomial(entry), self.values)
         return p if p.degree else fraction(p.constant)
 
     def __str__(self) -> str:
@@ -122,7 +123,7 @@ def find(
     if minimize is not None and maximize is not None:
         raise InputError("a program has one objective: pass minimize or maximize, not both")
     sign, objective = (1, minimize) if maximize is None else (-1, maximize)
-    problem = read(claims, given, unknowns, 0 if objective is None else objective)
+    problem, written = read(claims, given, unknowns, 0 if objective is None else objective)
     # The search judges gaps by the size of its cost, which a constant would only blur.
     offset = problem.cost.constant
     scale = sign * _unit(problem.cost - offset)
@@ -151,6 +152,8 @@ def find(
         # The warning stays with the file.
         (contradiction,) = found.refutation.content.values()
         certificate = Certificate({**certificate.content, "contradiction": contradiction})
+    if written:
+        certificate = as_written(certificate, written, values)
     if stop:
         reason += f"; the values may not be the best: {stop.reason}"
     return Solution(

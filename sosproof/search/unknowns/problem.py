@@ -11,7 +11,9 @@ from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variable, variables_of
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import fresh_vector, linked
+from sosproof.core.algebra.symbols import free_variables
 from sosproof.core.syntax import Reader, RelationLike
+from sosproof.core.syntax.lowering import definitions, lowered, symbols_in
 from sosproof.errors import InputError, TooLarge
 from sosproof.search.unknowns.templates import MAX_UNKNOWNS, names
 
@@ -65,49 +67,71 @@ class Problem:
         return Problem(tuple(claims), unknowns, self.cost.substitute(values))
 
 
-def read(claims: object, given: object, unknowns: object, objective: object) -> Problem:
-    """`objective` becomes the cost as it is; the caller minds its sign."""
+def read(
+    claims: object, given: object, unknowns: object, objective: object
+) -> tuple[Problem, list[Claim]]:
+    """The lowered problem and, if it needed lowering, its claims as they were written.
+
+    `objective` becomes the cost as it is; the caller minds its sign.
+    """
     reader = Reader()
     try:
-        pairs = list(_flatten(reader, claims, reader.relations(() if given is None else given)))
+        written = list(_flatten(reader, claims, reader.written(() if given is None else given)))
     except RecursionError:
         raise TooLarge("the claims are nested too deeply") from None
-    if not pairs:
+    if not written:
         raise InputError("there is no claim")
-    cost = reader.polynomial(objective)
-    every = variables_of([cost, *(r for relation, own in pairs for r in (relation, *own))])
+    cost = reader.expression(objective)
+    relations = [r for relation, own in written for r in (relation, *own)]
+    found = symbols_in(p for relation in relations for p in relation.entries if p.sources)
+    declared, defining = reader.assumptions, definitions(found)
+    every = variables_of([cost, *relations, *defining])
     chosen = _unknowns(unknowns, every)
     free = frozenset(chosen)
-    if cost.degree > 1 or not cost.variables <= free:
+    if cost.symbols or cost.degree > 1 or not cost.variables <= free:
         raise InputError(
             f"the objective must be linear in the unknowns and hold nothing else, but it is "
             f"{brief(cost)}. To minimise a sum of squares such as a^2 + b^2, add an unknown t and "
             "the claim [[t, a, b], [a, 1, 0], [b, 0, 1]] >> 0, and minimise t"
         )
     # A hypothesis on unknowns alone can only be meant as a constraint on them.
-    hypotheses = dict.fromkeys([*(g for _, own in pairs for g in own), *reader.assumptions])
+    hypotheses = dict.fromkeys([*(g for _, own in written for g in own), *declared])
     constraints = [g for g in hypotheses if g.variables and g.variables <= free]
+    for g in hypotheses if found else ():
+        if symbols_in(g.entries) and frozenset() < set(free_variables(g.entries)) <= free:
+            raise InputError(
+                f"{brief(g)} restricts the unknowns, but is not affine in them. "
+                "Put it among the claims"
+            )
     taken, result = set(every) - free, []
-    for relation, own in [*pairs, *((g, []) for g in constraints)]:
-        known = dict.fromkeys([*own, *reader.assumptions])
+    claimed = [*written, *((g, []) for g in constraints)]
+    for relation, own in claimed:
+        known = dict.fromkeys([*map(lowered, own), *declared, *defining])
+        used = relation.variables.union(symbols_in(relation.entries))  # even those that cancel
         axes = (
             () if isinstance(relation, Relation) else tuple(fresh_vector(len(relation.rows), taken))
         )
-        result.append(Claim(relation, tuple(linked(relation.variables, known, free)), axes))
-    return Problem(tuple(result), tuple(chosen), cost, _bisected(result, cost, free))
+        result.append(Claim(lowered(relation), tuple(linked(used, known, free)), axes))
+    problem = Problem(tuple(result), tuple(chosen), cost, _bisected(result, cost, free))
+    if not found:
+        return problem, []
+    return problem, [
+        Claim(relation, (*own, *declared), c.axes)
+        for (relation, own), c in zip(claimed, result, strict=True)
+    ]
 
 
 def _flatten(
     reader: Reader, source: object, given: list[Hypothesis]
 ) -> Iterator[tuple[Hypothesis, list[Hypothesis]]]:
     if isinstance(source, ConditionalClaim):
-        own = reader.relations(() if source.given is None else source.given)
+        own = reader.written(() if source.given is None else source.given)
         yield from _flatten(reader, source.claims, given + own)
     elif isinstance(source, list | tuple | Iterator | Mapping):
         for part in source.values() if isinstance(source, Mapping) else source:
             yield from _flatten(reader, part, given)
     else:
-        yield from ((relation, given) for relation in reader.relations(source))
+        yield from ((relation, given) for relation in reader.written(source))
 
 
 def _unknowns(source: object, every: Sequence[str]) -> list[str]:

@@ -23,7 +23,8 @@ class Template(Polynomial):
 
     def __init__(self, name: str, basis: list[Polynomial]) -> None:
         coefficients = tuple(variable(f"{checked_name(name)}[{i}]") for i in range(len(basis)))
-        super().__init__(total(c * p for c, p in zip(coefficients, basis, strict=True)).terms)
+        whole = total(c * p for c, p in zip(coefficients, basis, strict=True))
+        super().__init__(whole.terms, whole.sources)
         object.__setattr__(self, "coefficients", coefficients)
 
 
@@ -61,7 +62,7 @@ def names(source: Any) -> list[str]:
         entries: Any = source
         return [name for entry in entries for name in names(entry)]
     p = polynomial(source)
-    if p.degree != 1 or list(p.terms.values()) != [1]:
+    if p.symbols or p.degree != 1 or list(p.terms.values()) != [1]:
         raise InputError(f"expected a variable or a template, not {brief(p)}")
     return list(p.variables)
 
