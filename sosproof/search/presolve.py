@@ -120,7 +120,9 @@ def by_projection(claim: Relation, facts: Sequence[Fact]) -> Step | None:
         return None
     facts = [_without_positive_factors(fact, facts) for fact in _without_squares(facts)]
     for fact in facts:
-        if not fact.is_equation and (step := restated(~fact.relation, facts)):
+        if not fact.is_equation and (
+            step := restated(~Relation(fact.polynomial, fact.relation.sign), facts)
+        ):
             return from_absurdity(claim, Identity(ZERO > 0, (times(1, step), times(1, fact.step))))
     for x in variables_of(f.relation for f in facts):
         if x not in claim.variables:

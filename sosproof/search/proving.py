@@ -54,10 +54,15 @@ class ProofSearch:
     ) -> None:
         self.claim, self.given, self.options, self.deadline = claim, given, options, deadline
         self.facts = list(map(Fact.assumed, given))
-        q = claim.polynomial
-        self.sides = [
-            InequalitySearch(CounterexampleSearch(goal, given), self.facts, options, deadline)
-            for goal in ([q >= 0, -q >= 0] if claim.sign is Sign.ZERO else [claim])
+
+    @cached_property
+    def sides(self) -> list[InequalitySearch]:
+        """One for an inequality, and two for an equation."""
+        claim, q = self.claim, self.claim.polynomial
+        goals = [q >= 0, -q >= 0] if claim.sign is Sign.ZERO else [claim]
+        searches = (CounterexampleSearch(goal, self.given) for goal in goals)
+        return [
+            InequalitySearch(local, self.facts, self.options, self.deadline) for local in searches
         ]
 
     def run(self) -> Finding:
@@ -67,9 +72,7 @@ class ProofSearch:
             if point := not step and self.counterexample():
                 return point
             # Contradictory hypotheses prove everything, which the user should hear of.
-            if refutation := self.refutation(
-                max(FIRST_BUDGET, self.sides[0].scheduler.spent) if step else budget
-            ):
+            if refutation := self.refutation(None if step else budget):
                 step = step or ex_falso(self.claim, refutation)
                 return Proof(Certificate({"claim": step}), Certificate({"claim": refutation}))
             if step:
@@ -157,8 +160,11 @@ class ProofSearch:
             return None
         return refuter(self.given, self.options, self.deadline)
 
-    def refutation(self, budget: float) -> Step | None:
-        return self.refuter.run(budget) if self.refuter else None
+    def refutation(self, budget: float | None) -> Step | None:
+        """With no budget, it gets about as much as the claim took."""
+        if not self.refuter:
+            return None
+        return self.refuter.run(budget or max(FIRST_BUDGET, self.sides[0].scheduler.spent))
 
     def give_up(self, deep_point: dict[str, float] | None) -> Unknown:
         side, degree = self.unproved, self.options.degree

@@ -21,7 +21,7 @@ from sosproof.worker import Deadline
 
 PATIENCE = 10  # estimated seconds
 READABLE_DEGREE = 4  # up to here, a solver's proof is quick, and shorter than one by cells
-CELLS_SHARE = 10  # budgets for a subdivision, since it succeeds far more often than a large program
+HEAD_START = 1.0  # estimated seconds for a subdivision, which seldom needs more if it succeeds
 PER_FACTOR = 2e-5  # estimated seconds of local search, for each factor of a claim's monomials
 PER_BRANCH = 0.004  # estimated seconds
 
@@ -51,7 +51,7 @@ class Goal:
 
     def run(self, budget: float) -> Step | None:
         cells = self.subdivision
-        if self.claim.degree > READABLE_DEGREE and (step := cells.run(CELLS_SHARE * budget)):
+        if self.claim.degree > READABLE_DEGREE and (step := cells.run(HEAD_START + budget)):
             return step
         self.is_settled = cells.is_false
         if PER_FACTOR * sum(map(len, self.claim.polynomial.terms)) > budget:

@@ -56,7 +56,9 @@ class FormulaSearch(ProofSearch):
         self.elimination = Elimination(SymbolTable(statement.symbols), self.goals)
         self.sum = SumOfRoots(statement, self.elimination, self.minima)
         self.refusal: TooLarge | None = None
+        self.is_feasible = False  # whether a point was seen where the hypotheses hold
         self.point = self.among_samples(FEW_SAMPLES)
+        self.is_explored = False
         self.seen = 0  # of the points where goals failed
 
     def prove(self, budget: float) -> Step | None:
@@ -79,15 +81,17 @@ class FormulaSearch(ProofSearch):
             cut = point and integers.fractional(forms, point.values)
             if not cut or len(self.given) > len(self.statement.hypotheses) + MAX_CUTS:
                 break
-            super().__init__(
-                self.claim, [*self.given, integers.gap(*cut)], self.options, self.deadline
-            )
+            self.given = [*self.given, integers.gap(*cut)]
+            self.facts.append(Fact.assumed(self.given[-1]))
+            del self.sides
         return step
 
-    def refutation(self, budget: float) -> Step | None:
+    def refutation(self, budget: float | None) -> Step | None:
+        if self.is_feasible:
+            return None
         if not self.whole or self.options.degree is not None or self.claim == CONTRADICTION:
             return super().refutation(budget)
-        return self.eliminated(CONTRADICTION) if self.statement.given and not self.point else None
+        return self.eliminated(CONTRADICTION)
 
     def is_exhausted(self) -> bool:
         if self.options.degree is None:
@@ -124,12 +128,14 @@ class FormulaSearch(ProofSearch):
     def counterexample(self) -> Point | None:
         fresh, self.seen = self.goals.points[self.seen :], len(self.goals.points)
         self.point = self.point or self.near(fresh)
-        exact = (side.local.point for side in self.sides if side.local.point is not None)
-        self.point = self.point or self.near(exact)
+        if self.options.degree is not None or self.is_explored:
+            exact = (side.local.point for side in self.sides if side.local.point is not None)
+            self.point = self.point or self.near(exact)
         return self.point
 
     def explore(self) -> None:
         """The lowered problem has no rational point where a root is irrational, but floats do."""
+        self.is_explored = True
         self.point = self.counterexample() or self.near(self.low_points())
         self.point = self.point or self.among_samples(MANY_SAMPLES)
 
@@ -183,8 +189,10 @@ class FormulaSearch(ProofSearch):
             nearby = rational_points(start, [*self.plain, *fixed], IDENTITY, tolerances)
             is_exact = all(isinstance(v, fmpq) for v in own.values())
             for exact in chain([start] if is_exact else [], nearby):
-                if self.statement.failing(Point(exact)) is not None:
-                    return Point(exact)
+                if at := self.statement.evaluation(Point(exact)):
+                    self.is_feasible = True
+                    if at.truth(self.statement.claims[0]) is False:
+                        return Point(exact)
         return None
 
     def give_up(self, deep_point: dict[str, float] | None) -> Unknown:
