@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from flint import fmpq
 
-from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign
+from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, product
+from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.kernel import Identity, Product, Squares, Step, Term
-from sosproof.exact.facts import Fact
+from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ex_falso, from_absurdity, scaled, squares
 
 
@@ -81,3 +82,14 @@ def is_positive(terms: Sequence[Term], facts: Sequence[Fact]) -> bool:
         for term in terms
         if isinstance(term, Product) and isinstance(term.sigma, Squares)
     )
+
+
+def without_positive_factors(fact: Fact, facts: Sequence[Fact]) -> Fact:
+    unit, exponents = factorization(fact.polynomial)
+    proofs = {f: evident(f > 0, facts) for f in exponents if exponents.total() > 1}
+    positive = [Fact(f > 0, step) for f in exponents.elements() if (step := proofs.get(f))]
+    if not positive:
+        return fact
+    rest = unit * product(f for f in exponents.elements() if not proofs[f])
+    relation, term = Relation(rest, fact.relation.sign), scaled(1, fact.step, fact.relation.sign)
+    return Fact(relation, Identity(relation, (term,), multiplied(positive).step))

@@ -35,7 +35,7 @@ def statement_of(certificate: Certificate) -> Statement | None:
     subject = certificate.subject
     if subject is None or subject["kind"] != "formula":
         return None
-    return worked_out(formula._statement(subject, None))
+    return worked_out(formula.statement_in(subject))
 
 
 def worked_out(statement: Statement) -> Statement:

@@ -12,7 +12,6 @@ from sosproof.core.algebra import (
     Polynomial,
     Relation,
     printing,
-    total,
     variables_of,
 )
 from sosproof.core.algebra.polynomial import Symbol
@@ -20,6 +19,7 @@ from sosproof.core.algebra.symbols import definition
 from sosproof.core.syntax.lowering import Statement
 from sosproof.core.syntax.sexpressions import SIMPLE_SYMBOL
 from sosproof.core.syntax.smtlib import OPERATORS
+from sosproof.exact.matrices import determinant
 from sosproof.formats import formulas
 from sosproof.formats.names import Names
 
@@ -136,7 +136,7 @@ class _Writer:
         side = len(rows)
         if side <= MINORS_SIDE:
             for kept in (c for k in range(side) for c in combinations(range(side), k + 1)):
-                yield self.relation(_determinant([[rows[i][j] for j in kept] for i in kept]) >= 0)
+                yield self.relation(determinant([[rows[i][j] for j in kept] for i in kept]) >= 0)
             return
         # There are too many minors, so say that G = LLᵀ for some triangular L.
         factor = [[self.names.fresh(f"L_{i}_{j}") for j in range(i + 1)] for i in range(side)]
@@ -165,15 +165,6 @@ class _Writer:
 def _bare(h: Hypothesis) -> Hypothesis:
     """Without its sides, which may hold more than the polynomial does."""
     return Relation(h.polynomial, h.sign) if isinstance(h, Relation) else h
-
-
-def _determinant(rows: list[list[Polynomial]]) -> Polynomial:
-    if len(rows) == 1:
-        return rows[0][0]
-    return total(
-        (-1) ** j * p * _determinant([row[:j] + row[j + 1 :] for row in rows[1:]])
-        for j, p in enumerate(rows[0])
-    )
 
 
 def _apply(operator: str, operands: Sequence[str], unit: str) -> str:

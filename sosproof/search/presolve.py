@@ -11,16 +11,14 @@ from sosproof.core.algebra import (
     Polynomial,
     Relation,
     Sign,
-    product,
     variable,
     variables_of,
 )
 from sosproof.core.algebra.division import divide, square_rule
-from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.kernel import Assume, Identity, Multiple, Step, Term
-from sosproof.exact.evident import evident, restated
-from sosproof.exact.facts import Fact, discharged, multiplied
+from sosproof.exact.evident import restated, without_positive_factors
+from sosproof.exact.facts import Fact, discharged
 from sosproof.exact.terms import ZERO, from_absurdity, merged, scaled, squares, times
 from sosproof.exact.univariate import decide
 
@@ -118,7 +116,7 @@ def by_projection(claim: Relation, facts: Sequence[Fact]) -> Step | None:
     facts = [f for f in facts if isinstance(f.relation, Relation)]
     if len(claim.variables) > 1 or len(facts) > MAX_FACTS:
         return None
-    facts = [_without_positive_factors(fact, facts) for fact in _without_squares(facts)]
+    facts = [without_positive_factors(fact, facts) for fact in _without_squares(facts)]
     for fact in facts:
         if not fact.is_equation and (
             step := restated(~Relation(fact.polynomial, fact.relation.sign), facts)
@@ -151,17 +149,6 @@ def _without_squares(facts: Sequence[Fact]) -> list[Fact]:
         step = Identity(relation, (scaled(1, fact.step, relation.sign), *multiples))
         found.append(Fact(relation, step) if quotients else fact)
     return found
-
-
-def _without_positive_factors(fact: Fact, facts: Sequence[Fact]) -> Fact:
-    unit, exponents = factorization(fact.polynomial)
-    proofs = {f: evident(f > 0, facts) for f in exponents if exponents.total() > 1}
-    positive = [Fact(f > 0, step) for f in exponents.elements() if (step := proofs.get(f))]
-    if not positive:
-        return fact
-    rest = unit * product(f for f in exponents.elements() if not proofs[f])
-    relation, term = Relation(rest, fact.relation.sign), scaled(1, fact.step, fact.relation.sign)
-    return Fact(relation, Identity(relation, (term,), multiplied(positive).step))
 
 
 def _eliminated(x: str, facts: list[Fact]) -> list[Fact]:

@@ -6,6 +6,7 @@ until the kernel has checked it.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from dataclasses import fields as dataclass_fields
 from functools import partial
@@ -36,6 +37,7 @@ from sosproof.core.syntax.lowering import Statement
 from sosproof.core.syntax.text import run_together
 from sosproof.core.verification import subjects
 from sosproof.core.verification.checking import examine
+from sosproof.core.verification.subjects import formula
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime, SolverError, TooLarge
 from sosproof.search import jobs
 from sosproof.search.cases import Case, by_cases, read_splits
@@ -399,7 +401,18 @@ def _stated_by(reader: Reader) -> Statement | None:
     names = reader.statement.variables if reader.statement else []
     if odd := (reader.integers or set()).difference(names, (Variable.named(x).stem for x in names)):
         raise InputError(f"integers names {printing.name(min(odd))}, but there is no such variable")
-    return reader.statement
+    if not (statement := reader.statement):
+        return None
+    # Texts that are clear alone may be ambiguous together. Their printed forms never are.
+    with suppress(InvalidCertificate):
+        again = formula.statement_in(statement.subject())
+        if (again.claims, again.given) == (statement.claims, statement.given):
+            return statement
+    claims = tuple(Relation(r.polynomial, r.sign) for r in statement.claims)
+    given = (
+        Relation(g.polynomial, g.sign) if isinstance(g, Relation) else g for g in statement.given
+    )
+    return replace(statement, claims=claims, given=tuple(given))
 
 
 def _stated(statement: Statement | None, theorems: Mapping[str, Theorem]) -> Certificate:

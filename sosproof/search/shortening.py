@@ -1,11 +1,13 @@
 """Makes a small proof shorter: no hypothesis that it can do without, and few squares."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
+from sosproof.core.algebra import variables_of
 from sosproof.core.kernel import Multiple, Product, Step, Term
 from sosproof.core.kernel.squares import explicit
 from sosproof.errors import SolverError
@@ -13,12 +15,15 @@ from sosproof.exact.terms import square_count
 from sosproof.sdp import SDP, pack, solve
 from sosproof.search.attempts import Attempt
 from sosproof.sos.conic import ConicForm
+from sosproof.sos.evaluation import PolynomialEvaluator
 from sosproof.sos.feasibility import FeasibilitySearch
+from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.reductions import Reduced
 from sosproof.sos.reductions.facial import Restriction
 from sosproof.sos.scaling import AffineScaling
 
 MAX_TRIES, MAX_TERMS, MAX_SIDE = 12, 60, 21
+SAMPLES = 400
 SHORT = 3  # squares
 
 Terms = tuple[Term, ...]
@@ -34,14 +39,32 @@ def shortened(attempt: Attempt, terms: Terms, scaling: AffineScaling) -> Terms:
     if square_count(terms) > SHORT or len(attempt.facts) > 1:
         terms = _sparser(attempt.reduced(scaling), terms)
         attempt = _only(attempt, terms)
+    reduced, is_false = None, _falsifier(attempt)
     # The last hypotheses go first: products come last, and so do afterthoughts.
     for fact in attempt.facts[::-1] if len(attempt.facts) <= MAX_TRIES else ():
         if fact in attempt.facts:
             rest = replace(attempt, facts=[f for f in attempt.facts if f is not fact])
-            if (found := _terms(reduced := rest.reduced(scaling))) is not None:
-                terms = _sparser(reduced, found)
-                attempt = _only(rest, terms)
-    return terms
+            if (
+                not is_false(rest)
+                and (found := _terms(smaller := rest.reduced(scaling))) is not None
+            ):
+                terms, reduced, attempt = found, smaller, _only(rest, found)
+    return _sparser(reduced, terms)
+
+
+def _falsifier(attempt: Attempt) -> Callable[[Attempt], bool]:
+    """A quick test of whether some of its facts leave a sample where the target is negative."""
+    polynomials = [attempt.target.known, *(fact.polynomial for fact in attempt.facts)]
+    index = MonomialIndex(variables_of(polynomials), {})
+    points = np.random.default_rng(0).integers(-12, 13, (len(index.names) - 1, SAMPLES)) / 4
+    q, *values = PolynomialEvaluator.of(polynomials, index)(points)
+    holds = {
+        fact: (row == 0 if fact.is_equation else row >= 0) & (len(fact.relation.rows) == 1)
+        for fact, row in zip(attempt.facts, values, strict=True)
+    }
+    return lambda rest: bool(
+        np.logical_and.reduce([q < -1e-9, *(holds[f] for f in rest.facts)]).any()
+    )
 
 
 def _terms(reduced: Reduced | None) -> Terms | None:

@@ -86,7 +86,7 @@ def test_objects_and_sympy_say_the_same_as_text():
             "a*b/2 <= cbrt(x^2*y) + |alpha|",
         ),
         (r"\dfrac{x_1}{x_{12}} \cdot 2^{3} \neq \max(a, b)", "8*x_1/x_12 != max(a, b)"),
-        (r"\sin^2 x + \cos 2x \geqslant x^23.", "sin(x)^2 + cos(2*x) >= 3*x^2"),
+        (r"\sin^2 x + \cos 2x \geqslant x^{23}.", "sin(x)^2 + cos(2*x) >= x^23"),
         (r"x > 0 \lor \neg y < \frac{1}{a+b}^2", "x > 0 or y >= (1/(a + b))^2"),
     ],
 )
@@ -101,6 +101,7 @@ def test_latex(latex, text):
         (r"\log x \le x", r"log\(...\) is not supported"),
         (r"\pi > 3", r"cannot read \\pi"),
         (r"\frac{a}{b > 0", "brackets"),
+        (r"x^10 \ge 0", r"write x\^\{10\}"),
         ("1/(x - x) > 0", "division by zero"),
         ("2^x > 0", "exponent must be"),
         ("sin(x/2) <= 1", "whole combination"),
@@ -116,6 +117,29 @@ def test_latex(latex, text):
 def test_what_is_refused(text, cause):
     with pytest.raises(sos.InputError, match=cause):
         sos.prove(text)
+
+
+@pytest.mark.parametrize(
+    ("claim", "given"),
+    [
+        (x * y > 0, (x > 0) & (y > 0)),
+        ((x**2 >= 0) & (abs(y) >= y), []),
+        ("z^2 > 0", ["y >= 0", "y + 0/z >= 0"]),
+        ("|x| >= 1", sos.psd([["|x|", "1"], ["1", "1"]])),
+        (["1/x + 2xy > 2xy", "y^2/x >= 0"], "x > 0"),
+        ("cyc(a) + c >= a + 2*c", []),
+        ("cyc(a^3) - 3*a*b*c >= sqrt(9 + 6*sqrt(3))*(a - b)*(b - c)*(c - a)", "a, b, c >= 0"),
+        ("x^2 - 4*x + 1 >= 0", "x >= 2 + sqrt(3)"),
+        ("x^2 + 1/(1 + x^2) >= 1", "y > 1 or y < -1"),
+    ],
+)
+def test_statements_that_are_saved_and_checked_again(claim, given):
+    assert sos.verify(reloaded(sos.prove(claim, given).certificate), claim, given)
+
+
+def test_a_hypothesis_in_other_variables_is_not_split():
+    theorem = sos.prove("x^2 + 1/(1 + x^2) >= 1", "y > 1 or y < -1").theorem
+    assert not any("y" in name for g in theorem.hypotheses for name in g.variables)
 
 
 def test_a_symbol_is_not_overlooked():

@@ -6,7 +6,7 @@ import click
 
 from sosproof import formats, load
 from sosproof.cli.certificates import data_options, read_data
-from sosproof.cli.options import given_option, output_option
+from sosproof.cli.options import given_option, integers_option, output_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, require_writable
 from sosproof.core.algebra import CONTRADICTION
@@ -20,6 +20,7 @@ from sosproof.formats.exporting import FORMATS, format_of, to_text
 @click.command(cls=Command)
 @click.argument("source")
 @given_option
+@integers_option
 @output_option
 @click.option(
     "--format",
@@ -39,6 +40,7 @@ from sosproof.formats.exporting import FORMATS, format_of, to_text
 def export(
     source: str,
     given: tuple[str, ...],
+    integers: tuple[str, ...],
     output: Path | None,
     format: str | None,
     task: str,
@@ -66,9 +68,11 @@ def export(
         subject, hypotheses = goals[task], problem.given
     if output is None:
         # It is a file's content, so it is UTF-8 whatever the terminal's encoding.
-        click.echo(to_text(subject, hypotheses, format, degree, about).encode(), nl=False)
+        click.echo(to_text(subject, hypotheses, format, degree, about, integers).encode(), nl=False)
         return Exit.YES
-    formats.export(subject, output, hypotheses, format=format, degree=degree, data=about)
+    formats.export(
+        subject, output, hypotheses, format=format, degree=degree, data=about, integers=integers
+    )
     click.echo(f"wrote {output}")
     if format_of(output) == "coq" and not output.stem.isidentifier():
         click.echo("note: coqc needs a file name of letters, digits and underscores", err=True)

@@ -111,22 +111,22 @@ class Reader:
         The expressions `defined` must be so too, besides those that the relations hold.
         """
         read = self.written(claim)
-        hypotheses = [] if given is None else self.written(given)
-        hypotheses = list(dict.fromkeys([*hypotheses, *self.assumptions]))
+        hypotheses = [*([] if given is None else self.written(given)), *self.assumptions]
         if not read:
             raise InputError("there is no claim")
         taken = (name for relation in (*read, *hypotheses) for name in relation.variables)
         names = set(taken) if any(isinstance(r, MatrixInequality) for r in read) else set()
         claims = [r if isinstance(r, Relation) else r.as_claim(names) for r in read]
         if not (self.integers or _symbols([*read, *hypotheses]) or lowering.symbols_in(defined)):
-            return claims, hypotheses
-        cycle = symbols.free_variables(p for r in (*read, *hypotheses) for p in r.entries)
+            return claims, list(dict.fromkeys(hypotheses))
+        cycle = symbols.free_variables(p for r in (*read, *hypotheses) for p in _sides(r))
         claims = [lowering.closed(r, cycle) for r in claims]
         hypotheses = [lowering.closed(r, cycle) for r in hypotheses]
         found = lowering.symbols_in(
             [*defined, *(p for r in claims + hypotheses for p in r.entries)]
         )
-        statement = Statement(tuple(claims), tuple(hypotheses), tuple(found))
+        # Equal hypotheses merge only now, since they may differ in where they are defined.
+        statement = Statement(tuple(claims), tuple(dict.fromkeys(hypotheses)), tuple(found))
         whole = self.whole(statement.variables)
         if found or whole:  # a sum may leave just a polynomial
             self.statement = replace(statement, integers=tuple(whole))
@@ -153,6 +153,8 @@ class Reader:
         return set(p.variables)
 
     def _relations(self, source: object) -> list[Hypothesis]:
+        if isinstance(source, Relation) and source.operator == "and":  # as in text
+            return list(source.parts)
         if isinstance(source, Relation | MatrixInequality):
             return [source]
         if isinstance(source, str):
@@ -179,6 +181,13 @@ class Reader:
 
 def _symbols(relations: Iterable[Hypothesis]) -> list[Symbol]:
     return lowering.symbols_in(p for relation in relations for p in relation.entries if p.sources)
+
+
+def _sides(relation: Hypothesis) -> list[Polynomial]:
+    """As written, before any variable cancels."""
+    if not isinstance(relation, Relation):
+        return list(relation.entries)
+    return [relation.polynomial, *relation.sides, *(p for r in relation.parts for p in _sides(r))]
 
 
 def is_list(source: object) -> TypeGuard[Iterable[Any]]:

@@ -125,10 +125,9 @@ class _Reader:
                 raise InputError(r"a/b c is ambiguous; write it with \frac")
             else:
                 factor = self.factor()
-                is_number = factor[0].isdigit() and not re.search(r"\^[0-9]$", text)
-                if is_number or (text.isdigit() and FRACTION.fullmatch(factor)):
+                if factor[0].isdigit() or (text.isdigit() and FRACTION.fullmatch(factor)):
                     raise InputError(
-                        r"an operator is missing before a number; write x_{10}, 1000 or 2 \cdot 3"
+                        r"an operator is missing before a number; write x^{10}, 1000 or 2 \cdot 3"
                     )
                 text += f"*{factor}"
         return text

@@ -19,6 +19,7 @@ from sosproof.core.algebra import (
     variable,
 )
 from sosproof.core.algebra.factoring import factorization
+from sosproof.core.algebra.relation import linked
 from sosproof.core.kernel import Assume, Cases, Identity, Multiple, Step, Term
 from sosproof.exact.evident import evident, from_false_fact
 from sosproof.exact.facts import Fact, multiplied
@@ -65,7 +66,20 @@ class Elimination:
             f for f in facts if not self.table.of_kind("reciprocal", f.relation.variables)
         )
         facts = [self.without_reciprocals(fact, whole) for fact in facts]
-        return _informative(facts)
+        plain = tuple(f for f in facts if not self.table.roots(f.relation.variables))
+        return _informative(g for fact in facts for g in self.without_constant_root(fact, plain))
+
+    def without_constant_root(self, fact: Fact, facts: Facts) -> list[Fact]:
+        """k >= 2 + √3 says just the same as k >= 2 and (k − 2)² >= 3."""
+        g, names = fact.relation, self.table.roots(fact.relation.variables)
+        if not (isinstance(g, Relation) and len(names) == 1 and g.variables != {*names}):
+            return [fact]
+        is_constant = not self.table.arguments[names[0]].degree
+        return (
+            [fact, *self.without_roots(fact, facts)]
+            if is_constant and not fact.is_equation
+            else [fact]
+        )
 
     def without_reciprocals(self, fact: Fact, facts: Facts) -> Fact:
         while isinstance(g := fact.relation, Relation) and self.table.of_kind(
@@ -102,13 +116,41 @@ class Elimination:
         for u in (sides := list(self.sides(q, roots, facts))):
             if step := self.by_powers(claim, u, facts, share):
                 return step
-        if name := self.table.next_case(
-            x for f in facts if not self.table.is_definition(f) for x in f.relation.variables
-        ):
+        if roots and not sides and (step := self.by_coefficient(claim, roots, facts, share)):
+            return step
+        if name := self.table.next_case(self.bearing_on(claim, facts)):
             return self.by_cases(name, claim, facts, share)
         if sides and not self.goals.is_patient():
             return None
         return self.as_it_is(claim, facts, share * (LOWERED_SHARE if roots else 1))
+
+    def bearing_on(self, claim: Relation, facts: Facts) -> set[str]:
+        """The variables of the scalar hypotheses that share some with the claim, even indirectly.
+
+        The others matter only if they contradict each other, as a claim about numbers may ask.
+        """
+        own = [
+            f.relation for f in facts if not (self.table.is_definition(f) or f.relation.rows[1:])
+        ]
+        defining = [f.relation for f in self.table.equations.values()]
+        defining += (facts[1].relation for facts in self.table.definitions.values() if facts[1:])
+        near = set(linked(claim.variables, [*own, *defining]))
+        return {x for g in own if g in near or not claim.degree for x in g.variables}
+
+    def by_coefficient(
+        self, claim: Relation, roots: list[str], facts: Facts, share: float
+    ) -> Step | None:
+        """Split on the sign of the coefficient of a lone root, which is not known."""
+        (_, c), *more = (pair for pair in by_monomial(claim.polynomial, roots).items() if pair[0])
+        if more or self.signed(c, facts):
+            return None
+        branches = []
+        for symbol in (">=", "<="):
+            side = Fact.assumed(compare(c, symbol, ZERO))
+            if not (found := self.prove(claim, (*facts, side), share)):
+                return None
+            branches.append((symbol, found))
+        return Cases(c, tuple(branches))
 
     def as_it_is(self, claim: Relation, facts: Facts, share: float) -> Step | None:
         """First with just the facts in its own symbols, and then with all of them."""
@@ -249,7 +291,7 @@ class Elimination:
             yield from (Fact(f.relation, f.step) for f in signs.values())
 
     def without_roots(self, case: Fact, facts: Facts) -> list[Fact]:
-        """What follows from P > N, for a lone root N >= 0: that P > 0, and P² > N²."""
+        """From P > N, for a lone root N >= 0: that P > 0, and P² > N². Likewise for >=."""
         g = case.polynomial
         roots = self.table.roots(g.variables)
         if not roots or self.table.common_order(roots) > 2:
@@ -258,8 +300,10 @@ class Elimination:
             factors = [self.signed(c, facts), *(self.signed_root(r, facts) for r in m)]
             if all(factors) and not _holds(g, below := multiplied(list(filter(None, factors)))):
                 p = g + below.polynomial
-                above = Fact(p > 0, Identity(p > 0, (times(1, case.step), times(1, below.step))))
-                gap = p**2 - below.polynomial**2 > 0
+                signed, gap = (
+                    Relation(r, case.relation.sign) for r in (p, p**2 - below.polynomial**2)
+                )
+                above = Fact(signed, Identity(signed, (times(1, case.step), times(1, below.step))))
                 terms = times(1, case.step, above.step), times(1, case.step, below.step)
                 found = above, rewritten_fact(Fact(gap, Identity(gap, terms)), self.table.rules)
                 return [f for f in found if not self.table.roots(f.relation.variables)] or [case]
@@ -296,8 +340,7 @@ class Elimination:
         # A strict hypothesis is the stronger, and a weak claim can spare the case c = 0.
         hard, easy = (">=", "<") if claim.sign is Sign.POSITIVE else (">", "<=")
         case = Fact.assumed(compare(c, hard, ZERO))
-        known = self.without_roots(case, facts) if case.is_strict else [case]
-        known = [self.without_reciprocals(fact, facts) for fact in known]
+        known = [self.without_reciprocals(f, facts) for f in self.without_roots(case, facts)]
         if not (found := self.prove(powers, (*facts, *known), share)):
             return None
         below = Fact(v >= 0, Identity(v >= 0, (times(1, case.step, *signs),)))

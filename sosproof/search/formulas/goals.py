@@ -51,7 +51,9 @@ class Goal:
 
     def run(self, budget: float) -> Step | None:
         cells = self.subdivision
-        if self.claim.degree > READABLE_DEGREE and (step := cells.run(HEAD_START + budget)):
+        if self.claim.degree > READABLE_DEGREE and (
+            step := cells.run(min(10 * budget, HEAD_START + budget / 3))
+        ):
             return step
         self.is_settled = cells.is_false
         if PER_FACTOR * sum(map(len, self.claim.polynomial.terms)) > budget:

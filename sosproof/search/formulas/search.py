@@ -89,9 +89,10 @@ class FormulaSearch(ProofSearch):
     def refutation(self, budget: float | None) -> Step | None:
         if self.is_feasible:
             return None
-        if not self.whole or self.options.degree is not None or self.claim == CONTRADICTION:
+        if self.options.degree is not None or self.claim == CONTRADICTION:
             return super().refutation(budget)
-        return self.eliminated(CONTRADICTION)
+        step = self.eliminated(CONTRADICTION) if self.whole or self.refuter else None
+        return step or super().refutation(budget)
 
     def is_exhausted(self) -> bool:
         if self.options.degree is None:

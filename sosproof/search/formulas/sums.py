@@ -16,6 +16,7 @@ from sosproof.search.formulas.sampling import Sampler
 from sosproof.search.formulas.separation import Separation, Separator
 
 MAX_TERMS, MAX_VARIABLES, MAX_CUTS = 6, 5, 4
+PER_UNKNOWN, SHARE = 4e-3, 2  # estimated seconds, and how many budgets they may add up to
 
 
 class SumOfRoots:
@@ -48,6 +49,7 @@ class SumOfRoots:
             self.by_unit[Polynomial.monomial(unit)] = [*others[:-1], total([own, *others[-1:]])]
         self.separator: Separator | None = None
         self.current: Separation | None = None
+        self.spent = 0.0  # estimated seconds, on linear programs
         self.tried = 0  # choices of monomials, each counted once for every cut
 
     @property
@@ -89,6 +91,11 @@ class SumOfRoots:
         if not self.separator.points.size:  # as when a hypothesis is an equation with a root
             return False
         for choice in islice(self.separator.choices(), self.tried // MAX_CUTS, None):
+            goals = self.elimination.goals
+            if self.spent > goals.budget * SHARE:
+                goals.waiting += 1
+                return False
+            self.spent += PER_UNKNOWN * (len(choice[1]) + len(self.terms) * len(choice[2]))
             if found := self.separator.proposed(*choice):
                 self.current = found
                 return True

@@ -25,15 +25,16 @@ from sosproof.core.algebra import (
 from sosproof.core.algebra.numbers import power_of_two
 from sosproof.core.algebra.relation import fresh_vector
 from sosproof.core.algebra.terms import to_flint
-from sosproof.core.kernel import Assume, Cases, Identity, Instance, Step
-from sosproof.exact.evident import evident
-from sosproof.exact.facts import Fact
+from sosproof.core.kernel import Assume, Cases, Identity, Instance, Step, derive
+from sosproof.exact.evident import evident, without_positive_factors
+from sosproof.exact.facts import Fact, discharged
 from sosproof.exact.terms import ONE, ZERO, from_absurdity, times
 from sosproof.search.subdivision.cells import Cell, Constraint
 from sosproof.search.subdivision.equations import Change, are_forms, homogenizing, solving
 from sosproof.search.subdivision.tree import PER_CELL, Tree
 
 MAX_VARIABLES, MAX_FREE, MAX_BASES, MAX_TERMS = 6, 3, 100, 12_000
+MAX_FACTORED = 4  # degree
 SLACK = fmpq(1, 2**40)
 
 Proved = tuple[Step, frozenset[Hypothesis]]  # a proof, and the relations that it assumes
@@ -51,7 +52,7 @@ class Subdivision:
         self.is_exhausted = not 0 < len(variables_of([claim, *scalars])) <= MAX_VARIABLES
         self._is_exact = len(scalars) == len(given)
         self._trees: dict[tuple[str, ...], Tree] = {}
-        self._search = self.proving(claim, scalars)
+        self._search = self.simplified(claim, scalars)
 
     def run(self, budget: float) -> Step | None:
         while not self.is_exhausted and self.spent <= budget:
@@ -64,6 +65,23 @@ class Subdivision:
     def assumed_by(self, step: Step) -> frozenset[Hypothesis] | None:
         """The hypotheses of a proof, if it is this one's."""
         return self.found[1] if self.found and self.found[0] is step else None
+
+    def simplified(self, claim: Relation, given: Sequence[Relation]) -> Search:
+        """A hypothesis such as x² <= 1 is linear, once a positive factor is divided out."""
+        facts = list(map(Fact.assumed, given))
+        simpler = {
+            g: without_positive_factors(f, facts)
+            for g, f in zip(given, facts, strict=True)
+            if 1 < g.degree <= MAX_FACTORED
+        }
+        facts = [f for f in simpler.values() if f.relation.degree == 1 and f.relation not in given]
+        relations = {Relation(f.polynomial, f.relation.sign): f for f in facts}
+        kept = [g for g in given if g not in simpler or simpler[g].relation.degree != 1]
+        if not (found := (yield from self.proving(claim, [*kept, *relations]))):
+            return None
+        used = [f for g, f in relations.items() if g in found[1]]
+        assumed = (derive([f.step])[f.step].hypotheses for f in used)
+        return discharged(found[0], used, found[1]), found[1].difference(relations).union(*assumed)
 
     def proving(self, claim: Relation, given: Sequence[Relation]) -> Search:
         """A strict claim needs some slack, and a contradiction denies the hardest hypothesis."""

@@ -18,9 +18,9 @@ from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ZERO, from_absurdity, merged, negated, squares, times
 from sosproof.search.subdivision.cells import Binomial, Cell, Constraint, Cut, is_evident
 
-MAX_DEPTH = 60
+MAX_DEPTH = 32
 # Estimated seconds for a cell, with the kernel's check of it: for any, and for each factor.
-PER_CELL, PER_FACTOR = 5e-4, 1e-6
+PER_CELL, PER_FACTOR = 1e-3, 1e-6
 
 
 class Lemma(NamedTuple):

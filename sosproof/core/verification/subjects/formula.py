@@ -13,7 +13,7 @@ from sosproof.errors import InputError, InvalidCertificate, TooLarge
 
 
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> dict[str, object]:
-    statement = _statement(subject, data)
+    statement = statement_in(subject, data)
     claims = list(map(lowered, statement.claims))
     if len(theorems) > len(claims):  # the last one says that the statement is vacuous
         claims.append(CONTRADICTION)
@@ -24,7 +24,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
 
 
 def check_evidence(subject: Subject, evidence: Evidence, data: object) -> dict[str, object]:
-    statement = _statement(subject, data)
+    statement = statement_in(subject, data)
     point = evidence.place if isinstance(evidence, Counterexample) else None
     if point is None or (failing := statement.failing(point)) is None:
         raise InvalidCertificate("it holds no point where its claim is defined and false")
@@ -32,7 +32,7 @@ def check_evidence(subject: Subject, evidence: Evidence, data: object) -> dict[s
     return _fields(statement, "false", [failing]) | {"at": where}
 
 
-def _statement(subject: Subject, data: object) -> Statement:
+def statement_in(subject: Subject, data: object = None) -> Statement:
     require_fields({"integers": "", **subject}, "claim given defined integers")
     require(data is None, "it is not about any data")
     try:
