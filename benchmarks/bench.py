@@ -41,6 +41,7 @@ class Bench:
     sizes: Sequence[int] = ()
     peers: bool = True
     plot: Path | None = None
+    problems: Path | None = None  # a folder of published ones
 
     def seeds(self, count: int = 3) -> range:
         return range(self.seed, self.seed + (self.runs or count))

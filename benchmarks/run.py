@@ -27,6 +27,7 @@ import known
 import list_decoding
 import markdown_tables
 import means
+import published
 import unknown_coefficients
 import waiting
 from bench import ROOT, Bench
@@ -35,12 +36,13 @@ from problems import FAMILIES
 GROUPS = {
     "search": families.TABLES | waiting.TABLES | unknown_coefficients.TABLES | known.TABLES,
     "peers": known.PEER_TABLES,
+    "published": published.TABLES,
     "proofs": composed_proofs.TABLES,
     "means": means.TABLES,
     "decoding": list_decoding.TABLES,
 }
 TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}
-WITH_PEERS = {"ratios", *known.PEER_TABLES}
+WITH_PEERS = {"ratios", "contest", *known.PEER_TABLES}
 
 
 def arguments() -> argparse.Namespace:
@@ -58,11 +60,17 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("-f", "--family", choices=FAMILIES)
     parser.add_argument("-n", "--sizes", type=int, nargs="+", default=[])
     parser.add_argument("--plot", type=Path, help="an image to write: time against size, of ratios")
+    parser.add_argument("--problems", type=Path, help="a folder, for the group published")
     args = parser.parse_args()
     asked = args.tables or (["ratios"] if args.family else GROUPS)
     args.tables = [name for word in asked for name in GROUPS.get(word, [word])]
     if unknown := set(args.tables).difference(TABLES):
         parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
+    if not args.problems and set(published.TABLES) & set(args.tables):
+        if args.tables == list(TABLES):
+            args.tables = [name for name in TABLES if name not in published.TABLES]
+        else:
+            parser.error("the group published needs --problems")
     if args.sizes and not args.family and args.tables != ["growth"]:
         parser.error("--sizes needs a --family")
     if args.runs is not None and args.runs < 1:
@@ -81,7 +89,14 @@ def main() -> None:
     print(f"To repeat this run, pass --seed {args.seed}", file=sys.stderr)
     with TemporaryDirectory() as folder:
         bench = Bench(
-            args.seed, runs, Path(folder), args.family, args.sizes, not args.no_peers, plot
+            args.seed,
+            runs,
+            Path(folder),
+            args.family,
+            args.sizes,
+            not args.no_peers,
+            plot,
+            args.problems,
         )
         for name in args.tables:
             print(f"\n## {name}\n")

@@ -24,13 +24,24 @@ sos.verify("nesbitt.json", claim=nesbitt, given="a, b, c > 0")
 # %% [markdown]
 # ## Roots
 #
-# If a + b + c = 3, then √(a² + 3) + √(b² + 3) + √(c² + 3) ≥ 6. A solver of contest problems would
-# put a tangent line under each root. The search does the same, and finds the lines by itself.
+# If a + b + c = 3, then √(a² + 3) + √(b² + 3) + √(c² + 3) ≥ 6. The search puts two terms on each
+# side and squares, until no root is left. That leaves a polynomial of degree 8. It orders the
+# variables, and cuts the triangle into pieces on which no coefficient is negative.
 
 # %%
 roots = sos.prove("cyc(sqrt(a^2 + 3)) >= 6", "a, b, c >= 0, a + b + c = 3")
 assert roots
 roots.reason
+
+# %% [markdown]
+# ## Whole numbers and irrational ones
+#
+# Some claims hold only for whole numbers. Others fail only at points that no fraction reaches.
+
+# %%
+assert sos.prove("m^2 + m*n + n^2 >= m + n", integers="m n")
+assert sos.prove("m^2 + m*n + n^2 >= m + n").status == "disproved"
+sos.prove("x^2 + 4/x^2 > 4").counterexample
 
 # %% [markdown]
 # ## A failure

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import prod
 
 from flint import fmpq
 
-from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, product
+from sosproof.core.algebra import CONTRADICTION, Monomial, Polynomial, Relation, Sign, product
 from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.kernel import Identity, Product, Squares, Step, Term
 from sosproof.exact.facts import Fact, multiplied
-from sosproof.exact.terms import ex_falso, from_absurdity, scaled, squares
+from sosproof.exact.terms import ONE, ex_falso, from_absurdity, scaled, squares
 
 
 def restated(claim: Relation, facts: Sequence[Fact]) -> Step | None:
@@ -60,18 +62,26 @@ def signed_terms(
     q: Polynomial, signs: Mapping[str, Fact], is_strict: bool = False
 ) -> list[Product] | None:
     """Each term of q as a square, times the facts that give the signs of some variables."""
-    grouped: dict[tuple[Step, ...], list[tuple[fmpq, Polynomial]]] = defaultdict(list)
+    grouped: dict[Monomial, list[tuple[fmpq, Polynomial]]] = defaultdict(list)
     for m, c in q.terms.items():
         # As premises, strict facts show that the term is positive, which a square does not.
         cited = is_strict and all(x in signs and signs[x].is_strict for x in m)
-        odd = m if cited else [x for x, exponent in powers(m) if exponent % 2]
-        if c < 0 or not all(x in signs for x in odd):
+        odd, half = (m, ONE) if cited else _odd_and_half(m)
+        if c < 0 or not (odd in grouped or all(x in signs for x in odd)):
             return None
-        half = () if cited else tuple(x for x, exponent in powers(m) for _ in range(exponent // 2))
-        for x in odd:
-            c /= signs[x].polynomial.lead
-        grouped[tuple(signs[x].step for x in odd)].append((c, Polynomial.monomial(half)))
-    return [squares(pairs, *premises) for premises, pairs in grouped.items()]
+        grouped[odd].append((c, half))
+    terms = []
+    for odd, pairs in grouped.items():
+        unit = prod((signs[x].polynomial.lead for x in odd), start=fmpq(1))
+        terms.append(squares(((c / unit, p) for c, p in pairs), *(signs[x].step for x in odd)))
+    return terms
+
+
+@lru_cache(maxsize=1 << 14)  # the cells of a subdivision have the same monomials
+def _odd_and_half(m: Monomial) -> tuple[Monomial, Polynomial]:
+    exponents = powers(m)
+    half = tuple(x for x, k in exponents for _ in range(k // 2))
+    return tuple(x for x, k in exponents if k % 2), Polynomial.monomial(half)
 
 
 def is_positive(terms: Sequence[Term], facts: Sequence[Fact]) -> bool:

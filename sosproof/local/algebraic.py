@@ -16,7 +16,7 @@ from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, total, variable
 from sosproof.core.algebra.budget import Budget
 from sosproof.core.algebra.factoring import factors
-from sosproof.core.algebra.numbers import approximate, binary, near
+from sosproof.core.algebra.numbers import approximate, binary, near, power_of_two
 from sosproof.core.algebra.points import MAX_BOX, Evaluation, Point, Side
 from sosproof.errors import TooLarge
 from sosproof.exact.matrices import determinant
@@ -25,7 +25,7 @@ from sosproof.sos.scaling import IDENTITY, AffineScaling
 
 TIGHT = 1e-7  # a relation's distance from the point
 DEPENDENT, NEARLY_DEPENDENT = 1e-7, 1e-2  # a pivot of the Jacobian
-BOX_DIGITS, LATTICE_DIGITS = 24, 240
+BOX_DIGITS, LATTICE_DIGITS, WEIGHT_DIGITS = 24, 1_000, 100
 MAX_FIELD_DEGREE, MAX_FIELD_VARIABLES, MAX_DEFLATED_VARIABLES = 16, 12, 6
 
 
@@ -46,15 +46,20 @@ def algebraic_points(
     for system in _System(equations, units).forms(at):
         for tolerance in tolerances if len(system.units) < len(start) else tolerances[:1]:
             free = (x for x in start if x not in system.units)
-            points = system.points(at | {x: near(start[x], tolerance * units[x]) for x in free})
-            if point := next((x for x in points if _holds(x, relations)), None):
-                yield point
+            rounded = {x: near(start[x], tolerance * units[x]) for x in free}
+            for point in system.points(at | rounded):
+                if holds := _truth(point, relations):
+                    yield point
+                if holds is not None:  # the others describe the same point
+                    break
 
 
-def _holds(point: Point, relations: Sequence[Hypothesis]) -> bool:
+def _truth(point: Point, relations: Sequence[Hypothesis]) -> bool | None:
+    """None if this description of the point leaves it open."""
     with suppress(TooLarge), Budget("the point is too hard to check", ()):
-        return point.exists() and all(map(Evaluation(point).truth, relations))
-    return False
+        truths = set(map(Evaluation(point).truth, relations)) if point.exists() else {None}
+        return False if False in truths else None if None in truths else True
+    return None
 
 
 def _tight(
@@ -149,18 +154,20 @@ class _System:
 
     def solved(self, at: dict[str, fmpq], digits: int) -> dict[str, fmpq] | None:
         """Newton's method needs only its residuals exactly; its steps may be rough."""
-        size = inf
+        size = fmpq(1)
         for _ in range(digits // 8 + 8):
-            if size > 1e-14:
+            if size > fmpq(1, 10**14):
                 jacobian = self.jacobian(at)
                 scale = np.abs(jacobian).max(axis=1) + 1e-300
                 inverse = np.linalg.pinv(jacobian / scale[:, None], 1e-12) / scale
-            step = inverse @ [approximate(e.at(at)) for e in self.equations]
-            if not (size := np.abs(step).max()) < 1:
+            residuals = [e.at(at) for e in self.equations]
+            level = power_of_two(max(map(abs, residuals)) or fmpq(1))  # floats would underflow
+            step = inverse @ [approximate(r / level) for r in residuals]
+            if not (np.isfinite(step).all() and (size := binary(np.abs(step).max()) * level) < 1):
                 return None
             moves = zip(self.units.items(), step, strict=True)
-            at = at | {x: at[x] - binary(unit * move) for (x, unit), move in moves}
-            if size < 10.0**-digits:
+            at = at | {x: at[x] - binary(unit * move) * level for (x, unit), move in moves}
+            if size < fmpq(10) ** -digits:
                 return at
         return None
 
@@ -190,7 +197,7 @@ def _triangular(point: Mapping[str, fmpq]) -> dict[str, Polynomial] | None:
 def _integer_relation(numbers: Sequence[fmpq]) -> list[fmpz] | None:
     """Whole weights, the first positive, under which the numbers add up to about 0. By LLL."""
     count = len(numbers)
-    digits = min(LATTICE_DIGITS - 10, 24 * count)
+    digits = min(LATTICE_DIGITS - 10, WEIGHT_DIGITS * count)
     scale = fmpq(10) ** digits / max(map(abs, numbers))
     rows = [
         [int(i == j) for j in range(count)] + [(scale * v).floor()] for i, v in enumerate(numbers)

@@ -105,7 +105,7 @@ class Incumbent:
             start = problem.named(
                 problem.descend(minimizer.minima[:, :1], clearance, near=True)[:, 0]
             )
-            for point in algebraic_points(start, self.given, minimizer.scaling, [1e-9]):
+            for point in algebraic_points(start, self.given, minimizer.scaling, (1e-9, 1e-4)):
                 value = Evaluation(point).above(self.f)
                 if all(known is None or value < known for known in (self.upper, self.enclosed)):
                     self.enclosed = value

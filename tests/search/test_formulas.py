@@ -1,10 +1,12 @@
 """Statements as written: each construct beside a false twin, and random ones beside z3."""
 
 import math
+import os
 import random
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import sympy
 import z3
@@ -12,6 +14,7 @@ import z3
 import sosproof as sos
 
 x, y = sos.variables("x y")
+SEEDS = int(os.environ.get("SOSPROOF_SEEDS", 60))  # random formulas; set it higher for a long run
 POSITIVE = "a, b, c > 0"
 TWINS = [
     ("a/(b + c) + b/(c + a) + c/(a + b) >= 3/2", "cyc(a/(b + c)) >= 1.501", POSITIVE),
@@ -319,8 +322,29 @@ def against_z3(seed, seconds=0.5):
 
 @pytest.mark.slow
 def test_no_answer_contradicts_z3():
-    answers = [against_z3(seed, 2) for seed in range(60)]
+    answers = [against_z3(seed, 2) for seed in range(SEEDS)]
     assert min(answers.count("proved"), answers.count("disproved")) >= 8
+
+
+@pytest.mark.slow
+def test_no_answer_about_angles_contradicts_sampling():
+    rng, answers = random.Random(0), []
+    grid = np.meshgrid(*[np.linspace(-math.pi, math.pi, 61)] * 2)
+    for _ in range(SEEDS // 3):
+        text, values = "", 0
+        for _ in range(3):
+            c, j, k, name = (
+                rng.randint(1, 3),
+                rng.randint(1, 2),
+                rng.randint(-1, 1),
+                rng.choice(["sin", "cos"]),
+            )
+            text += f"{c}*{name}({j}*x + {k}*y) + "
+            values = values + c * getattr(np, name)(j * grid[0] + k * grid[1])
+        constant = round(-values.min() + rng.choice([-0.3, 0.3]), 1)
+        answers.append(sos.prove(f"{text}({constant}) >= 0", time_limit=2).status)
+        assert answers[-1] in ("unknown", "proved" if values.min() + constant > 0 else "disproved")
+    assert {"proved", "disproved"} <= set(answers)
 
 
 def test_every_form_of_display_opens_with_the_statement():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import sqrt
 
 import independent_checker
+import numpy as np
 import pytest
 from flint import fmpq
 
@@ -113,6 +114,15 @@ def test_a_minimum_on_a_variety_has_a_proved_gap(objective, given, least):
     assert least - 1e-5 < optimum.lower_bound <= optimum.upper_bound < least + 1e-9
     assert optimum.upper_bound > least - 1e-14
     assert checked(optimum.witness).box
+
+
+def test_a_minimum_over_rotations_whose_equations_are_dependent():
+    R, target = sos.matrix("R", 3, 3), np.array([[2, 1, 0], [-1, 3, 1], [1, 0, 5]])
+    given = [product == np.eye(3) for product in (R @ R.T, R.T @ R)]
+    optimum = sos.maximize((R * target).sum(), given)
+    most = np.linalg.svdvals(target).sum()
+    assert most - 1e-5 < optimum.lower_bound <= optimum.upper_bound < most + 1e-5
+    assert checked(optimum.witness)
 
 
 def test_every_view_shows_the_box(command, tmp_path):
