@@ -92,9 +92,10 @@ class InequalitySearch:
             if self.depth < MAX_DEPTH:
                 self.by_contradiction()
             if not self.depth:
-                self.scheduler.add([Task(self.without_a_solver, QUICK / 2)])
+                if not self.options.is_sparse:  # or these would use monomials that were left out
+                    self.scheduler.add([Task(self.without_a_solver, QUICK / 2)])
+                    self.scheduler.add(self.by_subdivision())
                 self.scheduler.add(self.with_multipliers())
-                self.scheduler.add(self.by_subdivision())
                 splits = hierarchies.splits(self.q, self.facts, self.local.scaling)
                 for polynomials in splits:
                     self.scheduler.add(self.by_cases(polynomials))

@@ -29,7 +29,7 @@ PROOFS = {
     "cases": ("x >= 0", "x^3 >= 0", 3, False),
     "subject": ("v[0]^2 >= 0", (), 2, True),
 }
-EVIDENCE = {"counterexample": "x^2 >= x", "pseudoexpectation": "x*y >= 0"}
+EVIDENCE = {"irrational": "x <= 1", "counterexample": "x^2 >= x", "pseudoexpectation": "x*y >= 0"}
 
 # One edit for each file, which breaks the rule that the file is there to show.
 CORRUPTIONS = {
@@ -46,6 +46,7 @@ CORRUPTIONS = {
     "instance": ('{"a": [["1", {"x": 2}]]}', '{"a": [["-1", {"x": 2}]]}'),
     "cases": ('{"sign": ">=", "step": 1}', '{"sign": ">", "step": 1}'),
     "counterexample": ('"1/2"', '"-1/2"'),
+    "irrational": ('"142/100"', '"1411/1000"'),
     "pseudoexpectation": ('["-1", {"x": 1, "y": 1}]', '["-2", {"x": 1, "y": 1}]'),
     "subject": ('"bound": "3"', '"bound": "1/2"'),
 }

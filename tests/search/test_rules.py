@@ -104,9 +104,9 @@ def test_unused_hypotheses_are_dropped():
 
 
 def test_a_proof_by_cases_tells_suppositions_from_hypotheses():
-    text = str(sos.prove("y >= 0", "x > 0, x*y >= 0").certificate)
-    assert set(re.findall(r"given  (.*)", text)) == {"x > 0", "x*y >= 0"}
-    assert "suppose  y < 0" in text
+    text = str(sos.prove("y > 0", "x >= 0, x*y >= 1").certificate)
+    assert set(re.findall(r"given  (.*)", text)) == {"x >= 0", "x*y >= 1"}
+    assert "suppose  y <= 0" in text
 
 
 def test_flat_moments_give_every_minimizer():

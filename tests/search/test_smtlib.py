@@ -191,8 +191,8 @@ def test_deep_nesting():
     text = f"{HEAD}(assert (let ((a0 x)) {lets}(> a{depth} 0){')' * depth})) (assert {nots})"
     script = parse_script(text, "")
     point = {"x": fmpq(1), "y": fmpq(0), "p": fmpq(1), "q": fmpq(0)}
-    assert script.holds_at(point) and script.formula.rules()
-    assert not script.holds_at(point | {"x": fmpq(-1)})
+    assert script.holds_at(Point(point)) and script.formula.rules()
+    assert not script.holds_at(Point(point | {"x": fmpq(-1)}))
 
 
 def test_a_short_script_cannot_ask_for_huge_work(monkeypatch):
