@@ -72,7 +72,8 @@ def test_a_proof_shows_what_the_page_says(name):
 @pytest.mark.parametrize("kind", EVIDENCE)
 def test_evidence_is_against_the_claim_that_the_page_says(kind):
     evidence = verify(FILES[kind], kind)
-    assert (evidence.kind, evidence.claim) == (kind, sos.relation(EVIDENCE[kind]))
+    assert evidence.kind == kind.replace("irrational", "counterexample")
+    assert evidence.claim == sos.relation(EVIDENCE[kind])
     independent_checker.check(FILES[kind])
 
 
