@@ -31,7 +31,9 @@ def page():
     for name in (f"sosproof{suffix}" for suffix in MODULES):
         module = import_module(name)
         lines += [f"## {name}\n", "| Name | Is |", "|---|---|"]
-        for member in sorted(module.__all__, key=str.lower):
+        for member in sorted(
+            [*module.__all__, *vars(module).get("ALSO_PUBLIC", ())], key=str.lower
+        ):
             if callable(thing := getattr(module, member)):
                 summary = " ".join(inspect.cleandoc(thing.__doc__ or "").split("\n\n")[0].split())
                 lines.append(

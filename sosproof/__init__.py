@@ -22,6 +22,8 @@ from sosproof.errors import (
     TooLarge,
 )
 from sosproof.functions import cos, greatest, least, sin, sqrt
+from sosproof.indexing import delta, eye, index, indexed, mean, norm, size
+from sosproof.indexing import sum as sum
 from sosproof.search import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
 
 if TYPE_CHECKING:
@@ -43,12 +45,13 @@ __all__ = [
     "InvalidCertificate", "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime",
     "Polynomial", "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution",
     "SolverError", "Status", "System", "Theorem", "TooLarge", "anticoncentration", "bundled",
-    "claim", "constraints", "cos", "derivative", "estimators", "export", "find", "frobenius",
-    "greatest", "least", "lemmas", "load", "matrix", "maximize", "minimize", "plots", "polynomial",
-    "prove", "psd", "refute", "refute_smtlib", "relation", "sin", "sqrt", "template", "to_coq",
-    "to_html", "to_latex", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify",
-    "verify_all",
+    "claim", "constraints", "cos", "delta", "derivative", "estimators", "export", "eye", "find",
+    "frobenius", "greatest", "index", "indexed", "least", "lemmas", "load", "matrix", "maximize",
+    "mean", "minimize", "norm", "plots", "polynomial", "prove", "psd", "refute", "refute_smtlib",
+    "relation", "sin", "size", "sqrt", "template", "to_coq", "to_html", "to_latex", "to_smtlib",
+    "to_sympy", "total", "variables", "vector", "verify", "verify_all",
 ]  # fmt: skip
+ALSO_PUBLIC = ["sum"]  # `from sosproof import *` must not hide Python's own
 
 Composable.functions = partial(import_module, "sosproof.lemmas")
 

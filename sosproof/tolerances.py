@@ -37,3 +37,4 @@ RESOLUTION = 0.02
 # How far from semidefinite a pseudoexpectation may be. `sdpa` prints four digits by default.
 OWN_VIOLATION, FOREIGN_VIOLATION = 1e-5, 5e-3
 STALLED_ERROR = 1e-3  # how far from optimal a solver may stop, when it can get no further
+BINDING = 1e-5  # how far, relative to its size, a term of a proof may be negative under Ẽ

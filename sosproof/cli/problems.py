@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sosproof.cli.shell import is_file
+from sosproof.core.syntax.indexed_text import parse_polynomial, parse_relations
 from sosproof.core.syntax.problem_file import Problem, parse_lines, parse_problem
-from sosproof.core.syntax.text import parse_polynomial, parse_relations
+from sosproof.core.syntax.scope import Scope
 from sosproof.errors import InputError
 from sosproof.files import read_input, read_text
 
@@ -17,10 +18,13 @@ FILE_NAME = re.compile(r"[^<>=≤≥]*\.[A-Za-z]\w+")
 T = TypeVar("T")
 
 
-def read_problem(task: str, sources: Sequence[str], given: Sequence[str]) -> Problem:
-    problem = Problem()
+def read_problem(
+    task: str, sources: Sequence[str], given: Sequence[str], scope: Scope | None = None
+) -> Problem:
+    problem, scope = Problem(), Scope() if scope is None else scope
+    scope.scan([source for source in (*sources, *given) if not is_readable(source)])
     for role, source in [*((task, s) for s in sources), *(("refute", g) for g in given)]:
-        part = _part(role, source)
+        part = _part(role, source, scope)
         problem.claims += part.claims
         problem.given += part.given
         problem.objective = part.objective if problem.objective is None else problem.objective
@@ -52,13 +56,13 @@ def _parsed(source: str, parse: Callable[[str], T]) -> T:
         raise type(error)(f"{source}: {error}") from None
 
 
-def _part(task: str, source: str) -> Problem:
+def _part(task: str, source: str, scope: Scope) -> Problem:
     if is_readable(source):
-        return _parsed(source, lambda text: parse_problem(text, task))
+        return _parsed(source, lambda text: parse_problem(text, task, scope))
     if FILE_NAME.fullmatch(source):
         raise InputError(f"there is no file {source}")
     if task == "prove":
-        return Problem(claims=parse_relations(source))
+        return Problem(claims=parse_relations(source, scope))
     if task == "refute":
-        return Problem(given=parse_relations(source))
-    return Problem(objective=parse_polynomial(source))
+        return Problem(given=parse_relations(source, scope))
+    return Problem(objective=parse_polynomial(source, scope))

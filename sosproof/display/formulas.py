@@ -11,9 +11,11 @@ from sosproof.core.algebra.printing import PLAIN_NAME, abbreviated
 
 QUOTED = "`[^`]*`"
 NUMBER = r"~[\d.]+(?:e[-+]\d+)?|\d+(?:[./]\d+)?"  # rounded, or exact
+RANGES = r"\w+ in \w+(?:, \w+ in \w+)*"
 WORD = re.compile(rf"(?:[-+] )?(?:{QUOTED}|\S)+")  # a term with its sign, or a comparison
 TOKEN = re.compile(
-    rf"(?P<name>{QUOTED}|{PLAIN_NAME})|(?P<number>{NUMBER})|\^(?P<power>\d+)"
+    rf"(?P<binder>sum|mean|matrix|vector)\[(?P<ranges>{RANGES})\]| for all (?P<every>{RANGES})"
+    rf"|(?P<name>{QUOTED}|{PLAIN_NAME})|(?P<number>{NUMBER})|\^(?P<power>\d+)"
     r"|\.\.\.|[<>:]=|>>|\], \[|\[\[|\]\]|\S"
 )
 SCRIPTED = re.compile(
@@ -33,7 +35,7 @@ SMALL_MATRIX, SHORT_NAME, SHORT_NUMBER = 120, 16, 32  # characters
 
 def shortened(thing: object, width: int) -> str:
     """The text of a formula, with terms left out of each side until it is about this wide."""
-    if isinstance(thing, MatrixInequality):
+    if isinstance(thing, MatrixInequality) and not thing.size:
         return f"{listed(thing.rows, width)} >> 0"
     # A term takes 4 characters or more, so what the outline drops would be cut here anyway.
     text = (
@@ -96,13 +98,28 @@ class Typesetter(ABC):
     @abstractmethod
     def power(self, exponent: str) -> str: ...
 
+    @abstractmethod
+    def operator(self, index: str, size: str, is_mean: bool) -> str:
+        """The sign of a sum or a mean. The index and the size are typeset already."""
+
+    @abstractmethod
+    def subscript(self, text: str) -> str: ...
+
     def tokens(self, formula: str) -> Iterator[str]:
         is_grid = formula.startswith("[[") and len(formula) <= SMALL_MATRIX and "..." not in formula
         symbols = {**self.symbols, **self.grid} if is_grid else self.symbols
-        last = "("
-        for token in TOKEN.finditer(formula):
+        last, tokens = "(", list(TOKEN.finditer(formula))
+        brackets: dict[int, str] = {}  # those that a sum's notation changes, by their places
+        for place, token in enumerate(tokens):
             text = token[0]
-            if token["name"]:
+            if place in brackets:
+                yield brackets[place]
+            elif token["binder"]:
+                yield self._binder(tokens, place, brackets)
+            elif token["every"]:
+                ranges = (symbols["in"].join(pair) for pair in self._ranges(token["every"]))
+                yield symbols["for all"] + symbols[","].join(ranges)
+            elif token["name"]:
                 yield self._name(text)
             elif token["number"]:
                 yield (symbols["."] if last == "*" else "") + self.number(text)
@@ -113,6 +130,28 @@ class Typesetter(ABC):
             else:
                 yield symbols.get(text, text)
             last = text
+
+    def _ranges(self, text: str) -> list[list[str]]:
+        return [list(map(self._name, pair.split(" in "))) for pair in text.split(", ")]
+
+    def _binder(self, tokens: list[re.Match[str]], start: int, brackets: dict[int, str]) -> str:
+        """A sum keeps brackets around several terms, and needs them around itself as a factor."""
+        kind, ranges = tokens[start]["binder"], self._ranges(tokens[start]["ranges"])
+        depth, has_terms, end = 0, False, start
+        for end in range(start + 1, len(tokens)):
+            depth += (tokens[end][0] == "(") - (tokens[end][0] == ")")
+            has_terms |= depth == 1 and tokens[end][0] in "+-"
+            if not depth:
+                break
+        is_whole = end > start + 1 and not depth  # or the text was cut short
+        if kind in ("matrix", "vector"):
+            indices = self.subscript(",".join(i for i, _ in ranges))
+            brackets |= {end: f"){indices}"} if is_whole else {}
+            return ""
+        is_factor = is_whole and any(token[0][0] in "^*/" for token in tokens[end + 1 : end + 2])
+        if is_whole:
+            brackets |= {start + 1: "(" * has_terms, end: ")" * (has_terms + is_factor)}
+        return "(" * is_factor + "".join(self.operator(i, n, kind == "mean") for i, n in ranges)
 
     def _name(self, name: str) -> str:
         parts = SCRIPTED.fullmatch(name) if len(name) <= SHORT_NAME else None

@@ -56,6 +56,7 @@ class _Latex(Typesetter):
             "+": " + ", "-": " - ", "negative": "-", "*": " ", ".": r"\cdot ", "=": " = ",
             ">=": r" \ge ", "<=": r" \le ", ">": " > ", "<": " < ", ":=": " := ",
             ">>": r" \succeq ", ",": r",\allowbreak ", "], [": r"],\allowbreak [",
+            "for all": r"\ \text{for all}\ ", "in": r" \le ",
         }
     )  # fmt: skip
     grid = MappingProxyType(
@@ -150,6 +151,12 @@ class _Latex(Typesetter):
             digits = re.sub(r"\d{10}(?=\d)", lambda run: run[0] + LAST_RESORT, text)
             return f"({digits})" if bottom else digits
         return rf"\frac{{{top}}}{{{bottom}}}" if bottom else text
+
+    def operator(self, index: str, size: str, is_mean: bool) -> str:
+        return (rf"\frac{{1}}{{{size}}}" if is_mean else "") + rf"\sum_{{{index}=1}}^{{{size}}} "
+
+    def subscript(self, text: str) -> str:
+        return f"_{{{text}}}"
 
     def power(self, exponent: str) -> str:
         return f"^{{{exponent}}}"

@@ -18,6 +18,7 @@ class Html(Typesetter):
     symbols = MappingProxyType(
         {sign: f" {shown}\N{NO-BREAK SPACE}" for sign, shown in SIGNS.items()}
         | {"negative": "−", "*": "\N{NARROW NO-BREAK SPACE}", ".": "·", ",": ", ", "...": "…"}
+        | {"for all": "\N{EN SPACE}for all ", "in": "\N{NO-BREAK SPACE}≤\N{NO-BREAK SPACE}"}
     )
     grid = MappingProxyType(
         {
@@ -54,6 +55,13 @@ class Html(Typesetter):
         if bottom and len(text) <= SHORT_NUMBER:
             return f'<span class="ratio"><span>{top}</span><s>/</s><span>{bottom}</span></span>'
         return f"({text})" if bottom else text
+
+    def operator(self, index: str, size: str, is_mean: bool) -> str:
+        share = f'<span class="ratio"><span>1</span><s>/</s><span>{size}</span></span>'
+        return f"{share if is_mean else ''}∑{self.subscript(f'{index}≤{size}')}{self.symbols['*']}"
+
+    def subscript(self, text: str) -> str:
+        return f"<sub>{text}</sub>"
 
     def power(self, exponent: str) -> str:
         return f"<sup>{exponent}</sup>"

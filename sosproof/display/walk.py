@@ -20,9 +20,12 @@ from sosproof.core.algebra import (
     Polynomial,
     printing,
     rational,
-    variables_of,
 )
 from sosproof.core.algebra.points import Side
+from sosproof.core.algebra.relation import matrix_axes
+from sosproof.core.algebra.sums.components import Component, Index
+from sosproof.core.algebra.sums.printing import binder, vector
+from sosproof.core.algebra.sums.tensors import size_power, symbols_in
 from sosproof.core.kernel import (
     Assume,
     Cases,
@@ -41,10 +44,12 @@ from sosproof.core.kernel import (
     in_order,
 )
 from sosproof.core.kernel.squares import explicit
-from sosproof.core.kernel.steps import premises
+from sosproof.core.kernel.steps import Summand, Summed, cited, premises, summand
 from sosproof.core.verification.checking import Checked, examine
+from sosproof.core.verification.checking import claim_of as claim_of
 from sosproof.display.formulas import listed, shortened
 from sosproof.errors import InputError
+from sosproof.exact.terms import ONE
 from sosproof.search.results import Answer, Irrational, Optimum, coordinates
 
 FEW = 8
@@ -101,7 +106,8 @@ class Detail:
         for count, x in enumerate(sorted(values, key=printing.natural)):
             if width > self.width:
                 return [*parts, f"and {len(values) - count:,} more"]
-            parts += [Formula(f"{printing.name(x)} {sign} {self.formula(values[x])}"), ", "]
+            name = x.text if isinstance(x, Component) else printing.name(x)
+            parts += [Formula(f"{name} {sign} {self.formula(values[x])}"), ", "]
             width += len(parts[-2]) + 2
         return parts[:-1]
 
@@ -110,7 +116,9 @@ class Detail:
 
     def notes(self, item: Theorem | Evidence, is_vacuous: bool) -> list[Sentence]:
         """Warnings about a statement: contradictory hypotheses, and names that look alike."""
-        names = variables_of([claim_of(item), *item.hypotheses])
+        names = sorted(
+            set().union(*map(symbols_in, [claim_of(item), *item.hypotheses])), key=printing.natural
+        )
         looks = Counter(name.translate(NEAREST_LATIN) for name in names)
         marked: list[Sentence] = []
         for name in (name for name in names if not name.isascii()):
@@ -140,7 +148,8 @@ class Detail:
             kind = "Putinar proof" if checked.putinar else "proof"
             return [f"{kind} of degree {checked.degree}", *fixed]
         if isinstance(checked, Counterexample):
-            point = self.values(coordinates(checked.place, checked.place.middle)) or ["any point"]
+            point = self.values(coordinates(checked.place, checked.place.middle))
+            point = commas(filter(None, [self.values(checked.sizes), point])) or ["any point"]
             return ["counterexample (not a proof): the claim is false at ", *point]
         meaning = f"the claim has no Putinar proof of degree {checked.degree}"
         return [f"pseudoexpectation (not a proof): {meaning}"]
@@ -240,8 +249,9 @@ class Walk:
         return "claim" if step in self.names else "suppose" if isinstance(step, Assume) else "step"
 
     def name(self, step: Step) -> str:
-        """The name of the theorem that ends at this step, if the certificate has several."""
-        return self.names.get(step, "") if len(self.names) > 1 else ""
+        """Its own, or that of the theorem that ends at it, if the certificate has several."""
+        own = "" if isinstance(step, Assume) else step.name
+        return self.names.get(step, own) if len(self.names) > 1 else own
 
     def statement(self, step: Step) -> Formula:
         return self.detail.formula(self.proved[step].conclusion)
@@ -280,7 +290,7 @@ class Walk:
 
     def _count(self, term: Term) -> int:
         """The number of a term's rows, without writing them."""
-        if isinstance(term, Product):
+        if isinstance(term := summand(term), Product):
             return 1 if self._summary(term.sigma) else len(explicit(term.sigma))
         return 1 if isinstance(term, Multiple) else len(term.vectors)
 
@@ -294,20 +304,39 @@ class Walk:
         return f"[a sum of {what}]" if count > self.detail.squares else ""
 
     def _term(self, term: Term) -> Iterator[Row]:
-        if isinstance(term, Product):
-            yield from self._squares(term)
-        elif isinstance(term, Multiple):
-            factors = self._factor(term.factor), *self._factors([term.premise])
-            yield Row("+", _product(*factors), self._by([term.premise]))
-        else:
-            matrix = MatrixInequality(self.proved[term.premise].conclusion.rows)
-            for weight, u in term.vectors:
-                at = " at the vector ", Formula(listed(u, self.detail.width))
-                body = self._weighted(weight, self._factor(matrix.form(u)))
-                yield Row("+", body, [*self._by([term.premise]), *at])
+        if not isinstance(term, Summed):
+            yield from self._summand(term, self._factors(cited(term)))
+            return
+        sizes, binders = Counter(term.sizes), []
+        for i in term.over:
+            binders.append(f"{binder(i, is_mean := sizes[i.size] < 0)}(")
+            sizes[i.size] += is_mean
+        scale = [] if (weight := size_power(sizes)).same(ONE) else [self._factor(weight, True)]
+        for lead, (*words, body), note in self._summand(
+            term.term, self._factors(cited(term), term.renamings)
+        ):
+            whole = "".join([*binders, body, ")" * len(binders)])
+            yield Row(lead, [*words, *_product(*scale, whole)], note)
 
-    def _squares(self, term: Product) -> Iterator[Row]:
-        sigma, factors, by = term.sigma, self._factors(term.premises), self._by(term.premises)
+    def _summand(self, term: Summand, factors: list[str]) -> Iterator[Row]:
+        if isinstance(term, Product):
+            yield from self._squares(term, factors)
+        elif isinstance(term, Multiple):
+            yield Row("+", _product(self._factor(term.factor), *factors), self._by([term.premise]))
+        else:
+            matrix = self.proved[term.premise].conclusion
+            assert isinstance(matrix, MatrixInequality)
+            for weight, u in term.vectors:
+                entries = listed(u, self.detail.width)
+                if matrix.size:
+                    entries = vector(u[0], matrix_axes(matrix.size)[0])
+                body = self._weighted(weight, self._factor(matrix.form(u)))
+                yield Row(
+                    "+", body, [*self._by([term.premise]), " at the vector ", Formula(entries)]
+                )
+
+    def _squares(self, term: Product, factors: list[str]) -> Iterator[Row]:
+        sigma, by = term.sigma, self._by(term.premises)
         if summary := self._summary(sigma):
             yield Row("+", [summary, *_product("", *factors)], by)
             return
@@ -325,13 +354,20 @@ class Walk:
     def _by(self, steps: Sequence[Step]) -> Sentence:
         return ["by ", *self.labels(steps)] if steps else []
 
-    def _factors(self, steps: Sequence[Step]) -> list[str]:
-        return [self._factor(self.proved[step].conclusion.rows[0][0]) for step in steps]
+    def _factors(
+        self, steps: Sequence[Step], renamings: Sequence[Mapping[Index, Index]] = ()
+    ) -> list[str]:
+        known = [self.proved[step].conclusion.rows[0][0] for step in steps]
+        return list(
+            map(self._factor, map(Polynomial.renamed, known, renamings) if renamings else known)
+        )
 
     def _factor(self, p: Polynomial, squared: bool = False) -> str:
         """A polynomial as a factor, with brackets if it needs them."""
         text = self.detail.formula(p)
-        compound = len(p.terms) > 1 or (squared and (p.degree > 1 or "*" in text))
+        compound = len(p.terms) > 1 or (
+            squared and (p.degree > 1 or "*" in text or text[:2] == "1/")
+        )
         return f"({text})" if compound or text[0] == "-" else text
 
 
@@ -348,10 +384,6 @@ def examined(thing: object, data: object = None) -> Checked:
     # A result was made from its data, so there is nothing to ask the reader for.
     is_result = not isinstance(thing, Certificate)
     return replace(checked, subject={}) if is_result and not checked.is_complete else checked
-
-
-def claim_of(checked: Theorem | Evidence) -> Hypothesis:
-    return checked.conclusion if isinstance(checked, Theorem) else checked.claim
 
 
 def some(sentences: Iterable[Sentence], count: int, most: int) -> list[Sentence]:

@@ -1,13 +1,16 @@
 """Short ways to write the terms of an identity, for proofs that need no search."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
 
 from flint import fmpq
 
 from sosproof.core.algebra import CONTRADICTION, Monomial, Polynomial, Relation, Sign
+from sosproof.core.algebra.sums.components import Index
 from sosproof.core.kernel import Identity, Multiple, Product, Squares, Step, Term
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.steps import MatrixTerm, Summand, Summed, summand
 
 ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
 
@@ -25,6 +28,31 @@ def times(weight: fmpq | int, *premises: Step) -> Product:
 def scaled(weight: fmpq | int, premise: Step, sign: Sign) -> Term:
     """A number times a premise of this sign. Only an equation takes a negative one."""
     return Multiple(Polynomial.of(weight), premise) if sign is Sign.ZERO else times(weight, premise)
+
+
+def over(
+    term: Summand,
+    indices: Iterable[Index],
+    renamings: Iterable[Mapping[Index, Index]] = (),
+    sizes: Mapping[str, int] = {},
+) -> Term:
+    """The term summed, with only the fields that change anything."""
+    moves = tuple({i: j for i, j in new.items() if i != j} for new in renamings)
+    powers = {size: k for size, k in sizes.items() if k}
+    found = Summed(term, tuple(indices), moves if any(moves) else (), powers)
+    return found if found.over or found.renamings or powers else term
+
+
+def rescaled(term: Term, weight: fmpq) -> Term:
+    """By a number. It may be negative only for a `Multiple`."""
+    match term:
+        case Summed():
+            return replace(term, term=summand(rescaled(term.term, weight)))
+        case Product():
+            return squares(((w * weight, p) for w, p in explicit(term.sigma)), *term.premises)
+        case Multiple():
+            return Multiple(term.factor * weight, term.premise)
+    return MatrixTerm(tuple((w * weight, u) for w, u in term.vectors), term.premise)
 
 
 def negated(multiples: Iterable[Multiple]) -> list[Multiple]:

@@ -15,6 +15,7 @@ from sosproof.core.algebra import (
     variables_of,
 )
 from sosproof.core.algebra.polynomial import Symbol
+from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.algebra.symbols import definition
 from sosproof.core.syntax.lowering import Statement
 from sosproof.core.syntax.sexpressions import SIMPLE_SYMBOL
@@ -39,6 +40,7 @@ MINORS_SIDE = 3  # up to which a semidefinite matrix is written by its principal
 
 def write_script(sequents: Sequence[Sequent], status: str) -> str:
     """Assert that some sequent's hypotheses hold and its claim fails."""
+    require_no_indices(p for given, claim in sequents for r in (*given, claim) for p in r.entries)
     writer = _Writer(variables_of([h for given, claim in sequents for h in (*given, claim)]))
     bare = [(list(map(_bare, given)), _bare(claim)) for given, claim in sequents]
     return writer.script(writer.some_failure(bare), status)

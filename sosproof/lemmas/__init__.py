@@ -1,5 +1,6 @@
 """Proofs built from proofs: composition, derivations, proofs by hand and standard lemmas."""
 
+from sosproof.lemmas import binding as binding
 from sosproof.lemmas.by_hand import by_hand, gram, identity
 from sosproof.lemmas.composition import (
     add,
@@ -28,9 +29,10 @@ from sosproof.lemmas.spectral import SpectralBounds, spectral_bounds
 from sosproof.lemmas.steps import WrongStep, certificate
 from sosproof.lemmas.structure import flatten, graph
 from sosproof.lemmas.symbols import Parameter, parameter, sqrt
+from sosproof.lemmas.unrolling import at
 
 __all__ = [
-    "Chain", "Parameter", "Proof", "SpectralBounds", "WrongStep", "add", "am_gm", "assume",
+    "Chain", "Parameter", "Proof", "SpectralBounds", "WrongStep", "add", "am_gm", "assume", "at",
     "boolean_bounds", "boolean_product", "by_hand", "cancellation", "cauchy_schwarz",
     "certificate", "divide", "flatten", "gaussian_moment", "gram", "graph", "holder", "identity",
     "instantiate", "multiply", "nonnegative", "parameter", "power_triangle", "quadratic_form",

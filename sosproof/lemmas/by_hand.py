@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import prod
@@ -24,9 +24,11 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.tensors import summed
 from sosproof.core.algebra.symbols import as_polynomial, rewritten
 from sosproof.core.kernel import Identity, Multiple, Term, Theorem
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.steps import Summand
 from sosproof.core.syntax import (
     PolynomialLike,
     Polynomials,
@@ -64,7 +66,8 @@ def by_hand(
         Each is a polynomial p, or a pair (weight, p).
     multipliers : mapping, optional
         From an inequality, or a tuple of them for their product, to a number or a list of squares.
-        From an equation, to any polynomial.
+        From an equation, to any polynomial. Each term is summed over the free indices that the
+        claim lacks.
     parameters : list of Parameter or str, optional
         Symbols that count toward no degree, such as `"psi > 0"`.
 
@@ -235,21 +238,31 @@ class _RightSide:
             self.rationalize()
             parameters -= symbols.roots_in(parameters)
         multiples, cited = self.check(claim)
-        listed: list[Term] = [
-            *(terms.squares([(w, p)], *(t.step for t in ts)) for w, p, ts in self.squares),
-            *(Multiple(h, t.step) for h, t in self.multiples),
-        ]
+        listed = [term for term, _ in self.terms(claim)]
         try:
             return checked(Identity(claim, (*listed, *multiples)), used + cited, parameters)
         except InvalidCertificate as error:
             raise WrongStep(str(error).partition(": ")[2]) from None
 
+    def terms(self, claim: Relation) -> Iterator[tuple[Term, Polynomial]]:
+        """With their values. Each is summed over the indices that the claim lacks."""
+        parts: list[tuple[Summand, list[Polynomial], Sequence[Theorem]]] = [
+            (terms.squares([(w, p)], *(t.step for t in ts)), [w * p, p], ts)
+            for w, p, ts in self.squares
+        ]
+        parts += [(Multiple(h, t.step), [h], [t]) for h, t in self.multiples]
+        for term, factors, premises in parts:
+            factors += (relation_of(t).polynomial for t in premises)
+            extra = sorted(
+                {i for p in factors for i in p.free_indices} - claim.polynomial.free_indices
+            )
+            yield (
+                terms.over(term, extra),
+                summed(product(factors), extra) if extra else product(factors),
+            )
+
     def check(self, claim: Relation) -> tuple[list[Term], list[Theorem]]:
-        right = total(
-            product([w * p * p, *(relation_of(t).polynomial for t in premises)])
-            for w, p, premises in self.squares
-        )
-        right += total(h * relation_of(t).polynomial for h, t in self.multiples)
+        right = total(value for _, value in self.terms(claim))
         residual, justification = self.context.reduced(claim.polynomial - right, booleans=False)
         if residual:
             raise WrongStep("the two sides of the identity differ", residual)

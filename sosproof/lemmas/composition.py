@@ -8,12 +8,16 @@ from flint import fmpq
 from sosproof.core.algebra import Polynomial, Relation, Sign, total
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.printing import brief
-from sosproof.core.kernel import Identity, MatrixTerm, Multiple, Term, Theorem
+from sosproof.core.algebra.relation import matrix_axes
+from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.tensors import Tensor, is_sizes
+from sosproof.core.algebra.sums.unrolling import free_indices
+from sosproof.core.kernel import Identity, MatrixTerm, Multiple, Product, Term, Theorem
 from sosproof.core.syntax import PolynomialLike, Polynomials, RelationLike, is_list
 from sosproof.errors import InputError
 from sosproof.exact.terms import ONE, squares, times
 from sosproof.lemmas import symbols
-from sosproof.lemmas.context import Context
+from sosproof.lemmas.context import Context, substituted
 from sosproof.lemmas.steps import (
     WrongStep,
     as_theorem,
@@ -21,6 +25,9 @@ from sosproof.lemmas.steps import (
     combination,
     in_fixed_order,
     relation_of,
+    renamed,
+    spliced,
+    summed,
     theorems_in,
 )
 
@@ -46,6 +53,8 @@ def square(p: Polynomials) -> Theorem:
     ----------
     p : polynomial or vector
     """
+    if isinstance(p, Tensor):
+        return summed(square(p.with_free_indices()), p.indices())
     context = Context()
     entries = vector_in(context, p)
     step = Identity(total(x * x for x in entries) >= 0, (squares((1, x) for x in entries),))
@@ -78,6 +87,8 @@ def multiply(theorem: Theorem, factor: Theorem | PolynomialLike) -> Theorem:
         return _product(theorem, factor)
     context = Context() if isinstance(factor, NUMBER_TYPES) else Context.of_theorem(theorem)
     h = context.polynomial(factor)
+    if h.degree and is_sizes(h):
+        return summed(theorem, (), h)
     if sign is Sign.ZERO:
         step = Identity(h * p == 0, (Multiple(h, theorem.step),))
         return checked(step, [theorem], context.parameters)
@@ -97,6 +108,8 @@ def _product(first: Theorem, second: Theorem) -> Theorem:
     a, b = relation_of(first), relation_of(second)
     if a.sign is Sign.ZERO:
         term: Term = Multiple(b.polynomial, first.step)
+    elif isinstance(square := spliced(second), Product) and not square.premises:
+        term = Product(square.sigma, (first.step,))
     else:
         term = times(1, first.step, second.step)
     sign = a.sign if a.sign in (b.sign, Sign.ZERO) else Sign.NONNEGATIVE
@@ -114,6 +127,8 @@ def divide(theorem: Theorem, divisor: PolynomialLike) -> Theorem:
     """
     context = Context.of_theorem(theorem)
     h = context.polynomial(divisor)
+    if h.degree and is_sizes(h):
+        return multiply(theorem, 1 / h)
     if not h.variables <= context.parameters:
         raise InputError(f"cannot divide by {brief(h)}: only by numbers and parameters")
     if not h.degree:
@@ -158,7 +173,8 @@ def instantiate(
     ----------
     theorem : Theorem
     values, **named : polynomials or arrays, by name
-        An array stands for all the entries of that name.
+        An array stands for all the entries of that name. An indexed symbol takes an indexed array,
+        or an expression in its index. A free index of the conclusion takes another index.
     using : Theorem or list of them, optional
         They discharge the hypotheses that they conclude. Hypotheses that become true are discharged
         too.
@@ -167,9 +183,15 @@ def instantiate(
     for proof in theorems_in(using):
         context.add(proof)
         context.parameters |= proof.parameters
-    found = context.substitution(theorem, {**(values or {}), **named})
+    given = {**(values or {}), **named}
+    free = {key: i for i in free_indices(as_theorem(theorem).conclusion) for key in (i, i.name)}
+    new = {free[key]: j for key, j in given.items() if key in free and isinstance(j, Index)}
+    theorem = renamed(theorem, new)
+    found = context.substitution(
+        theorem, {x: v for x, v in given.items() if free.get(x) not in new}
+    )
     proofs = []
-    for hypothesis in in_fixed_order(h.substitute(found) for h in theorem.hypotheses):
+    for hypothesis in in_fixed_order(substituted(h, found) for h in theorem.hypotheses):
         if discharge := context.evident(hypothesis):
             proofs.append(discharge)
         elif not hypothesis.variables and not hypothesis.holds_at({}):
@@ -187,8 +209,12 @@ def quadratic_form(theorem: Theorem, u: Polynomials) -> Theorem:
     u : vector of polynomials
     """
     context = Context()
-    matrix, entries = as_theorem(theorem).conclusion, vector_in(context, u)
-    if len(matrix.rows) != len(entries):
+    matrix = as_theorem(theorem).conclusion
+    if size := getattr(matrix, "size", ""):
+        if not (isinstance(u, Tensor) and u.shape in (None, (size,))):
+            raise InputError(f"expected an indexed vector of size {size}")
+        entries = [context.polynomial(u.entry(matrix_axes(size)[0]))]
+    elif len(matrix.rows) != len(entries := vector_in(context, u)):
         raise InputError(f"expected a matrix inequality of side {len(entries)}")
     if isinstance(matrix, Relation):  # as a 1×1 matrix inequality is read
         form, term = entries[0] ** 2 * matrix.polynomial, squares([(1, entries[0])], theorem.step)

@@ -17,15 +17,33 @@ from sosproof.core.algebra import (
     variables_of,
 )
 from sosproof.core.algebra.printing import brief
-from sosproof.core.algebra.relation import linked
+from sosproof.core.algebra.relation import is_indexed, linked
+from sosproof.core.algebra.sums import operations
+from sosproof.core.algebra.sums.components import Component, fresh
+from sosproof.core.algebra.sums.tensors import (
+    Tensor,
+    atom,
+    named_index,
+    named_indices,
+    names_in,
+    symbols_in,
+)
+from sosproof.core.algebra.sums.unrolling import free_indices, signature_of
 from sosproof.core.kernel import Assume, Instance, Theorem
 from sosproof.core.syntax import Reader, is_list
+from sosproof.core.syntax.scope import Scope
 from sosproof.errors import InputError
 from sosproof.lemmas import symbols
 from sosproof.lemmas.facts import Facts
-from sosproof.lemmas.parametric import prove_for_fixed
-from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_fixed_order
-from sosproof.search import Result, Status, prove
+from sosproof.lemmas.steps import (
+    WrongStep,
+    as_theorem,
+    checked,
+    in_fixed_order,
+    relation_of,
+    renamed,
+)
+from sosproof.search import Result, prove
 
 FEW_VARIABLES, LOW_DEGREE = 3, 6  # within these, asking the prover again costs little
 
@@ -45,11 +63,15 @@ class Context(Facts):
     ) -> None:
         super().__init__()
         self.time_limit, self.closed = time_limit, closed
-        listed = [parameters] if isinstance(parameters, str | Polynomial) else parameters
+        self.scope = Scope()  # so that a text can use the indices that the facts have
+        listed = [parameters] if isinstance(parameters, str | Polynomial | Tensor) else parameters
         if not isinstance(listed, Iterable):
             raise InputError(f"expected a list of parameters, not {brief(repr(parameters))}")
         for item in listed:
-            self.declare(item if isinstance(item, Polynomial) else symbols.parameter(item))
+            if isinstance(item, Tensor):
+                self.parameters |= Reader().parameters(item)
+            else:
+                self.declare(item if isinstance(item, Polynomial) else symbols.parameter(item))
         self.suppose(given)
 
     @staticmethod
@@ -62,8 +84,13 @@ class Context(Facts):
         context.define_symbols([theorem.conclusion] if theorem.parameters else [])
         return context
 
+    def add(self, fact: Hypothesis | Theorem) -> None:
+        super().add(fact)
+        for p in (fact.conclusion if isinstance(fact, Theorem) else fact).entries:
+            self.scope.learn(p)
+
     def declare(self, value: Polynomial) -> None:
-        self.parameters |= value.variables
+        self.parameters |= symbols_in(value)
         for hypothesis in symbols.hypotheses_of(value):
             self.add(hypothesis)
 
@@ -74,7 +101,7 @@ class Context(Facts):
         return relations
 
     def polynomial(self, source: object) -> Polynomial:
-        p = (reader := Reader()).expression(source)
+        p = (reader := Reader(scope=self.scope)).expression(source)
         if isinstance(p, symbols.Parameter):
             self.declare(p)
         p, definitions = symbols.lowered(p, self.parameters)
@@ -127,10 +154,13 @@ class Context(Facts):
             return theorem
         if not isinstance(claim, Relation):
             raise WrongStep(f"{brief(claim)} is not among the hypotheses")
-        names = claim.variables
-        near = [g for g in self.known if g.variables <= names]
+        names = symbols_in(claim)
+        near = [g for g in self.known if symbols_in(g) <= names]
         # A claim with no variable can follow only from a contradiction, which may be anywhere.
-        related = linked(names, self.known) if names else list(self.known)
+        related = (
+            linked(frozenset(names), self.known, key=symbols_in) if names else list(self.known)
+        )
+        related += (g for g in near if g.variables and not symbols_in(g))  # bounds on sizes
         if len(related) > len(near):
             with suppress(WrongStep):
                 return self.by_prover(claim, near, degree)
@@ -140,16 +170,11 @@ class Context(Facts):
         self, claim: Relation, given: Sequence[Hypothesis], degree: int | None
     ) -> Theorem:
         """Call the prover with some of the known relations."""
-        result = prove(claim, given, degree, self.time_limit)
+        fixed = self.parameters.intersection(set().union(*map(symbols_in, [claim, *given])))
+        result = prove(claim, given, degree, self.time_limit, parameters=list(map(variable, fixed)))
         if degree is None and result.theorem and not (result.theorem.putinar or result.vacuous):
             result = next(filter(None, self._putinar(claim, result.theorem)), result)
         theorem, reason = result.theorem, result.reason
-        fixed = self.parameters.intersection(variables_of([claim, *given]))
-        if fixed and degree is not None and result.status is Status.UNKNOWN:
-            # The prover counted the parameters toward the degree, so its answer settles nothing.
-            theorem = prove_for_fixed(fixed, claim, given, degree, self.time_limit)
-            names = brief(", ".join(sorted(fixed)))
-            reason = f"found no proof of degree {degree} for fixed {names}, though one may exist"
         if theorem is None:
             reason = reason.replace(f"{brief(claim)} fails", "it fails", 1)
             cause = f"cannot show {brief(claim)}: {reason}"
@@ -163,7 +188,11 @@ class Context(Facts):
         """Look for a Putinar proof too. With a case split, no later step would be one."""
         given = in_fixed_order(found.hypotheses)
         least = max(relation.degree for relation in (claim, *given))
-        if len(variables_of([claim, *given])) <= FEW_VARIABLES and least <= LOW_DEGREE:
+        if (
+            not self.scope
+            and len(variables_of([claim, *given])) <= FEW_VARIABLES
+            and least <= LOW_DEGREE
+        ):
             for degree in range(least, least + 4):
                 yield prove(claim, given, degree, self.time_limit)
 
@@ -171,6 +200,13 @@ class Context(Facts):
         self, lemma: Theorem, values: Mapping[str, Polynomial], proofs: Iterable[Theorem]
     ) -> Theorem:
         proofs = [proof for proof in proofs if not isinstance(proof.step, Assume)]
+        new = operations.new_indices({x: p.terms for x, p in values.items()})
+        if shared := sorted(new & free_indices(lemma.conclusion)):
+            # The kernel wants them apart, and the user means them to be the same.
+            taken = {i.name for i in new} | names_in(relation_of(lemma).polynomial)
+            other = named_index(shared[0].size, taken)
+            found = self.instance(renamed(lemma, {shared[0]: other}), values, proofs)
+            return renamed(found, {other: shared[0]})
         step = lemma.step
         if values or proofs:
             step = Instance(step, values, tuple(proof.step for proof in proofs))
@@ -181,13 +217,20 @@ class Context(Facts):
     def substitution(self, lemma: Theorem, values: Mapping[Any, object]) -> dict[str, Polynomial]:
         """The value of each variable. An array gives many, and a value for ψ gives 1/ψ too."""
         names = variables_of([as_theorem(lemma).conclusion, *lemma.hypotheses])
-        every = set(names)
+        every, shapes = set(names), signature_of([lemma.conclusion, *lemma.hypotheses])
         found: dict[str, Polynomial] = {}
         for key, value in values.items():
+            if isinstance(key, Polynomial) and key.is_indexed:
+                found[_formal(key)] = self.polynomial(value)
+                continue
+            if str(key) in shapes:
+                found.update([self._symbol(str(key), shapes[str(key)], value)])
+                continue
             entries = _entries(str(key), value)
             wanted = {str(key)} & every or {x for x in names if x.startswith(f"{key}[")}
             if not wanted:
-                raise InputError(f"the theorem has no {key}, only: {brief(', '.join(names))}")
+                known = [x for x in names if not isinstance(x, Component)] + sorted(shapes)
+                raise InputError(f"the theorem has no {key}, only: {brief(', '.join(known))}")
             if wanted != entries.keys():
                 raise InputError(
                     f"{key} has {len(wanted):,} entries in the theorem, "
@@ -196,17 +239,39 @@ class Context(Facts):
             found |= {name: self.polynomial(entry) for name, entry in entries.items()}
         parameters = self.parameters | lemma.parameters
         for name, p in list(found.items()):
-            if name in lemma.parameters and not p.variables <= parameters:
-                raise InputError(f"{name} is a parameter, so {brief(p)} must be one too")
+            (owner,) = symbols_in(variable(name))
+            if owner in lemma.parameters and not symbols_in(p) <= parameters:
+                raise InputError(f"{owner} is a parameter, so {brief(p)} must be one too")
         for name in (name for name in names if name not in found):
             if (below := symbols.denominator(name)) and below.variables & found.keys():
                 self.positive(below := below.substitute(found))
                 found[name] = self.polynomial(symbols.reciprocal(below))
         return found
 
+    def _symbol(
+        self, name: str, shape: tuple[str, ...] | None, value: object
+    ) -> tuple[str, Polynomial]:
+        """The general entry of an indexed symbol, and its value."""
+        if shape is None or is_list(value):
+            raise InputError(f"to fix the size or the entries of {name}, use the theorem's `at`")
+        if isinstance(value, Tensor) and value.shape not in (None, shape):
+            raise InputError(f"{name} has the shape {shape} in the theorem, not {value.shape}")
+        p = value.entry(*map(fresh, shape)) if isinstance(value, Tensor) else self.polynomial(value)
+        at = named_indices(shape, names_in(p))
+        if isinstance(value, Tensor):
+            p = self.polynomial(value.entry(*at))
+        elif len(own := [i for i in p.free_indices if i.size in shape]) == 1 == len(shape):
+            at = own
+        elif own:
+            raise InputError(f"say which index is which, as in {{{atom(name, at)}: value}}")
+        return _formal(atom(name, at)), p
+
     def _read(self, source: object) -> tuple[list[Hypothesis], list[Hypothesis]]:
         """The relations, lowered, and what they assume: signs of SymPy symbols, and definitions."""
-        written, relations = (reader := Reader()).written(source), list[Hypothesis]()
+        written, relations = (
+            (reader := Reader(scope=self.scope)).written(source),
+            list[Hypothesis](),
+        )
 
         def lowered(p: Polynomial) -> Polynomial:
             p, definitions = symbols.lowered(p, self.parameters)
@@ -218,7 +283,7 @@ class Context(Facts):
                 relations.append(Relation(lowered(r.polynomial), r.sign))
             else:
                 relations.append(
-                    MatrixInequality(tuple(tuple(map(lowered, row)) for row in r.rows))
+                    MatrixInequality(tuple(tuple(map(lowered, row)) for row in r.rows), r.size)
                 )
         return relations, reader.assumptions
 
@@ -226,6 +291,18 @@ class Context(Facts):
         for hypothesis in hypotheses:
             self.add(hypothesis)
         self.define_symbols(hypotheses)
+
+
+def _formal(entry: Polynomial) -> str:
+    (m, c), *others = entry.terms.items()
+    if others or c != 1 or len(m) != 1 or not isinstance(m[0], Component):
+        raise InputError(f"only a symbol can be replaced, not {brief(entry)}")
+    operations.formal(m[0])
+    return m[0]
+
+
+def substituted(relation: Hypothesis, values: Mapping[str, Polynomial]) -> Hypothesis:
+    return relation.instance(values) if is_indexed(relation) else relation.substitute(values)
 
 
 def _entries(name: str, value: object, index: tuple[str, ...] = ()) -> dict[str, object]:

@@ -9,13 +9,28 @@ from flint import fmpq
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, total
 from sosproof.core.algebra.division import BOOLEAN, Rule, divide, square_rule
-from sosproof.core.algebra.polynomial import powers, variable
+from sosproof.core.algebra.polynomial import SUMS, powers, variable
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.relation import is_indexed
+from sosproof.core.algebra.sums import operations
+from sosproof.core.algebra.sums.components import Component
+from sosproof.core.algebra.sums.tensors import is_sizes, named_index, names_in, size_exponents
 from sosproof.core.kernel import Assume, Identity, Multiple, Term, Theorem
+from sosproof.exact.facts import Fact
 from sosproof.exact.linear import combination_weights
-from sosproof.exact.terms import ONE, squares
+from sosproof.exact.rewriting import Rewriter
+from sosproof.exact.terms import ONE, over, rescaled, squares, times
 from sosproof.lemmas import symbols
-from sosproof.lemmas.steps import WrongStep, checked, relation_of, weighted
+from sosproof.lemmas.steps import (
+    WrongStep,
+    checked,
+    relation_of,
+    renamed,
+    renaming,
+    spliced,
+    summed,
+    weighted,
+)
 
 BOOLEAN_TERMS = 64  # up to here, a polynomial is squared to see whether it is boolean
 
@@ -32,6 +47,8 @@ class Facts:
         self.rules: dict[str, Rule] = {}  # x² = a·x + b, as for booleans and roots
         self.equations: dict[str, Relation] = {}  # the source of each rule and reciprocal
         self.reciprocals: dict[str, Theorem] = {}  # proofs that the denominators are positive
+        self.indexed: list[Hypothesis] = []  # the equations among the facts that have indices
+        self._rewriter: Rewriter | None = None
 
     def add(self, fact: Hypothesis | Theorem) -> None:
         theorem = fact if isinstance(fact, Theorem) else None
@@ -40,14 +57,26 @@ class Facts:
             return
         self.known[relation] = theorem
         self.normal.setdefault(relation.normalized(), relation)
-        if (rule := square_rule(relation)) and isinstance(relation, Relation):
+        if relation.sign is Sign.ZERO and is_indexed(relation):
+            self.indexed.append(relation)
+            self._rewriter = None
+        elif (rule := square_rule(relation)) and isinstance(relation, Relation):
             self.rules[rule[0]], self.equations[rule[0]] = rule[1], relation
 
     def theorem(self, relation: Hypothesis) -> Theorem:
         """The theorem for a relation that is known in exactly this form."""
         if (theorem := self.known[relation]) is None:
             theorem = self.known[relation] = checked(Assume(relation), (), self.parameters)
-        return theorem
+        return renamed(theorem, renaming(theorem.conclusion, relation))
+
+    @property
+    def rewriter(self) -> Rewriter:
+        if self._rewriter is None:
+            self._rewriter = Rewriter([Fact(t.conclusion, t.step) for t in self._equations()])
+        return self._rewriter
+
+    def _equations(self) -> list[Theorem]:
+        return [self.known[e] or self.theorem(e) for e in self.indexed]
 
     def evident(self, claim: Hypothesis) -> Theorem | None:
         """A known fact, a multiple of one, or a sum of terms whose signs are known."""
@@ -58,7 +87,7 @@ class Facts:
         for sign in dict.fromkeys([claim.sign, Sign.POSITIVE, Sign.ZERO]):
             found = self.normal.get(Relation(claim.polynomial, sign).normalized())
             if found is not None and claim.sign in (sign, Sign.NONNEGATIVE):
-                return self.combined(claim, [self.theorem(found)])
+                return self._as_multiple(claim, found)
         try:
             return self.combined(claim, [])
         except WrongStep:
@@ -67,7 +96,7 @@ class Facts:
     def combined(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
         """Prove the claim as multiples of `by` plus terms of evident sign, or raise `WrongStep`."""
         if len(by) == 1 and by[0].conclusion == claim:
-            return by[0]
+            return renamed(by[0], renaming(by[0].conclusion, claim))
         q = claim.polynomial
         try:
             terms, used = self._sum(claim, by)
@@ -89,7 +118,11 @@ class Facts:
         for name, quotient in quotients.items():
             factors[name] = quotient / self.equations[name].polynomial.terms[name, name]
         pairs = [(h, self.theorem(self.equations[name])) for name, h in factors.items() if h]
-        return p, ([Multiple(h, t.step) for h, t in pairs], [t for _, t in pairs])
+        terms: list[Term] = [Multiple(h, t.step) for h, t in pairs]
+        if booleans and self.indexed:
+            p, more = self.rewriter.divide(p)
+            return p, ([*terms, *more], [*(t for _, t in pairs), *self._equations()])
+        return p, (terms, [t for _, t in pairs])
 
     def _from_one_or_all(self, claim: Relation, by: Sequence[Theorem]) -> Theorem:
         """Try each theorem alone first, since p >= 0 and −p >= 0 are linearly dependent."""
@@ -116,12 +149,16 @@ class Facts:
             strict = claim.sign is Sign.POSITIVE and not cites_strict
             usable = claim.sign is not Sign.ZERO or not (rest or unsigned)
             if usable and (found := self._by_signs_of_terms(rest, strict)) is not None:
-                terms = [*(weighted(w, t) for w, _, t in cited), *found[0], *terms]
+                terms = [*(self._cite(w, t) for w, _, t in cited), *found[0], *terms]
                 return terms, [*by, *used, *found[1]]
             cause = "it does not follow" if rest else "what it cites is not strict"
             failures.append((len(rest.terms), cause, rest))
         _, cause, residual = min(failures, key=lambda failure: failure[0])
         raise WrongStep(f"cannot show {brief(claim)}: {cause}", residual)
+
+    def _cite(self, weight: fmpq, theorem: Theorem) -> Term:
+        is_known = theorem.conclusion in self.known
+        return weighted(weight, theorem) if is_known else rescaled(spliced(theorem), weight)
 
     def _by_signs_of_terms(self, p: Polynomial, strict: bool) -> Justification | None:
         """Prove p >= 0, or p > 0, from the sign of each term."""
@@ -146,17 +183,33 @@ class Facts:
 
     def _boolean(self, p: Polynomial) -> Justification | None:
         """Prove p >= 0 from p = p², as for 1 − w with a boolean w."""
-        if len(p.terms) > BOOLEAN_TERMS or any(self.rules.get(x) != BOOLEAN for x in p.variables):
+        plain = (x for x in p.variables if not isinstance(x, Component))
+        if len(p.terms) > BOOLEAN_TERMS or any(self.rules.get(x) != BOOLEAN for x in plain):
             return None
         rest, (terms, used) = self.reduced(p - p * p)
         return None if rest else ([squares([(1, p)]), *terms], used)
 
     def _known(self, claim: Relation) -> Theorem | None:
         found = self.normal.get(claim.normalized())
-        return None if found is None else self.combined(claim, [self.theorem(found)])
+        if found is None and is_sizes(p := claim.polynomial):
+            return checked(Identity(claim, (_positive(p),)), (), self.parameters)
+        return None if found is None else self._as_multiple(claim, found)
+
+    def _as_multiple(self, claim: Relation, known: Hypothesis) -> Theorem:
+        """The two are the same, up to scaling and the names of their indices."""
+        alike = Relation(claim.polynomial, known.sign).normalized()
+        return self.combined(
+            claim, [renamed(self.theorem(known), renaming(known.normalized(), alike))]
+        )
 
     def _nonnegative(self, name: str) -> Theorem | None:
         x = variable(name)
+        if isinstance(name, Component) and name.bound:
+            i = named_index(name.bound[0].size, names_in(x))
+            inner = self.evident(Polynomial({operations.summand(name, 0, i): fmpq(1)}, SUMS) >= 0)
+            return self._known(x >= 0) or (inner and summed(inner, [i]))
+        if isinstance(name, Component) and name.atoms and (found := self._boolean(x)):
+            return checked(Identity(x >= 0, tuple(found[0])), found[1], self.parameters)
         if name in self.reciprocals:  # 1/p = (1/p)²·p
             positive, equation = self.reciprocals[name], self.theorem(self.equations[name])
             terms = (squares([(1, x)], positive.step), Multiple(-x, equation.step))
@@ -172,6 +225,11 @@ class Facts:
             self.add(relation)
         if positive is not None:
             self.reciprocals[name], self.equations[name] = positive, symbols.definition(name)[0]
+
+
+def _positive(p: Polynomial) -> Term:
+    """A number times powers of sizes."""
+    return over(times(p.lead), (), (), size_exponents(p))
 
 
 def _candidate_weights(target: Polynomial, parts: Sequence[Polynomial]) -> Iterator[list[fmpq]]:

@@ -1,32 +1,32 @@
 """Standard inequalities, each from an explicit identity and with no solver.
 
 A vector is a list or an array of polynomials, one polynomial, or a size: 3 stands for the
-variables x[0], x[1], x[2]. Facts are numbered as in Raghavendra and Yau, arXiv:1905.04660.
+variables x[0], x[1], x[2]. Sums are proved for every size, and so also take an indexed array, or
+an expression in free indices. Facts are numbered as in Raghavendra and Yau, arXiv:1905.04660.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations
 from math import comb, factorial, prod
 from numbers import Integral
 
 from flint import fmpq
 
 from sosproof.core.algebra import Polynomial, Relation, fraction, product, total
-from sosproof.core.algebra.polynomial import indexed, powers, variable
+from sosproof.core.algebra.polynomial import variable
 from sosproof.core.algebra.printing import brief
-from sosproof.core.algebra.terms import require_room
 from sosproof.core.kernel import Assume, Identity, Instance, Multiple, Step, Term, Theorem
 from sosproof.core.statements.laws import gaussian
 from sosproof.core.syntax import PolynomialLike, Polynomials
 from sosproof.errors import InputError
+from sosproof.exact.instances import whole
 from sosproof.exact.terms import ONE, ZERO, squares, times
 from sosproof.exact.univariate import decide
 from sosproof.lemmas import symbols
-from sosproof.lemmas.composition import vector_in
 from sosproof.lemmas.context import Context
 from sosproof.lemmas.steps import WrongStep, checked
+from sosproof.lemmas.vectors import Vectors, fixed_vectors
 
 HUNTER = ("hunter[0]", "hunter[1]", "hunter[2]")  # variables that no parameter is likely to be
 
@@ -39,10 +39,10 @@ def cauchy_schwarz(x: Polynomials, y: Polynomials | None = None) -> Theorem:
     x, y : vector or int
         A size n stands for n variables named after the argument. One size serves for both.
     """
-    context = Context()
-    a, b = _vectors(context, 2, x=x, y=_second_vector(x, y))
-    minors = ((1, p * t - q * s) for (p, s), (q, t) in combinations(zip(a, b, strict=True), 2))
-    return _proved(context, _dot(a, b) ** 2 <= _dot(a, a) * _dot(b, b), squares(minors))
+    vectors = Vectors(Context(), 2, x=x, y=_second_vector(x, y))
+    (a, b), total, other = vectors.entries, vectors.sum, vectors.other
+    minors = vectors.in_pairs(squares([(fmpq(1, 2), a * other(b) - other(a) * b)]))
+    return vectors.proved(total(a * b) ** 2 <= total(a * a) * total(b * b), minors)
 
 
 def triangle(x: Polynomials, y: Polynomials | None = None, psi: PolynomialLike = 1) -> Theorem:
@@ -56,18 +56,17 @@ def triangle(x: Polynomials, y: Polynomials | None = None, psi: PolynomialLike =
         Positive. A string names a new parameter.
     """
     context = Context()
-    a, b = _vectors(context, x=x, y=_second_vector(x, y))
     weight = _positive(context, psi)
     inverse = context.polynomial(symbols.reciprocal(weight))
-    both = [p + q for p, q in zip(a, b, strict=True)]
-    claim = _dot(both, both) <= (1 + weight) * _dot(a, a) + (1 + inverse) * _dot(b, b)
-    # The difference is ψ·‖x − y/ψ‖².
-    gaps = [p - inverse * q for p, q in zip(a, b, strict=True)]
+    vectors = Vectors(context, x=x, y=_second_vector(x, y))
+    (a, b), total = vectors.entries, vectors.sum
+    claim = total((a + b) ** 2) <= (1 + weight) * total(a * a) + (1 + inverse) * total(b * b)
+    gap = a - inverse * b  # the difference is ψ·‖x − y/ψ‖²
     if not weight.degree:
-        return _proved(context, claim, squares((weight.constant, gap) for gap in gaps))
-    term = squares(((1, gap) for gap in gaps), context.positive(weight).step)
-    _, (multiples, _) = context.reduced(claim.polynomial - weight * _dot(gaps, gaps))
-    return _proved(context, claim, term, *multiples)
+        return vectors.proved(claim, vectors.each(squares([(weight.constant, gap)])))
+    term = vectors.each(squares([(1, gap)], context.positive(weight).step))
+    _, (multiples, _) = context.reduced(claim.polynomial - weight * total(gap * gap))
+    return vectors.proved(claim, term, *multiples)
 
 
 def power_triangle(a: PolynomialLike, b: PolynomialLike, k: int) -> Theorem:
@@ -79,7 +78,7 @@ def power_triangle(a: PolynomialLike, b: PolynomialLike, k: int) -> Theorem:
     k : int
     """
     context = Context()
-    p, q, k = context.polynomial(a), context.polynomial(b), _positive_integer("k", k)
+    p, q, k = context.polynomial(a), context.polynomial(b), whole("k", k, 1)
     n = 2 * k
     claim = (p + q) ** n <= 2 ** (n - 1) * (p**n + q**n)
     # Write a and b by their sum and difference: the odd terms cancel.
@@ -98,25 +97,16 @@ def gaussian_moment(u: Polynomials, t: int, *, sharp: bool = False) -> Theorem:
     sharp : bool
         Prove the equation E⟨X, u⟩^2t = (2t−1)!!·‖u‖^2t instead.
     """
-    context = Context()
-    (entries,) = _vectors(context, u=u)
-    t = _positive_integer("t", t)
-    n, names = 2 * t, [variable(str(i)) for i in range(len(entries))]
-    # Only even powers of the coordinates have a mean, and those are the squares of these.
-    halves = [
-        (powers(m), count, product(entries[int(i)] ** k for i, k in powers(m)))
-        for m, count in (total(names) ** t).terms.items()
-    ]
-    mean = total(
-        factorial(n) * prod(fmpq(gaussian(2 * k), factorial(2 * k)) for _, k in m) * half * half
-        for m, _, half in halves
-    )
-    norm = _dot(entries, entries) ** t
+    vectors, t = Vectors(Context(), u=u), whole("t", t, 1)
+    (entry,), n = vectors.entries, 2 * t
+    norm = vectors.sum(entry * entry)
+    # By Isserlis' theorem, the mean has a term ‖u‖^2t for each way to pair its 2t factors.
+    mean, slack = gaussian(n) * norm**t, factorial(n) - gaussian(n)
     if sharp:
-        return _proved(context, mean == gaussian(n) * norm)
-    slack = factorial(n) - gaussian(n)
-    terms = squares((slack * count, half) for _, count, half in halves)
-    return _proved(context, mean <= factorial(n) * norm, terms)
+        return vectors.proved(mean == gaussian(n) * norm**t)
+    root = norm ** (t // 2)
+    term = vectors.each(squares([(slack, entry * root)])) if t % 2 else squares([(slack, root)])
+    return vectors.proved(mean <= factorial(n) * norm**t, term)
 
 
 def holder(
@@ -133,23 +123,18 @@ def holder(
     weighted : bool
         If false, the last sum is Σxᵢ^q.
     """
-    if (q := _positive_integer("q", q)) % 2:
+    if (q := whole("q", q, 1)) % 2:
         raise InputError(f"q must be even, not {q}: at odd q it fails for negative x")
-    context = Context()
-    ws, xs = _vectors(context, 2, w=w, x=_second_vector(w, x))
-    rows = [(p, value, _boolean_bound(p, p)) for p, value in zip(ws, xs, strict=True)]
-    size = total(ws)
-    counted = Identity(size >= 0, tuple(times(1, sign) for _, _, sign in rows))
-    last = total(p * value**q if weighted else value**q for p, value, _ in rows)
-    claim = _dot(ws, xs) ** q <= size ** (q - 1) * last
-    terms = _holder_in_pairs(rows, q) if q & (q - 1) else _holder_by_doubling(rows, q)
+    vectors = Vectors(Context(), 2, w=w, x=_second_vector(w, x))
+    (p, value), total = vectors.entries, vectors.sum
+    sign, size = _boolean_bound(p, p), total(p)
+    last = total(p * value**q if weighted else value**q)
+    terms = (_holder_in_pairs if q & (q - 1) else _holder_by_doubling)(vectors, sign, q)
     if not weighted:
-        rest = size ** (q // 2 - 1)
-        terms += [
-            squares([(1, rest * value ** (q // 2))], counted, _boolean_bound(p, 1 - p))
-            for p, value, _ in rows
-        ]
-    return _proved(context, claim, *terms)
+        counted = Identity(size >= 0, (vectors.each(times(1, sign)),))
+        root = size ** (q // 2 - 1) * value ** (q // 2)
+        terms.append(vectors.each(squares([(1, root)], counted, _boolean_bound(p, 1 - p))))
+    return vectors.proved(total(p * value) ** q <= size ** (q - 1) * last, *terms)
 
 
 def am_gm(x: Polynomials, *, powers: bool = False) -> Theorem:
@@ -163,17 +148,17 @@ def am_gm(x: Polynomials, *, powers: bool = False) -> Theorem:
         Prove Πxᵢ <= Σxᵢⁿ/n instead. For even n that needs no hypothesis.
     """
     context = Context()
-    (xs,) = _vectors(context, 3, x=x)
-    n, whole = len(xs), product(xs)
+    (xs,) = fixed_vectors(context, 3, x=x)
+    n, every = len(xs), product(xs)
     if powers and n % 2 == 0:
         halves = xs[: n // 2], xs[n // 2 :]
         parts = (times(fmpq(1, 2), _am_gm_powers([_square(p) for p in half])) for half in halves)
         across = squares([(fmpq(1, 2), product(halves[0]) - product(halves[1]))])
-        return _proved(context, whole <= total(p**n for p in xs) / n, *parts, across)
+        return _proved(context, every <= total(p**n for p in xs) / n, *parts, across)
     signed = [(p, (t.step if (t := context.evident(p >= 0)) else Assume(p >= 0))) for p in xs]
     if powers:
         return checked(_am_gm_powers(signed), (), context.parameters)
-    claim = whole <= (total(xs) / n) ** n
+    claim = every <= (total(xs) / n) ** n
     mean, terms = signed[0], []
     for k, (p, sign) in enumerate(signed[1:], 2):
         value = (mean[0] * (k - 1) + p) / k
@@ -225,7 +210,7 @@ def boolean_product(w: Polynomials) -> Theorem:
         A size n stands for n variables named after the argument.
     """
     context = Context()
-    (ws,) = _vectors(context, 2, w=w)
+    (ws,) = fixed_vectors(context, 2, w=w)
     terms = (
         Multiple(product(ws[:k]) * product(ws[k + 1 :]) ** 2, Assume(p * p == p))
         for k, p in enumerate(ws)
@@ -272,23 +257,20 @@ def nonnegative(
 
 
 Signed = tuple[Polynomial, Step]  # a polynomial, and the proof that it is nonnegative
-Weighted = tuple[Polynomial, Polynomial, Step]  # a weight, a value, and that the weight is >= 0
 
 
-def _holder_by_doubling(rows: Sequence[Weighted], q: int) -> list[Term]:
+def _holder_by_doubling(vectors: Vectors, boolean: Step, q: int) -> list[Term]:
     """For q a power of 2: each use of Cauchy–Schwarz doubles the order of the moment."""
+    w, x = vectors.entries
 
     def moment(k: int) -> Polynomial:
-        return total(w * x**k for w, x, _ in rows)
+        return vectors.sum(w * x**k)
 
     size, terms = moment(0), list[Term]()
     for k in (2**j for j in range(q.bit_length() - 1)):
         low, high, r = moment(k), size * moment(2 * k), q // (2 * k)
-        pairs = combinations(rows, 2)
-        gap = Identity(
-            high >= low**2,
-            tuple(squares([(1, a**k - b**k)], s, t) for (_, a, s), (_, b, t) in pairs),
-        )
+        differences = squares([(fmpq(1, 2), x**k - vectors.other(x) ** k)], boolean, boolean)
+        gap = Identity(high >= low**2, (vectors.in_pairs(differences),))
         sign = Identity(high >= 0, (squares([(1, low)]), times(1, gap)))
         # highʳ − low²ʳ is the gap times a geometric sum.
         for j in range(r):
@@ -298,17 +280,16 @@ def _holder_by_doubling(rows: Sequence[Weighted], q: int) -> list[Term]:
     return terms
 
 
-def _holder_in_pairs(rows: Sequence[Weighted], q: int) -> list[Term]:
+def _holder_in_pairs(vectors: Vectors, boolean: Step, q: int) -> list[Term]:
     """With S = Σwᵢ and m = Σwᵢxᵢ, the sums S^(k−1)·m^(q−k)·Σwᵢxᵢ^k lead from one side to the other.
 
     Their differences add up to Σ wᵢwⱼ·(xᵢ − xⱼ)²·h(S·xᵢ, S·xⱼ, m) over i < j, for Hunter's h.
     """
-    size, first = total(w for w, _, _ in rows), total(w * x for w, x, _ in rows)
-    h, terms = _hunter(q // 2 - 1), list[Term]()
-    for (_, a, s), (_, b, t) in combinations(rows, 2):
-        values = dict(zip(HUNTER, (size * a, size * b, first), strict=True))
-        terms.append(squares([(1, a - b)], s, t, Instance(h, values)))
-    return terms
+    w, a = vectors.entries
+    b, size = vectors.other(a), vectors.sum(w)
+    values = dict(zip(HUNTER, (size * a, size * b, vectors.sum(w * a)), strict=True))
+    h = Instance(_hunter(q // 2 - 1), values)
+    return [vectors.in_pairs(squares([(fmpq(1, 2), a - b)], boolean, boolean, h))]
 
 
 def _hunter(d: int) -> Step:
@@ -372,37 +353,9 @@ def _proved(context: Context, claim: Relation, *terms: Term) -> Theorem:
     return checked(Identity(claim, terms), (), context.parameters)
 
 
-def _dot(a: Sequence[Polynomial], b: Sequence[Polynomial]) -> Polynomial:
-    return total(p * q for p, q in zip(a, b, strict=True))
-
-
-def _is_size(value: object) -> bool:
-    return isinstance(value, Integral)
-
-
 def _second_vector(first: object, second: object) -> object:
     """If the first vector is given by its size, the second has that size by default."""
-    return first if second is None and _is_size(first) else second
-
-
-def _positive_integer(name: str, value: object) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {brief(repr(value))}")
-    return int(value)
-
-
-def _vectors(context: Context, growth: int = 1, **sources: object) -> list[list[Polynomial]]:
-    """Read vectors of one length n, for a lemma with at least n^growth terms."""
-    if all(map(_is_size, sources.values())):
-        sizes = {name: _positive_integer("a size", size) for name, size in sources.items()}
-        require_room(max(sizes.values()) ** growth, 1)
-        sources = {name: indexed(name, n) for name, n in sizes.items()}
-    vectors = [vector_in(context, source) for source in sources.values()]
-    if len({len(vector) for vector in vectors}) > 1 or not vectors[0]:
-        lengths = " and ".join(str(len(vector)) for vector in vectors)
-        raise InputError(f"expected vectors of one length, 1 or more, not of {lengths}")
-    require_room(len(vectors[0]) ** growth, 1)
-    return vectors
+    return first if second is None and isinstance(first, Integral) else second
 
 
 def _positive(context: Context, source: object) -> Polynomial:

@@ -10,18 +10,23 @@ from typing import Any
 from flint import fmpq
 
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Polynomial, Sign, compare, variables_of
+from sosproof.core.algebra import Polynomial, Relation, Sign, compare
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.tensors import averaging, symbols_in
+from sosproof.core.algebra.sums.unrolling import free_indices
 from sosproof.core.kernel import Theorem
 from sosproof.core.syntax import PolynomialLike, Polynomials, RelationLike
 from sosproof.errors import InputError
-from sosproof.lemmas.context import Context
+from sosproof.exact.terms import ONE
+from sosproof.lemmas.context import Context, substituted
 from sosproof.lemmas.steps import (
     WrongStep,
     as_theorem,
     combination,
     in_fixed_order,
+    named,
     relation_of,
+    summed,
     theorems_in,
 )
 
@@ -64,15 +69,16 @@ class Proof(NotebookDisplay):
             With neither `by` nor `using`, it is a hypothesis, or the prover derives it from what is
             known.
         by : Theorem or list of them, optional
-            The claim must be a sum of multiples of these, up to terms of evident sign.
+            The claim must be a sum of multiples of these, up to terms of evident sign and the
+            known equations that have indices.
         using : Theorem or list of them, optional
             The prover derives the claim from these.
         degree : int, optional
             That of the proof that the prover looks for.
         name : str, optional
-            The step's name in an error.
+            The step's name, in an error and in the saved proof.
         """
-        theorem = self._step(claim, by, using, degree, name)
+        theorem = named(self._step(claim, by, using, degree, name), name)
         self._context.add(theorem)
         return theorem
 
@@ -87,11 +93,11 @@ class Proof(NotebookDisplay):
         lemma: Theorem,
         values: Mapping[Any, Polynomials] | None = None,
         /,
-        **named: Polynomials,
+        **more: Polynomials,
     ) -> Theorem:
         """Instantiate a lemma, and discharge its hypotheses from what is known."""
         with self._named(""):
-            return self._applied(as_theorem(lemma), {**(values or {}), **named})
+            return self._applied(as_theorem(lemma), {**(values or {}), **more})
 
     def chain(self, start: PolynomialLike) -> Chain:
         """Begin a chain such as `proof.chain(a).ge(b, by=lemma).ge(c).qed()`."""
@@ -112,18 +118,33 @@ class Proof(NotebookDisplay):
             wanted = context.claim(claim)
             cited = [self._applied(t, {}) for t in theorems_in(using if by is None else by)]
             if by is not None:
-                return context.combined(wanted, cited)
+                return self._combined(wanted, cited)
             for theorem in cited:
                 context.add(theorem)
             given = [theorem.conclusion for theorem in cited]
-            symbols = context.parameters.intersection(variables_of([wanted, *given]))
-            given += [g for g in context.known if g.variables <= symbols]
+            symbols = context.parameters & set().union(*map(symbols_in, [wanted, *given]))
+            given += [g for g in context.known if symbols_in(g) <= symbols]
             return context.by_prover(wanted, list(dict.fromkeys(given)), degree)
+
+    def _combined(self, claim: Relation, cited: list[Theorem]) -> Theorem:
+        """If need be, each theorem is summed or averaged over the indices that the claim lacks."""
+        extra = [sorted(free_indices(t.conclusion) - free_indices(claim)) for t in cited]
+        failures = []
+        for scale in (None, averaging, lambda _: ONE) if any(extra) else [None]:
+            pairs = zip(cited, extra, strict=True)
+            try:
+                by = [summed(t, own, scale(own)) if scale and own else t for t, own in pairs]
+                return self._context.combined(claim, by)
+            except WrongStep as error:
+                failures.append(error)
+        raise min(failures, key=lambda error: len((error.residual or ONE).terms))
 
     def _applied(self, lemma: Theorem, values: Mapping[Any, object]) -> Theorem:
         context = self._context
         found = context.substitution(lemma, values) if values else {}
-        hypotheses = {h.substitute(found) for h in lemma.hypotheses} if found else lemma.hypotheses
+        hypotheses = (
+            {substituted(h, found) for h in lemma.hypotheses} if found else lemma.hypotheses
+        )
         proofs = []
         for hypothesis in in_fixed_order(hypotheses):
             try:
@@ -161,6 +182,7 @@ def _link(symbol: str) -> Any:
         end = self.proof._context.polynomial(side)
         label = name or f"link {len(self.links) + 1}, {symbol} {brief(end, 60)}"
         theorem = self.proof._step(compare(self.end, symbol, end), by, using, degree, label)
+        theorem = named(theorem, name)
         return replace(self, end=end, direction=direction, links=(*self.links, theorem))
 
     link.__doc__ = f"Go on with `{symbol} side`, justified as in `Proof.have`."

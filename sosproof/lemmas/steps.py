@@ -3,16 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from flint import fmpq
 
 from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Relation, Sign, total
+from sosproof.core.algebra.polynomial import MAX_NAME
 from sosproof.core.algebra.printing import brief
-from sosproof.core.kernel import Certificate, Identity, Step, Term, Theorem, derive
+from sosproof.core.algebra.sums import operations, tensors
+from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.unrolling import free_indices
+from sosproof.core.kernel import (
+    Assume,
+    Certificate,
+    Identity,
+    Multiple,
+    Step,
+    Term,
+    Theorem,
+    derive,
+)
+from sosproof.core.kernel.steps import Summed, summand
 from sosproof.core.syntax import is_list
 from sosproof.errors import InputError, InvalidCertificate
-from sosproof.exact.terms import scaled
+from sosproof.exact.terms import ONE, over, rescaled, scaled
 
 
 class WrongStep(InvalidCertificate):
@@ -77,6 +92,63 @@ def in_fixed_order(relations: Iterable[Hypothesis]) -> list[Hypothesis]:
 
 def weighted(weight: fmpq, theorem: Theorem) -> Term:
     return scaled(weight, theorem.step, relation_of(theorem).sign)
+
+
+def spliced(theorem: Theorem) -> Term:
+    """A term for the theorem. An indexed step of one term need not be a step of its own."""
+    step = theorem.step
+    if (
+        isinstance(step, Identity)
+        and len(step.terms) == 1
+        and step.conclusion.polynomial.is_indexed
+    ):
+        is_same_kind = isinstance(summand(step.terms[0]), Multiple) == (
+            step.conclusion.sign is Sign.ZERO
+        )
+        if is_same_kind and not (step.multiplier or step.converse is not None or step.name):
+            return step.terms[0]
+    return weighted(fmpq(1), theorem)
+
+
+def summed(theorem: Theorem, indices: Sequence[Index], scale: Polynomial = ONE) -> Theorem:
+    """Both sides summed over some indices, and multiplied by a number and powers of sizes."""
+    relation, term = relation_of(theorem), spliced(theorem)
+    q = tensors.sum_over(relation.polynomial, indices) if indices else relation.polynomial
+    if isinstance(term, Summed) and not set(indices).isdisjoint(term.over):
+        term = weighted(fmpq(1), theorem)
+    inner = term if isinstance(term, Summed) else Summed(term)
+    sizes = tensors.size_exponents(scale)
+    sizes.update(inner.sizes)
+    term = rescaled(over(inner.term, (*indices, *inner.over), inner.renamings, sizes), scale.lead)
+    return checked(Identity(Relation(q * scale, relation.sign), (term,)), [theorem])
+
+
+def renamed(theorem: Theorem, new: Mapping[Index, Index]) -> Theorem:
+    """With other names for the free indices of its conclusion. They may merge."""
+    if all(i == j for i, j in new.items()):
+        return theorem
+    relation, term = relation_of(theorem), summand(weighted(fmpq(1), theorem))
+    claim = Relation(relation.polynomial.renamed(new), relation.sign)
+    return checked(Identity(claim, (over(term, (), [new]),)), [theorem])
+
+
+def renaming(relation: Hypothesis, same: Hypothesis) -> dict[Index, Index]:
+    """Of the free indices of a relation, to those of an equal one."""
+    if not free_indices(relation) or relation.entries[0].same(same.entries[0]):
+        return {}
+    ours, theirs = (operations.closed(r.entries[0].terms)[1] for r in (relation, same))
+    back = {k: j for j, k in theirs.items()}
+    return {i: back[k] for i, k in ours.items()}
+
+
+def named(theorem: Theorem, name: str) -> Theorem:
+    """With a name on its last step, which its file keeps. A hypothesis takes none."""
+    if not name or isinstance(theorem.step, Assume):
+        return theorem
+    if not (isinstance(name, str) and name.isprintable() and len(name) <= MAX_NAME):
+        raise InputError(f"a step's name must be one line of at most {MAX_NAME} characters")
+    step = replace(theorem.step, name=name)
+    return derive([step], theorem.parameters)[step]
 
 
 def combination(parts: Sequence[tuple[fmpq, Theorem]]) -> Theorem:

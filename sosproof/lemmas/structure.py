@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from typing import Any
 
@@ -24,9 +24,10 @@ from sosproof.core.kernel import (
     derive,
 )
 from sosproof.core.kernel.squares import explicit
-from sosproof.core.kernel.steps import premises
+from sosproof.core.kernel.statements import require_fixed_sizes
+from sosproof.core.kernel.steps import Summand, premises, summand
 from sosproof.errors import InputError, TooLarge
-from sosproof.exact.terms import ONE, square_count, squares, times
+from sosproof.exact.terms import ONE, rescaled, square_count, squares, times
 from sosproof.lemmas.steps import as_theorem, checked, relation_of
 
 
@@ -59,17 +60,19 @@ def flatten(theorem: Theorem) -> Theorem:
     Parameters
     ----------
     theorem : Theorem
-        Its proof must have no multiplier and no case split.
+        Its proof must have no index, no case split and no multiplier but a number.
     """
     claim = relation_of(theorem)
-    flattener = _Flattener(derive([theorem.step], theorem.parameters))
+    proved = derive([theorem.step], theorem.parameters)
+    require_fixed_sizes(proved)
+    flattener = _Flattener(proved)
     up, down = flattener.flat[theorem.step]
     converse = None if down is None or _is_ideal(up) else tuple(down)
     return checked(Identity(claim, tuple(up), converse=converse), (), theorem.parameters)
 
 
 # Terms in hypotheses alone that add up to a step's polynomial; and for an equation, to minus it.
-Flat = tuple[list[Term], list[Term] | None]
+Flat = tuple[list[Summand], list[Summand] | None]
 
 
 class _Flattener:
@@ -84,12 +87,16 @@ class _Flattener:
         match step:
             case Assume():
                 return self.hypothesis(step.hypothesis)
-            case Identity(multiplier=None):
-                up = self.terms(step.terms, self.flat.__getitem__)
-                if step.conclusion.sign is not Sign.ZERO:
-                    return up, None
-                converse = step.converse or tuple(map(_negated, step.terms))
-                return up, self.terms(converse, self.flat.__getitem__)
+            case Identity() if (unit := self.unit(step)) > 0:
+                converse = step.converse
+                if converse is None and step.conclusion.sign is Sign.ZERO:
+                    converse = tuple(rescaled(term, fmpq(-1)) for term in step.terms)
+
+                def scaled(terms: Sequence[Term]) -> list[Summand]:
+                    own = terms if unit == 1 else [rescaled(term, 1 / unit) for term in terms]
+                    return self.terms(own, self.flat.__getitem__)
+
+                return scaled(step.terms), None if converse is None else scaled(converse)
             case Instance():
                 proofs = {self.proved[d].conclusion: self.flat[d] for d in step.discharges}
 
@@ -99,7 +106,7 @@ class _Flattener:
                     hypothesis = premise.hypothesis.substitute(step.substitution)
                     return proofs.get(hypothesis) or self.hypothesis(hypothesis)
 
-                def instance(terms: list[Term]) -> list[Term]:
+                def instance(terms: list[Summand]) -> list[Summand]:
                     return self.terms(
                         tuple(_substituted(t, step.substitution) for t in terms), resolve
                     )
@@ -108,21 +115,26 @@ class _Flattener:
                 return instance(up), None if down is None else instance(down)
         raise InputError("a proof with a multiplier or a case split is no single sum")
 
+    def unit(self, step: Identity) -> fmpq:
+        """Its multiplier if that is a number, and otherwise 0."""
+        m = self.proved[step.multiplier].conclusion.entries[0] if step.multiplier else ONE
+        return fmpq() if m.degree else m.constant
+
     def hypothesis(self, hypothesis: Hypothesis) -> Flat:
         step = self.assumed(hypothesis)
         if hypothesis.sign is Sign.ZERO:
             return [Multiple(ONE, step)], [Multiple(-ONE, step)]
         return [times(1, step) if isinstance(hypothesis, Relation) else MatrixTerm((), step)], None
 
-    def terms(self, terms: tuple[Term, ...], resolve: Callable[[Step], Flat]) -> list[Term]:
-        return [flat for term in terms for flat in self.term(term, resolve)]
+    def terms(self, terms: Sequence[Term], resolve: Callable[[Step], Flat]) -> list[Summand]:
+        return [flat for term in terms for flat in self.term(summand(term), resolve)]
 
-    def term(self, term: Term, resolve: Callable[[Step], Flat]) -> list[Term]:
+    def term(self, term: Summand, resolve: Callable[[Step], Flat]) -> list[Summand]:
         match term:
             case Product():
                 if len(term.premises) == 1 and explicit(term.sigma) == [(fmpq(1), ONE)]:
                     return resolve(term.premises[0])[0]
-                start: list[Term] = [squares(explicit(term.sigma))]
+                start: list[Summand] = [squares(explicit(term.sigma))]
                 return reduce(_product, (resolve(premise)[0] for premise in term.premises), start)
             case MatrixTerm():
                 (matrix,) = resolve(term.premise)[0]
@@ -136,16 +148,11 @@ class _Flattener:
         return _product([plus], up) + _product([minus], [times(1)] if down is None else down)
 
 
-def _is_ideal(terms: list[Term]) -> bool:
+def _is_ideal(terms: list[Summand]) -> bool:
     return all(isinstance(term, Multiple) for term in terms)
 
 
-def _negated(term: Term) -> Term:
-    assert isinstance(term, Multiple)
-    return Multiple(-term.factor, term.premise)
-
-
-def _substituted(term: Term, values: Mapping[str, Polynomial]) -> Term:
+def _substituted(term: Summand, values: Mapping[str, Polynomial]) -> Summand:
     match term:
         case Product():
             pairs = ((w, p.substitute(values)) for w, p in explicit(term.sigma))
@@ -156,13 +163,13 @@ def _substituted(term: Term, values: Mapping[str, Polynomial]) -> Term:
     return MatrixTerm(vectors, term.premise)
 
 
-def _product(left: list[Term], right: list[Term]) -> list[Term]:
+def _product(left: list[Summand], right: list[Summand]) -> list[Summand]:
     if square_count(left) * square_count(right) > MAX_TERMS:
         raise TooLarge(f"the flat proof would be past the limit of {MAX_TERMS:,} squares")
     return [term for a in left for b in right for term in _times(a, b)]
 
 
-def _times(a: Term, b: Term) -> Iterator[Term]:
+def _times(a: Summand, b: Summand) -> Iterator[Summand]:
     if isinstance(a, Multiple):
         yield Multiple(a.factor * _value(b), a.premise)
     elif isinstance(b, Multiple) or (isinstance(a, MatrixTerm) and isinstance(b, Product)):
@@ -179,7 +186,7 @@ def _times(a: Term, b: Term) -> Iterator[Term]:
         raise InputError("no term holds a matrix inequality times another inequality")
 
 
-def _value(term: Term) -> Polynomial:
+def _value(term: Summand) -> Polynomial:
     steps = term.premises if isinstance(term, Product) else (term.premise,)
     hypotheses = [step.hypothesis for step in steps if isinstance(step, Assume)]
     if isinstance(term, MatrixTerm):

@@ -20,7 +20,8 @@ from sosproof.core.algebra import Monomial, Polynomial, fraction, printing, vari
 from sosproof.core.algebra.division import Rules, divide, square_rules
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.core.algebra.terms import checked_degree
-from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation, Theorem
+from sosproof.core.kernel.operators import Composable
 from sosproof.core.kernel.writing import FORMAT
 from sosproof.core.syntax import PolynomialLike, Polynomials, RelationLike, polynomial
 from sosproof.errors import InputError, TooLarge
@@ -166,6 +167,15 @@ class Pseudoexpectation(NotebookDisplay):
         except KeyError:
             return False
         return True
+
+    def apply(self, theorem: Theorem) -> float:
+        """Ẽ of a theorem's slack, which is its larger side less its smaller.
+
+        It first checks that the theorem binds Ẽ, and raises `InputError` with the reason if not.
+        The proof must be Putinar's, within the degree and the basis, from hypotheses that Ẽ
+        satisfies.
+        """
+        return float(Composable.functions().binding.slack(theorem, self))
 
     def var(self, p: Polynomials) -> Any:
         """Ẽ[p²] − Ẽ[p]², entry by entry for an array."""

@@ -18,6 +18,7 @@ def prove(
     time_limit: float | None = 60,
     *,
     integers: VariablesLike = (),
+    parameters: VariablesLike = (),
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
@@ -37,6 +38,8 @@ def prove(
         In seconds.
     integers : variables or their names, optional
         They take only whole values. A vector's name stands for all its entries.
+    parameters : variables, indexed symbols or their names, optional
+        They count toward no degree, as the data of a problem do not.
     degree_in, cliques, solver : optional
         The monomials to use and the solver, as for `System.relax` and `Relaxation.solve`.
     cases : polynomials, optional
@@ -51,7 +54,7 @@ def prove(
     """
     deadline = Deadline(time_limit)
     problem = Claims.read(
-        claim, given, cases, degree, degree_in, cliques, solver, integers=integers
+        claim, given, cases, degree, degree_in, cliques, solver, integers, parameters
     )
     return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
 
@@ -62,6 +65,7 @@ def refute(
     time_limit: float | None = 60,
     *,
     integers: VariablesLike = (),
+    parameters: VariablesLike = (),
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
@@ -75,7 +79,7 @@ def refute(
     """
     deadline = Deadline(time_limit)
     problem = Claims.read(
-        CONTRADICTION, given, cases, degree, degree_in, cliques, solver, integers=integers
+        CONTRADICTION, given, cases, degree, degree_in, cliques, solver, integers, parameters
     )
     return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
 

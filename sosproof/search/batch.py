@@ -73,10 +73,12 @@ class Batch(NotebookDisplay):
         degree: int | None = None,
         *,
         cases: PolynomialLike | Iterable[PolynomialLike] = (),
+        parameters: VariablesLike = (),
         name: Name | None = None,
         **options: Unpack[Keywords],
     ) -> None:
-        self._add(name, partial(Claims.read, claim, given, cases, degree, **options))
+        read = partial(Claims.read, claim, given, cases, degree, parameters=parameters, **options)
+        self._add(name, read)
 
     def refute(
         self,
@@ -84,10 +86,13 @@ class Batch(NotebookDisplay):
         degree: int | None = None,
         *,
         cases: PolynomialLike | Iterable[PolynomialLike] = (),
+        parameters: VariablesLike = (),
         name: Name | None = None,
         **options: Unpack[Keywords],
     ) -> None:
-        self.prove(CONTRADICTION, given, degree, cases=cases, name=name, **options)
+        self.prove(
+            CONTRADICTION, given, degree, cases=cases, parameters=parameters, name=name, **options
+        )
 
     def minimize(
         self,

@@ -4,12 +4,22 @@ from typing import TYPE_CHECKING
 
 from sosproof.worker import Named
 
-__all__ = ["find", "minimize", "minimize_whole", "prove", "prove_formula"]
+__all__ = [
+    "find",
+    "minimize",
+    "minimize_whole",
+    "prove",
+    "prove_for_fixed",
+    "prove_formula",
+    "prove_indexed",
+]
 
 if TYPE_CHECKING:
     from sosproof.search.formulas.branching import minimize as minimize_whole
     from sosproof.search.formulas.search import prove as prove_formula
+    from sosproof.search.indexed.search import prove as prove_indexed
     from sosproof.search.minimizing import minimize
+    from sosproof.search.parametric import prove as prove_for_fixed
     from sosproof.search.proving import prove
     from sosproof.search.unknowns.search import find
 else:
@@ -18,3 +28,5 @@ else:
     prove = Named("sosproof.search.proving:prove")
     find = Named("sosproof.search.unknowns.search:find")
     prove_formula = Named("sosproof.search.formulas.search:prove")
+    prove_indexed = Named("sosproof.search.indexed.search:prove")
+    prove_for_fixed = Named("sosproof.search.parametric:prove")

@@ -8,6 +8,7 @@ from typing import Any
 
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.printing import brief, monomial, natural
+from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.algebra.terms import checked_degree, optional_degree
 from sosproof.errors import InputError
 from sosproof.moments.cliques import Clique, Cover
@@ -24,6 +25,7 @@ class Options:
     limits: tuple[tuple[Clique, int], ...] = ()  # on the degree in disjoint groups of variables
     cliques: tuple[Clique, ...] = ()
     solver: str | None = None
+    parameters: frozenset[str] = frozenset()  # variables and symbols that count toward no degree
 
     @staticmethod
     def read(
@@ -37,6 +39,7 @@ class Options:
     ) -> Options:
         """For a problem with these polynomials and further `variables`, but `without` some."""
         degree = optional_degree(degree)
+        require_no_indices(polynomials)
         if solver is not None:  # a wrong name is an error even if no solver turns out to be needed
             from sosproof.sdp.solvers import named
 
@@ -83,7 +86,8 @@ class Options:
     def __repr__(self) -> str:
         """The same in every process, as the order of a set is not."""
         limits = [(sorted(group), limit) for group, limit in self.limits]
-        return f"Options{self.degree, limits, list(map(sorted, self.cliques)), self.solver}"
+        fixed = f" for fixed {sorted(self.parameters)}" if self.parameters else ""
+        return f"Options{self.degree, limits, list(map(sorted, self.cliques)), self.solver}{fixed}"
 
     @property
     def is_sparse(self) -> bool:

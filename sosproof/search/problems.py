@@ -29,6 +29,10 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.points import Evaluation
 from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.relation import is_indexed
+from sosproof.core.algebra.sums.components import Component
+from sosproof.core.algebra.sums.tensors import symbols_in
+from sosproof.core.algebra.sums.unrolling import signature_of
 from sosproof.core.kernel import Certificate, Counterexample, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
@@ -43,7 +47,7 @@ from sosproof.search import jobs
 from sosproof.search.cases import Case, by_cases, read_splits
 from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unknown
 from sosproof.search.formulas import points
-from sosproof.search.options import Options
+from sosproof.search.options import Cliques, DegreeIn, Options
 from sosproof.search.results import Answer, Optimum, Result, Status, coordinates
 from sosproof.worker import Deadline, Listener
 
@@ -122,7 +126,7 @@ class Problem(ABC, Generic[A]):
         return findings_of(job, (goal, given, self.options, deadline), deadline, progress)
 
     def checked(self, certificate: Certificate, claim: Relation) -> Theorem:
-        (theorem,) = certificate.check().values()
+        (theorem,) = replace(certificate, parameters=self.options.parameters).check().values()
         allowed = self.statement.allowed(theorem.hypotheses) if self.statement else self.given
         require_proves(theorem, claim, allowed)
         return theorem
@@ -132,15 +136,20 @@ class Problem(ABC, Generic[A]):
         so there the subject holds the claim that fails.
         """
         given = tuple(statement.polynomial_given) if statement else self.given
-        evidence = Counterexample(
-            given, CONTRADICTION if statement else claim, point.values, point.box
-        )
+        sizes = {x: int(point.values.get(x, fmpq()).p) for x in _sizes([claim, *given])}
+        values = {x: value for x, value in point.values.items() if x not in sizes}
+        claim = CONTRADICTION if statement else claim
+        evidence = Counterexample(given, claim, values, point.box, sizes)
         certificate = Certificate(evidence, subject=statement.subject() if statement else None)
         examine(certificate)
         return certificate
 
+    def is_above(self, hypothesis: Hypothesis) -> bool:
+        degrees = (p.degree_without(self.options.parameters) for p in hypothesis.entries)
+        return max(degrees) > (self.degree or 0)
+
     def fields(self, status: Status, reason: str) -> dict[str, Any]:
-        unused = tuple(g for g in self.given if self.degree is not None and g.degree > self.degree)
+        unused = tuple(g for g in self.given if self.degree is not None and self.is_above(g))
         if unused and status is not Status.DISPROVED:
             listed = brief(", ".join(map(brief, unused[:50])), 200)
             reason += f". Unused, being of degree above {self.degree}: {listed}"
@@ -159,16 +168,26 @@ class Claims(Problem[Result]):
         claim: object,
         given: object,
         cases: object,
-        *options: Any,
+        degree: int | None = None,
+        degree_in: DegreeIn = None,
+        cliques: Cliques = None,
+        solver: str | None = None,
         integers: object = (),
-        **named: Any,
+        parameters: object = (),
     ) -> "Claims":
-        """The options are those of `Options.read`."""
         reader = Reader(() if integers is None else integers)
-        splits = read_splits(reader, cases)
+        splits, fixed = read_splits(reader, cases), reader.parameters(parameters)
         claims, hypotheses = reader.problem(claim, given)
         polynomials = [*splits, *(p for r in (*claims, *hypotheses) for p in r.entries)]
-        chosen = Options.read(polynomials, *options, **named)
+        if odd := [p for p in splits if reader.scope and p.free_indices]:
+            raise InputError(f"cases cannot split on {brief(odd[0])}, which has a free index")
+        if reader.scope and (degree_in or cliques):
+            raise InputError("degree_in and cliques are for statements with no indices")
+        chosen = Options.read(
+            [] if reader.scope else polynomials, degree, degree_in, cliques, solver
+        )
+        if fixed:
+            chosen = replace(chosen, parameters=_among(fixed, polynomials))
         return Claims(
             tuple(hypotheses), chosen, tuple(claims), splits, statement=_stated_by(reader)
         )
@@ -190,8 +209,13 @@ class Claims(Problem[Result]):
         if self.statement:
             alone = replace(self.statement, claims=self.statement.claims[place : place + 1])
             *_, finding = self.stream(jobs.prove_formula, alone, case, deadline, progress)
-        else:
-            *_, finding = self.stream(jobs.prove, self.claims[place], case, deadline, progress)
+            return finding
+        claim, job = self.claims[place], jobs.prove
+        if any(map(is_indexed, (claim, *self.given, *case))):
+            job = jobs.prove_indexed
+        elif self.options.parameters and self.degree is not None:
+            job = jobs.prove_for_fixed
+        *_, finding = self.stream(job, claim, case, deadline, progress)
         return finding
 
     def believed(self, findings: Sequence[Finding]) -> Result:
@@ -226,6 +250,10 @@ class Claims(Problem[Result]):
 
     def unknown(self, claim: Relation, stop: Unknown) -> Result:
         evidence = None
+        if (fixed := self.options.parameters) and stop.cause is Cause.NO_PROOF_OF_DEGREE:
+            # The search counted the parameters toward the degree, so that settles nothing.
+            what = f"degree {self.degree} for fixed {brief(', '.join(sorted(fixed)))}"
+            stop = Unknown(Cause.NOT_FOUND, f"found no proof of {what}, though one may exist")
         if moments := stop.moments:
             require(
                 (moments.claim, moments.degree) == (claim, self.degree)
@@ -238,15 +266,15 @@ class Claims(Problem[Result]):
 
     def disproved(self, claim: Relation, found: Point) -> Result:
         names = self.statement.variables if self.statement else variables_of(self.claims)
-        point = Point(
-            {x: fmpq() for x in names if x not in found.box} | {**found.values}, found.box
-        )
+        zeros = {x: fmpq() for x in names if x not in found.box and type(x) is not Component}
+        point = Point(zeros | {**found.values}, found.box)
         if self.statement:
             if (failing := self.statement.failing(point)) is None:
                 raise InvalidCertificate("the search's point is no counterexample")
             claim = failing
         else:
-            names = sorted(point.middle, key=natural)
+            sizes = _sizes([claim, *self.given])
+            names = [*sizes, *sorted(point.middle.keys() - sizes, key=natural)]
         evidence = self.refuting(claim, point, self.statement)
         what = "the relations hold" if claim == CONTRADICTION else f"{brief(claim)} fails"
         if names:
@@ -396,6 +424,21 @@ class _Here:
         return _Here, ()
 
 
+def _sizes(relations: Sequence[Hypothesis]) -> list[str]:
+    """A point holds their values beside those of the variables."""
+    signature = signature_of(relations) if any(map(is_indexed, relations)) else {}
+    return sorted(x for x, shape in signature.items() if shape is None)
+
+
+def _among(parameters: set[str], polynomials: Sequence[Polynomial]) -> frozenset[str]:
+    """The variables and symbols that they name. A vector's name stands for all its entries."""
+    names = set().union(*map(symbols_in, polynomials))
+    stems = {x: Variable.named(x).stem for x in names}
+    if odd := parameters.difference(names, stems.values()):
+        raise InputError(f"the parameter {printing.name(min(odd))} is not in the statement")
+    return frozenset(x for x in names if x in parameters or stems[x] in parameters)
+
+
 def _stated_by(reader: Reader) -> Statement | None:
     """A name in `integers` that is no variable's may be a slip, which would change the answer."""
     names = reader.statement.variables if reader.statement else []
@@ -420,7 +463,8 @@ def _stated(statement: Statement | None, theorems: Mapping[str, Theorem]) -> Cer
     subject = statement.subject() if statement else None
     if subject:
         subjects.checked(subject, theorems, None)
-    return Certificate({name: theorem.step for name, theorem in theorems.items()}, subject=subject)
+    parameters = next(iter(theorems.values())).parameters
+    return Certificate({name: t.step for name, t in theorems.items()}, parameters, subject)
 
 
 def _checked(theorems: list[Theorem]) -> str:

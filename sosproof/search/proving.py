@@ -1,8 +1,9 @@
 """The search for a proof or a counterexample of one claim. It runs in the worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from math import inf
 
 from sosproof.core.algebra import (
@@ -37,9 +38,9 @@ EXACT_MOMENTS_SIDE = 60
 
 
 def prove(
-    claim: Relation, given: Sequence[Hypothesis], options: Options, until: Deadline
+    claim: Relation, given: Sequence[Hypothesis], options: Options, deadline: Deadline
 ) -> Finding:
-    return ProofSearch(claim, given, options, until).run()
+    return ProofSearch(claim, given, options, deadline).run()
 
 
 def refuter(given: Sequence[Hypothesis], options: Options, deadline: Deadline) -> InequalitySearch:
@@ -55,12 +56,15 @@ class ProofSearch:
         self.claim, self.given, self.options, self.deadline = claim, given, options, deadline
         self.facts = list(map(Fact.assumed, given))
 
+    @property
+    def inequalities(self) -> list[Relation]:
+        """One for an inequality, and two for an equation."""
+        q = self.claim.polynomial
+        return [q >= 0, -q >= 0] if self.claim.sign is Sign.ZERO else [self.claim]
+
     @cached_property
     def sides(self) -> list[InequalitySearch]:
-        """One for an inequality, and two for an equation."""
-        claim, q = self.claim, self.claim.polynomial
-        goals = [q >= 0, -q >= 0] if claim.sign is Sign.ZERO else [claim]
-        searches = (CounterexampleSearch(goal, self.given) for goal in goals)
+        searches = (CounterexampleSearch(goal, self.given) for goal in self.inequalities)
         return [
             InequalitySearch(local, self.facts, self.options, self.deadline) for local in searches
         ]
@@ -145,14 +149,8 @@ class ProofSearch:
 
     def by_sides(self, budget: float) -> Step | None:
         """The claim itself or, for an equation, both of its inequalities."""
-        steps = []
-        for side in self.sides:
-            if self.counterexample() or not (step := side.run(budget)):
-                return None
-            steps.append(step)
-        if len(steps) == 1:
-            return steps[0]
-        return Identity(self.claim, _terms(steps[0]), converse=_terms(steps[1]))
+        steps = (None if self.counterexample() else side.run(budget) for side in self.sides)
+        return both_ways(self.claim, steps)
 
     @cached_property
     def refuter(self) -> InequalitySearch | None:
@@ -212,6 +210,17 @@ class ProofSearch:
         scaling = self.sides[0].local.scaling
         constraint = SOSConstraint(AffinePolynomial(q), tuple(self.facts), basis, scaling=scaling)
         return separating_moments(constraint, self.claim)
+
+
+def both_ways(claim: Relation, attempts: Iterable[Step | None]) -> Step | None:
+    """An inequality from its one proof, or an equation from two. It stops at a failure."""
+    steps = list(takewhile(bool, attempts))
+    if claim.sign is not Sign.ZERO:
+        return steps[0] if steps else None
+    match steps:
+        case [up, down] if up and down:
+            return Identity(claim, _terms(up), converse=_terms(down))
+    return None
 
 
 def _terms(step: Step) -> tuple[Term, ...]:

@@ -8,8 +8,9 @@ from flint import fmpq
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra import variables_of
-from sosproof.core.kernel import Multiple, Product, Step, Term
+from sosproof.core.kernel import Multiple, Product, Term
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.steps import cited, summand
 from sosproof.errors import SolverError
 from sosproof.exact.terms import square_count
 from sosproof.sdp import SDP, pack, solve
@@ -109,16 +110,14 @@ def _lightest(form: ConicForm, weights: Floats) -> Floats:
 
 def _only(attempt: Attempt, terms: Terms) -> Attempt:
     """The attempt with just the facts that the terms cite."""
-    cited: set[Step] = set()
-    for term in terms:
-        cited.update(term.premises if isinstance(term, Product) else [term.premise])
-    return replace(attempt, facts=[fact for fact in attempt.facts if fact.step in cited])
+    used = {step for term in terms for step in cited(term)}
+    return replace(attempt, facts=[fact for fact in attempt.facts if fact.step in used])
 
 
 def _length(terms: Terms) -> int:
     """About the characters that it takes to print them."""
     pieces = []
-    for term in terms:
+    for term in map(summand, terms):
         if isinstance(term, Product):
             pieces += explicit(term.sigma)
         elif isinstance(term, Multiple):

@@ -13,6 +13,7 @@ from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, variables_of
 from sosproof.core.algebra.division import divide, square_rules
 from sosproof.core.algebra.printing import monomial
+from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.kernel import Certificate, Identity
 from sosproof.core.syntax import PolynomialLike, Reader, RelationLike, polynomial
 from sosproof.core.syntax.lowering import plain
@@ -58,6 +59,7 @@ class Relaxation(NotebookDisplay):
     system: Reporter | None = None
 
     def __post_init__(self) -> None:
+        require_no_indices(p for relation in self.relations for p in relation.entries)
         self.size.require_room()
 
     @property
@@ -256,6 +258,7 @@ def _constraint(
     target: AffinePolynomial,
 ) -> SOSConstraint:
     assert options.degree is not None
+    require_no_indices([target.known])
     basis = basis_for(options, options.degree, {*variables, *target.known.variables}, relations)
     return SOSConstraint(target, tuple(map(Fact.assumed, relations)), basis)
 

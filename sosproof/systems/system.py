@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
+from typing import Any
 
 from flint import fmpq
 from numpy.typing import ArrayLike
 
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Hypothesis, Sign, variables_of
+from sosproof.core.algebra import Hypothesis, Sign
 from sosproof.core.algebra.array import Array, polynomials
 from sosproof.core.algebra.division import square_rule
 from sosproof.core.algebra.printing import brief, counted, natural
+from sosproof.core.algebra.sums.tensors import symbols_in
 from sosproof.core.syntax import Reader, RelationLike, lowering
 from sosproof.errors import InputError
+from sosproof.exact.instances import Instantiation
 from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.sources import PointLike, exact_point
 from sosproof.search.attempts import basis_for
@@ -55,7 +58,8 @@ class Constraint(NotebookDisplay):
 
     @cached_property
     def variables(self) -> list[str]:
-        return variables_of([p for array in self.arguments for p in array.flat] or self.relations)
+        things = [p for array in self.arguments for p in array.flat] or self.relations
+        return sorted(set().union(*map(symbols_in, things)), key=natural)
 
     def holds_at(self, point: Mapping[str, fmpq]) -> bool:
         # Putting the numbers in first avoids the expansion.
@@ -80,6 +84,7 @@ class System(NotebookDisplay):
     def __init__(self, *parts: RelationLike, **named: RelationLike) -> None:
         self.constraints: dict[str, Constraint] = {}
         reader = Reader()
+        reader.survey(list(_surveyed([*parts, *named.values()])))
         for part in parts:
             for constraint in _constraints("constraint", part, reader):
                 self._add(constraint)
@@ -111,6 +116,17 @@ class System(NotebookDisplay):
     def without(self, *names: str) -> System:
         dropped = [self[name] for name in names]
         return System(*(c for c in self.constraints.values() if c not in dropped))
+
+    def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> System:
+        """The ordinary system for given sizes and data, as for a theorem: `at(X=array)`."""
+        data, parts = Instantiation(list(self), {**(values or {}), **named}), []
+        for name, constraint in self.constraints.items():
+            found = [g for relation in constraint.relations for g in data.instances(relation)]
+            if not all(g.holds_at({}) for g in found if not g.variables):
+                raise InputError(f"the constraint {name} is false at these values")
+            if kept := [g for g in dict.fromkeys(found) if g.variables]:
+                parts.append(Constraint.of(name, kept))
+        return System(*parts)
 
     def violated_by(self, point: PointLike | None = None, /, **values: ArrayLike) -> list[str]:
         """The constraints that fail at a point, exactly: `violated_by(w=[0, 1], x=2)`."""
@@ -204,6 +220,17 @@ class System(NotebookDisplay):
         if len(self.constraints) > 20:
             lines.append(f"and {len(self.constraints) - 20:,} more")
         return "\n  ".join([f"System in {counted(len(self.variables), 'variable')}", *lines])
+
+
+def _surveyed(parts: Iterable[object]) -> Iterator[object]:
+    """What may tell a text which of its names are indices. No family is expanded for that."""
+    for part in parts:
+        if isinstance(part, System | list | tuple):
+            yield from _surveyed(part.constraints.values() if isinstance(part, System) else part)
+        elif isinstance(part, Constraint):
+            yield from () if part.arguments else part.written
+        else:
+            yield part
 
 
 def _constraints(name: str, part: object, reader: Reader) -> list[Constraint]:

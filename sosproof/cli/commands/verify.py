@@ -4,9 +4,10 @@ import click
 
 from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import full_option, given_option, integers_option, json_option
-from sosproof.cli.problems import read_problem
+from sosproof.cli.problems import is_readable, read_problem
 from sosproof.cli.shell import Command, Exit, print_json
 from sosproof.core.kernel import Counterexample, Evidence, Theorem
+from sosproof.core.syntax.scope import Scope
 from sosproof.core.verification.checking import examine
 from sosproof.core.verification.library import load
 from sosproof.display import text
@@ -43,8 +44,9 @@ def verify(
     full: bool,
 ) -> Exit:
     """Check the certificate in FILE, or a bundled one by name, and say what it establishes."""
-    shared = read_problem("refute", [], given).given
-    problems = [read_problem("prove", [claim], []) for claim in claims]
+    (scope := Scope()).scan([source for source in (*claims, *given) if not is_readable(source)])
+    problems = [read_problem("prove", [claim], [], scope) for claim in claims]
+    shared = read_problem("refute", [], given, scope).given
     certificate = load(file)
     checked = examine(certificate, read_data(certificate, data, columns))
     found = (
@@ -78,5 +80,5 @@ def _described(item: Theorem | Evidence) -> dict[str, Any]:
         return fields | {"parameters": sorted(item.parameters)}
     if isinstance(item, Counterexample):
         point = coordinates(item.place, item.place.middle)
-        return fields | {"claim": item.claim, "counterexample": point}
+        return fields | {"claim": item.claim, "counterexample": {**item.sizes, **point}}
     return fields | {"claim": item.claim, "degree": item.degree}

@@ -15,6 +15,8 @@ from flint import fmpq
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import printing, terms
 from sosproof.core.algebra.numbers import NUMBER_TYPES, long_decimal, power_of_two, rational
+from sosproof.core.algebra.sums import operations
+from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import Monomial, Terms, copy
 from sosproof.core.algebra.terms import powers as powers
 from sosproof.errors import InputError
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_NAME = 200
 NOTHING = frozenset[str]()
+SUMS = frozenset({"`"})  # among the sources of a polynomial that may have indexed symbols
 LIKE_SYMBOL = frozenset("(/ ")  # the name of every symbol holds one of these
 LONG_SUM = 32  # terms, past which copying them costs more than putting an addition off
 
@@ -68,6 +71,7 @@ class Polynomial(NotebookDisplay):
     """A polynomial over the rationals. Build one from `variables`, or with `polynomial`.
 
     Some of its variables may stand for a quotient, a root or the like; see `symbols`.
+    Others may be indexed symbols or their sums; see `sums`.
     """
 
     # What went into it, and matters even if it has cancelled: each symbol, since 1/x − 1/x is not
@@ -107,7 +111,9 @@ class Polynomial(NotebookDisplay):
 
     @property
     def degree(self) -> int:
-        """The total degree. That of zero is 0."""
+        """The total degree. It is 0 just for a number, so a size or a δ alone counts as 1."""
+        if self.sources and self.sources >= SUMS and self.variables:
+            return max(1, self.degree_without(NOTHING))
         return terms.degree(self.terms)
 
     @property
@@ -132,19 +138,45 @@ class Polynomial(NotebookDisplay):
         """The coefficient of the last monomial in alphabetical order. That of zero is 1."""
         return self.terms[max(self.terms)] if self.terms else fmpq(1)
 
+    @property
+    def is_indexed(self) -> bool:
+        return Component in map(type, self.variables)
+
+    @property
+    def free_indices(self) -> frozenset[Index]:
+        return operations.free_indices(self.terms)
+
+    def normal(self) -> Polynomial:
+        """Products of indexed terms need this if they were not made by `*`."""
+        return self.renamed({}) if self.is_indexed else self
+
+    def renamed(self, new: Mapping[Index, Index]) -> Polynomial:
+        """With other names for some free indices, all at once."""
+        return _adopt(operations.normal(self.terms, new), self.sources | SUMS)
+
     def degree_without(self, parameters: frozenset[str]) -> int:
+        if self.is_indexed:
+            return max((operations.degree(m, parameters) for m in self.normal().terms), default=0)
         if not parameters:
-            return self.degree
+            return terms.degree(self.terms)
         return max((sum(name not in parameters for name in m) for m in self.terms), default=0)
 
     def substitute(self, values: Mapping[str, object]) -> Polynomial:
         """Replace variables by polynomials or numbers, all at once."""
+        if self.sources and self.sources >= SUMS:
+            return self.instance({x: Polynomial.of(value) for x, value in values.items()})
         self._require_outside(values)
         used = {name: Polynomial.of(values[name]) for name in self.variables if name in values}
         if not used:
             return self
         expanded = terms.substitute(self.terms, {name: p.terms for name, p in used.items()})
-        return _adopt(expanded, self.sources.union(*(p.sources for p in used.values())))
+        return _normal(expanded, self.sources.union(*(p.sources for p in used.values())))
+
+    def instance(self, values: Mapping[str, Polynomial]) -> Polynomial:
+        """As `substitute`, where a key may also be an atom such as x[i], to replace its symbol."""
+        self._require_outside(values)
+        expanded = operations.substitute(self.terms, {x: p.terms for x, p in values.items()})
+        return _adopt(expanded, self.sources.union(SUMS, *(p.sources for p in values.values())))
 
     def derivative(self, name: str) -> Polynomial:
         self._require_outside([name])
@@ -200,7 +232,7 @@ class Polynomial(NotebookDisplay):
 
     def __mul__(self, other: object) -> Polynomial:
         if isinstance(other, Polynomial):
-            return _adopt(terms.multiply(self.terms, other.terms), self._joined(other))
+            return _normal(terms.multiply(self.terms, other.terms), self._joined(other))
         if type(other) is int and len(self.terms) == 1:  # as when a formula is built term by term
             if other == 1:
                 return self
@@ -221,7 +253,7 @@ class Polynomial(NotebookDisplay):
         if not isinstance(other, OPERANDS):
             return NotImplemented
         if type(other) is int and other >= 0:
-            return self if other == 1 else _adopt(terms.power(self.terms, other), self.sources)
+            return self if other == 1 else _normal(terms.power(self.terms, other), self.sources)
         from sosproof.core.algebra.symbols import power
 
         return power(self, Polynomial.of(other))
@@ -255,7 +287,7 @@ class Polynomial(NotebookDisplay):
     def __hash__(self) -> int:
         terms.charge_read(self.terms)
         # Hashing a rational is slow; a numerator tells scaled copies apart just as well.
-        if not self.degree:
+        if not any(self.terms):
             return hash(self.constant)
         return hash(frozenset((monomial, int(c.p)) for monomial, c in self.terms.items()))
 
@@ -269,9 +301,13 @@ class Polynomial(NotebookDisplay):
         return _adopt, (copy(self.terms), self.sources)
 
     def __repr__(self) -> str:
-        return printing.polynomial(self.terms)
+        return self._outline(None)
 
-    def _outline(self, ends: int) -> str:
+    def _outline(self, ends: int | None) -> str:
+        if self.is_indexed:
+            from sosproof.core.algebra.sums.printing import polynomial
+
+            return polynomial(self)
         return printing.polynomial(self.terms, ends)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -304,6 +340,10 @@ def _adopt(
     if sources:
         _set(result, "sources", sources)
     return result
+
+
+def _normal(table: dict[Monomial, fmpq], sources: frozenset[str]) -> Polynomial:
+    return _adopt(operations.normal(table) if sources and sources >= SUMS else table, sources)
 
 
 def collect(
@@ -373,6 +413,8 @@ class Variable:
 
 
 def variable(name: str) -> Polynomial:
+    if isinstance(name, Component):
+        return Polynomial({(name,): fmpq(1)}, SUMS)
     is_plain = LIKE_SYMBOL.isdisjoint(checked_name(name)) or isinstance(name, Symbol)
     return Polynomial({(name,): fmpq(1)}, NOTHING if is_plain else frozenset([f"`{name}`"]))
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import NoReturn
 
 from flint import fmpq, fmpq_mat
@@ -13,7 +14,10 @@ from flint import fmpq, fmpq_mat
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import printing
 from sosproof.core.algebra.matrices import is_semidefinite
-from sosproof.core.algebra.polynomial import Polynomial, Variable, total, variable
+from sosproof.core.algebra.polynomial import SUMS, Polynomial, Variable, total, variable
+from sosproof.core.algebra.sums import operations
+from sosproof.core.algebra.sums.components import Component, Index
+from sosproof.core.algebra.terms import Monomial
 from sosproof.errors import InputError
 
 NO_TRUTH_VALUE = (
@@ -58,6 +62,8 @@ class Relation(NotebookDisplay):
         return self.polynomial.variables
 
     def substitute(self, values: Mapping[str, object]) -> Relation:
+        if self.polynomial.sources >= SUMS:
+            return self.instance({x: Polynomial.of(value) for x, value in values.items()})
         return Relation(self.polynomial.substitute(values), self.sign)
 
     def holds_at(self, point: Mapping[str, fmpq]) -> bool:
@@ -66,8 +72,27 @@ class Relation(NotebookDisplay):
             return value == 0
         return value > 0 if self.sign is Sign.POSITIVE else value >= 0
 
+    @cached_property
+    def closure(self) -> tuple[tuple[Monomial, fmpq], ...] | None:
+        """If it is indexed: what it shares with just its renamings, which say the same."""
+        return operations.closed(self.polynomial.terms)[0] if self.polynomial.is_indexed else None
+
+    def instance(self, values: Mapping[str, Polynomial]) -> Relation:
+        """Its own free indices are first renamed apart from those that the values bring."""
+        new = operations.new_indices({x: p.terms for x, p in values.items()})
+        p = self.polynomial
+        for i in sorted(p.free_indices & new):
+            taken = {j.name for j in p.free_indices | new}
+            primed = (Index(i.name + "_" * k, i.size) for k in range(1, len(taken) + 1))
+            p = p.renamed({i: next(j for j in primed if j.name not in taken)})
+        return Relation(p.instance(values), self.sign)
+
     def normalized(self) -> Relation:
         """The one representative of all the scalings that mean the same."""
+        if self.closure:
+            sides = (1, -1) if self.sign is Sign.ZERO else (1,)
+            scaled = (self.polynomial * (side / self.polynomial.content) for side in sides)
+            return min((Relation(p, self.sign) for p in scaled), key=lambda r: r.closure or ())
         lead = self.polynomial.lead
         return Relation(
             self.polynomial / (lead if self.sign is Sign.ZERO else abs(lead)), self.sign
@@ -95,29 +120,45 @@ class Relation(NotebookDisplay):
         raise InputError(NO_TRUTH_VALUE)
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Relation)
-            and self.sign is other.sign
-            and self.polynomial.same(other.polynomial)
-        )
+        if not (isinstance(other, Relation) and self.sign is other.sign):
+            return False
+        if self.polynomial.same(other.polynomial):
+            return True
+        return self.closure is not None and self.closure == other.closure
 
     def __hash__(self) -> int:
-        return hash(self.polynomial)
+        return hash(self.polynomial if self.closure is None else tuple(m for m, _ in self.closure))
 
     def __repr__(self) -> str:
-        return self.text or printing.relation(self.polynomial.terms, self.sign)
+        return self._outline(None)
 
-    def _outline(self, ends: int) -> str:
+    def _outline(self, ends: int | None) -> str:
+        if self.polynomial.is_indexed:
+            from sosproof.core.algebra.sums.printing import relation
+
+            return relation(self.polynomial, self.sign)
         return self.text or printing.relation(self.polynomial.terms, self.sign, ends)
 
 
 @dataclass(frozen=True, repr=False)
 class MatrixInequality(NotebookDisplay):
-    """A symmetric matrix of polynomials is positive semidefinite."""
+    """A symmetric matrix of polynomials is positive semidefinite.
+
+    If its side is a `size`, `rows` holds just its general entry, in the `matrix_axes`.
+    """
 
     rows: tuple[tuple[Polynomial, ...], ...]
+    size: str = ""
 
     def __post_init__(self) -> None:
+        axes = matrix_axes(self.size) if self.size else ()
+        if not all(p.free_indices.issubset(axes) for p in self.entries):
+            raise InputError("a matrix inequality cannot have a free index")
+        if axes and not (
+            len(self.entries) == 1
+            and self.entries[0].normal().same(self.entries[0].renamed(dict([axes, axes[::-1]])))
+        ):
+            raise InputError("a matrix inequality needs a symmetric matrix, such as (A + A.T) / 2")
         if not self.rows or any(len(row) != len(self.rows) for row in self.rows):
             raise InputError("a matrix inequality needs a square matrix")
         for i, row in enumerate(self.rows):
@@ -147,26 +188,40 @@ class MatrixInequality(NotebookDisplay):
 
     def substitute(self, values: Mapping[str, object]) -> MatrixInequality:
         return MatrixInequality(
-            tuple(tuple(p.substitute(values) for p in row) for row in self.rows)
+            tuple(tuple(p.substitute(values) for p in row) for row in self.rows), self.size
         )
+
+    def instance(self, values: Mapping[str, Polynomial]) -> MatrixInequality:
+        rows = tuple(tuple(p.instance(values) for p in row) for row in self.rows)
+        return MatrixInequality(rows, self.size)
 
     def holds_at(self, point: Mapping[str, fmpq]) -> bool:
         return is_semidefinite(fmpq_mat([[p.at(point) for p in row] for row in self.rows]))
 
     def normalized(self) -> MatrixInequality:
         lead = abs(next((p.lead for p in self.entries if p), fmpq(1)))
-        return MatrixInequality(tuple(tuple(p / lead for p in row) for row in self.rows))
+        return MatrixInequality(tuple(tuple(p / lead for p in row) for row in self.rows), self.size)
 
-    def form(self, u: Sequence[Polynomial]) -> Polynomial:
-        """The quadratic form uᵀGu."""
+    def form(self, u: Sequence[Polynomial], v: Sequence[Polynomial] = ()) -> Polynomial:
+        """uᵀGv, by default for v = u. A vector of symbolic size is its entry at the first axis."""
+        if self.size:
+            row, column = axes = matrix_axes(self.size)
+            if any(column in p.free_indices for p in (*u, *v)):
+                raise InputError(f"a vector cannot have the index {column}")
+            summand = u[0] * self.rows[0][0] * (v or u)[0].renamed({row: column})
+            return Polynomial(operations.normal(summand.terms, over=axes), SUMS)
         return total(
-            a * total(p * b for p, b in zip(row, u, strict=True) if b)
+            a * total(p * b for p, b in zip(row, v or u, strict=True) if b)
             for a, row in zip(u, self.rows, strict=True)
             if a
         )
 
     def as_claim(self, taken: Iterable[str]) -> Relation:
         """How a matrix conclusion is stated: vᵀGv >= 0, with v in neither G nor `taken`."""
+        if self.size:
+            used = (names := self.variables.union(taken)).union(operations.signature(names))
+            name = next("v" * k for k in range(1, len(used) + 2) if "v" * k not in used)
+            return self.form([variable(Component(((name, matrix_axes(self.size)[:1]),)))]) >= 0
         vector = fresh_vector(len(self.rows), self.variables.union(taken))
         return self.form(list(map(variable, vector))) >= 0
 
@@ -174,12 +229,20 @@ class MatrixInequality(NotebookDisplay):
         raise InputError(NO_TRUTH_VALUE)
 
     def __repr__(self) -> str:
+        if self.size:
+            from sosproof.core.algebra.sums.printing import matrix
+
+            return f"{matrix(self.rows[0][0], matrix_axes(self.size))} >> 0"
         return f"{[list(row) for row in self.rows]} >> 0"
 
 
 Hypothesis = Relation | MatrixInequality
 
 CONTRADICTION = Relation(Polynomial.of(-1), Sign.NONNEGATIVE)
+
+
+def matrix_axes(size: str) -> tuple[Index, Index]:
+    return Index("row", size), Index("column", size)
 
 
 def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
@@ -190,6 +253,10 @@ def compare(left: Polynomial, symbol: str, right: Polynomial) -> Relation:
         return Relation(p**2, Sign.POSITIVE, text, symbol, (left, right))
     sign = Sign(symbol.replace("<", ">"))
     return Relation(p, sign, text, symbol, (left, right)) if text else Relation(p, sign)
+
+
+def is_indexed(relation: Hypothesis) -> bool:
+    return any(p.is_indexed for p in relation.entries) or bool(getattr(relation, "size", ""))
 
 
 def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
@@ -206,10 +273,13 @@ def fresh_vector(size: int, taken: Iterable[str]) -> list[str]:
 
 
 def linked(
-    names: frozenset[str], relations: Iterable[Hypothesis], fixed: frozenset[str] = frozenset()
+    names: frozenset[str],
+    relations: Iterable[Hypothesis],
+    fixed: frozenset[str] = frozenset(),
+    key: Callable[[Hypothesis], Set[str]] = attrgetter("variables"),
 ) -> list[Hypothesis]:
     """The relations that share a variable with the names, directly or through each other."""
-    pairs, reached = [(r, r.variables - fixed) for r in relations], names - fixed
+    pairs, reached = [(r, key(r) - fixed) for r in relations], names - fixed
     while True:
         found = [(r, own) for r, own in pairs if not reached.isdisjoint(own)]
         if (wider := reached.union(*(own for _, own in found))) == reached:

@@ -15,6 +15,7 @@ from flint import fmpq
 from sosproof.core.algebra.polynomial import MAX_NAME, Polynomial, Symbol, product, total, variable
 from sosproof.core.algebra.printing import brief, ordered
 from sosproof.core.algebra.relation import Relation, variables_of
+from sosproof.core.algebra.sums.components import Component
 from sosproof.core.algebra.terms import MAX_DEGREE, require_room
 from sosproof.errors import InputError, TooLarge
 
@@ -27,6 +28,11 @@ ONE = Polynomial.of(1)
 def _symbol(
     function: str, argument: Polynomial, text: str, order: int = 0, negated: bool = False
 ) -> Polynomial:
+    if argument.is_indexed:
+        raise InputError(
+            f"{brief(text, 60)} is no polynomial, and indexed symbols take only polynomials. "
+            "Give it a symbol of its own, as in x[i]*y[i] = 1"
+        )
     inner = argument.symbols
     depth = 1 + (inner[-1].depth if inner else 0)
     if depth > MAX_DEPTH or len(text) > MAX_TEXT or len(inner) > MAX_SYMBOLS:
@@ -66,11 +72,13 @@ def reciprocal(p: Polynomial) -> Polynomial:
         unit, p = _primitive(p)
         return _symbol("reciprocal", p, f"1/({p})", negated=unit < 0) * (1 / unit)
     ((monomial, c),) = p.terms.items()
-    parts = map(as_polynomial, monomial)
+    sizes = [x for x in monomial if isinstance(x, Component) and x.size]
+    inverses = [variable(Component((), x.size, -x.power)) for x in sizes]
+    parts = (as_polynomial(x) for x in monomial if x not in sizes)
     factors = (
         _symbol("reciprocal", x, f"1/({x})" if str(x)[0] == "1" else f"1/{x}") for x in parts
     )
-    return product([Polynomial({(): 1 / c}, p.sources), *factors])
+    return product([Polynomial({(): 1 / c}, p.sources), *factors, *inverses])
 
 
 def as_polynomial(name: str) -> Polynomial:

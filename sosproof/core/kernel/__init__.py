@@ -13,6 +13,7 @@ from sosproof.core.kernel.steps import (
     Multiple,
     Product,
     Step,
+    Summed,
     Term,
     in_order,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "Squares",
     "Step",
     "SumOfSquares",
+    "Summed",
     "Term",
     "Theorem",
     "derive",

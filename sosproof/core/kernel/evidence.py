@@ -1,6 +1,6 @@
 """Evidence against a claim. Neither kind is ever a proof of one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import combinations_with_replacement
@@ -15,10 +15,13 @@ from sosproof.core.algebra.budget import FACTOR, TERM, arithmetic, spend
 from sosproof.core.algebra.matrices import is_semidefinite
 from sosproof.core.algebra.points import Evaluation, Point, Side
 from sosproof.core.algebra.printing import brief
-from sosproof.core.algebra.terms import MAX_DEGREE, height, plus
+from sosproof.core.algebra.relation import is_indexed
+from sosproof.core.algebra.sums.unrolling import Unrolling, entry_name, signature_of
+from sosproof.core.algebra.terms import MAX_DEGREE, Terms, height, plus
 from sosproof.core.kernel.squares import require
-from sosproof.errors import InvalidCertificate, TooLarge
+from sosproof.errors import InputError, InvalidCertificate, TooLarge
 
+MAX_SIZE = 100_000
 MAX_MOMENTS = 200_000
 MAX_MOMENT_SIDE = 500
 
@@ -27,7 +30,8 @@ MAX_MOMENT_SIDE = 500
 class Counterexample(NotebookDisplay):
     """A point where the hypotheses hold and the claim fails.
 
-    `point` holds its rational coordinates, and `box` any others.
+    `point` holds its rational coordinates, and `box` any others. An indexed claim fails at some
+    `sizes`, where the entries of a symbol X are the variables X[0,0], X[0,1] and so on.
     """
 
     kind: ClassVar[str] = "counterexample"
@@ -35,22 +39,44 @@ class Counterexample(NotebookDisplay):
     claim: Relation
     point: Mapping[str, fmpq]
     box: Mapping[str, Side] = field(default_factory=dict)
+    sizes: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def place(self) -> Point:
         return Point(self.point, self.box)
 
     def check(self) -> None:
-        for name in variables_of([self.claim, *self.hypotheses]):
-            require(name in self.point or name in self.box, f"the point gives no value for {name}")
         require(not self.box or self.place.exists(), "its box may hold no solution")
-        at = Evaluation(self.place)
+        at, instances = Evaluation(self.place), self._instances()
         for hypothesis in self.hypotheses:
-            if not (truth := at.truth(hypothesis)):
-                verb = "may violate" if truth is None else "violates"
+            if not all(truths := set(map(at.truth, instances(hypothesis)))):
+                verb = "violates" if False in truths else "may violate"
                 raise InvalidCertificate(f"the point {verb} the hypothesis {brief(hypothesis)}")
-        truth = at.truth(self.claim)
-        require(truth is False, f"the claim {'holds' if truth else 'may hold'} at the point")
+        truths = set(map(at.truth, instances(self.claim)))
+        require(False in truths, f"the claim {'holds' if all(truths) else 'may hold'} at the point")
+
+    def _instances(self) -> Callable[[Hypothesis], Iterable[Hypothesis]]:
+        def entry(symbol: str, at: tuple[int, ...]) -> Terms:
+            if (name := entry_name(symbol, at)) in self.point:
+                return {(): self.point[name]}
+            require(name in self.box, f"the point gives no value for {name}")
+            return {(name,): fmpq(1)}
+
+        relations = [self.claim, *self.hypotheses]
+        if not any(map(is_indexed, relations)):
+            for name in variables_of(relations):
+                entry(name, ())
+            return lambda relation: [relation]
+        try:
+            wanted = {name for name, sizes in signature_of(relations).items() if sizes is None}
+        except InputError as error:
+            raise InvalidCertificate(str(error)) from None
+        require(wanted == self.sizes.keys(), "it must give just the sizes that occur")
+        require(
+            all(1 <= n <= MAX_SIZE for n in self.sizes.values()),
+            f"a size is not from 1 to {MAX_SIZE:,}",
+        )
+        return Unrolling(self.sizes, entry).instances
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +101,7 @@ class ExactPseudoexpectation(NotebookDisplay):
 
     def check(self) -> None:
         names = sorted(variables_of([self.claim, *self.hypotheses]))
+        require(not any(map(is_indexed, [self.claim, *self.hypotheses])), "it holds an indexed sum")
         require(self.degree >= 0, "the degree is negative")
         if self.degree > MAX_DEGREE or comb(len(names) + self.degree, len(names)) > MAX_MOMENTS:
             raise TooLarge(f"a pseudoexpectation is past the limit of {MAX_MOMENTS:,} moments")

@@ -40,6 +40,9 @@ class Composable:
     ) -> Theorem:
         return self._by("instantiate", values, **named)
 
+    def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> Theorem:
+        return self._by("at", values, **named)
+
     def weaken(self, claim: object) -> Theorem:
         return self._by("weaken", claim)
 
@@ -54,6 +57,6 @@ class Composable:
         certificate: Certificate = Composable.functions().certificate(self)
         return certificate
 
-    def _by(self, function: str, *arguments: object, **options: object) -> Theorem:
+    def _by(self, function: str, /, *arguments: object, **options: object) -> Theorem:
         theorem: Theorem = getattr(Composable.functions(), function)(self, *arguments, **options)
         return theorem

@@ -20,6 +20,8 @@ from sosproof.core.algebra.budget import Budget
 from sosproof.core.algebra.points import Side
 from sosproof.core.algebra.polynomial import checked_name
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums import components
+from sosproof.core.algebra.sums.components import Index
 from sosproof.core.algebra.terms import MAX_BITS, MAX_WORDS, require_room
 from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
 from sosproof.core.kernel.squares import Gram, Squares
@@ -32,6 +34,8 @@ from sosproof.core.kernel.steps import (
     Multiple,
     Product,
     Step,
+    Summand,
+    Summed,
     Term,
     in_order,
 )
@@ -74,6 +78,7 @@ class _Reader:
         self.steps: list[Step] = []
         self.monomials: dict[tuple[tuple[str, int], ...], Monomial] = {}
         self.numbers: dict[str, fmpq] = {}
+        self.components: dict[str, Monomial] = {}
         self.words = self.version = 0
 
     def file(self, value: object) -> Fields:
@@ -89,12 +94,20 @@ class _Reader:
             subject = {
                 checked_name(k): _as(str, v) for k, v in _as(dict, value.pop("subject")).items()
             }
+        self.components = {
+            f"`{k}": components.read(_as(str, text))
+            for k, text in enumerate(_as(list, self.newer(value, "components", [])))
+        }
         kind = value.pop("kind", None)
         if kind == "proof":
             parameters, theorems, steps = _fields(value, "parameters theorems steps")
             roots = self.proof(theorems, steps)
             return roots, frozenset(_each(checked_name, parameters)), subject, tuple(self.steps)
         return self.evidence(kind, value), frozenset(), subject, ()
+
+    def newer(self, value: Any, field: str, default: object) -> Any:
+        """An optional field of version 2. In version 1 it stays, and is then found unknown."""
+        return value.pop(field, default) if self.version > 1 else default
 
     def proof(self, theorems: object, steps: object) -> dict[str, Step]:
         for number, step in enumerate(_as(list, steps)):
@@ -113,10 +126,13 @@ class _Reader:
 
     def evidence(self, kind: object, value: Any) -> Counterexample | ExactPseudoexpectation:
         if kind == "counterexample":
-            box = self.box(value.pop("box", []) if self.version > 1 else [])
+            box = self.box(self.newer(value, "box", []))
+            sizes = _sizes(self.newer(value, "sizes", {}))
             given, claim, point = _fields(value, "hypotheses claim point")
             point = {checked_name(name): _number(x) for name, x in _as(dict, point).items()}
-            return Counterexample(_each(self.hypothesis, given), self.relation(claim), point, box)
+            return Counterexample(
+                _each(self.hypothesis, given), self.relation(claim), point, box, sizes
+            )
         if kind == "pseudoexpectation":
             given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
             return ExactPseudoexpectation(
@@ -136,7 +152,10 @@ class _Reader:
         )
 
     def step(self, value: Any) -> Step:
-        match rule := _as(dict, value).pop("rule", None):
+        rule = _as(dict, value).pop("rule", None)
+        name = "" if rule == "assume" else self.newer(value, "name", "")
+        name = name if name == "" else checked_name(name)
+        match rule:
             case "assume":
                 return Assume(self.hypothesis(*_fields(value, "hypothesis")))
             case "identity":
@@ -146,20 +165,36 @@ class _Reader:
                 converse = _each(self.term, value.pop("converse")) if "converse" in value else None
                 conclusion, terms = _fields(value, "conclusion terms")
                 return Identity(
-                    self.relation(conclusion), _each(self.term, terms), multiplier, converse
+                    self.relation(conclusion), _each(self.term, terms), multiplier, converse, name
                 )
             case "instance":
                 lemma, values, discharges = _fields(value, "lemma substitution discharges")
-                values = {checked_name(x): self.polynomial(p) for x, p in _as(dict, values).items()}
-                return Instance(self.earlier(lemma), values, _each(self.earlier, discharges))
+                values = _distinct(
+                    [(self.key(x), self.polynomial(p)) for x, p in _as(dict, values).items()]
+                )
+                return Instance(self.earlier(lemma), values, _each(self.earlier, discharges), name)
             case "cases":
                 polynomial, branches = _fields(value, "polynomial branches")
                 pairs = _each(lambda branch: _fields(branch, "sign step"), branches)
                 branches = tuple((_as(str, sign), self.earlier(step)) for sign, step in pairs)
-                return Cases(self.polynomial(polynomial), branches)
+                return Cases(self.polynomial(polynomial), branches, name)
         raise InputError(f"the rule {_shown(rule)} is unknown")
 
+    def key(self, name: str) -> str:
+        if len(factors := self.factors(name)) != 1:
+            raise InputError("only a variable or a symbol can be replaced")
+        return factors[0]
+
+    def factors(self, name: str) -> Monomial:
+        return self.components[name] if name in self.components else (checked_name(name),)
+
     def term(self, value: Any) -> Term:
+        over = _each(_index, self.newer(_as(dict, value), "over", []))
+        renamings = _each(_renaming, self.newer(value, "renamings", []))
+        sizes, term = _sizes(self.newer(value, "sizes", {})), self.summand(value)
+        return Summed(term, over, renamings, sizes) if over or renamings or sizes else term
+
+    def summand(self, value: Any) -> Summand:
         match kind := _as(dict, value).pop("type", None):
             case "squares":
                 squares, premises = _fields(value, "squares premises")
@@ -195,8 +230,10 @@ class _Reader:
     def hypothesis(self, value: Any) -> Hypothesis:
         if _as(dict, value).get("sign") != "psd":
             return self.relation(value)
+        size = self.newer(value, "size", "")
+        size = size if size == "" else components.identifier(size, "a size")
         _, rows = _fields(value, "sign matrix")
-        return MatrixInequality(_each(lambda row: _each(self.polynomial, row), rows))
+        return MatrixInequality(_each(lambda row: _each(self.polynomial, row), rows), size)
 
     def relation(self, value: object) -> Relation:
         sign, polynomial = _fields(value, "sign polynomial")
@@ -205,7 +242,8 @@ class _Reader:
         return Relation(self.polynomial(polynomial), Sign(sign))
 
     def polynomial(self, value: object) -> Polynomial:
-        return collect([(self.monomial(m), self.number(c)) for c, m in _rows(value, 2)])
+        p = collect([(self.monomial(m), self.number(c)) for c, m in _rows(value, 2)])
+        return p.normal() if self.components else p
 
     def number(self, value: object) -> fmpq:
         """Read a number. They are cached, since most coefficients recur."""
@@ -220,12 +258,12 @@ class _Reader:
                 _as(int, exponent)
                 raise InputError("an exponent is below 1")
         if (powers := tuple(exponents.items())) not in self.monomials:
-            require_room(1, degree := sum(exponents.values()))
+            require_room(1, degree := sum(len(self.factors(x)) * e for x, e in powers))
             self.words += degree
             if self.words > MAX_WORDS:
                 raise TooLarge(f"its monomials are past the limit of {MAX_WORDS:,} factors in all")
             self.monomials[powers] = tuple(
-                x for x, e in sorted(powers) for x in [checked_name(x)] * e
+                sorted(y for x, e in powers for y in self.factors(x) * e)
             )
         return self.monomials[powers]
 
@@ -257,6 +295,19 @@ def _rows(values: object, width: int) -> list[list[Any]]:
         if len(_as(list, row)) != width:
             raise InputError(f"expected lists of {width} items")
     return rows
+
+
+def _index(value: object) -> Index:
+    name, _, size = _as(str, value).partition(":")
+    return components.index(name, size)
+
+
+def _renaming(value: object) -> dict[Index, Index]:
+    return {_index(old): _index(new) for old, new in _as(dict, value).items()}
+
+
+def _sizes(value: object) -> dict[str, int]:
+    return {components.identifier(x, "a size"): _as(int, n) for x, n in _as(dict, value).items()}
 
 
 def _number(value: object) -> fmpq:

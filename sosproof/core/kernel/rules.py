@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
+from itertools import starmap
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn
 
@@ -21,7 +22,10 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.budget import TERM, spend
 from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.sums import components, operations, tensors
+from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import charge_read
+from sosproof.core.algebra.terms import degree as plain_degree
 from sosproof.core.kernel.operators import Composable
 from sosproof.core.kernel.squares import Squares, require
 from sosproof.core.kernel.steps import (
@@ -33,11 +37,15 @@ from sosproof.core.kernel.steps import (
     Multiple,
     Product,
     Step,
+    Summand,
+    Summed,
     Term,
+    cited,
     in_order,
     premises,
+    summand,
 )
-from sosproof.errors import InvalidCertificate, TooLarge
+from sosproof.errors import InputError, InvalidCertificate, TooLarge
 
 SIGNS = {">": {1}, ">=": {0, 1}, "=": {0}, "<=": {-1, 0}, "<": {-1}}
 MAX_DEGREE_BITS = 10_000  # each step can square a theorem's degree
@@ -120,6 +128,9 @@ def derive(
             checker.check(step)
         except (InvalidCertificate, TooLarge) as error:
             raise type(error)(f"step {number}: {error}") from None
+        except InputError as error:  # indices that do not fit
+            raise InvalidCertificate(f"step {number}: {error}") from None
+    checker.require_one_meaning()
     return checker.proved
 
 
@@ -140,6 +151,7 @@ Sequent = tuple[Iterable[Hypothesis], Hypothesis, Cost]
 class _Checker:
     def __init__(self, parameters: frozenset[str], known: Iterable[Theorem]) -> None:
         self.parameters = parameters
+        self.names: set[str] = set()  # all the variables and components that were met
         self.proved = {theorem.step: theorem for theorem in known}
         for theorem in self.proved.values():
             require(type(theorem) is Theorem, "a known fact is no theorem")
@@ -162,9 +174,19 @@ class _Checker:
             cost, conclusion, frozenset(hypotheses), self.parameters, step, MappingProxyType({})
         )
 
+    def require_one_meaning(self) -> None:
+        """A name must not be two symbols, or a variable too, since a reader could not tell."""
+        if Component in map(type, self.names):
+            for theorem in self.proved.values():
+                self.names |= theorem.conclusion.variables
+            try:
+                operations.signature(self.names)
+            except InputError as error:
+                raise InvalidCertificate(str(error)) from None
+
     def assume(self, hypothesis: Hypothesis) -> Sequent:
         degree = self.degree(hypothesis.entries)
-        free = hypothesis.sign is Sign.ZERO or hypothesis.variables <= self.parameters
+        free = hypothesis.sign is Sign.ZERO or not degree
         return [hypothesis], hypothesis, Cost(degree, Reach.NONE if free else Reach.ONE)
 
     def identity(self, step: Identity) -> Sequent:
@@ -185,11 +207,13 @@ class _Checker:
             costs += [*self.expansion(-q, step.converse), Cost(0, Reach.ONE)]
         elif sign is Sign.ZERO:
             require(
-                all(isinstance(term, Multiple) for term in step.terms),
+                all(isinstance(summand(term), Multiple) for term in step.terms),
                 "an equation needs multiples of equations alone, or both inequalities",
             )
         elif sign is Sign.POSITIVE:
-            require(any(map(self.is_positive, step.terms)), "no term is strictly positive")
+            require(
+                any(map(self.is_positive, map(summand, step.terms))), "no term is strictly positive"
+            )
         return self.hypotheses(premises(step)), step.conclusion, _highest(costs)
 
     def expansion(self, q: Polynomial, terms: Sequence[Term]) -> list[Cost]:
@@ -202,16 +226,32 @@ class _Checker:
             costs.append(cost)
             return value
 
-        if not (found := total(map(expand, terms))).same(q):
-            raise InvalidCertificate(f"the identity fails, with the residual {brief(q - found)}")
+        if not (found := total(map(expand, terms))).same(q) and (residual := (q - found).normal()):
+            raise InvalidCertificate(f"the identity fails, with the residual {brief(residual)}")
         return costs
 
     def term(self, term: Term) -> tuple[Polynomial, Cost]:
+        """No set of indices is empty, so a sum keeps the sign of its summand."""
+        if not isinstance(term, Summed):
+            return self.summand(term, ())
+        require(len(term.renamings) in (0, len(cited(term))), "a premise lacks its renaming")
+        for i in (i for new in term.renamings for i in new.values()):
+            components.index(*i)  # or it could pass for a bound one
+        value, cost = self.summand(term.term, term.renamings)
+        return tensors.summed(value, term.over) * tensors.size_power(term.sizes), cost
+
+    def summand(
+        self, term: Summand, renamings: Sequence[Mapping[Index, Index]]
+    ) -> tuple[Polynomial, Cost]:
+        def factor(place: int, premise: Step) -> Polynomial:
+            p = self.relation(premise).polynomial
+            return p.renamed(renamings[place]) if renamings else p
+
         match term:
             case Product():
                 term.sigma.check()
                 sigma = term.sigma.expand()
-                factors = [self.relation(premise).polynomial for premise in term.premises]
+                factors = list(starmap(factor, enumerate(term.premises)))
                 costs = [self.proved[premise]._cost for premise in term.premises]
                 degree = self.degree([sigma]) + sum(cost.degree for cost in costs)
                 reach = min(sum(cost.reach for cost in costs), Reach.MANY)
@@ -226,11 +266,12 @@ class _Checker:
                 # If e stands for two inequalities, h must be flattened to a difference of squares.
                 copies = 1 if e.sign is Sign.ZERO and reach == Reach.NONE else 2
                 degree += copies * self.degree([term.factor])
-                return term.factor * e.polynomial, Cost(degree, max(reach, copies - 1))
+                return term.factor * factor(0, term.premise), Cost(degree, max(reach, copies - 1))
             case MatrixTerm():
                 premise = self.proved[term.premise]
                 if not isinstance(matrix := premise.conclusion, MatrixInequality):
                     raise InvalidCertificate("a matrix term needs a matrix inequality")
+                require(not any(renamings), "a matrix inequality has no free index to rename")
                 for weight, u in term.vectors:
                     require(weight >= 0, "a matrix term has a negative weight")
                     require(len(u) == len(matrix.rows), "a vector does not fit its matrix")
@@ -238,7 +279,7 @@ class _Checker:
                 degree = 2 * self.degree(p for _, u in term.vectors for p in u) + premise.degree
                 return value, Cost(degree, premise._cost.reach)
 
-    def is_positive(self, term: Term) -> bool:
+    def is_positive(self, term: Summand) -> bool:
         return (
             isinstance(term, Product)
             and isinstance(term.sigma, Squares)
@@ -248,23 +289,36 @@ class _Checker:
 
     def instance(self, step: Instance) -> Sequent:
         lemma, values = self.proved[step.lemma], step.substitution
+        self.names.update(values)
+        stretch = max(1, self.degree(values.values()))
+        owners = {x: operations.formal(x)[0] if isinstance(x, Component) else x for x in values}
         require(
-            not self.degree(values[name] for name in values if name in self.parameters),
+            not self.degree(values[x] for x in values if owners[x] in self.parameters),
             "a parameter may be replaced only by parameters and numbers",
         )
         proofs = {self.proved[d].conclusion: self.proved[d]._cost for d in step.discharges}
-        stretch = max(1, self.degree(values.values()))
+        new = operations.new_indices({x: p.terms for x, p in values.items()})
+        is_indexed = bool(new) or Component in map(type, values)
+        require(
+            not (new and any(p.free_indices & new for p in lemma.conclusion.entries))
+            and not any(i.name in ("row", "column") for i in new),
+            "a value has a free index of the lemma's conclusion, or of a matrix",
+        )
+
+        def replaced(relation: Hypothesis) -> Hypothesis:
+            return relation.instance(values) if is_indexed else relation.substitute(values)
+
         costs = [Cost(stretch * lemma.degree, lemma._cost.reach)]
         spend(25 * TERM * len(lemma.hypotheses))
         wanted = set()
         for original in lemma.hypotheses:
-            wanted.add(hypothesis := original.substitute(values))
+            wanted.add(hypothesis := replaced(original))
             if hypothesis in proofs:
                 costs.append(self.discharge(lemma, original, stretch, proofs[hypothesis]))
         require(wanted >= proofs.keys(), "a discharge proves none of the lemma's hypotheses")
         hypotheses = (wanted - proofs.keys()) | self.hypotheses(step.discharges)
         spend(MEMBER * len(hypotheses))
-        return hypotheses, lemma.conclusion.substitute(values), _highest(costs)
+        return hypotheses, replaced(lemma.conclusion), _highest(costs)
 
     def discharge(self, lemma: Theorem, hypothesis: Hypothesis, stretch: int, proof: Cost) -> Cost:
         """The cost of the lemma's terms in one hypothesis, once a proof takes its place."""
@@ -275,6 +329,8 @@ class _Checker:
         return Cost(max(1, lemma.degree) * max(2 * stretch, proof.degree), Reach.MANY)
 
     def cases(self, step: Cases) -> Sequent:
+        require(not step.polynomial.free_indices, "cases cannot split on a free index")
+        self.names |= step.polynomial.variables
         covered = set().union(*(SIGNS.get(symbol, ()) for symbol, _ in step.branches))
         require(all(symbol in SIGNS for symbol, _ in step.branches), "a case has no known sign")
         require(covered == {-1, 0, 1}, "a case is left out")
@@ -305,7 +361,12 @@ class _Checker:
         return union
 
     def degree(self, polynomials: Iterable[Polynomial]) -> int:
-        return max((p.degree_without(self.parameters) for p in polynomials), default=0)
+        top = 0
+        for p in polynomials:
+            self.names |= (names := p.variables)
+            is_plain = not self.parameters and Component not in map(type, names)
+            top = max(top, plain_degree(p.terms) if is_plain else p.degree_without(self.parameters))
+        return top
 
 
 def _highest(costs: Sequence[Cost]) -> Cost:

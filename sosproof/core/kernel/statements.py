@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 
 from sosproof.core.algebra import Hypothesis
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.kernel.rules import Theorem
 from sosproof.core.kernel.squares import require
-from sosproof.errors import InvalidCertificate
+from sosproof.core.kernel.steps import Identity, Step, Summed
+from sosproof.errors import InputError, InvalidCertificate
 
 
 def require_proves(theorem: Theorem, claim: Hypothesis, given: Collection[Hypothesis]) -> None:
@@ -49,3 +51,14 @@ def not_among(relations: Iterable[Hypothesis], given: Collection[Hypothesis]) ->
     extra = set(relations).difference(given)
     normal = {g.normalized() for g in given} if extra else set()
     return [relation for relation in extra if relation.normalized() not in normal]
+
+
+def require_fixed_sizes(proved: Mapping[Step, Theorem]) -> None:
+    """For whatever knows only proofs with no index."""
+    for step, theorem in proved.items():
+        require_no_indices(theorem.conclusion.entries)
+        terms = step.terms + (step.converse or ()) if isinstance(step, Identity) else ()
+        if any(isinstance(term, Summed) for term in terms):
+            raise InputError(
+                "this needs fixed sizes, but the proof has a sum. Use its theorem's `at`"
+            )

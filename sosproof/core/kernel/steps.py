@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flint import fmpq
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation
+from sosproof.core.algebra.sums.components import Index
 from sosproof.core.kernel.squares import SumOfSquares
 
 
@@ -35,7 +36,32 @@ class MatrixTerm:
     premise: Step
 
 
-Term = Product | Multiple | MatrixTerm
+Summand = Product | Multiple | MatrixTerm
+
+
+@dataclass(frozen=True, eq=False)
+class Summed:
+    """A term summed `over` some indices, and multiplied by powers of `sizes`.
+
+    `renamings` is empty, or says for each of the term's premises what its free indices become.
+    """
+
+    term: Summand
+    over: tuple[Index, ...] = ()
+    renamings: tuple[Mapping[Index, Index], ...] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)
+
+
+Term = Summand | Summed
+
+
+def summand(term: Term) -> Summand:
+    return term.term if isinstance(term, Summed) else term
+
+
+def cited(term: Term) -> tuple[Step, ...]:
+    inner = summand(term)
+    return inner.premises if isinstance(inner, Product) else (inner.premise,)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,15 +82,20 @@ class Identity:
     terms: tuple[Term, ...]
     multiplier: Step | None = None
     converse: tuple[Term, ...] | None = None
+    name: str = ""  # for the reader
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Instance:
-    """A lemma with polynomials for its variables, and steps that prove some of its hypotheses."""
+    """A lemma with polynomials for its variables, and steps that prove some of its hypotheses.
+
+    The key for an indexed symbol is its atom, such as x[i].
+    """
 
     lemma: Step
     substitution: Mapping[str, Polynomial]
     discharges: tuple[Step, ...] = ()
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,6 +104,7 @@ class Cases:
 
     polynomial: Polynomial
     branches: tuple[tuple[str, Step], ...]
+    name: str = ""
 
 
 Step = Assume | Identity | Instance | Cases
@@ -88,7 +120,7 @@ def premises(step: Step) -> list[Step]:
             return [branch for _, branch in step.branches]
     used = [step.multiplier] if step.multiplier else []
     for term in step.terms + (step.converse or ()):
-        used += term.premises if isinstance(term, Product) else [term.premise]
+        used += cited(term)
     return used
 
 

@@ -9,7 +9,8 @@ from flint import fmpq, fmpz
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation
 from sosproof.core.algebra.polynomial import powers
-from sosproof.core.algebra.terms import Terms
+from sosproof.core.algebra.sums.components import Component, Index
+from sosproof.core.algebra.terms import Terms, names
 from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
 from sosproof.core.kernel.squares import Squares, SumOfSquares
 from sosproof.core.kernel.steps import (
@@ -21,6 +22,7 @@ from sosproof.core.kernel.steps import (
     Multiple,
     Product,
     Step,
+    Summed,
     Term,
     in_order,
 )
@@ -35,33 +37,20 @@ def kind(content: Content) -> str:
     return "proof" if isinstance(content, Mapping) else content.kind
 
 
-def version(content: Content) -> int:
-    """The first that can hold it, so that older releases open all that they can."""
-    return 2 if isinstance(content, Counterexample) and content.box else 1
-
-
 def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str] | None) -> str:
     """The file's text, with a line for each field and for each step."""
-    fields: Json = {"format": FORMAT, "version": version(content), "kind": kind(content)}
+    if isinstance(content, Mapping):
+        writer = _Writer(steps := in_order(content.values()))
+        body: Json = {"parameters": sorted(parameters)}
+        body["theorems"] = [{"name": name, "step": writer.index[s]} for name, s in content.items()]
+        body["steps"] = list(map(writer.step, steps))
+    else:
+        body = (writer := _Writer(())).evidence(content)
+    body = writer.newer(components=list(writer.components)) | body
+    fields: Json = {"format": FORMAT, "version": writer.version, "kind": kind(content)}
     if subject is not None:
         fields["subject"] = dict(subject)
-    if isinstance(content, Mapping):
-        index = {step: i for i, step in enumerate(in_order(content.values()))}
-        fields["parameters"] = sorted(parameters)
-        fields["theorems"] = [{"name": name, "step": index[s]} for name, s in content.items()]
-        fields["steps"] = [_step(step, index) for step in index]
-    else:
-        fields["hypotheses"] = [_relation(h) for h in content.hypotheses]
-        fields["claim"] = _relation(content.claim)
-        if isinstance(content, Counterexample):
-            fields["point"] = {name: str(value) for name, value in content.point.items()}
-            if content.box:
-                fields["box"] = [
-                    [name, str(low), str(high), _polynomial(equation)]
-                    for name, (low, high, equation) in content.box.items()
-                ]
-        else:
-            fields |= {"degree": content.degree, "moments": _terms(content.moments)}
+    fields |= body
     compact = json.JSONEncoder(separators=(",", ":")).encode
     lines = [
         '"steps": [\n' + ",\n".join(map(compact, value)) + "\n]"
@@ -98,59 +87,128 @@ def sizes(content: Content) -> Iterator[int]:
                     yield 2
 
 
-def _step(step: Step, index: Mapping[Step, int]) -> Json:
-    match step:
-        case Assume():
-            return {"rule": "assume", "hypothesis": _relation(step.hypothesis)}
-        case Identity():
-            fields: Json = {"rule": "identity", "conclusion": _relation(step.conclusion)}
-            if step.multiplier:
-                fields["multiplier"] = index[step.multiplier]
-            fields["terms"] = [_term(term, index) for term in step.terms]
-            if step.converse is not None:
-                fields["converse"] = [_term(term, index) for term in step.converse]
-            return fields
-        case Instance():
+class _Writer:
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self.index = {step: i for i, step in enumerate(steps)}
+        self.components: dict[str, int] = {}
+        self.version = 1  # the first that will do, so that older releases open all that they can
+
+    def newer(self, **fields: object) -> Json:
+        """Those of these optional fields of version 2 that are not empty."""
+        if found := {key: value for key, value in fields.items() if value}:
+            self.version = 2
+        return found
+
+    def name(self, x: str) -> str:
+        if isinstance(x, Component):
+            return f"`{self.components.setdefault(x[1:], len(self.components))}"
+        return x
+
+    def evidence(self, content: Counterexample | ExactPseudoexpectation) -> Json:
+        fields: Json = {"hypotheses": list(map(self.relation, content.hypotheses))}
+        fields["claim"] = self.relation(content.claim)
+        if isinstance(content, ExactPseudoexpectation):
+            return fields | {"degree": content.degree, "moments": self.terms(content.moments)}
+        fields["point"] = {name: str(value) for name, value in content.point.items()}
+        sides = content.box.items()
+        box = [[x, str(low), str(high), self.polynomial(e)] for x, (low, high, e) in sides]
+        return fields | self.newer(box=box, sizes=dict(content.sizes))
+
+    def step(self, step: Step) -> Json:
+        fields = self.rule(step)
+        return fields | self.newer(name=getattr(step, "name", ""))
+
+    def rule(self, step: Step) -> Json:
+        match step:
+            case Assume():
+                return {"rule": "assume", "hypothesis": self.relation(step.hypothesis)}
+            case Identity():
+                fields: Json = {"rule": "identity", "conclusion": self.relation(step.conclusion)}
+                if step.multiplier:
+                    fields["multiplier"] = self.index[step.multiplier]
+                fields["terms"] = [self.term(term) for term in step.terms]
+                if step.converse is not None:
+                    fields["converse"] = [self.term(term) for term in step.converse]
+                return fields
+            case Instance():
+                return {
+                    "rule": "instance",
+                    "lemma": self.index[step.lemma],
+                    "substitution": {
+                        self.name(x): self.polynomial(p) for x, p in step.substitution.items()
+                    },
+                    "discharges": [self.index[discharge] for discharge in step.discharges],
+                }
+            case Cases():
+                branches = [
+                    {"sign": sign, "step": self.index[branch]} for sign, branch in step.branches
+                ]
+                return {
+                    "rule": "cases",
+                    "polynomial": self.polynomial(step.polynomial),
+                    "branches": branches,
+                }
+
+    def term(self, term: Term) -> Json:
+        match term:
+            case Summed():
+                renamings = [
+                    {_index(i): _index(j) for i, j in new.items()} for new in term.renamings
+                ]
+                return self.term(term.term) | self.newer(
+                    over=list(map(_index, term.over)),
+                    renamings=renamings if any(renamings) else [],
+                    sizes={size: k for size, k in term.sizes.items() if k},
+                )
+            case Product():
+                return {
+                    **self.sigma(term.sigma),
+                    "premises": [self.index[p] for p in term.premises],
+                }
+            case Multiple():
+                return {
+                    "type": "multiple",
+                    "factor": self.polynomial(term.factor),
+                    "premise": self.index[term.premise],
+                }
+            case MatrixTerm():
+                vectors = [
+                    [str(weight), list(map(self.polynomial, u))] for weight, u in term.vectors
+                ]
+                return {"type": "matrix", "vectors": vectors, "premise": self.index[term.premise]}
+
+    def sigma(self, sigma: SumOfSquares) -> Json:
+        if isinstance(sigma, Squares):
             return {
-                "rule": "instance",
-                "lemma": index[step.lemma],
-                "substitution": {name: _polynomial(p) for name, p in step.substitution.items()},
-                "discharges": [index[discharge] for discharge in step.discharges],
+                "type": "squares",
+                "squares": [[str(w), self.polynomial(p)] for w, p in sigma.squares],
             }
-        case Cases():
-            branches = [{"sign": sign, "step": index[branch]} for sign, branch in step.branches]
-            return {
-                "rule": "cases",
-                "polynomial": _polynomial(step.polynomial),
-                "branches": branches,
-            }
+        return {
+            "type": "gram",
+            "basis": list(map(self.polynomial, sigma.basis)),
+            "scale": str(sigma.scale),
+            "factor": list(map(_integers, sigma.factor)),
+            "remainder": [[i, j, str(value)] for i, j, value in sigma.remainder],
+        }
+
+    def relation(self, relation: Hypothesis) -> Json:
+        if isinstance(relation, Relation):
+            return {"sign": relation.sign.value, "polynomial": self.polynomial(relation.polynomial)}
+        rows = [list(map(self.polynomial, row)) for row in relation.rows]
+        return {"sign": "psd", "matrix": rows} | self.newer(size=relation.size)
+
+    def polynomial(self, p: Polynomial) -> list[Any]:
+        return self.terms(p.terms)
+
+    def terms(self, terms: Terms) -> list[Any]:
+        order = sorted(sorted(terms), key=len, reverse=True)
+        if Component not in map(type, names(terms)):
+            return [[str(terms[m]), dict(powers(m))] for m in order]
+        return [[str(terms[m]), {self.name(x): k for x, k in powers(m)}] for m in order]
 
 
-def _term(term: Term, index: Mapping[Step, int]) -> Json:
-    match term:
-        case Product():
-            return {**_sigma(term.sigma), "premises": [index[p] for p in term.premises]}
-        case Multiple():
-            return {
-                "type": "multiple",
-                "factor": _polynomial(term.factor),
-                "premise": index[term.premise],
-            }
-        case MatrixTerm():
-            vectors = [[str(weight), list(map(_polynomial, u))] for weight, u in term.vectors]
-            return {"type": "matrix", "vectors": vectors, "premise": index[term.premise]}
-
-
-def _sigma(sigma: SumOfSquares) -> Json:
-    if isinstance(sigma, Squares):
-        return {"type": "squares", "squares": [[str(w), _polynomial(p)] for w, p in sigma.squares]}
-    return {
-        "type": "gram",
-        "basis": list(map(_polynomial, sigma.basis)),
-        "scale": str(sigma.scale),
-        "factor": list(map(_integers, sigma.factor)),
-        "remainder": [[i, j, str(value)] for i, j, value in sigma.remainder],
-    }
+def _index(index: Index) -> str:
+    return f"{index.name}:{index.size}"
 
 
 def _integers(row: tuple[int, ...]) -> list[str]:
@@ -158,18 +216,3 @@ def _integers(row: tuple[int, ...]) -> list[str]:
         return list(map(str, row))
     except ValueError:  # Python will not print thousands of digits
         return [str(fmpz(x)) for x in row]
-
-
-def _relation(relation: Hypothesis) -> Json:
-    if isinstance(relation, Relation):
-        return {"sign": relation.sign.value, "polynomial": _polynomial(relation.polynomial)}
-    return {"sign": "psd", "matrix": [list(map(_polynomial, row)) for row in relation.rows]}
-
-
-def _polynomial(p: Polynomial) -> list[Any]:
-    return _terms(p.terms)
-
-
-def _terms(terms: Terms) -> list[Any]:
-    order = sorted(sorted(terms), key=len, reverse=True)
-    return [[str(terms[m]), dict(powers(m))] for m in order]

@@ -11,11 +11,14 @@ from sosproof._gc import uncollected
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Relation, symbols
 from sosproof.core.algebra.numbers import NUMBER_TYPES
-from sosproof.core.algebra.polynomial import Symbol, Variable, split_names
+from sosproof.core.algebra.polynomial import SUMS, Symbol, Variable, split_names
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.tensors import Tensor, symbols_in
+from sosproof.core.algebra.sums.unrolling import signature_of
 from sosproof.core.syntax import lowering
+from sosproof.core.syntax.indexed_text import parse_polynomial, parse_relations
 from sosproof.core.syntax.lowering import Statement
-from sosproof.core.syntax.text import parse_polynomial, parse_relations
+from sosproof.core.syntax.scope import Scope
 from sosproof.errors import InputError, TooLarge
 
 if TYPE_CHECKING:
@@ -57,18 +60,42 @@ class Reader:
     is passed, even if empty, since they would otherwise be taken for real ones.
     """
 
-    def __init__(self, integers: object = None) -> None:
+    def __init__(self, integers: object = None, scope: Scope | None = None) -> None:
+        self.scope = Scope() if scope is None else scope
         self.integers = None if integers is None else set[str]()
         self.assumptions: list[Hypothesis] = []
         self.statement: Statement | None = None  # of a whole problem, if it needed lowering
         if self.integers is not None:
             self.integers |= self._names(integers)
 
-    @cached_property
+    @property
     def sympy(self) -> SympyReader:
+        if not self.scope:
+            return self._plain_sympy
+        from sosproof.core.syntax.indexed_sympy import IndexedSympyReader
+
+        return IndexedSympyReader(self.assumptions, self.scope)
+
+    @cached_property
+    def _plain_sympy(self) -> SympyReader:
         from sosproof.core.syntax.symbolic import SympyReader
 
         return SympyReader(self.assumptions, self.integers)
+
+    def survey(self, parts: Sequence[object]) -> None:
+        """Learn the indices and sizes of all the parts, before any is read."""
+        texts = [part for part in parts if isinstance(part, str)]
+        for part in parts:
+            for p in part.entries if isinstance(part, Relation | MatrixInequality) else [part]:
+                if isinstance(p, Polynomial) and p.sources >= SUMS:
+                    self.scope.learn(p)
+            if isinstance(part, Tensor) and part.name and part.shape:
+                self.scope.declare(part.name, part.shape)
+        if nodes := [p for p in parts if _is_sympy(p) and hasattr(p, "atoms")]:
+            from sosproof.core.syntax.indexed_sympy import scan
+
+            texts += scan(nodes, self.scope)
+        self.scope.scan(texts)
 
     def polynomial(self, source: object) -> Polynomial:
         p = self.expression(source)
@@ -84,9 +111,11 @@ class Reader:
     def expression(self, source: object) -> Polynomial:
         """A polynomial that may have symbols."""
         if isinstance(source, str):
-            return parse_polynomial(source)
+            self.survey([source])
+            return parse_polynomial(source, self.scope)
         if _is_sympy(source):
             try:
+                self.survey([source])
                 return self.sympy.polynomial(source)
             except RecursionError:
                 raise TooLarge("a SymPy expression is nested too deeply") from None
@@ -97,11 +126,17 @@ class Reader:
     @uncollected()
     def written(self, source: object) -> list[Hypothesis]:
         """Flatten one relation, or any nesting of lists, arrays and systems of them."""
+        return self._written([source])[0]
+
+    def _written(self, *sources: object) -> list[list[Hypothesis]]:
         try:
-            found = self._relations(source)
+            groups = [[] if source is None else _parts(source) for source in sources]
+            self.survey([part for group in groups for part in group])
+            return [
+                [_scalar(r) for part in group for r in self._relations(part)] for group in groups
+            ]
         except RecursionError:
             raise TooLarge("the relations are nested too deeply") from None
-        return [r if isinstance(r, Relation) or r.rows[1:] else r.rows[0][0] >= 0 for r in found]
 
     def problem(
         self, claim: object, given: object, defined: Sequence[Polynomial] = ()
@@ -110,10 +145,18 @@ class Reader:
 
         The expressions `defined` must be so too, besides those that the relations hold.
         """
-        read = self.written(claim)
-        hypotheses = [*([] if given is None else self.written(given)), *self.assumptions]
+        with uncollected():
+            read, hypotheses = self._written([claim], given)
+        hypotheses += self.assumptions
         if not read:
             raise InputError("there is no claim")
+        if self.scope:
+            signature_of([*read, *hypotheses])
+            if self.integers or _symbols([*read, *hypotheses]):
+                raise InputError(
+                    "with indices, a statement takes only polynomials in real variables. For a "
+                    "quotient, name its inverse, as in x[i]*y[i] = 1"
+                )
         taken = (name for relation in (*read, *hypotheses) for name in relation.variables)
         names = set(taken) if any(isinstance(r, MatrixInequality) for r in read) else set()
         claims = [r if isinstance(r, Relation) else r.as_claim(names) for r in read]
@@ -142,6 +185,20 @@ class Reader:
         names = self.integers or ()
         return [x for x in variables if x in names or Variable.named(x).stem in names]
 
+    def parameters(self, source: Any) -> set[str]:
+        """The names of some variables and symbols. Bounds such as "psi > 0" are assumed."""
+        if isinstance(source, Tensor) or (_is_sympy(source) and hasattr(source, "name")):
+            return {str(source.name)}
+        if source is None or is_list(source):
+            return set().union(*map(self.parameters, () if source is None else source))
+        if isinstance(source, str) and not any(sign in source for sign in "<>≤≥"):
+            return set(split_names(source))
+        if isinstance(source, str):
+            self.assumptions += (bounds := self.relations(source))
+            return set().union(*map(symbols_in, bounds))
+        self.assumptions += getattr(source, "given", ())
+        return symbols_in(self.expression(source))
+
     def _names(self, source: object) -> set[str]:
         if isinstance(source, str):
             return set(split_names(source))
@@ -158,16 +215,15 @@ class Reader:
         if isinstance(source, Relation | MatrixInequality):
             return [source]
         if isinstance(source, str):
-            return parse_relations(source)
+            return parse_relations(source, self.scope)
         if type(source).__name__ in ("bool", "BooleanTrue", "BooleanFalse"):
             raise InputError(COLLAPSED.format(source))
+        if isinstance(source, Semidefinite) and isinstance(source.matrix, Tensor):
+            return [source.matrix >> 0]
         if isinstance(source, Semidefinite):
             return [MatrixInequality(tuple(map(tuple, self._matrix(source.matrix))))]
-        if _is_sympy(source) and not hasattr(source, "__len__"):
+        if _is_sympy(source):
             return self.sympy.relations(source)
-        if isinstance(source, Iterable) and not isinstance(source, bytes):
-            parts = source.values() if isinstance(source, Mapping) else source
-            return [relation for part in parts for relation in self._relations(part)]
         raise InputError(f"expected a relation such as x >= 0, not {brief(repr(source))}")
 
     def _matrix(self, source: Any) -> list[list[Polynomial]]:
@@ -177,6 +233,20 @@ class Reader:
             return [list(map(self.expression, row)) for row in source]
         except TypeError:
             raise InputError(f"psd needs a square matrix, not {brief(repr(source))}") from None
+
+
+def _parts(source: object) -> list[object]:
+    """What any nesting of lists, arrays, mappings and systems holds."""
+    is_single = isinstance(source, Relation | str | bytes) or not isinstance(source, Iterable)
+    if is_single or (_is_sympy(source) and not hasattr(source, "__len__")):
+        return [source]
+    parts: Any = source.values() if isinstance(source, Mapping) else source
+    return [leaf for part in parts for leaf in _parts(part)]
+
+
+def _scalar(r: Hypothesis) -> Hypothesis:
+    """A 1 × 1 matrix inequality is an ordinary one."""
+    return r if isinstance(r, Relation) or r.rows[1:] or r.size else r.rows[0][0] >= 0
 
 
 def _symbols(relations: Iterable[Hypothesis]) -> list[Symbol]:

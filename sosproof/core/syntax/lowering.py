@@ -26,7 +26,9 @@ def plain(p: Polynomial) -> Polynomial:
     """With its symbols as ordinary variables."""
     if not (found := p.sources and p.symbols):
         return p
-    terms = {tuple(map(str, m)): c for m, c in p.terms.items()}
+    terms = {
+        tuple(str(x) if isinstance(x, Symbol) else x for x in m): c for m, c in p.terms.items()
+    }
     return Polynomial(terms, p.sources.difference(found))
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from sosproof.core.algebra import Hypothesis, Polynomial
-from sosproof.core.syntax.text import budget_for, parse_polynomial, parse_relations
+from sosproof.core.syntax.indexed_text import parse_polynomial, parse_relations
+from sosproof.core.syntax.scope import DECLARATION, Scope
+from sosproof.core.syntax.text import budget_for
 from sosproof.core.syntax.tokens import tokens_of
 from sosproof.errors import InputError
 
@@ -53,10 +55,10 @@ class _Statement:
     def is_prose(self) -> bool:
         line = " ".join(self.lines)
         is_formula = ARITHMETIC.search(line) and not WORDS.search(line)
-        return not (self.role or self.is_relation() or is_formula)
+        return not (self.role or self.is_relation() or is_formula or DECLARATION.match(line))
 
 
-def parse_problem(text: str, task: str) -> Problem:
+def parse_problem(text: str, task: str, scope: Scope | None = None) -> Problem:
     """Read a file for one task: `prove`, `refute`, `minimize` or `maximize`."""
     statements = _without_title(list(_statements(text)), task)
     goal = {"prove": ("prove",), "refute": ()}.get(task, (task, "objective"))
@@ -72,21 +74,23 @@ def parse_problem(text: str, task: str) -> Problem:
         bare[0].role = task
     if not statements:
         raise InputError("the file holds no relation")
+    scope = Scope() if scope is None else scope
+    scope.scan([" ".join(statement.lines) for statement in statements])
     with budget_for(text):
-        return _problem(statements, goal)
+        return _problem(statements, goal, scope)
 
 
-def _problem(statements: list[_Statement], goal: tuple[str, ...]) -> Problem:
+def _problem(statements: list[_Statement], goal: tuple[str, ...], scope: Scope) -> Problem:
     problem = Problem()
     for statement in statements:
         source = " ".join(statement.lines).removesuffix(".")
         try:
             if statement.role == "prove":
-                problem.claims += parse_relations(source)
+                problem.claims += parse_relations(source, scope)
             elif statement.role not in goal:
-                problem.given += parse_relations(source)
+                problem.given += parse_relations(source, scope)
             elif problem.objective is None:
-                problem.objective = parse_polynomial(source.rstrip(",;"))
+                problem.objective = parse_polynomial(source.rstrip(",;"), scope)
             else:
                 raise InputError("the file has a second objective")
         except InputError as error:

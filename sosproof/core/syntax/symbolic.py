@@ -30,6 +30,7 @@ from sosproof.core.algebra import (
 from sosproof.core.algebra.numbers import decimal, rational
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.algebra.terms import MAX_DEGREE, MAX_TERMS, ONE, require_room
 from sosproof.core.kernel import (
     Certificate,
@@ -38,11 +39,13 @@ from sosproof.core.kernel import (
     Multiple,
     Product,
     Step,
-    Term,
     Theorem,
     derive,
+    steps,
 )
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.statements import require_fixed_sizes
+from sosproof.core.kernel.steps import Summand
 from sosproof.core.syntax.functions import applied
 from sosproof.errors import InputError, TooLarge
 
@@ -184,7 +187,9 @@ class SympyReader:
     def _unroll(self, node: Any) -> Polynomial:
         *inner, (index, low, high) = node.limits
         if not (low.is_Integer and high.is_Integer):
-            raise InputError(f"{brief(node)} needs whole numbers as its limits")
+            raise InputError(
+                f"{brief(node)} needs whole numbers as its limits, or for a sum 1 and N"
+            )
         if abs(high - low) > MAX_TERMS // 10:
             raise TooLarge(f"{brief(node)} is past the limit of {MAX_TERMS // 10:,} terms")
         body = _exact(node.func(node.function, *inner) if inner else node.function)
@@ -207,18 +212,21 @@ class SympyReader:
             raise InputError(
                 f"two different SymPy symbols are named {name}; check their assumptions"
             )
+        x = variable(name)
+        if symbol := self.sign(node, name):
+            self.assumptions.append(compare(x, symbol, Polynomial({})))
+        return x
+
+    def sign(self, node: Any, name: str) -> str:
+        """The comparison with 0 that it is declared to satisfy, if any."""
         kind = "real"
         if self.integers is not None and node.assumptions0.get("integer"):
             kind = "integer"
             self.integers.add(name)
         try:
-            symbol = _sign(frozenset(node.assumptions0.items()), kind)
+            return _sign(frozenset(node.assumptions0.items()), kind)
         except InputError as error:
             raise InputError(f"{name} is declared {error}") from None
-        x = variable(name)
-        if symbol:
-            self.assumptions.append(compare(x, symbol, Polynomial({})))
-        return x
 
 
 @cache
@@ -289,6 +297,7 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
     def convert(value: object) -> Any:
         match value:
             case Polynomial():
+                require_no_indices([value])
                 return sympy.Add(
                     *(
                         sympy.Mul(convert(c), *(symbol(x) ** e for x, e in powers(m)))
@@ -318,8 +327,9 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
                 return sympy.Implies(given, convert(value.conclusion), evaluate=False)
             case Certificate(content=Counterexample() as counterexample) if not counterexample.box:
                 return convert(counterexample.point)
-            case Certificate(content=Mapping() as steps):
-                proved = derive(list(steps.values()), value.parameters)
+            case Certificate(content=Mapping() as roots):
+                proved = derive(list(roots.values()), value.parameters)
+                require_fixed_sizes(proved)
                 return [identity(step, proved) for step in proved if isinstance(step, Identity)]
         raise InputError(f"this {type(value).__name__} has no SymPy form")
 
@@ -327,7 +337,7 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
         def known(premise: Step) -> Any:
             return sympy.Matrix(convert(proved[premise].conclusion.rows))
 
-        def term(term: Term) -> Any:
+        def term(term: Summand) -> Any:
             match term:
                 case Product():
                     squares = (convert(w) * convert(p) ** 2 for w, p in explicit(term.sigma))
@@ -339,6 +349,8 @@ def to_sympy(thing: object, symbols: Mapping[str, Any]) -> Any:
 
         multiplier = known(step.multiplier)[0] if step.multiplier else 1
         left = convert(step.conclusion.polynomial) * multiplier
-        return sympy.Eq(left, sympy.Add(*map(term, step.terms)), evaluate=False)
+        return sympy.Eq(
+            left, sympy.Add(*(term(steps.summand(t)) for t in step.terms)), evaluate=False
+        )
 
     return convert(thing)

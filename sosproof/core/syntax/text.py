@@ -38,7 +38,7 @@ ORDINARY_DIGITS = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
 NAME = re.compile(rf"{PLAIN_NAME}|`[^`]+`")
 HINTS = {
     "=>": "write '>=' for 'at least'; hypotheses go in `given`",
-    "‖": "a norm is no polynomial; write its square, or the root of that",
+    "‖": "a norm needs a vector that is declared, as in 'x in R^d'",
     "[": "square brackets are for subscripts and matrices; group with ( )",
 }
 
@@ -51,7 +51,7 @@ def budget_for(text: str) -> Budget:
 
 
 def parse_polynomial(text: str) -> Polynomial:
-    parser = _Parser(latex.plain(text) if latex.is_latex(text) else text)
+    parser = Parser(latex.plain(text) if latex.is_latex(text) else text)
     with budget_for(text):
         result = parser.polynomial()
     if parser.peek() in COMPARISONS:
@@ -66,7 +66,7 @@ def parse_relations(text: str) -> list[Hypothesis]:
     They may be joined by `not`, `and`, `or` and `implies`, which bind in that order. Variables in a
     list share the relation that follows: `a, b, c > 0`.
     """
-    parser = _Parser(latex.plain(text) if latex.is_latex(text) else text)
+    parser = Parser(latex.plain(text) if latex.is_latex(text) else text)
     with budget_for(text):
         relations = parser.statements()
     parser.finish()
@@ -128,7 +128,7 @@ class _Sum:
         return sum(len(monomial) for monomial, _ in terms)
 
 
-class _Parser(Tokens):
+class Parser(Tokens):
     words = depth = 0
 
     @cached_property
@@ -366,6 +366,8 @@ class _Parser(Tokens):
                 self.fail(f"{token}(...) is not supported. The functions are {KNOWN}")
             if token.lower() in ("sqrt", "abs", "min", "max", "sin", "cos", "tan"):
                 self.fail(f"{token} is a variable here too; for a product, write {token}*(...)")
+            if token in ("sum", "mean") and token not in self.plain_names:
+                self.fail(f"a {token} needs its index and a size, as in {token}(x[i], i in N)")
             if token not in self.plain_names:
                 self.fail(f"functions are not supported; for a product, write {token}*(...)")
         try:

@@ -55,11 +55,11 @@ class Tokens:
     Places are found again only when there is an error.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, is_plain: bool = True) -> None:
         if len(text) > MAX_CHARACTERS:
             raise TooLarge(f"a formula is past the limit of {MAX_CHARACTERS:,} characters")
         self.text = text
-        self.leading, self.start = leading_terms(text)
+        self.leading, self.start = leading_terms(text) if is_plain else ([], 0)
         self.items = [*tokens_of(text, self.start), END, END]
         self.at = 0
 

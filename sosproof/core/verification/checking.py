@@ -8,6 +8,7 @@ from functools import cached_property
 
 from sosproof.core.algebra import Hypothesis, Relation, variables_of
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.relation import is_indexed
 from sosproof.core.algebra.terms import optional_degree
 from sosproof.core.kernel import (
     Cases,
@@ -135,6 +136,10 @@ class Checked:
     ) -> Mapping[str, Theorem | Evidence]:
         """What was asked about, as in `verify`."""
         reader, degree = Reader(integers), optional_degree(degree)
+        # The file's own indices and shapes say how to read w[i] in a text.
+        stated = (r for item in self.found.values() for r in (claim_of(item), *item.hypotheses))
+        if claim is not None or given is not None:
+            reader.survey([r for r in stated if is_indexed(r)])
         if claim is None:
             claims, allowed = list[Relation](), reader.hypotheses(given)
         else:
@@ -229,6 +234,10 @@ def _require_satisfies(evidence: Evidence, given: Collection[Hypothesis], degree
     require(evidence.degree >= degree, f"its degree is {evidence.degree}, which is below {degree}")
     if missing := not_among(given, evidence.hypotheses):
         raise InvalidCertificate(f"{min(map(brief, missing))} is not among its hypotheses")
+
+
+def claim_of(item: Theorem | Evidence) -> Hypothesis:
+    return item.conclusion if isinstance(item, Theorem) else item.claim
 
 
 def _no_proof(evidence: Evidence) -> InvalidCertificate:

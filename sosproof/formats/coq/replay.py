@@ -25,6 +25,7 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.kernel.rules import SIGNS
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.steps import Summed
 from sosproof.formats.coq import notation
 from sosproof.formats.coq.notation import integer
 
@@ -150,6 +151,7 @@ class Proof:
         return (weight, proof), [*terms[:k], rest, *terms[k + 1 :]]
 
     def summands(self, term: Term) -> Iterator[Summand]:
+        assert not isinstance(term, Summed), "an indexed proof is refused first"
         if isinstance(term, Product):
             squares = [(w, p) for w, p in explicit(term.sigma) if w and p]
             if squares:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sosproof.core.algebra import CONTRADICTION, variables_of
 from sosproof.core.kernel import Assume, Certificate, Instance, derive
+from sosproof.core.kernel.statements import require_fixed_sizes
 from sosproof.core.verification.checking import DataLike, examine
 from sosproof.display.text import statements
 from sosproof.errors import InputError
@@ -26,6 +27,7 @@ def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
     if not isinstance(content := certificate.content, Mapping):
         raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
     checked = examine(certificate, data)
+    require_fixed_sizes(checked.proved)
     proved, own = dict(checked.proved), list[str]()
     lowering = formulas.Lowering(s) if (s := formulas.statement_of(certificate)) else None
     if lowering:

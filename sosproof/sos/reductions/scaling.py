@@ -11,6 +11,7 @@ from sosproof.core.algebra import MatrixInequality, Polynomial, Relation
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.core.algebra.printing import ordered
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, Term
+from sosproof.core.kernel.steps import Summand, cited, summand
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import merged
 from sosproof.moments.lazy import Moments, Rescaled
@@ -42,7 +43,7 @@ class Scaling(Reduction[list[Units]]):
         if (values := solution.values) is not None:
             values = {**values, **{u: p.at(values) for u, p in record[0].bound.items()}}
         terms = (
-            own and merged(_term(term, units) for term in own)
+            own and merged(_term(summand(term), units) for term in own)
             for own, units in zip(solution.terms, record, strict=False)
         )
         return SOSSolution(values, tuple(terms), tuple(map(_moments, solution.moments, record)))
@@ -82,9 +83,9 @@ def _fact(fact: Fact, scaling: AffineScaling) -> tuple[Fact, fmpq]:
     return Fact(MatrixInequality(scaled), fact.step), unit
 
 
-def _term(term: Term, units: Units) -> Term:
+def _term(term: Summand, units: Units) -> Term:
     invert = units.scaling.invert
-    steps = term.premises if isinstance(term, Product) else (term.premise,)
+    steps = cited(term)
     scale = units.target / (units.facts[steps[0]] if steps else 1)
     match term:
         case Multiple():
