@@ -10,6 +10,7 @@ from sosproof import lemmas
 
 folder = Path(sys.argv[1] if sys.argv[1:] else ".")
 a, b, w = sos.variables("a b w")
+(x, y), (ws, xs) = sos.indexed("x y", "d"), sos.indexed("w x", "N")
 spectrum = lemmas.spectral_bounds([[2, 1, 0], [1, 3, 1], [0, 1, 5]])
 at_least_zero, at_most_one = lemmas.boolean_bounds(w)
 
@@ -17,12 +18,12 @@ theorems = {
     "lemma-am-gm": lemmas.am_gm(3),
     "lemma-boolean-product": lemmas.boolean_product(3),
     "lemma-cancellation": lemmas.cancellation(a, "C"),
-    "lemma-cauchy-schwarz": lemmas.cauchy_schwarz(4),
-    "lemma-gaussian-moment": lemmas.gaussian_moment(3, t=2),
-    "lemma-holder": lemmas.holder(3, q=4),
+    "lemma-cauchy-schwarz": lemmas.cauchy_schwarz(x, y),
+    "lemma-gaussian-moment": lemmas.gaussian_moment(x, t=2),
+    "lemma-holder": lemmas.holder(ws, xs, q=4),
     "lemma-interval": lemmas.nonnegative("4x^3 - 3x + 1", -1, 1),
     "lemma-power-triangle": lemmas.power_triangle(a, b, 3),
-    "lemma-triangle": lemmas.triangle(2, psi="psi"),
+    "lemma-triangle": lemmas.triangle(x, y, psi="psi"),
 }
 certificates = {name: theorem.certificate for name, theorem in theorems.items()}
 certificates["lemma-boolean-bounds"] = lemmas.certificate(lower=at_least_zero, upper=at_most_one)

@@ -1,50 +1,44 @@
 """Two large subsets of any data set, each with bounded covariance, have nearly the same mean.
 
-The data are variables too. Writes robust-mean-identifiability.json into the folder given, or the
+It holds for every N and d. Writes robust-mean-identifiability.json into the folder given, or the
 current one.
 """
 
 import sys
-from fractions import Fraction
 from pathlib import Path
 
-import numpy as np
-
 import sosproof as sos
-from sosproof import lemmas
+from sosproof import constraints, lemmas
 
-N, d, eps = 20, 2, Fraction(1, 10)
-X, size, t = sos.matrix("X", N, d), (1 - eps) * N, 2 * (1 - eps) / (1 - 2 * eps)
-w, mu, u, nu = sos.vector("w", N), sos.vector("mu", d), sos.vector("u", N), sos.vector("nu", d)
+i, N = sos.index("i", "N"), sos.size("N")
+(X,), (w, u) = sos.indexed("X", "N", "d"), sos.indexed("w u", "N")
+mu, nu = sos.indexed("mu nu", "d")
+eps, sigma = lemmas.parameter("0 < epsilon < 1/2"), lemmas.parameter("sigma > 0")
 
 
 def subset(w, mu):
-    """w selects (1 − ε)·N points, whose mean is μ and whose covariance is at most the identity."""
-    covariance = (X - mu).T * w @ (X - mu) << size * np.eye(d, dtype=int)
-    return {"w": w**2 == w, "size": w.sum() == size, "mean": w @ (X - mu) == 0, "cov": covariance}
+    """w selects (1 − ε)·N points, with mean μ and covariance at most σ²."""
+    selection = constraints.booleanity(w) + constraints.cardinality(w, (1 - eps) * N)
+    return selection + constraints.mean(w, mu, X) + constraints.covariance(w, mu, X, sigma)
 
 
-def overlap(w, mu, u, delta):
-    """The points that both select lie, in sum, not far from μ along δ."""
-    facts, a = subset(w, mu), (X - mu) @ delta
-    # Term by term, −2t·(1 − u)·w·a <= t²·(1 − u) + w·a²; and the w·a add up to 0.
-    terms = lemmas.square(t * (1 - u) + w * a)
-    mean = lemmas.add(m * x for m, x in zip(proof.given(facts["mean"]), delta, strict=True))
-    variance = lemmas.quadratic_form(proof.have(facts["cov"]), delta)
-    claim = 2 * t * (w * u) @ a <= t**2 * eps * N + size * (delta @ delta)
-    return proof.have(claim, by=[terms, mean, variance, proof.have(u.sum() == size)])
+def half(w, mu, u, nu):
+    """Along μ − ν, the points that w selects vary little."""
+    covariance = proof.have(constraints.covariance(w, mu, X, sigma))
+    line = 2 * eps * (X[i] - mu) @ (mu - nu) + S * (eps * u[i] - q * (1 - u[i]))
+    variance = lemmas.quadratic_form(covariance, eps * (mu - nu)) / N
+    return [sos.mean(lemmas.square(w[i] * line), i), variance]
 
 
-proof, delta = lemmas.Proof([subset(w, mu), subset(u, nu)]), mu - nu
-sizes = proof.given([w.sum() == size, u.sum() == size])
-shared = proof.have(w @ u >= (1 - 2 * eps) * N, by=[lemmas.square((1 - w) * (1 - u)), *sizes])
-C = 4 * (1 - eps) / (1 - 2 * eps) ** 2
-theorem = proof.have(
-    delta @ delta <= C * eps,
-    by=[shared * lemmas.square(delta), overlap(w, mu, u, -delta), overlap(u, nu, w, delta)],
-)
+proof = lemmas.Proof([subset(w, mu), subset(u, nu)], parameters=[X, eps, sigma])
+S, q, C = sos.norm(mu - nu) ** 2, 1 - 2 * eps, 4 * eps * sigma**2
+neither = sos.mean(lemmas.square((1 - w[i]) * (1 - u[i])), i)
+overlap = proof.have((w * u).mean() >= q, by=neither, name="overlap")
+terms = [*half(w, mu, u, nu), *half(u, nu, w, mu), overlap * lemmas.square((1 - eps) * S)]
+scaled = proof.have(eps * (1 - eps) * (C * S - q * S**2) >= 0, by=terms, name="variances")
+proof.have((q * S) ** 2 <= C * q * S, by=scaled / (eps * (1 - eps)) * q)
+theorem = proof.apply(lemmas.cancellation(q * S, C))
 
-assert theorem.putinar
-print(f"|mu - nu|^2 <= {float(C)} * eps, at degree {theorem.degree}")
+assert theorem.conclusion == ((1 - 2 * eps) * S <= 4 * eps * sigma**2)
 folder = Path(sys.argv[1] if sys.argv[1:] else ".")
 theorem.certificate.save(folder / "robust-mean-identifiability.json")

@@ -11,6 +11,7 @@ from sosproof.display import graph
 from sosproof.display.markup import Html, element, fold, styled, table
 from sosproof.display.walk import (
     FEW,
+    FEW_TERMS,
     WHOLE,
     CertificateLike,
     Detail,
@@ -22,7 +23,7 @@ from sosproof.display.walk import (
     some,
 )
 
-PAGE = Detail(width=1_000, lines=2_000, squares=5_000)
+PAGE = Detail(width=1_000, lines=2_000, squares=5_000, terms=FEW_TERMS)
 HEADLINE = 160  # characters in a formula that shows before anything is unfolded
 # Steps unfold with no script. This one only follows a label to its step.
 FOLLOW = (

@@ -10,8 +10,10 @@ from sosproof.core.kernel import Evidence, Theorem
 from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
 from sosproof.display.walk import (
+    FEW_TERMS,
     WHOLE,
     CertificateLike,
+    Detail,
     Formula,
     Sentence,
     Walk,
@@ -22,11 +24,14 @@ from sosproof.display.walk import (
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
 \setcounter{MaxMatrixCols}{20}
+\setlength{\oddsidemargin}{0pt}\setlength{\textwidth}{6.5in}
+\setlength{\topmargin}{-0.5in}\setlength{\textheight}{9in}
 \begin{document}
 """
 LAST_RESORT = r"\penalty1000 "  # a break inside a number, a name or a product
 LONG_PRODUCT = 60  # characters of source
 PARAGRAPH = 2_000  # tokens. TeX holds a whole paragraph in its fixed memory
+GIVEN = 20  # hypotheses in one paragraph
 LETTERS = {letter: f"\\{name}" for name, letter in GREEK.items()}
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
 
@@ -75,7 +80,7 @@ class _Latex(Typesetter):
         if not checked.is_lowered:
             yield from self.subject(checked)
         yield r"\textit{Proof.}"
-        yield from _items(self.steps(Walk(checked, WHOLE)))
+        yield from _items(self.steps(Walk(checked, Detail(terms=FEW_TERMS))))
 
     def notes(self, checked: Checked, item: Theorem | Evidence) -> Iterator[str]:
         for note in WHOLE.notes(item, checked.is_vacuous(item)):
@@ -88,15 +93,26 @@ class _Latex(Typesetter):
             yield from _items(rf"\item[] {' '.join(map(self.verbatim, line))}" for line in words)
 
     def steps(self, walk: Walk) -> Iterator[str]:
-        for step in walk.steps:
+        given = [step for step in walk.steps if step in walk.given and not walk.name(step)]
+        if given:
+            listed = (f"{walk.label(step)}~{self.formula(walk.statement(step))}" for step in given)
+            yield r"\item[] \textit{Given}:"
+            yield from (
+                rf"{text}\qquad" + r"\par" * (k % GIVEN == 0) for k, text in enumerate(listed, 1)
+            )
+        for step in (step for step in walk.steps if step not in walk.given or walk.name(step)):
             title = f" {self.verbatim(name)}" if (name := walk.name(step)) else ""
             role, statement = walk.role(step).title(), self.formula(walk.statement(step))
             yield rf"\item[{walk.label(step)}] \textit{{{role}}}{title}: {statement}"
-            rows = []
+            rows: list[str] = []
             for lead, body, note in walk.reason(step):
                 label, word = (f"${lead}$", "") if lead in ("=", "+") else ("", lead)
                 remark = rf"\quad {self.sentence(note)}" if note else ""
-                rows.append(rf"\item[{label}] {word} {self.sentence(body)}{remark}")
+                text = f"{word} {self.sentence(body)}{remark}"
+                if rows or lead == "+":
+                    rows.append(rf"\item[{label}] {text}")
+                else:
+                    yield f"{label} {text}" if label else rf"\quad {text}"
             if rows:
                 yield from _items(rows)
 
@@ -163,9 +179,9 @@ class _Latex(Typesetter):
 
 
 def _items(lines: Iterable[str]) -> Iterator[str]:
-    yield r"\begin{itemize}\setlength{\itemsep}{0pt}"
+    yield r"\begin{list}{}{\topsep0pt\itemsep0pt\parsep2pt\leftmargin2.5em\labelwidth2em}"
     yield from lines
-    yield r"\end{itemize}"
+    yield r"\end{list}"
 
 
 def _character(c: str) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from sosproof.core.kernel import Certificate, Evidence, Theorem
 from sosproof.core.verification.checking import Checked
-from sosproof.display.walk import WHOLE, Detail, Walk, claim_of, examined, some
+from sosproof.display.walk import FEW_TERMS, WHOLE, Detail, Walk, claim_of, examined, some
 from sosproof.search.results import Answer, Optimum
 
 WIDTH = 160
-BRIEF = Detail(WIDTH, lines=60, squares=24)
+BRIEF = Detail(WIDTH, lines=60, squares=24, terms=FEW_TERMS)
 LEADS = {"": "", "because": "because  "}
 
 

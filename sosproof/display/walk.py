@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import chain, groupby, islice
+from itertools import accumulate, chain, groupby, islice
 from typing import NamedTuple, Protocol
 
 from flint import fmpq
@@ -86,11 +86,15 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Detail:
-    """How much is written: characters in a formula, lines in a list, and squares in a sum."""
+    """How much is written: characters in a formula, lines in a list, and squares in a sum.
+
+    In an indexed proof, an equation's factor is left out if it has more than so many `terms`.
+    """
 
     width: int = sys.maxsize
     lines: int = sys.maxsize
     squares: int = sys.maxsize
+    terms: int = sys.maxsize
 
     def formula(self, thing: object) -> Formula:
         if isinstance(thing, Irrational):
@@ -194,6 +198,7 @@ class Detail:
 
 
 WHOLE = Detail()
+FEW_TERMS = 4
 
 
 class Walk:
@@ -279,14 +284,28 @@ class Walk:
 
     def _identity(self, q: Polynomial, terms: Sequence[Term], m: Step | None) -> Iterator[Row]:
         if m is None:
-            yield Row("because", [self.detail.formula(q)])
+            yield Row(
+                "because", ["the difference" if self._is_terse(q) else self.detail.formula(q)]
+            )
         else:
             yield Row("because", _product(*self._factors([m]), self._factor(q)), self._by([m]))
+        multiples = [t for t in map(summand, terms) if isinstance(t, Multiple)]
+        is_long = any(
+            self._is_terse(t.factor) and len(t.factor.terms) > self.detail.terms for t in multiples
+        )
+        if is_long:
+            terms = [term for term in terms if not isinstance(summand(term), Multiple)]
         summands = (row for term in terms for row in self._term(term))
         rows = list(islice(summands, self._summands)) or [Row("+", [Formula("0")])]
         yield from (rows[0]._replace(lead="="), *rows[1:])
         if next(summands, None):
             yield Row("...", [f"and {sum(map(self._count, terms)) - len(rows):,} more"])
+        if is_long:
+            yield Row("+", ["multiples of ", *self.labels(t.premise for t in multiples)])
+
+    def _is_terse(self, p: Polynomial) -> bool:
+        """Sums are long, so what a reader can work out is not written again."""
+        return self.detail.terms < sys.maxsize and p.is_indexed
 
     def _count(self, term: Term) -> int:
         """The number of a term's rows, without writing them."""
@@ -332,7 +351,13 @@ class Walk:
                     entries = vector(u[0], matrix_axes(matrix.size)[0])
                 body = self._weighted(weight, self._factor(matrix.form(u)))
                 yield Row(
-                    "+", body, [*self._by([term.premise]), " at the vector ", Formula(entries)]
+                    "+",
+                    body,
+                    [
+                        *self._by([term.premise]),
+                        " at " if matrix.size else " at the vector ",
+                        Formula(entries),
+                    ],
                 )
 
     def _squares(self, term: Product, factors: list[str]) -> Iterator[Row]:
@@ -342,7 +367,10 @@ class Walk:
             return
         for weight, p in explicit(sigma):
             if p.degree:
-                yield Row("+", self._weighted(weight, f"{self._factor(p, True)}^2", *factors), by)
+                root = -p if p.is_indexed and self.detail.formula(p)[0] == "-" else p
+                yield Row(
+                    "+", self._weighted(weight, f"{self._factor(root, True)}^2", *factors), by
+                )
             else:
                 yield Row("+", self._weighted(weight * p.constant**2, *factors), by)
 
@@ -365,9 +393,8 @@ class Walk:
     def _factor(self, p: Polynomial, squared: bool = False) -> str:
         """A polynomial as a factor, with brackets if it needs them."""
         text = self.detail.formula(p)
-        compound = len(p.terms) > 1 or (
-            squared and (p.degree > 1 or "*" in text or text[:2] == "1/")
-        )
+        compound = not _is_product(text) if p.is_indexed else len(p.terms) > 1
+        compound |= squared and (len(p.terms) > 1 or p.degree > 1 or "*" in text)
         return f"({text})" if compound or text[0] == "-" else text
 
 
@@ -408,3 +435,9 @@ def _exact(value: object) -> str:
 
 def _product(*factors: str) -> Sentence:
     return [Formula("*".join(factors))]
+
+
+def _is_product(text: str) -> bool:
+    """Whether it has no sign and no quotient outside its brackets."""
+    depths = accumulate((c == "(") - (c == ")") for c in text)
+    return not any(c in "+-/" and not depth for c, depth in zip(text, depths, strict=True))

@@ -40,7 +40,7 @@ class Opened:
         atoms, bound = components.opened(x for x in m if isinstance(x, Component))
         self.atoms = [*atoms, *((x, ()) for x in m if not isinstance(x, Component))]
         self.bound = set(bound)
-        self.sizes = [x for x in m if isinstance(x, Component) and x.size]
+        self.sizes = tensors.size_exponents(m)
 
 
 class Pattern(Opened):
@@ -69,9 +69,8 @@ class Pattern(Opened):
     ) -> Consequence:
         """The one in which this term becomes m. Its sum has no index whose name is `taken`."""
         used = {*taken, *(i.name for _, at in m.atoms for i in at)}
-        names, renaming, sizes = dict[Index, Index](), {}, Counter[str]()
-        for x in self.sizes:
-            sizes[x.size] -= x.power
+        names, renaming, sizes = dict[Index, Index](), {}, Counter(m.sizes)
+        sizes.subtract(self.sizes)
         for i in self.free:
             j = image.get(i) or components.fresh(i.size)
             sizes[i.size] -= i not in image
@@ -80,7 +79,7 @@ class Pattern(Opened):
                 used.add(names[j].name)
             renaming[i] = names.get(j, j)
         rest = [atom for k, atom in enumerate(m.atoms) if k not in places]
-        plain = [*(symbol for symbol, at in rest if not at), *m.sizes, *components.sizes(sizes)]
+        plain = [*(symbol for symbol, at in rest if not at), *components.sizes(sizes)]
         indexed = components.renamed((atom for atom in rest if atom[1]), names)
         h = Polynomial(
             {components.summed(indexed, m.bound - {*image.values()}, plain): fmpq(1)}, SUMS

@@ -14,12 +14,12 @@ from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import is_indexed
 from sosproof.core.algebra.sums import operations
 from sosproof.core.algebra.sums.components import Component
-from sosproof.core.algebra.sums.tensors import is_sizes, named_index, names_in, size_exponents
+from sosproof.core.algebra.sums.tensors import named_index, names_in, size_exponents
 from sosproof.core.kernel import Assume, Identity, Multiple, Term, Theorem
 from sosproof.exact.facts import Fact
 from sosproof.exact.linear import combination_weights
 from sosproof.exact.rewriting import Rewriter
-from sosproof.exact.terms import ONE, over, rescaled, squares, times
+from sosproof.exact.terms import ONE, over, rescaled, squares
 from sosproof.lemmas import symbols
 from sosproof.lemmas.steps import (
     WrongStep,
@@ -165,7 +165,8 @@ class Facts:
         terms: list[Term] = []
         used: list[Theorem] = []
         unproved = strict  # strictness, until a strictly positive term is found
-        for monomial, c in sorted(p.terms.items(), key=lambda term: len(term[0])):
+        for whole, c in sorted(p.terms.items(), key=lambda term: len(term[0])):
+            monomial = tuple(x for x in whole if not getattr(x, "size", ""))
             positive = (
                 [self._known(variable(name) > 0) for name in monomial] if unproved else [None]
             )
@@ -178,7 +179,8 @@ class Facts:
             if c < 0 or not all(signs):
                 return None if strict else self._boolean(p)
             used += (premises := [theorem for theorem in signs if theorem])
-            terms.append(squares([(c, root)], *(theorem.step for theorem in premises)))
+            term = squares([(c, root)], *(theorem.step for theorem in premises))
+            terms.append(over(term, (), (), size_exponents(whole)))
         return None if unproved else (terms, used)
 
     def _boolean(self, p: Polynomial) -> Justification | None:
@@ -191,8 +193,6 @@ class Facts:
 
     def _known(self, claim: Relation) -> Theorem | None:
         found = self.normal.get(claim.normalized())
-        if found is None and is_sizes(p := claim.polynomial):
-            return checked(Identity(claim, (_positive(p),)), (), self.parameters)
         return None if found is None else self._as_multiple(claim, found)
 
     def _as_multiple(self, claim: Relation, known: Hypothesis) -> Theorem:
@@ -225,11 +225,6 @@ class Facts:
             self.add(relation)
         if positive is not None:
             self.reciprocals[name], self.equations[name] = positive, symbols.definition(name)[0]
-
-
-def _positive(p: Polynomial) -> Term:
-    """A number times powers of sizes."""
-    return over(times(p.lead), (), (), size_exponents(p))
 
 
 def _candidate_weights(target: Polynomial, parts: Sequence[Polynomial]) -> Iterator[list[fmpq]]:

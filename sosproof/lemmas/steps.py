@@ -117,7 +117,7 @@ def summed(theorem: Theorem, indices: Sequence[Index], scale: Polynomial = ONE) 
     if isinstance(term, Summed) and not set(indices).isdisjoint(term.over):
         term = weighted(fmpq(1), theorem)
     inner = term if isinstance(term, Summed) else Summed(term)
-    sizes = tensors.size_exponents(scale)
+    sizes = tensors.size_exponents(min(scale.terms))
     sizes.update(inner.sizes)
     term = rescaled(over(inner.term, (*indices, *inner.over), inner.renamings, sizes), scale.lead)
     return checked(Identity(Relation(q * scale, relation.sign), (term,)), [theorem])

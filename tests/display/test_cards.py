@@ -87,7 +87,9 @@ LARGE = {
         sos.vector("w", 1000), sos.vector("l", 10), np.ones((1000, 10)), np.ones(1000), 1, g=3
     ),
     "and294morevariables": lambda: sos.Pseudoexpectation.from_distribution([{"w": [1] * 300}]),
-    "stepsareleftout": lambda: sos.load("snapping"),
+    "stepsareleftout": lambda: (
+        lemmas.add(lemmas.square(v) for v in sos.vector("v", 500)).certificate
+    ),
     "and1,960morehypotheses": lambda: lemmas.add(
         lemmas.assume(v >= 0) for v in sos.vector("v", 2000)
     ),

@@ -183,13 +183,13 @@ def test_latex_says_what_was_proved():
     assert (
         r"$\frac{1}{2} x > 0$,\quad $3 y > 0$\quad $\vdash_{4}$\quad $x y z^{2} + x y > 0$" in latex
     )
-    assert r"\item[$=$] $\frac{2}{3} z^{2} \cdot \frac{1}{2} x \cdot 3 y$\quad by (1), (2)" in latex
+    assert r"$=$ $\frac{2}{3} z^{2} \cdot \frac{1}{2} x \cdot 3 y$\quad by (1), (2)" in latex
     assert "document" not in latex
 
 
 def test_two_variables_never_look_alike():
     names = sos.variables("x1 x_1 x[1] beta β")
-    claim = sos.to_latex(lemmas.assume(sum(names) >= 0)).partition("Given}: $")[2]
+    claim = sos.to_latex(lemmas.assume(sum(names) >= 0)).partition("(1)~$")[2]
     assert len({*re.split(r"\s+\+\s+", claim.partition(r"\ge")[0].strip())}) == 5
 
 

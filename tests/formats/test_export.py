@@ -169,7 +169,9 @@ def test_the_command(command, tmp_path):
     EVERY_KIND.save(tmp_path / "proof")
     (tmp_path / "problem.txt").write_text("given: x >= 1\nprove: x^2 >= 1")
     assert "Theorem gram" in command("export", "proof", "--format", "coq").stdout
-    assert "underscores" in command("export", "lemma-triangle", "-o", "my-proof.v").stderr
+    assert "--at N=3" in command("export", "lemma-triangle", "-o", "a.v").stderr
+    unrolled = command("export", "lemma-triangle", "--at", "d=2, psi=1/2", "-o", "my-proof.v")
+    assert "underscores" in unrolled.stderr and "psi" not in (tmp_path / "my-proof.v").read_text()
     assert oracle(command("export", "problem.txt", "-f", "smtlib").stdout) == "unsat"
     assert oracle(command("export", "x >= 1", "--task", "refute", "-f", "smtlib").stdout) == "sat"
     assert command("export", "proof", "-f", "coq", "-o", "proof").returncode == 2

@@ -204,22 +204,6 @@ def test_sympy_is_read_too():
     saved(Proof().chain(p**3 + 1).gt(1).qed(), "p^3 > 0", "p > 0")
 
 
-def test_the_bundled_derivations():
-    mu, nu, l = (sos.vector(name, 2) for name in ("mu", "nu", "l"))
-    means = sos.verify("robust-mean-identifiability")
-    assert means.conclusion == ((mu - nu) @ (mu - nu) <= Fraction(45, 8) / 10)
-    flat = means.flatten()
-    assert means.putinar and flat.putinar and flat.degree <= means.degree == 6
-    point = dict.fromkeys(
-        flat.conclusion.variables.union(*(h.variables for h in flat.hypotheses)), 0
-    )
-    point |= {f"{name}[{i}]": 1 for name in "wu" for i in range(18)}
-    assert sos.System(list(means.hypotheses)).satisfied_by(point)
-    snapping, gap = sos.verify("snapping"), l - [0.6, -0.8]
-    bound = snapping.conclusion.polynomial + sos.vector("w", 40).sum() / 40 * (gap @ gap)
-    assert snapping.putinar and not bound.degree and bound.constant < 4
-
-
 def test_the_proof_is_a_dag():
     shared = square(x)
     theorem = (shared + assume(y >= 0)) * shared

@@ -1,15 +1,18 @@
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sosproof import formats, load
+from sosproof import Certificate, formats, load
 from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import given_option, integers_option, output_option
 from sosproof.cli.problems import read_problem
 from sosproof.cli.shell import Command, Exit, require_writable
 from sosproof.core.algebra import CONTRADICTION
+from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel.certificate import MAX_MEGABYTES
 from sosproof.core.verification.library import bundled
 from sosproof.errors import InputError
@@ -36,6 +39,12 @@ from sosproof.formats.exporting import FORMATS, format_of, to_text
     help="What a problem asks for.",
 )
 @click.option("--degree", "-d", type=int, help="Of the relaxation in an SDPA file.")
+@click.option(
+    "--at",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A size or a number, for a proof that holds at every size. Repeatable.",
+)
 @data_options
 def export(
     source: str,
@@ -45,6 +54,7 @@ def export(
     format: str | None,
     task: str,
     degree: int | None,
+    at: tuple[str, ...],
     data: str | None,
     columns: str | None,
 ) -> Exit:
@@ -60,8 +70,9 @@ def export(
     if _is_certificate(source):
         subject, hypotheses = load(source), read_problem("refute", [], given).given
         about = read_data(subject, data, columns)
-    elif data or columns:
-        raise InputError("only a certificate is about data")
+        subject = _unrolled(subject, at) if at else subject
+    elif data or columns or at:
+        raise InputError("--data, --columns and --at are only for a certificate")
     else:
         problem = read_problem(task, [source], given)
         goals = {"prove": problem.claims, "refute": CONTRADICTION, "minimize": problem.objective}
@@ -77,6 +88,20 @@ def export(
     if format_of(output) == "coq" and not output.stem.isidentifier():
         click.echo("note: coqc needs a file name of letters, digits and underscores", err=True)
     return Exit.YES
+
+
+def _unrolled(certificate: Certificate, settings: Sequence[str]) -> Certificate:
+    from sosproof import lemmas
+
+    values: dict[str, object] = {}
+    for setting in (part for text in settings for part in text.split(",")):
+        name, _, value = map(str.strip, setting.partition("="))
+        if not (name and value):
+            raise InputError(f"--at takes NAME=VALUE, such as N=3, not {brief(repr(setting))}")
+        values[name] = int(value) if re.fullmatch("[0-9]{1,9}", value) else value
+    if not (theorems := certificate.check()):
+        raise InputError(f"--at is for a proof, and this is a {certificate.kind}")
+    return lemmas.certificate(**{name: theorem.at(values) for name, theorem in theorems.items()})
 
 
 def _is_certificate(source: str) -> bool:

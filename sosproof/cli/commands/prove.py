@@ -8,6 +8,12 @@ from sosproof.cli.shell import Exit
 
 @search_command
 @click.argument("claim")
+@click.option(
+    "--parameters",
+    multiple=True,
+    metavar="NAMES",
+    help='Variables or indexed symbols that count toward no degree, such as "X,eps". Repeatable.',
+)
 @cases_option
 @jobs_option
 def prove(claim: str, **options: Any) -> Exit:

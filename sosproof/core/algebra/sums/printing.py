@@ -127,7 +127,13 @@ def _gathered(p: Polynomial, taken: Names) -> Iterator[Summands]:
             else:
                 rest[m] = c
         if inside[1:]:
-            yield (_sum(total(inside), index, taken), *_summands(Polynomial(rest), taken))
+            yield (_sum(body := total(inside), index, taken), *_summands(Polynomial(rest), taken))
+            # A term with the factors that they all have may be the mean of a constant.
+            shared = frozenset.intersection(*map(frozenset, body.terms))
+            shared = frozenset(x for x in shared if not getattr(x, "size", ""))
+            if shared and (more := Polynomial({m: c for m, c in rest.items() if shared <= set(m)})):
+                wider = _sum(body + more * size_power({size: -1}), index, taken)
+                yield (wider, *_summands(Polynomial(rest) - more, taken))
 
 
 def _sum(body: Polynomial, index: Index, taken: Names) -> tuple[fmpq, str]:

@@ -21,6 +21,7 @@ from sosproof.core.algebra.relation import (
 )
 from sosproof.core.algebra.sums import components, operations
 from sosproof.core.algebra.sums.components import DELTA, Component, Index, fresh
+from sosproof.core.algebra.terms import Monomial
 from sosproof.errors import InputError
 
 LETTERS = {"d": "klmpqrst"}
@@ -46,10 +47,9 @@ def is_sizes(p: Polynomial) -> bool:
     return len(p.terms) == 1 and p.lead > 0 and all(getattr(x, "size", "") for x in p.variables)
 
 
-def size_exponents(p: Polynomial) -> Counter[str]:
-    """Of such a polynomial."""
+def size_exponents(m: Monomial) -> Counter[str]:
     found = Counter[str]()
-    for x in (x for x in min(p.terms) if isinstance(x, Component)):
+    for x in (x for x in m if isinstance(x, Component) and x.size):
         found[x.size] += x.power
     return found
 
@@ -91,7 +91,7 @@ def require_no_indices(polynomials: Iterable[Polynomial]) -> None:
     if p := next((p for p in polynomials if p.is_indexed), None):
         raise InputError(
             f"this needs fixed sizes, but {brief(p, 60)} has indices. A theorem or a system has "
-            "a method for that, as in .at(N=100, X=data)"
+            "a method for that, as in .at(N=100, X=data), and `export` has --at N=3"
         )
 
 
