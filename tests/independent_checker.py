@@ -3,19 +3,25 @@
 It needs only the standard library: python independent_checker.py FILE
 
 A polynomial is a frozenset of (monomial, coefficient), a monomial a sorted tuple of names, and a
-hypothesis a pair (sign, rows), in which a relation has one row of one polynomial.
+hypothesis a pair (sign, rows), in which a relation has one row of one polynomial. A matrix
+of symbolic size has the sign "psd" and that size, as in "psd N".
+
+The name of an indexed factor starts with a backquote. Equal factors get the name of the first of
+them that was met, which is found by a search for a renaming.
 """
 
 import json
 import re
 import sys
 import unicodedata
-from collections import Counter, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from fractions import Fraction
-from functools import reduce
-from itertools import combinations_with_replacement
+from functools import cache, reduce
+from itertools import combinations_with_replacement, count, permutations, product
+from types import SimpleNamespace
 
 Sequent = namedtuple("Sequent", "hypotheses conclusion degree reach")
+FILE = SimpleNamespace(version=1, components={})  # of the file that is being checked
 
 
 class Rejected(Exception):
@@ -47,7 +53,7 @@ def add(polynomials):
 
 def multiply(*factors):
     def times(p, q):
-        return collect((tuple(sorted(m + n)), a * b) for m, a in p for n, b in q)
+        return collect((normal(tuple(sorted(m + n))), a * b) for m, a in p for n, b in q)
 
     return reduce(times, factors, constant(1))
 
@@ -57,8 +63,23 @@ def negate(p):
 
 
 def substitute(h, values):
+    """A symbol's key is its name in a tuple, and its value is (formal indices, polynomial)."""
+
+    def factor(x):
+        if not any((symbol,) in values for symbol, _ in atoms_of(x)):
+            return values.get(x, [((x,), 1)])
+        atoms, bound = opened([x], "#")
+        return moved(multiply(*(entry(*atom) for atom in atoms)), {}, bound)
+
+    def entry(symbol, at):
+        if (symbol,) not in values:
+            return [(sum_of([(symbol, at)], ()), 1)]
+        formal, p = values[symbol,]
+        need(sizes_of(formal) == sizes_of(at), "a symbol has two lists of sizes")
+        return moved(p, dict(zip(formal, at, strict=True)))
+
     def replaced(p):
-        return add(multiply(constant(c), *(values.get(x, [((x,), 1)]) for x in m)) for m, c in p)
+        return add(multiply(constant(c), *map(factor, m)) for m, c in p)
 
     return h[0], tuple(tuple(map(replaced, row)) for row in h[1])
 
@@ -76,7 +97,11 @@ def variables(*hypotheses):
 
 
 def degree(polynomials, parameters=()):
-    return max((sum(x not in parameters for x in m) for p in polynomials for m, _ in p), default=0)
+    def of(x):
+        names = [symbol for symbol, _ in atoms_of(x) if symbol != "delta"] if x[0] == "`" else [x]
+        return sum(name not in parameters for name in names)
+
+    return max((sum(map(of, m)) for p in polynomials for m, _ in p), default=0)
 
 
 def semidefinite(rows):
@@ -93,7 +118,201 @@ def semidefinite(rows):
     return True
 
 
+# Indexed sums
+
+KNOWN = defaultdict(list)  # the factors that were met, by what no renaming changes
+SERIAL = count()
+
+
+def sizes_of(indices):
+    return tuple(i.partition(":")[2] for i in indices)
+
+
+def is_bound(index):
+    return index[0] in "0123456789"
+
+
+@cache
+def atoms_of(x):
+    found = re.findall(r"(\w+)\[(.*?)\]", x) if x[0] == "`" else ()
+    return tuple((symbol, tuple(at.split(","))) for symbol, at in found)
+
+
+def size_of(x):
+    """The size and its exponent, if the factor is one."""
+    size, _, exponent = x[1:].partition("^")
+    return (size, int(exponent)) if x[0] == "`" and exponent else None
+
+
+def size_factors(exponents):
+    return [f"`{n}^{1 if k > 0 else -1}" for n, k in exponents.items() for _ in range(abs(k))]
+
+
+def indices_in(atoms):
+    return {i for _, at in atoms for i in at}
+
+
+def renamed(atoms, new):
+    return [(symbol, tuple(new.get(i, i) for i in at)) for symbol, at in atoms]
+
+
+def free(*polynomials):
+    atoms = (atom for p in polynomials for m, _ in p for x in m for atom in atoms_of(x))
+    return {i for i in indices_in(atoms) if not is_bound(i)}
+
+
+def apart(indices, mark):
+    return {i: f"{mark}{next(SERIAL)}:{i.partition(':')[2]}" for i in indices}
+
+
+def opened(factors, mark=""):
+    """Their atoms, with distinct new names for the bound indices. Also those names."""
+    atoms, bound = [], []
+    for x in factors:
+        new = apart(filter(is_bound, indices_in(atoms_of(x))), mark)
+        atoms += renamed(atoms_of(x), new)
+        bound += new.values()
+    return atoms, tuple(bound)
+
+
+def outline(atoms, i=None):
+    """With no names for the bound indices, but a mark on one."""
+    blank = {j: f"{int(j == i)}:{sizes_of([j])[0]}" for j in indices_in(atoms) if is_bound(j)}
+    return tuple(sorted(renamed([a for a in atoms if i is None or i in a[1]], blank)))
+
+
+def is_renaming(atoms, other):
+    roles = [{i: outline(a, i) for i in indices_in(a) if is_bound(i)} for a in (atoms, other)]
+    order = list(dict.fromkeys(i for _, at in atoms for i in at if is_bound(i)))
+
+    def extends(new):
+        settled = [a for a in atoms if all(i in new or not is_bound(i) for i in a[1])]
+        if Counter(renamed(settled, new)) - Counter(other):
+            return False
+        if len(new) == len(order):
+            return True
+        i = order[len(new)]
+        images = (j for j in roles[1].keys() - new.values() if roles[1][j] == roles[0][i])
+        return any(extends(new | {i: j}) for j in images)
+
+    return Counter(roles[0].values()) == Counter(roles[1].values()) and extends({})
+
+
+def factor_name(atoms):
+    alike = KNOWN[outline(atoms)]
+    if not (known := next((other for other in alike if is_renaming(atoms, other)), None)):
+        alike.append(known := atoms)
+    return "`" + " ".join(f"{symbol}[{','.join(at)}]" for symbol, at in known)
+
+
+def sum_of(atoms, over, others=()):
+    """The normal form of the atoms' product, summed over some indices, times other factors."""
+    new = apart(over, "")
+    atoms, bound = renamed(atoms, new), set(new.values())
+    classes = [{i} for i in indices_in(atoms)]
+    for at in (at for symbol, at in atoms if symbol == "delta"):
+        joined = set().union(*(c for c in classes if c.intersection(at)))
+        classes = [joined, *(c for c in classes if not c & joined)]
+    chosen = {i: min(c - bound or c) for c in classes for i in c}
+    atoms = renamed([atom for atom in atoms if atom[0] != "delta"], chosen)
+    atoms += [("delta", (j, i)) for i, j in chosen.items() if i != j and i not in bound]
+    exponents = Counter(sizes_of({i for i in bound if chosen.get(i, i) == i} - indices_in(atoms)))
+    for size, k in filter(None, map(size_of, others)):
+        exponents[size] += k
+    factors = [x for x in others if not size_of(x)] + size_factors(exponents)
+    while atoms:
+        group = [atoms.pop()]
+        for _, at in group:  # it grows on the way
+            shared = bound.intersection(at)
+            group += [atom for atom in atoms if shared.intersection(atom[1])]
+            atoms = [atom for atom in atoms if not shared.intersection(atom[1])]
+        factors.append(factor_name(group))
+    return tuple(sorted(factors))
+
+
+@cache
+def normal(m, new=(), over=()):
+    if not (new or over or any(size_of(x) or x.startswith("`delta[") for x in m)):
+        return m
+    atoms, bound = opened(m)
+    return sum_of(renamed(atoms, dict(new)), bound + over, [x for x in m if not atoms_of(x)])
+
+
+def moved(p, new, over=()):
+    """With its free indices renamed, and then summed over some."""
+    return collect((normal(m, tuple(new.items()), tuple(over)), c) for m, c in p)
+
+
+@cache
+def closed(h):
+    """The same hypothesis for all the renamings of its free indices."""
+    if h[0].startswith("psd") or not (indices := free(p := h[1][0][0])):
+        return h
+    orders = (o for o in permutations(indices) if list(sizes_of(o)) == sorted(sizes_of(o)))
+    names = ({i: f"~{k}:{sizes_of([i])[0]}" for k, i in enumerate(o)} for o in orders)
+    return scalar(h[0], min((moved(p, new) for new in names), key=sorted))
+
+
+def meanings(names):
+    """Requires one for each name. Returns the sizes."""
+    atoms = [atom for x in names for atom in atoms_of(x)]
+    sizes = {*sizes_of(indices_in(atoms)), *(n for n, _ in filter(None, map(size_of, names)))}
+    shapes = {(symbol, sizes_of(at)) for symbol, at in atoms if symbol != "delta"}
+    symbols = dict(shapes)
+    need(len(symbols) == len(shapes) and sizes.isdisjoint(symbols), "a name has two meanings")
+    for stem, _, rest in (x.partition("[") for x in names if sizes and x[0] != "`"):
+        need(stem not in sizes and stem not in symbols, "a variable has an indexed name")
+        need(not (rest[:1].isalpha() or rest[:1] == "_"), "a variable seems to have an index")
+    return sizes
+
+
+def names_in(*hypotheses):
+    return variables(*hypotheses) | {f"`{h[0][4:]}^1" for h in hypotheses if h[0][4:]}
+
+
+def axes(sign):
+    return (f"row:{sign[4:]}", f"column:{sign[4:]}") if sign[4:] else ()
+
+
+def instances(h, sizes):
+    """Written out at these sizes, for each value of its free indices."""
+
+    def places(indices, outer):
+        ranges = (range(sizes[n]) for n in sizes_of(indices))
+        return (outer | dict(zip(indices, values, strict=True)) for values in product(*ranges))
+
+    def entry(symbol, at):
+        if symbol == "delta":
+            return constant(int(at[0] == at[1]))
+        return [((f"{symbol}[{','.join(map(str, at))}]",), 1)]
+
+    def factor(x, outer):
+        if size_of(x):
+            return constant(Fraction(sizes[size_of(x)[0]]) ** size_of(x)[1])
+        if not (atoms := atoms_of(x)):
+            return [((x,), 1)]
+        bound = list(filter(is_bound, indices_in(atoms)))
+        return add(
+            multiply(*(entry(*atom) for atom in renamed(atoms, place)))
+            for place in places(bound, outer)
+        )
+
+    def written(p, place):
+        return add(multiply(constant(c), *(factor(x, place) for x in m)) for m, c in p)
+
+    if axes(h[0]):
+        rows = (places(axes(h[0])[1:], row) for row in places(axes(h[0])[:1], {}))
+        return [("psd", tuple(tuple(written(h[1][0][0], at) for at in row) for row in rows))]
+    return [
+        (h[0], tuple(tuple(written(p, place) for p in row) for row in h[1]))
+        for place in places(list(free(*entries(h))), {})
+    ]
+
+
 # Values
+
+
+GREEK = "αβγδεζηθικλμνξπρσςτυφχψωϑϕϵΓΔΘΛΞΠΣΦΨΩ"
 
 
 def typed(value, kind):
@@ -101,8 +320,8 @@ def typed(value, kind):
     return value
 
 
-def fields(value, required, optional=""):
-    names = set(required.split())
+def fields(value, required, optional="", newer=""):
+    names, optional = set(required.split()), f"{optional} {newer if FILE.version > 1 else ''}"
     need(names <= typed(value, dict).keys() <= names | set(optional.split()), "wrong fields")
     return [value[key] for key in required.split()]
 
@@ -135,9 +354,53 @@ def name(value):
     return value
 
 
+def word(value):
+    def is_letter(c):
+        base, *accents = unicodedata.normalize("NFD", c)
+        return c in GREEK or (base.isascii() and base.isalpha() and (accents or c == base))
+
+    need(1 <= len(typed(value, str)) <= 50 and value[0] not in "0123456789₀₁₂₃₄₅₆₇₈₉", "no word")
+    need(all(c in "_0123456789₀₁₂₃₄₅₆₇₈₉" or is_letter(c) for c in value), "no word")
+    need(value not in ("delta", "δ", "sum", "mean", "matrix", "in", "for"), "a reserved word")
+    need(value.lower() not in ("and", "or", "not", "implies", "nan", "inf"), "a reserved word")
+    return value
+
+
+def free_index(value):
+    return ":".join(row_of(word, word)(typed(value, str).split(":")))
+
+
+def renaming(value):
+    new = {free_index(i): free_index(j) for i, j in typed(value, dict).items()}
+    need(sizes_of(new) == sizes_of(new.values()), "a renaming changes a size")
+    return new
+
+
+def by_size(value):
+    return {word(size): typed(k, int) for size, k in typed(value, dict).items()}
+
+
+def component(value):
+    """As a monomial in normal form."""
+    if typed(value, str).endswith(("^1", "^-1")):
+        word(value.rpartition("^")[0])
+        return (f"`{value}",)
+    for part in value.split(" "):
+        need(match := re.fullmatch(r"(\w+)\[([\w:,]+)\]", part), "no atom")
+        sizes = sizes_of(at := match[2].split(","))
+        for i in at:
+            free_index(re.sub("^[0-9]{1,6}:", "i:", i))
+        need(sizes == (sizes[0],) * 2 if match[1] == "delta" else word(match[1]), "a bad delta")
+    return sum_of(*opened([f"`{value}"]))
+
+
+def factors(key):
+    return FILE.components[key] if key in FILE.components else (name(key),)
+
+
 def monomial(value):
     need(all(map(natural, typed(value, dict).values())), "an exponent of 0")
-    return tuple(sorted(x for key, k in value.items() for x in [name(key)] * k))
+    return normal(tuple(sorted(x for key, k in value.items() for x in factors(key) * k)))
 
 
 def polynomial(value):
@@ -157,10 +420,15 @@ def relation(value):
 def hypothesis(value):
     if typed(value, dict).get("sign") != "psd":
         return relation(value)
-    rows = tuple(each(fields(value, "sign matrix")[1], polynomials))
+    rows = tuple(each(fields(value, "sign matrix", newer="size")[1], polynomials))
     need(rows and all(len(row) == len(rows) for row in rows), "not square")
     need(rows == tuple(zip(*rows, strict=True)), "not symmetric")
-    return "psd", rows
+    sign = "psd" if value.get("size", "") == "" else f"psd {word(value['size'])}"
+    need(free(*entries((sign, rows))) <= set(axes(sign)), "a matrix has a free index")
+    if ends := axes(sign):
+        need(len(rows) == 1, "more than a general entry")
+        need(moved(rows[0][0], dict([ends, ends[::-1]])) == rows[0][0], "not symmetric")
+    return sign, rows
 
 
 # Proofs
@@ -172,14 +440,18 @@ COVERS = {">": "+", ">=": "+0", "=": "0", "<=": "-0", "<": "-"}
 class Proof:
     def __init__(self, parameters, steps):
         self.parameters = set(each(parameters, name))
-        self.sequents, self.ever_cited = [], set()
+        self.sequents, self.ever_cited, self.names = [], set(), set()
         for step in typed(steps, list):
             rule = typed(step, dict).get("rule")
             need(rule in ("assume", "identity", "instance", "cases"), "no rule")
             self.cited = []
+            if rule != "assume" and FILE.version > 1 and (title := step.pop("name", "")) != "":
+                name(title)
             hypotheses, conclusion, pairs = getattr(self, rule)(step)
             top = map(max, zip(*pairs, strict=True))
             self.sequents.append(Sequent(frozenset(hypotheses), conclusion, *top))
+            self.names |= names_in(conclusion)
+        meanings(self.names)
 
     def cite(self, index):
         need(natural(index) < len(self.sequents), "it cites no earlier step")
@@ -188,14 +460,15 @@ class Proof:
         return self.sequents[index]
 
     def deg(self, *polynomials):
+        self.names.update(x for p in polynomials for m, _ in p for x in m)
         return degree(polynomials, self.parameters)
 
     def pair(self, h):
-        return self.deg(*entries(h)), int(h[0] != "=" and not variables(h) <= self.parameters)
+        return self.deg(*entries(h)), int(h[0] != "=" and self.deg(*entries(h)) > 0)
 
     def assume(self, step):
         h = hypothesis(fields(step, "rule hypothesis")[1])
-        return {h}, h, [self.pair(h)]
+        return {closed(h)}, h, [self.pair(h)]
 
     def identity(self, step):
         _, conclusion, terms = fields(step, "rule conclusion terms", "multiplier converse")
@@ -225,14 +498,31 @@ class Proof:
         """Its value, its pair, and whether it is positive."""
         kind = typed(term, dict).get("type")
         need(kind in ("squares", "gram", "multiple", "matrix"), "no type")
-        return getattr(self, kind)(term)
+        newer = {"renamings": [], "over": [], "sizes": {}}
+        if FILE.version > 1:
+            newer = {key: term.pop(key, empty) for key, empty in newer.items()}
+        self.renamings, over = each(newer["renamings"], renaming), each(newer["over"], free_index)
+        need(len(set(over)) == len(over), "a sum repeats an index")
+        sizes = {size: k for size, k in by_size(newer["sizes"]).items() if k}
+        indices = [*over, *(i for new in self.renamings for i in new)]
+        self.names.update(f"`{size}^1" for size in (*sizes, *sizes_of(indices)))
+        value, pair, positive = getattr(self, kind)(term)
+        return multiply(moved(value, {}, over), [(tuple(size_factors(sizes)), 1)]), pair, positive
+
+    def renamed(self, conclusions):
+        """The polynomials of the current term's premises."""
+        need(len(self.renamings) in (0, len(conclusions)), "a premise lacks its renaming")
+        renamings = self.renamings or [{}] * len(conclusions)
+        return [moved(entries(h)[0], new) for h, new in zip(conclusions, renamings, strict=True)]
 
     def squares(self, term):
         _, squares, premises = fields(term, "type squares premises")
         squares = each(squares, row_of(number, polynomial))
         need(all(w >= 0 for w, _ in squares), "a negative weight")
         sigma = add(multiply(constant(w), p, p) for w, p in squares)
-        return self.product(sigma, premises, any(w and p and not degree([p]) for w, p in squares))
+        return self.product(
+            sigma, premises, any(w and [m for m, _ in p] == [()] for w, p in squares)
+        )
 
     def gram(self, term):
         _, z, s, factor, remainder, premises = fields(
@@ -255,8 +545,8 @@ class Proof:
 
     def product(self, sigma, premises, has_constant):
         known = each(premises, self.cite)
-        need(all(k.conclusion[0] != "psd" for k in known), "a matrix as a factor")
-        value = multiply(sigma, *(entries(k.conclusion)[0] for k in known))
+        need(all(k.conclusion[0][:3] != "psd" for k in known), "a matrix as a factor")
+        value = multiply(sigma, *self.renamed([k.conclusion for k in known]))
         pair = self.deg(sigma) + sum(k.degree for k in known), min(2, sum(k.reach for k in known))
         return value, pair, has_constant and all(k.conclusion[0] == ">" for k in known)
 
@@ -265,34 +555,47 @@ class Proof:
         h, (_, e, d, k) = polynomial(h), self.cite(premise)
         need(e[0] == "=" or e == CONTRADICTION, "a multiple of an inequality")
         pair = (self.deg(h) + d, 0) if e[0] == "=" and not k else (2 * self.deg(h) + d, max(k, 1))
-        return multiply(h, *entries(e)), pair, False
+        return multiply(h, *self.renamed([e])), pair, False
 
     def matrix(self, term):
         _, vectors, premise = fields(term, "type vectors premise")
         vectors = each(vectors, row_of(number, polynomials))
         _, (sign, g), d, k = self.cite(premise)
-        need(sign == "psd", "no matrix")
+        need(sign[:3] == "psd" and self.renamings in ([], [{}]), "no matrix, or a renamed one")
+        ends = axes(sign)
+        need(free(*(p for _, u in vectors for p in u)).isdisjoint(ends[1:]), "a vector's column")
         need(all(w >= 0 and len(u) == len(g) for w, u in vectors), "a bad vector")
         value = add(
-            multiply(constant(w), u[a], g[a][b], u[b])
+            multiply(constant(w), u[a], g[a][b], moved(u[b], dict([ends] if ends else [])))
             for w, u in vectors
             for a in range(len(g))
             for b in range(len(g))
         )
-        return value, (2 * self.deg(*(p for _, u in vectors for p in u)) + d, k), False
+        return (
+            moved(value, {}, ends),
+            (2 * self.deg(*(p for _, u in vectors for p in u)) + d, k),
+            False,
+        )
 
     def instance(self, step):
         _, lemma, values, discharges = fields(step, "rule lemma substitution discharges")
-        values = {name(x): polynomial(p) for x, p in typed(values, dict).items()}
-        need(not self.deg(*(values[x] for x in values.keys() & self.parameters)), "a parameter")
+        values, new, s = self.substitution(values)
         lemma, discharges = self.cite(lemma), each(discharges, self.cite)
-        images = {h: substitute(h, values) for h in lemma.hypotheses}
-        proofs = {known.conclusion: known for known in discharges}
+        need(new.isdisjoint(free(*entries(lemma.conclusion))), "the conclusion has a new index")
+        need(not any(i.startswith(("row:", "column:")) for i in new), "a matrix's index is new")
+
+        def image(h):  # a closed hypothesis has indices that no file can name
+            h = substitute(h, values)
+            need(h[0][:3] != "psd" or new.isdisjoint(free(*entries(h))), "a free index in a matrix")
+            return h
+
+        conclusion = image(lemma.conclusion)
+        images = {h: closed(image(h)) for h in lemma.hypotheses}
+        proofs = {closed(known.conclusion): known for known in discharges}
         need(proofs.keys() <= set(images.values()), "a discharge of nothing")
-        s = max(1, self.deg(*values.values()))
         pairs = [(s * lemma.degree, lemma.reach)]
-        for h, image in images.items():
-            if proof := proofs.get(image):
+        for h in images:
+            if proof := proofs.get(images[h]):
                 d, k = self.pair(h)
                 if lemma.reach < 2 and proof.reach <= k:
                     pairs.append((s * (lemma.degree - d) + proof.degree, proof.reach))
@@ -300,18 +603,38 @@ class Proof:
                     pairs.append((max(1, lemma.degree) * max(2 * s, proof.degree), 2))
         hypotheses = set(images.values()) - proofs.keys()
         hypotheses = hypotheses.union(*(known.hypotheses for known in discharges))
-        return hypotheses, substitute(lemma.conclusion, values), pairs
+        return hypotheses, conclusion, pairs
+
+    def substitution(self, value):
+        """The values as `substitute` takes them, their new indices, and s."""
+        values, new, s = {}, set(), 1
+        for key, p in typed(value, dict).items():
+            need(len(factors(key)) == 1, "a product is replaced")
+            (x,), p = factors(key), polynomial(p)
+            self.names.add(x)
+            owner, formal = x, ()
+            if x[0] == "`":
+                need(len(atoms_of(x)) == 1, "a size or a sum is replaced")
+                ((owner, formal),) = atoms_of(x)
+                need(owner != "delta" and len(free([((x,), 1)])) == len(formal), "no formal atom")
+                need((owner,) not in values, "a symbol is replaced twice")
+            need(owner not in self.parameters or not self.deg(p), "a parameter")
+            values |= {(owner,): (formal, p)} if formal else {x: p}
+            new, s = new | free(p).difference(formal), max(s, self.deg(p))
+        return values, new, s
 
     def cases(self, step):
         _, p, branches = fields(step, "rule polynomial branches")
         p, hypotheses, covered = polynomial(p), set(), set()
+        need(not free(p), "a split on a free index")
+        self.names |= variables(scalar("=", p))
         for sign, index in each(branches, lambda branch: fields(branch, "sign step")):
             need(typed(sign, str) in COVERS, "no sign")
             covered.update(COVERS[sign])
             own = scalar(sign.replace("<", ">"), negate(p) if "<" in sign else p)
             hypotheses |= self.cite(index).hypotheses - {own}
         need(len(covered) == 3, "a case is missing")
-        need(len({known.conclusion for known in self.cited}) == 1, "different conclusions")
+        need(len({closed(known.conclusion) for known in self.cited}) == 1, "different conclusions")
         return hypotheses, self.cited[0].conclusion, [(known.degree, 2) for known in self.cited]
 
 
@@ -382,15 +705,18 @@ def remainder(p, divisor, order):
     return p
 
 
-def check_counterexample(hypotheses, claim, point, sides=None):
-    hypotheses, claim = each(hypotheses, hypothesis), relation(claim)
+def check_counterexample(hypotheses, claim, point, sides, sizes):
+    hypotheses, claim, sizes = each(hypotheses, hypothesis), relation(claim), by_size(sizes)
+    need(meanings(names_in(claim, *hypotheses)) == sizes.keys(), "other sizes")
+    need(all(n >= 1 for n in sizes.values()), "a size below 1")
+    given, claims = [g for h in hypotheses for g in instances(h, sizes)], instances(claim, sizes)
     point = {name(x): constant(number(value)) for x, value in typed(point, dict).items()}
-    sides = [] if sides is None else each(sides, row_of(name, number, number, polynomial))
+    sides = each(sides, row_of(name, number, number, polynomial))
     box = {x: (low, high) for x, low, high, _ in sides}
     need(len(point | box) == len(point) + len(sides), "a variable has two values")
     need(all(low < high for low, high in box.values()), "an empty box")
     solved = [substitute(scalar("=", e), point) for *_, e in sides]
-    need(variables(claim, *hypotheses, *solved) <= (point | box).keys(), "a variable has no value")
+    need(variables(*claims, *given, *solved) <= (point | box).keys(), "a variable has no value")
     check_box(box, equations := [entries(h)[0] for h in solved])
 
     def truth(h):
@@ -409,8 +735,8 @@ def check_counterexample(hypotheses, claim, point, sides=None):
         left.append(reduce(lambda p, e: remainder(p, e, box), equations, p))
         return None if all(left) else sign != ">"
 
-    need(all(map(truth, hypotheses)) and truth(claim) is False, "no counterexample")
-    return {"counterexample": (frozenset(hypotheses), claim, None, None)}
+    need(all(map(truth, given)) and False in map(truth, claims), "no counterexample")
+    return {"counterexample": (frozenset(map(closed, hypotheses)), claim, None, None)}
 
 
 def check_pseudoexpectation(hypotheses, claim, d, moments):
@@ -424,6 +750,7 @@ def check_pseudoexpectation(hypotheses, claim, d, moments):
         return [m for k in range(top + 1) for m in combinations_with_replacement(names, k)]
 
     (q,) = entries(claim)
+    need(not meanings(names_in(claim, *hypotheses)), "an indexed relation")
     need(all(len(m) <= d and set(m) <= set(names) for m in moments), "a stray moment")
     need(moments.get(()) == 1 and degree([q]) <= d, "not normalised, or of too low a degree")
     need(expect(q) != 0 if claim[0] == "=" else expect(q) < 0, "it satisfies the claim")
@@ -460,11 +787,15 @@ def check(text):
         raise Rejected("no JSON") from None
     need(typed(typed(file, dict).get("kind"), str) in KINDS, "no kind")
     checker, names = KINDS[file["kind"]]
-    if file["kind"] == "counterexample" and file.get("version") == 2 and "box" in file:
-        names += " box"
-        typed(file["box"], list)
-    title, version, _, *values = fields(file, f"format version kind {names}", "subject")
-    need(title == "sosproof" and natural(version) in (1, 2), "another format")
+    FILE.version = natural(file.get("version"))
+    newer = {"box": [], "sizes": {}} if file["kind"] == "counterexample" else {}
+    optional = " ".join(["components", *newer])
+    title, _, _, *values = fields(file, f"format version kind {names}", "subject", optional)
+    need(title == "sosproof" and FILE.version in (1, 2), "another format")
+    values += [file.get(key, empty) for key, empty in newer.items()]
+    FILE.components = {
+        f"`{k}": m for k, m in enumerate(each(file.get("components", []), component))
+    }
     for value in typed(file.get("subject", {}), dict).values():
         typed(value, str)
     return checker(*values)

@@ -18,15 +18,20 @@ from sosproof.core.kernel import Certificate
 ROUNDS = 150
 VALUES = [None, True, 0, 1, 2, -1, 1.0, [], {}, "", "x", "y", "a`", "\n", "0", "1", "-1", "1/2"]
 VALUES += ["-0", "+1", " 1", "1\n", "1/0", "1/-2", "1.5", "١", "psd", {"x": 1}, [["1", {}]]]
+WORDS = ["i", "j", "k", "0", "1", "N", "d", "x", "t", "delta", "δ", "row", "column", "₁", "é", "у"]
 SIGNS = [">=", ">", "=", "<=", "<"]
 
 
 def plain(h):
+    def monomial(m):
+        factors = (y for x in m for y in (other.component(x[1:]) if x[0] == "`" else [x]))
+        return other.normal(tuple(sorted(factors)))
+
     rows = tuple(
-        tuple(frozenset((m, fraction(c)) for m, c in p.terms.items()) for p in row)
+        tuple(other.collect((monomial(m), fraction(c)) for m, c in p.terms.items()) for p in row)
         for row in h.rows
     )
-    return h.sign if isinstance(h, sos.Relation) else "psd", rows
+    return h.sign if isinstance(h, sos.Relation) else f"psd {h.size}".strip(), rows
 
 
 def ours(text):
@@ -37,7 +42,7 @@ def ours(text):
         return None
     return {
         name: (
-            frozenset(map(plain, t.hypotheses)),
+            frozenset(other.closed(plain(h)) for h in t.hypotheses),
             plain(t.conclusion if t.kind == "proof" else t.claim),
             getattr(t, "degree", None),
             getattr(t, "putinar", None),
@@ -79,6 +84,10 @@ def corrupted(text, rng):
         node[key] = rng.choice(VALUES)
     elif key == "parameters":
         node[key] = rng.sample("xyzt", rng.randint(1, 3))
+    elif isinstance(value, str) and re.search(r":\w|\^", value):  # an index or a component
+        words = re.split(r"(\w+)", value)
+        words[rng.randrange(1, len(words), 2)] = rng.choice(words[1::2] + WORDS)
+        node[key] = "".join(words)
     elif key == "sign":
         node[key] = rng.choice(SIGNS)
     elif isinstance(value, int):

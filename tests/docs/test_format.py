@@ -27,9 +27,11 @@ PROOFS = {
     "converse": ("x = 0", "x >= 0, -x >= 0", 1, True),
     "instance": ("x^2 + 1 > 0", (), 2, True),
     "cases": ("x >= 0", "x^3 >= 0", 3, False),
+    "sums": ("sum[i in N](x[i]^2) <= sum[i in N](x[i])^2", "x[i] >= 0", 2, False),
     "subject": ("v[0]^2 >= 0", (), 2, True),
 }
 EVIDENCE = {"irrational": "x <= 1", "counterexample": "x^2 >= x", "pseudoexpectation": "x*y >= 0"}
+EVIDENCE["sizes"] = "sum[i in N](x[i]^2) <= sum[i in N](x[i])^2"
 
 # One edit for each file, which breaks the rule that the file is there to show.
 CORRUPTIONS = {
@@ -48,6 +50,8 @@ CORRUPTIONS = {
     "counterexample": ('"1/2"', '"-1/2"'),
     "irrational": ('"142/100"', '"1411/1000"'),
     "pseudoexpectation": ('["-1", {"x": 1, "y": 1}]', '["-2", {"x": 1, "y": 1}]'),
+    "sums": ('{"i:N": "j:N"}', "{}"),
+    "sizes": ('"N": 2', '"N": 1'),
     "subject": ('"bound": "3"', '"bound": "1/2"'),
 }
 
@@ -72,7 +76,7 @@ def test_a_proof_shows_what_the_page_says(name):
 @pytest.mark.parametrize("kind", EVIDENCE)
 def test_evidence_is_against_the_claim_that_the_page_says(kind):
     evidence = verify(FILES[kind], kind)
-    assert evidence.kind == kind.replace("irrational", "counterexample")
+    assert evidence.kind == (kind if kind == "pseudoexpectation" else "counterexample")
     assert evidence.claim == sos.relation(EVIDENCE[kind])
     independent_checker.check(FILES[kind])
 

@@ -259,6 +259,12 @@ def is_indexed(relation: Hypothesis) -> bool:
     return any(p.is_indexed for p in relation.entries) or bool(getattr(relation, "size", ""))
 
 
+def names_of(relation: Hypothesis) -> frozenset[str]:
+    """Its variables and components, with the side of a matrix if that is a size."""
+    size = getattr(relation, "size", "")
+    return relation.variables | {Component((), size, 1)} if size else relation.variables
+
+
 def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
     """All their variables, in natural order: x2 comes before x10."""
     return sorted(frozenset().union(*(thing.variables for thing in things)), key=printing.natural)

@@ -64,6 +64,7 @@ class Counterexample(NotebookDisplay):
 
         relations = [self.claim, *self.hypotheses]
         if not any(map(is_indexed, relations)):
+            require(not self.sizes, "it must give just the sizes that occur")
             for name in variables_of(relations):
                 entry(name, ())
             return lambda relation: [relation]

@@ -22,6 +22,7 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.budget import TERM, spend
 from sosproof.core.algebra.printing import brief, natural
+from sosproof.core.algebra.relation import names_of
 from sosproof.core.algebra.sums import components, operations, tensors
 from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import charge_read
@@ -152,7 +153,8 @@ class _Checker:
     def __init__(self, parameters: frozenset[str], known: Iterable[Theorem]) -> None:
         self.parameters = parameters
         self.names: set[str] = set()  # all the variables and components that were met
-        self.proved = {theorem.step: theorem for theorem in known}
+        self.known = list(known)
+        self.proved = {theorem.step: theorem for theorem in self.known}
         for theorem in self.proved.values():
             require(type(theorem) is Theorem, "a known fact is no theorem")
             require(theorem.parameters <= parameters, "a premise's parameter became a variable")
@@ -177,15 +179,20 @@ class _Checker:
     def require_one_meaning(self) -> None:
         """A name must not be two symbols, or a variable too, since a reader could not tell."""
         if Component in map(type, self.names):
-            for theorem in self.proved.values():
-                self.names |= theorem.conclusion.variables
+            given = (h for theorem in self.known for h in theorem.hypotheses)
+            self.names.update(*map(names_of, given))
+            self.names.update(*(names_of(theorem.conclusion) for theorem in self.proved.values()))
             try:
+                for x in (x for x in self.names if isinstance(x, Component)):
+                    components.require_words(x)
                 operations.signature(self.names)
             except InputError as error:
                 raise InvalidCertificate(str(error)) from None
 
     def assume(self, hypothesis: Hypothesis) -> Sequent:
         degree = self.degree(hypothesis.entries)
+        if isinstance(hypothesis, MatrixInequality):
+            self.names |= names_of(hypothesis)
         free = hypothesis.sign is Sign.ZERO or not degree
         return [hypothesis], hypothesis, Cost(degree, Reach.NONE if free else Reach.ONE)
 
@@ -235,8 +242,11 @@ class _Checker:
         if not isinstance(term, Summed):
             return self.summand(term, ())
         require(len(term.renamings) in (0, len(cited(term))), "a premise lacks its renaming")
-        for i in (i for new in term.renamings for i in new.values()):
+        indices = [*term.over, *(i for new in term.renamings for i in (*new, *new.values()))]
+        for i in indices:
             components.index(*i)  # or it could pass for a bound one
+        sizes = [*(i.size for i in indices), *(size for size, k in term.sizes.items() if k)]
+        self.names.update(components.sizes(dict.fromkeys(sizes, 1)))
         value, cost = self.summand(term.term, term.renamings)
         return tensors.summed(value, term.over) * tensors.size_power(term.sizes), cost
 

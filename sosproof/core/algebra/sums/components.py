@@ -21,7 +21,7 @@ from sosproof.core.algebra.terms import Monomial, require_room
 from sosproof.errors import InputError, TooLarge
 
 DELTA = "delta"
-RESERVED = (DELTA, "sum", "mean", "matrix", "in", "for", "and", "or", "not", "implies")
+RESERVED = (DELTA, "δ", "sum", "mean", "matrix", "in", "for", "and", "or", "not", "implies")
 IDENTIFIER, NUMBER = re.compile(r"[^\W\d]\w{0,49}"), re.compile("[0-9]{1,6}")
 MAX_DEPTH, MAX_CHOICES = 100, 20_000  # nested sums, and numberings tried for one component
 
@@ -51,6 +51,7 @@ def identifier(name: object, kind: str) -> str:
     if (
         not (isinstance(name, str) and IDENTIFIER.fullmatch(name) and printing.name(name) == name)
         or name in RESERVED
+        or name[0].isdigit()  # as a subscript, which would pass for a bound index
     ):
         raise InputError(f"{name!a:.60} cannot be the name of {kind}; use letters and digits")
     return name
@@ -121,6 +122,16 @@ def checked_atom(symbol: str, at: tuple[Index, ...]) -> Atom:
     elif len(at) != 2 or at[0].size != at[1].size:
         raise InputError("delta takes two indices of one size")
     return symbol, at
+
+
+def require_words(component: Component) -> None:
+    """Built by hand, it could spell another's name, or hold an index that `fresh` gives."""
+    for atom in component.atoms:
+        checked_atom(*atom)
+    for size in {component.size, *(i.size for i in component.bound)} - {""}:
+        identifier(size, "a size")
+    for i in component.free:
+        index(*i)
 
 
 def sizes(exponents: Mapping[str, int]) -> list[Component]:

@@ -135,7 +135,7 @@ def signature(names: Iterable[str]) -> dict[str, tuple[str, ...] | None]:
     found.pop(components.DELTA, None)
     for x in sorted(plain):
         stem, _, subscripts = x.partition("[")
-        if stem in found or subscripts[:1].isalpha():
+        if stem in found or subscripts[:1].isidentifier():
             kind = "size" if None in found.get(stem, ()) else "symbol"
             raise InputError(f"the variable {x} is named like an indexed {kind}")
     if odd := sorted(name for name, meanings in found.items() if len(meanings) > 1):

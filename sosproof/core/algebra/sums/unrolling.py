@@ -9,7 +9,13 @@ from flint import fmpq
 from sosproof.core.algebra import terms
 from sosproof.core.algebra.budget import TERM, spend
 from sosproof.core.algebra.polynomial import Polynomial, Variable
-from sosproof.core.algebra.relation import Hypothesis, MatrixInequality, Relation, matrix_axes
+from sosproof.core.algebra.relation import (
+    Hypothesis,
+    MatrixInequality,
+    Relation,
+    matrix_axes,
+    names_of,
+)
 from sosproof.core.algebra.sums import operations
 from sosproof.core.algebra.sums.components import Component, Index, fresh
 from sosproof.core.algebra.sums.operations import Table
@@ -28,12 +34,7 @@ def free_indices(relation: Hypothesis) -> frozenset[Index]:
 
 def signature_of(relations: Iterable[Hypothesis]) -> dict[str, tuple[str, ...] | None]:
     """As `operations.signature`."""
-    names: set[str] = set()
-    for relation in relations:
-        names |= relation.variables
-        if isinstance(relation, MatrixInequality) and relation.size:
-            names.add(Component((), relation.size, 1))
-    return operations.signature(names)
+    return operations.signature(set().union(*map(names_of, relations)))
 
 
 class Unrolling:
