@@ -28,7 +28,7 @@ def update(docs: Path, name: str, table: str) -> None:
     for page in docs.glob("*.md"):
         before, found, rest = page.read_text(encoding="utf-8").partition(marker)
         if found:
-            write_text(page, before + marker + table + re.sub(r"\A(\|.*\n)*", "", rest))
+            write_text(page, before + marker + table + re.sub(r"\A(\|.*\n)*\n?", "\n", rest))
 
 
 def _cell(value: object) -> str:

@@ -22,6 +22,7 @@ from itertools import islice
 from tempfile import TemporaryDirectory
 
 import composed_proofs
+import every_size
 import families
 import known
 import list_decoding
@@ -37,7 +38,7 @@ GROUPS = {
     "search": families.TABLES | waiting.TABLES | unknown_coefficients.TABLES | known.TABLES,
     "peers": known.PEER_TABLES,
     "published": published.TABLES,
-    "proofs": composed_proofs.TABLES,
+    "proofs": composed_proofs.TABLES | every_size.TABLES,
     "means": means.TABLES,
     "decoding": list_decoding.TABLES,
 }

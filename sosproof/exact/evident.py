@@ -15,11 +15,11 @@ from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ONE, ex_falso, from_absurdity, scaled, squares
 
 
-def restated(claim: Relation, facts: Sequence[Fact]) -> Step | None:
+def restated(claim: Relation, facts: Sequence[Fact]) -> Identity | None:
     """A claim that is zero, or a multiple of a fact that is at least as strong."""
     q = claim.polynomial
-    if not q:
-        return None if claim.sign is Sign.POSITIVE else Identity(claim, ())
+    if not q and claim.sign is not Sign.POSITIVE:
+        return Identity(claim, ())
     for fact in facts:
         if fact.relation.rows[1:] or (g := fact.polynomial).terms.keys() != q.terms.keys():
             continue

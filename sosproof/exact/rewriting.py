@@ -62,12 +62,15 @@ class Rewriter:
         found: dict[Polynomial, tuple[Polynomial, Consequence]] = {}
         seen = dict.fromkeys(m for p in polynomials for m in self.symmetric(p).terms)
         queue = list(seen) if self.patterns else []
+        # An equation such as (N − 1)·x = 1 would lead to ever higher powers of N.
+        most = max((len(m) - len(unsized(m)) for m in queue), default=0)
         for m in queue:  # it grows on the way
             for value, each in self.others(m):
                 if rest := self.remainder(value):
                     found.setdefault(rest / rest.lead, (rest, each))
             for value, _ in filter(None, [self.rule(m), *self.others(m)]):
-                queue += (n for n in value.terms if n not in seen and len(seen) < MAX_MONOMIALS)
+                near = (n for n in value.terms if len(n) - len(unsized(n)) <= most)
+                queue += (n for n in near if n not in seen and len(seen) < MAX_MONOMIALS)
                 seen |= dict.fromkeys(value.terms)
         return dict(found.values())
 
@@ -97,6 +100,10 @@ class Rewriter:
                     each = pattern.consequence(opened, places, image, self.taken)
                     if value := self.symmetric(each.value):
                         yield value, each
+
+
+def unsized(m: Monomial) -> Monomial:
+    return tuple(x for x in m if not getattr(x, "size", ""))
 
 
 def _rank(m: Monomial) -> tuple[int, int, list[str]]:

@@ -18,7 +18,7 @@ from sosproof.core.algebra.sums.tensors import named_index, names_in, size_expon
 from sosproof.core.kernel import Assume, Identity, Multiple, Term, Theorem
 from sosproof.exact.facts import Fact
 from sosproof.exact.linear import combination_weights
-from sosproof.exact.rewriting import Rewriter
+from sosproof.exact.rewriting import Rewriter, unsized
 from sosproof.exact.terms import ONE, over, rescaled, squares
 from sosproof.lemmas import symbols
 from sosproof.lemmas.steps import (
@@ -166,7 +166,7 @@ class Facts:
         used: list[Theorem] = []
         unproved = strict  # strictness, until a strictly positive term is found
         for whole, c in sorted(p.terms.items(), key=lambda term: len(term[0])):
-            monomial = tuple(x for x in whole if not getattr(x, "size", ""))
+            monomial = unsized(whole)
             positive = (
                 [self._known(variable(name) > 0) for name in monomial] if unproved else [None]
             )

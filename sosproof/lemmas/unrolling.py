@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, compare, total
+from sosproof.core.algebra import Hypothesis, Polynomial, Relation, compare, product, total
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import matrix_axes
 from sosproof.core.algebra.sums import operations
@@ -151,16 +151,33 @@ class _Scope:
             if prod(sizes[i.size] for i in term.over) > MAX_TERMS:
                 raise TooLarge(f"the unrolled proof would be past the limit of {MAX_TERMS:,} terms")
             weight = prod((fmpq(sizes[n]) ** k for n, k in term.sizes.items()), start=unit)
-            for own in self.unrolling.places(term.over):
+            for own, copies in self._places(term):
                 here = defaultdict(int, {**place, **own})
                 moves = zip(cited(term), term.renamings or [{}] * len(cited(term)), strict=True)
                 premises = [(step, self.values(step, here, new)) for step, new in moves]
-                for each in self._summand(term.term, premises, here, weight):
+                for each in self._summand(term.term, premises, here, weight * copies):
                     if isinstance(each, Multiple):
                         factors[each.premise].append(each.factor)
                     else:
                         found.append(each)
         return *merged(found), *(Multiple(total(hs), step) for step, hs in factors.items())
+
+    def _places(self, term: Summed) -> Iterator[tuple[Place, int]]:
+        """If a term over pairs is the same at (i, j) and (j, i), one of them stands for both."""
+        places = self.unrolling.places(term.over)
+        if len(term.over) != 2 or not self._is_symmetric(term):
+            return ((place, 1) for place in places)
+        i, j = term.over
+        return ((p, 1 + (p[i] < p[j])) for p in places if p[i] <= p[j])
+
+    def _is_symmetric(self, term: Summed) -> bool:
+        (i, j), inner = term.over, term.term
+        if i.size != j.size or not isinstance(inner, Product):
+            return False
+        factors = [self.proved[step].conclusion.entries[0] for step in inner.premises]
+        renamed = map(Polynomial.renamed, factors, term.renamings) if term.renamings else factors
+        value = product([inner.sigma.expand(), *renamed])
+        return value.normal().same(value.renamed({i: j, j: i}))
 
     def _summand(
         self,

@@ -1,5 +1,6 @@
 """Text, the explorer in a real browser, and LaTeX through pdflatex."""
 
+import html
 import re
 import shutil
 import subprocess
@@ -198,3 +199,20 @@ def test_a_hypothesis_assumed_twice_is_one_box_with_both_edges():
     page = sos.to_html(halves[0] + halves[1])
     assert page.count('<g class="given"') == 1
     assert page.count("<path ") == 4
+
+
+def test_sums_are_typeset_as_sums():
+    (x, y), i = sos.indexed("x y", "N"), sos.index("i", "N")
+    theorem = lemmas.assume(x.mean() ** 2 <= sos.sum(x[i] * (1 + y[i]), i)) + lemmas.assume(x >= 0)
+    latex = " ".join(sos.to_latex(theorem).split())
+    assert r"(\frac{1}{N}\sum_{i=1}^{N} x_{i})^{2}" in latex
+    assert r"\sum_{i=1}^{N} x_{i} (y_{i} + 1)" in latex
+    assert r"x_{i} \ge 0\ \text{for all}\ i \le N" in latex
+    page = html.unescape(sos.to_html(theorem))
+    assert "∑<sub><i>i</i>≤<i>N</i></sub>" in page and "for all <i>i</i>" in page
+
+
+def test_long_multiples_are_shown_only_in_full():
+    certificate = sos.load("snapping")
+    assert "+ multiples of (4), (5)" in show(certificate)
+    assert "multiples of" not in show(certificate, full=True)

@@ -19,7 +19,7 @@ from sosproof.core.algebra.sums.components import DELTA, Atom, Component, Index
 from sosproof.core.algebra.sums.unrolling import signature_of
 from sosproof.errors import TooLarge
 from sosproof.exact.facts import Fact
-from sosproof.exact.rewriting import Rewriter
+from sosproof.exact.rewriting import Rewriter, unsized
 from sosproof.exact.terms import ZERO
 from sosproof.search.indexed.symmetries import Grade, Grading, exponents, rotated_sizes
 from sosproof.search.options import Options
@@ -63,13 +63,13 @@ class Block:
 
     @cached_property
     def weight(self) -> Polynomial:
-        scalars = [] if self.matrix else self.premises
+        scalars = self.premises if self.matrix is None else ()
         scale = tensors.size_power(dict(self.sizes)) * tensors.averaging(self.labels)
         return scale * product(fact.polynomial.renamed(dict(new)) for fact, new in scalars)
 
     def form(self, u: Vector, v: Vector) -> Polynomial:
         """The summand that u and v give."""
-        return (self.matrix.form(u, v) if self.matrix else u[0] * v[0]) * self.weight
+        return (u[0] * v[0] if self.matrix is None else self.matrix.form(u, v)) * self.weight
 
 
 class Bases:
@@ -91,6 +91,7 @@ class Bases:
         scalars = (r.polynomial for r in relations if isinstance(r, Relation))
         atoms = [a for p in scalars for x in operations.components_in(p.terms) for a in x.atoms]
         self.with_delta = self.grading.mixed | {at[0].size for s, at in atoms if s == DELTA}
+        self.with_delta |= {r.size for r in relations if isinstance(r, MatrixInequality) and r.size}
         self.with_diagonal = {s for s, at in atoms if len(set(at)) < len(at)}
         self.free = tuple(sorted(like.free_indices))
         self.monomials, self.products = cache(self._monomials), cache(self._products)
@@ -250,7 +251,9 @@ class Bases:
                     components.summed([*atoms, *deltas], bound, plain + components.sizes(sizes))
                 ] = None
         distinct = dict.fromkeys(map(self.rewriter.symmetric.oriented, found))
-        return [Polynomial({m: fmpq(1)}, SUMS) for m in distinct if not self.rewriter.rule(m)]
+        return [
+            Polynomial({m: fmpq(1)}, SUMS) for m in distinct if not self.rewriter.rule(unsized(m))
+        ]
 
     def _atoms(
         self, symbols: Symbols, named: tuple[Index, ...], most: int, has_delta: bool

@@ -17,6 +17,7 @@ from sosproof.core.algebra.sums import tensors
 from sosproof.core.algebra.sums.components import Index
 from sosproof.core.kernel import MatrixTerm, Multiple, Product, Step, Term
 from sosproof.core.kernel.steps import Summand, cited, summand
+from sosproof.exact.evident import restated
 from sosproof.exact.facts import Fact
 from sosproof.exact.matching import Consequence
 from sosproof.exact.rewriting import Rewriter
@@ -24,7 +25,11 @@ from sosproof.exact.terms import ZERO, over, squares
 from sosproof.search.attempts import Attempt
 from sosproof.search.indexed.bases import Block, Vector
 from sosproof.search.options import Options
+from sosproof.search.shortening import shortened
+from sosproof.sos.conic import ConicForm
+from sosproof.sos.feasibility import FeasibilitySearch
 from sosproof.sos.program import AffinePolynomial
+from sosproof.sos.scaling import IDENTITY
 
 
 class Linearization:
@@ -44,9 +49,15 @@ class Linearization:
             self.facts.append(Fact.assumed(self.linear(rest) == 0))
             self.overlaps[self.facts[-1].step] = overlap
 
-    def attempt(self, solver: str | None) -> Attempt:
+    def solution(self, solver: str | None) -> Sequence[Term] | None:
+        """The terms of a proof of degree 1."""
+        if step := restated(Relation(self.target, self.claim.sign), self.facts):
+            return step.terms
         target, options = AffinePolynomial(self.target), Options(1, solver=solver)
-        return Attempt(target, self.facts, 1, options, self.claim.sign, ", for every size")
+        attempt = Attempt(target, self.facts, 1, options, self.claim.sign, ", for every size")
+        reduced = attempt.reduced()
+        found = reduced and FeasibilitySearch(ConicForm(reduced)).solution()
+        return shortened(attempt, found.terms[0] or (), IDENTITY) if found else None
 
     def linear(self, p: Polynomial) -> Polynomial:
         self.met.append(p)
@@ -106,7 +117,7 @@ def _terms(block: Block, vectors: Sequence[tuple[fmpq, Vector]]) -> Iterator[Ter
     for labels, own in groups.items():
         term: Summand = (
             MatrixTerm(tuple(own), *steps)
-            if block.matrix
+            if block.matrix is not None
             else squares(((w, u[0]) for w, u in own), *steps)
         )
         sizes = {size: k - sum(i.size == size for i in labels) for size, k in block.sizes}

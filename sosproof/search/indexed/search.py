@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 from sosproof.core.algebra import CONTRADICTION, Hypothesis, Polynomial, Relation, Sign
-from sosproof.core.algebra.sums.tensors import names_in
+from sosproof.core.algebra.sums.tensors import names_in, summed
 from sosproof.core.kernel import Identity, Step, Term, derive
 from sosproof.exact.facts import Fact
 from sosproof.exact.linear import combination_weights
@@ -21,10 +21,6 @@ from sosproof.search.inequality import MULTIPLIER, InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET, ProofSearch, both_ways
 from sosproof.search.scheduler import Scheduler, Task
-from sosproof.search.shortening import shortened
-from sosproof.sos.conic import ConicForm
-from sosproof.sos.feasibility import FeasibilitySearch
-from sosproof.sos.scaling import IDENTITY
 from sosproof.worker import Deadline
 
 EXTRA_DEGREES, MAX_LABELS, MAX_BOUND, MAX_FACTORS, MAX_MIXING = 6, 4, 4, 3, 2
@@ -135,7 +131,8 @@ class IndexedSearch:
         yield _Hierarchy(self, claim, q, facts, partial(Identity, claim), 1)
         strict = [fact for fact in facts if fact.is_strict and fact.relation.degree]
         if claim == CONTRADICTION:
-            for like in dict.fromkeys([ONE, *(g.polynomial for g in strict[:MAX_MULTIPLIERS])]):
+            positive = (g.polynomial for g in strict[:MAX_MULTIPLIERS])
+            for like in [ONE, *(summed(p, sorted(p.free_indices)) for p in positive)]:
                 yield _Hierarchy(self, ZERO > 0, like, facts, self._absurd, MULTIPLIER)
             return
         is_putinar = self.options.degree is not None
@@ -149,14 +146,8 @@ class IndexedSearch:
         # To deny a claim with a free index is to deny it at one place, and not at all of them.
         if not (is_putinar or q.free_indices):
             denied = [*facts, Fact.assumed(~claim)]
-            yield _Hierarchy(
-                self,
-                ZERO > 0,
-                ONE if claim.sign is Sign.POSITIVE else q * q,
-                denied,
-                self._absurd,
-                NEGATION,
-            )
+            for like in [ONE] if claim.sign is Sign.POSITIVE else [q**2, -(q**3)]:
+                yield _Hierarchy(self, ZERO > 0, like, denied, self._absurd, NEGATION)
 
     def _absurd(self, terms: tuple[Term, ...]) -> Step:
         absurd = Identity(ZERO > 0, terms)
@@ -215,8 +206,5 @@ class _Hierarchy:
     def attempt(self, blocks: Sequence[Block]) -> None:
         search = self.search
         linear = Linearization(self.goal, blocks, search.rewriter)
-        attempt = linear.attempt(search.options.solver)
-        reduced = attempt.reduced()
-        if reduced and (found := FeasibilitySearch(ConicForm(reduced)).solution()):
-            terms = shortened(attempt, found.terms[0] or (), IDENTITY)
+        if (terms := linear.solution(search.options.solver)) is not None:
             search.step = search.allowed(self.finish(linear.invert(terms)))
