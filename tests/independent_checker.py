@@ -305,7 +305,7 @@ def instances(h, sizes):
         return [("psd", tuple(tuple(written(h[1][0][0], at) for at in row) for row in rows))]
     return [
         (h[0], tuple(tuple(written(p, place) for p in row) for row in h[1]))
-        for place in places(list(free(*entries(h))), {})
+        for place in places(sorted(free(*entries(h))), {})
     ]
 
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import independent_checker as other
 import pytest
 from proofs import EVERY_KIND, SMALL_FILES, STEPS
+from unrolled import plain
 
 import sosproof as sos
-from sosproof.core.algebra import fraction
 from sosproof.core.kernel import Certificate
 
 ROUNDS = 150
@@ -20,18 +20,6 @@ VALUES = [None, True, 0, 1, 2, -1, 1.0, [], {}, "", "x", "y", "a`", "\n", "0", "
 VALUES += ["-0", "+1", " 1", "1\n", "1/0", "1/-2", "1.5", "١", "psd", {"x": 1}, [["1", {}]]]
 WORDS = ["i", "j", "k", "0", "1", "N", "d", "x", "t", "delta", "δ", "row", "column", "₁", "é", "у"]
 SIGNS = [">=", ">", "=", "<=", "<"]
-
-
-def plain(h):
-    def monomial(m):
-        factors = (y for x in m for y in (other.component(x[1:]) if x[0] == "`" else [x]))
-        return other.normal(tuple(sorted(factors)))
-
-    rows = tuple(
-        tuple(other.collect((monomial(m), fraction(c)) for m, c in p.terms.items()) for p in row)
-        for row in h.rows
-    )
-    return h.sign if isinstance(h, sos.Relation) else f"psd {h.size}".strip(), rows
 
 
 def ours(text):

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from unrolled import unrolls
 
 import sosproof as sos
 from sosproof import constraints, lemmas
@@ -16,6 +17,7 @@ s, t = sos.variables("s t")
 
 
 def reread(theorem):
+    assert unrolls(theorem)
     return sos.verify(sos.Certificate.from_json(theorem.certificate.to_json()))
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from indexed_statements import CLASSICAL, HELD_OUT
+from unrolled import unrolls
 
 import sosproof as sos
 
@@ -27,7 +28,7 @@ def read_back(result):
 def test_a_statement_is_proved_and_its_twin_disproved(name):
     claim, given, twin = (CLASSICAL | HELD_OUT)[name]
     result = sos.prove(claim, given or ())
-    assert not result.vacuous and sos.verify(read_back(result), claim, given or ())
+    assert not result.vacuous and unrolls(sos.verify(read_back(result), claim, given or ()))
     with pytest.raises(sos.InvalidCertificate):
         sos.verify(result.certificate, twin, given or ())
     assert sos.verify(read_back(sos.prove(twin, given or ()))).kind == "counterexample"
@@ -57,7 +58,7 @@ S = (A + A.T) / 2
     ],
 )  # fmt: skip
 def test_each_kind_of_claim(claim, twin, given):
-    assert sos.verify(read_back(sos.prove(claim, given)), claim, given)
+    assert unrolls(sos.verify(read_back(sos.prove(claim, given)), claim, given))
     assert sos.prove(twin, given).status == "disproved"
 
 
