@@ -5,7 +5,15 @@ from importlib import import_module
 from pathlib import Path
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
-MODULES = ("", ".constraints", ".lemmas", ".anticoncentration", ".estimators", ".plots")
+MODULES = (
+    "",
+    ".constraints",
+    ".combinatorial",
+    ".lemmas",
+    ".anticoncentration",
+    ".estimators",
+    ".plots",
+)
 HEADER = """# API reference
 
 Each public name, with the first paragraph of its docstring; `help(name)` has the rest. Parameters

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import sosproof
 from sosproof.cli.shell import is_file
 from sosproof.core.syntax.indexed_text import parse_polynomial, parse_relations
 from sosproof.core.syntax.problem_file import Problem, parse_lines, parse_problem
@@ -12,6 +13,7 @@ from sosproof.errors import InputError
 from sosproof.files import read_input, read_text
 
 PROBLEM_MEGABYTES = 5
+DIMACS = (".cnf", ".dimacs")
 FILE_NAME = re.compile(r"[^<>=≤≥]*\.[A-Za-z]\w+")
 
 
@@ -57,6 +59,10 @@ def _parsed(source: str, parse: Callable[[str], T]) -> T:
 
 
 def _part(task: str, source: str, scope: Scope) -> Problem:
+    if is_file(source) and source.lower().endswith(DIMACS):
+        if task != "refute":
+            raise InputError(f"{source} holds clauses: refute it, or pass it with --given")
+        return Problem(given=list(sosproof.combinatorial.read_dimacs(source)))
     if is_readable(source):
         return _parsed(source, lambda text: parse_problem(text, task, scope))
     if FILE_NAME.fullmatch(source):

@@ -13,6 +13,7 @@ from sosproof.core.algebra.points import Point as AlgebraicPoint
 from sosproof.exact.facts import Fact
 from sosproof.exact.univariate.cells import Cells
 from sosproof.local.algebraic import algebraic_points
+from sosproof.local.backtracking import two_valued_solution
 from sosproof.local.multistart import MultistartMinimizer
 from sosproof.local.points import FINE, ROUGH, Point, rational_points
 from sosproof.moments import extraction
@@ -51,6 +52,8 @@ class CounterexampleSearch:
         """A short local search, once."""
         if not self.descended and self.point is None:
             self.descended = True
+            if not self.q.degree and (solution := two_valued_solution(self.given)) is not None:
+                self.offer([solution])
             self._descend(self.minimizer, self.minimizer.starts(FEW_STARTS))
             if self.point is None and not self.zeros:
                 self.zeros = self.minimizer.zeros(fmpq())
