@@ -24,10 +24,21 @@ from sosproof.errors import (
 from sosproof.functions import cos, greatest, least, sin, sqrt
 from sosproof.indexing import delta, eye, index, indexed, mean, norm, size
 from sosproof.indexing import sum as sum
-from sosproof.search import Cause, Optimum, Result, Status, maximize, minimize, prove, refute
+from sosproof.search import (
+    Cause,
+    LeastDegree,
+    Optimum,
+    Result,
+    Status,
+    least_degree,
+    maximize,
+    minimize,
+    prove,
+    refute,
+)
 
 if TYPE_CHECKING:
-    from sosproof import anticoncentration, constraints, estimators, lemmas, plots
+    from sosproof import anticoncentration, combinatorial, constraints, estimators, lemmas, plots
     from sosproof.core.algebra.array import Array, matrix, vector
     from sosproof.display.explorer import to_html
     from sosproof.display.latex import to_latex
@@ -42,14 +53,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Array", "Batch", "Cause", "Certificate", "Error", "Infeasible", "InputError",
-    "InvalidCertificate", "MalformedCertificate", "MatrixInequality", "Optimum", "OutOfTime",
-    "Polynomial", "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution",
+    "InvalidCertificate", "LeastDegree", "MalformedCertificate", "MatrixInequality", "Optimum",
+    "OutOfTime", "Polynomial", "Pseudoexpectation", "Relation", "Relaxation", "Result", "Solution",
     "SolverError", "Status", "System", "Theorem", "TooLarge", "anticoncentration", "bundled",
-    "claim", "constraints", "cos", "delta", "derivative", "estimators", "export", "eye", "find",
-    "frobenius", "greatest", "index", "indexed", "least", "lemmas", "load", "matrix", "maximize",
-    "mean", "minimize", "norm", "plots", "polynomial", "prove", "psd", "refute", "refute_smtlib",
-    "relation", "sin", "size", "sqrt", "template", "to_coq", "to_html", "to_latex", "to_smtlib",
-    "to_sympy", "total", "variables", "vector", "verify", "verify_all",
+    "claim", "combinatorial", "constraints", "cos", "delta", "derivative", "estimators", "export",
+    "eye", "find", "frobenius", "greatest", "index", "indexed", "least", "least_degree", "lemmas",
+    "load", "matrix", "maximize", "mean", "minimize", "norm", "plots", "polynomial", "prove", "psd",
+    "refute", "refute_smtlib", "relation", "sin", "size", "sqrt", "template", "to_coq", "to_html",
+    "to_latex", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify", "verify_all",
 ]  # fmt: skip
 ALSO_PUBLIC = ["sum"]  # `from sosproof import *` must not hide Python's own
 

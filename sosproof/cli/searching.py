@@ -23,6 +23,7 @@ from sosproof.core.algebra.polynomial import split_names
 from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Certificate
 from sosproof.errors import InputError
+from sosproof.search.degrees import LeastDegree
 from sosproof.search.results import Answer, Optimum, Result, Status
 
 EXITS = {Status.PROVED: Exit.YES, Status.DISPROVED: Exit.NO, Status.UNKNOWN: Exit.UNKNOWN}
@@ -37,6 +38,20 @@ cases_option = click.option(
 jobs_option = click.option(
     "--jobs", "-j", "n_jobs", type=int, help="Searches to run at once.  [default: one per core]"
 )
+
+
+def least_degree_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
+    least = click.option(
+        "--least-degree",
+        is_flag=True,
+        help="Find the least degree of a Putinar proof, up to any --degree.",
+    )
+    evidence = click.option(
+        "--evidence",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="With --least-degree, the file for the pseudoexpectation of the degree below.",
+    )
+    return least(evidence(function))
 
 
 def relaxation_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
@@ -120,31 +135,56 @@ def search(
     output: Path | None,
     as_json: bool,
     full: bool,
+    least_degree: bool = False,
+    evidence: Path | None = None,
     **others: Any,
 ) -> Exit:
-    require_writable(output, *sources, *given)
+    for path in (output, evidence):
+        require_writable(path, *sources, *given)
+    if evidence and not least_degree:
+        raise InputError("--evidence needs --least-degree; without that, use --output")
+    if evidence and output and evidence.resolve() == output.resolve():
+        raise InputError("--evidence and --output name the same file")
     problem = read_problem(task, sources, given)
     goal = goal_of(task, problem)
     options = read_relaxation(degree, degree_in, cliques, solver) | others
+    if least_degree:
+        task, goal, options = "least_degree", [], _for_least_degree(problem.claims, options)
     with progress() as listener:
         answer = getattr(sosproof, task)(
             *goal, problem.given, time_limit=time_limit, progress=listener, **options
         )
-    return report(answer, output, as_json, full)
+    return report(answer, output, as_json, full, evidence)
 
 
-def report(answer: Answer, output: Path | None, as_json: bool, full: bool) -> Exit:
-    certificate = certificate_of(answer)
-    if output and certificate:
-        certificate.save(output)
+def _for_least_degree(claims: Sequence[object], options: dict[str, Any]) -> dict[str, Any]:
+    for name in ("degree_in", "cliques", "cases", "parameters"):
+        if options.pop(name, None):
+            raise InputError(f"--least-degree takes no --{name.replace('_', '-')}")
+    del options["n_jobs"]  # which serves only the cases
+    options["max_degree"] = options.pop("degree")
+    return options | {"claim": claims or None}
+
+
+def report(
+    answer: Answer, output: Path | None, as_json: bool, full: bool, evidence: Path | None = None
+) -> Exit:
+    files = {"file": (output, certificate_of(answer))}
+    if isinstance(answer, LeastDegree):
+        files["evidence"] = evidence, answer.evidence
+    for path, certificate in files.values():
+        if path and certificate:
+            certificate.save(path)
     if as_json:
-        print_json({**fields_of(answer), "file": output if certificate else None})
+        written = {key: path if held else None for key, (path, held) in files.items()}
+        print_json(fields_of(answer) | written)
     else:
         click.echo(display.show(answer, full))
-        if output and certificate:
-            click.echo(f"\nwrote the {certificate.kind} to {output}")
-        elif output:
-            click.echo("\nnothing was written")
+        for path, certificate in files.values():
+            if path and certificate:
+                click.echo(f"\nwrote the {certificate.kind} to {path}")
+            elif path:
+                click.echo(f"\nnothing was written to {path}")
     return EXITS[answer.status]
 
 
@@ -169,4 +209,7 @@ def fields_of(answer: Answer) -> dict[str, Any]:
     fields = {name: getattr(answer, name) for name in names}
     if isinstance(answer, Result):
         fields["pseudoexpectation"] = answer.pseudoexpectation is not None
+    if isinstance(answer, LeastDegree):
+        fields["least_degree"] = answer.degree
+        fields |= {"at_least": answer.at_least, "at_most": answer.at_most}
     return fields | {name: getattr(answer.theorem, name, None) for name in ("degree", "putinar")}

@@ -5,7 +5,19 @@ through the kernel. The searches start from `jobs` in a worker, and only they im
 """
 
 from sosproof.search.api import maximize, minimize, prove, refute
+from sosproof.search.degrees import LeastDegree, least_degree
 from sosproof.search.findings import Cause
 from sosproof.search.results import Optimum, Result, Status
 
-__all__ = ["Cause", "Optimum", "Result", "Status", "maximize", "minimize", "prove", "refute"]
+__all__ = [
+    "Cause",
+    "LeastDegree",
+    "Optimum",
+    "Result",
+    "Status",
+    "least_degree",
+    "maximize",
+    "minimize",
+    "prove",
+    "refute",
+]

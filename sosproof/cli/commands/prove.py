@@ -2,7 +2,13 @@ from typing import Any
 
 import click
 
-from sosproof.cli.searching import cases_option, jobs_option, search, search_command
+from sosproof.cli.searching import (
+    cases_option,
+    jobs_option,
+    least_degree_options,
+    search,
+    search_command,
+)
 from sosproof.cli.shell import Exit
 
 
@@ -14,6 +20,7 @@ from sosproof.cli.shell import Exit
     metavar="NAMES",
     help='Variables or indexed symbols that count toward no degree, such as "X,eps". Repeatable.',
 )
+@least_degree_options
 @cases_option
 @jobs_option
 def prove(claim: str, **options: Any) -> Exit:

@@ -2,7 +2,14 @@ from typing import Any
 
 import click
 
-from sosproof.cli.searching import cases_option, jobs_option, report, search, search_command
+from sosproof.cli.searching import (
+    cases_option,
+    jobs_option,
+    least_degree_options,
+    report,
+    search,
+    search_command,
+)
 from sosproof.cli.shell import Exit, progress, require_writable
 from sosproof.errors import InputError
 from sosproof.formats.exporting import format_of
@@ -11,12 +18,14 @@ from sosproof.search.smt import refute_smtlib
 
 @search_command
 @click.argument("relations", nargs=-1)
+@least_degree_options
 @cases_option
 @jobs_option
 def refute(relations: tuple[str, ...], **options: Any) -> Exit:
     """Prove that RELATIONS have no real solution, or find one.
 
-    They are formulas or files of them, or one SMT-LIB script whose name ends in .smt2.
+    They are formulas, files of them or DIMACS files whose names end in .cnf, or else one SMT-LIB
+    script whose name ends in .smt2.
     """
     sources = [*relations, *options["given"]]
     if not sources:
@@ -27,6 +36,8 @@ def refute(relations: tuple[str, ...], **options: Any) -> Exit:
         raise InputError("an SMT-LIB script is refuted alone; put the other relations in it")
     if options["cases"]:
         raise InputError("an SMT-LIB script takes no --cases; assert them in it with `or`")
+    if options["least_degree"] or options["evidence"]:
+        raise InputError("an SMT-LIB script takes no --least-degree or --evidence")
     if options["integers"]:
         raise InputError("an SMT-LIB script takes no --integers; its constants are real")
     if options["degree_in"] or options["cliques"] is not None or options["solver"] is not None:
