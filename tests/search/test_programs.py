@@ -231,15 +231,45 @@ def test_a_tail_bound_from_gaussian_moments(degree):
     assert float(r.objective) == pytest.approx((vectors[0, nodes > 0.999] ** 2).sum(), rel=1e-5)
 
 
-@pytest.mark.parametrize(("dimension", "degree", "kissing"), [(8, 6, 240), (24, 10, 196_560)])
-def test_delsarte_bounds(dimension, degree, kissing):
+def delsarte(dimension, degree, cosine=F(1, 2)):
     G = [x**0, x]
     for k in range(1, degree):
         G.append(((2 * k + dimension - 2) * x * G[-1] - k * G[-2]) / (k + dimension - 2))
     f = template("f", G[1:])
-    claims = [claim(1 + f <= 0, "-1 <= x <= 1/2"), [u >= 0 for u in f.coefficients]]
-    r = find(claims, unknowns=f, minimize=1 + f.substitute({"x": 1}))
-    assert kissing <= r.objective < kissing * (1 + 1e-5)
+    claims = [claim(1 + f <= 0, [x >= -1, x <= cosine]), [u >= 0 for u in f.coefficients]]
+    return find(claims, unknowns=f, minimize=1 + f.substitute({"x": 1}))
+
+
+@pytest.mark.parametrize(
+    ("code", "size"),
+    [
+        ((8, 6), 240),
+        ((8, 14), 240),
+        ((24, 10), 196_560),
+        ((24, 11), 196_560),
+        ((24, 16), 196_560),
+        ((23, 7, F(1, 3)), 4_600),
+    ],
+)
+def test_delsarte_bounds_are_exact(code, size):
+    r = delsarte(*code)
+    assert (r.objective, r.cause) == (size, None)
+
+
+def test_an_irrational_optimum_is_approached():
+    # The known bound of this program in dimension 4 is 25.558 to three places.
+    assert 25.558 < delsarte(4, 9).objective < 25.559
+
+
+def test_a_rational_optimum_with_irrational_contacts():
+    p = template("p", x, 14)
+    # Markov's inequality is tight for Chebyshev's polynomial.
+    slope = p.derivative("x").substitute({"x": 1})
+    assert find([p <= 1, p >= -1], "-1 <= x <= 1", unknowns=p, maximize=slope).objective == 14**2
+    # The weight of the end point in Radau's quadrature with n nodes is 2/n².
+    area = sum(u * F(2, k + 1) for k, u in enumerate(p.coefficients) if k % 2 == 0)
+    claims = [claim(p >= 0, "-1 <= x <= 1"), p.substitute({"x": 1}) == 1]
+    assert find(claims, unknowns=p, minimize=area).objective == F(2, 8**2)
 
 
 @settings(max_examples=15)

@@ -9,10 +9,11 @@ from flint import fmpq
 
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.exact.rationals import simple_fraction
+from sosproof.search.unknowns.contacts import face_of_contacts
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.feasibility import faces_at, on_face
 from sosproof.sos.reductions import Reduced
-from sosproof.tolerances import ATTAINED_GAP, THIN_MARGIN
+from sosproof.tolerances import ATTAINED_GAP, OPEN_GAP, THIN_MARGIN
 
 SMALL = 1e-2  # a cost, relative to its unit, below which gaps stop being relative
 FEW = 3  # unknowns: with more, a tight point is not found without a face
@@ -43,10 +44,10 @@ def of_optimum(
     if max(form.map.sides, default=0) <= EXACT_SIDE and len(form.unknowns) <= EXACT_UNKNOWNS:
         faces = (on_face(form.reduced, face) for face in faces_at(form, optimum))
         for face in islice(filter(None, faces), 2):
-            cost = face.program.cost.constant
-            simple = not face.program.cost.degree and cost.height_bits() <= EXACT_BITS
-            if simple and abs(approximate(cost) - least) <= ATTAINED_GAP * max(abs(least), unit):
-                yield Candidate(cost, {cost: face}.get, True)
+            yield from _on(face, least, ATTAINED_GAP * max(abs(least), unit))
+        gap = OPEN_GAP * max(abs(least), SMALL * unit)
+        if touching := face_of_contacts(form, binary(least + gap)):
+            yield from _on(touching, least, gap)
     # Samples lose digits as the degree grows, and a step within their noise is wasted.
     degree = max(constraint.basis.degree for constraint in form.program.constraints)
     for cost in islice(
@@ -60,6 +61,14 @@ def of_optimum(
 def of_bisection(least: float, unit: float, at_cost: AtCost) -> Iterator[Candidate]:
     yield from (Candidate(cost, at_cost, True) for cost in _simple(least, unit))
     yield from (Candidate(cost, at_cost, True, step=True) for cost in _steps_back(least, unit))
+
+
+def _on(face: Reduced, least: float, gap: float) -> Iterator[Candidate]:
+    """If all of a face has one cost, which is within a gap of the least."""
+    cost = face.program.cost.constant
+    is_simple = not face.program.cost.degree and cost.height_bits() <= EXACT_BITS
+    if is_simple and abs(approximate(cost) - least) <= gap:
+        yield Candidate(cost, {cost: face}.get, True)
 
 
 def _simple(least: float, unit: float) -> Iterator[fmpq]:
