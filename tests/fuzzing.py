@@ -32,10 +32,15 @@ FORMULAS = [
     "0 <= 2x[1] - 1/3 (y + 0.25e1)**2 < `a b`, x² ≠ y⁻⁰; z == 1",
     "[[x, 1], [1, (x - y)^2]] >> [[1, 0], [0, 2^(-1)]]",
     "(a + b + c + d + 1)^3*(a - 2*b)^2 >= (3/7)^2 and 1^2 > 0^3",
+    "sum[i in N](x[i]*y[i])^2 <= N^2*mean(x[i]^2*delta[i,j], i in N) for all j in N",
+    "x, y in R^d, A in R^(d*d), ⟨x, A@y⟩^2 <= ‖Aᵀ@x‖^2*tr(A@A)",
+    "matrix[k in d, l in d](x[k]*x[l]) >> 0",
+    r"\left(\frac{1}{N}\sum_{i=1}^{N} x_i\right)^2 \le \sum_{i,j \in [N]} A_{ij}^2 x_j",
 ]
 PROBLEMS = [
     "Homework 3\n====\nprove: x^2 + y^2\n  >= 2*x*y  # easy\ngiven:\n  0 <= x <= 1\n  y >= 0.\n",
     "minimize (x - 1)^2 + y\nsubject to x^2 + y^2 <= 1,\n[[x, 1],\n [1, y]] >> 0\n",
+    "prove: ‖mean[i in N](X[i])‖^2 <= 1\ngiven:\n  X in R^(N*d)\n  ‖X[i]‖^2 <= 1 for all i in N\n",
     "x^4 + 2 >= 4*x\nx^4 + 3 >= 4*x\n",
 ]
 SCRIPTS = [

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sosproof.core.algebra.polynomial import Polynomial, total
+from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import Hypothesis, Relation, Sign, compare
 from sosproof.core.algebra.symbols import step
 from sosproof.errors import InputError
@@ -30,6 +31,11 @@ def implication(premise: Relation, conclusion: Relation) -> Relation:
 def negation(relation: Hypothesis) -> Relation:
     relation = _scalar(relation)
     p = relation.polynomial
+    if p.free_indices:
+        raise InputError(
+            f"cannot deny {brief(relation, 60)}: it would then fail for some indices, and a "
+            "relation holds for all"
+        )
     text = f"not ({relation})" if p.symbols else ""
     sign = Sign.NONNEGATIVE if relation.sign is Sign.POSITIVE else Sign.POSITIVE
     return Relation(p * p if relation.sign is Sign.ZERO else -p, sign, text, "not", (), (relation,))

@@ -1,13 +1,15 @@
 """SymPy's sums with symbolic limits, and its matrices of symbolic shape."""
 
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import chain
 from operator import add, matmul
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
+from sympy.utilities.iterables import connected_components
 
 from sosproof.core.algebra import Hypothesis, Polynomial, compare, total
 from sosproof.core.algebra.printing import brief
@@ -19,34 +21,76 @@ from sosproof.core.syntax.symbolic import SympyReader
 from sosproof.errors import InputError
 
 MAX_POWER = 20  # of a matrix
+INDEXED = (sympy.Sum, sympy.Idx, sympy.MatrixSymbol, sympy.Indexed, MatrixElement)
 
 
-def scan(nodes: Iterable[Any], scope: Scope) -> list[str]:
+def scan(nodes: Sequence[Any], scope: Scope) -> list[str]:
     """Declare their matrices. Returns texts that say the same of indices as they do."""
-    texts, starts = [], dict[str, int]()
-    for node in nodes:
-        for part in node.atoms(
-            sympy.Sum, sympy.Idx, sympy.MatrixSymbol, sympy.Indexed, MatrixElement
-        ):
-            if isinstance(part, sympy.MatrixSymbol):
-                if shape := _shape(part):
-                    scope.declare(part.name, shape)
-            elif isinstance(part, sympy.Indexed | MatrixElement):
-                texts.append(
-                    f"{part.args[0]}[{','.join(str(i) for i in part.args[1:] if not i.is_Number)}]"
-                )
-            else:
-                limits = (
-                    part.limits if isinstance(part, sympy.Sum) else [(part, part.lower, part.upper)]
-                )
-                for i, low, high in limits:
-                    if size := _size(low, high):
-                        texts.append(f"{i} in {size}")
-                        if starts.setdefault(size, low) != low:
-                            raise InputError(
-                                f"indices run both from 0 to {size} - 1 and from 1 to {size}"
-                            )
+    nodes, texts = [x if isinstance(x, sympy.Basic) else x.as_immutable() for x in nodes], []
+    for part in _indexed_parts(nodes):
+        if isinstance(part, sympy.MatrixSymbol):
+            if shape := _shape(part):
+                scope.declare(part.name, shape)
+        elif isinstance(part, sympy.Indexed | MatrixElement):
+            if at := [str(i) for i in part.args[1:] if not i.is_Number]:
+                texts.append(f"{part.args[0]}[{','.join(at)}]")
+        else:
+            is_sum = isinstance(part, sympy.Sum)
+            limits = part.limits if is_sum else [(part, part.lower, part.upper)]
+            texts += (f"{i} in {size}" for i, *ends in limits if (size := _size(*ends)))
+    if scope or any(" in " in text for text in texts):
+        _require_one_start(nodes)
     return texts
+
+
+def _indexed_parts(nodes: Sequence[Any]) -> set[Any]:
+    """As SymPy's `atoms`, which would take longer than reading a plain polynomial does."""
+    found = set[Any]()
+    while nodes:
+        if kinds := {kind for kind in set(map(type, nodes)) if issubclass(kind, INDEXED)}:
+            found.update(node for node in nodes if type(node) in kinds)
+        nodes = [part for node in nodes for part in node.args]
+    return found
+
+
+def _require_one_start(nodes: Sequence[Any]) -> None:
+    """Indices may run from 0 or from 1, since only their number is kept.
+
+    But those that meet, at one place of a symbol or in a δ, must run over the same values.
+    """
+    links = [link for node in nodes for link in _links(node, {}, node)]
+    graph = list(dict.fromkeys(chain(*links))), [*links, *(link[::-1] for link in links)]
+    for group in connected_components(graph):
+        if 0 in group and 1 in group:
+            name = min((x.name for x in group if isinstance(x, _Place)), default="a KroneckerDelta")
+            raise InputError(f"the indices of {name} run both from 0 and from 1")
+
+
+class _Place(NamedTuple):
+    name: str
+    axis: int
+
+
+def _links(node: Any, starts: Mapping[Any, int], relation: Any) -> Iterator[tuple[Any, Any]]:
+    """Pairs that start alike. Each is 0, 1, a place of a symbol or a free index of a relation."""
+
+    def start(i: Any) -> Any:
+        is_ranged = isinstance(i, sympy.Idx) and _size(i.lower, i.upper)
+        return starts.get(i, int(i.lower) if is_ranged else (relation, i))
+
+    if isinstance(node, sympy.Sum):
+        own = {i: int(low) for i, low, high in node.limits[::-1] if _size(low, high)}
+        starts = {**starts, **own}
+    elif isinstance(node, sympy.KroneckerDelta):
+        yield start(node.args[0]), start(node.args[1])
+    elif isinstance(node, sympy.Indexed | MatrixElement):
+        for axis, i in enumerate(node.args[1:]):
+            if not i.is_Number:
+                yield (place := _Place(str(node.args[0]), axis)), start(i)
+                if isinstance(node, MatrixElement):  # SymPy's matrices count from 0
+                    yield place, 0
+    for part in node.args:
+        yield from _links(part, starts, part if isinstance(part, sympy.Rel) else relation)
 
 
 def _size(low: Any, high: Any) -> str | None:
@@ -76,6 +120,7 @@ class IndexedSympyReader(SympyReader):
     def polynomial(self, node: Any) -> Polynomial:
         if isinstance(node, sympy.Sum) and _size(*node.limits[-1][1:]):
             *inner, (i, low, high) = node.limits
+            self.require_no_index(high - low + 1)
             self.bound = self.bound.new_child({i: components.fresh(_size(low, high) or "")})
             summand = self.polynomial(sympy.Sum(node.function, *inner) if inner else node.function)
             index, self.bound = self.bound[i], self.bound.parents
@@ -98,19 +143,26 @@ class IndexedSympyReader(SympyReader):
             return Polynomial.of(self.array(node))
         if isinstance(node, sympy.Symbol) and node.name in self.scope.sizes:
             return tensors.size_power({node.name: 1})
-        if node in self.bound or isinstance(node, sympy.Idx):
-            raise InputError(f"{node} is an index, and has no value of its own")
+        if isinstance(node, sympy.Symbol | sympy.Idx):
+            self.require_no_index(node)
         if getattr(node, "is_Add", False):
             return total(map(self.polynomial, node.args))
         self.converted.clear()
         return super().polynomial(node)
+
+    def require_no_index(self, symbol: Any) -> None:
+        if symbol in self.bound or isinstance(symbol, sympy.Idx):
+            raise InputError(f"{symbol} is an index, and has no value of its own")
+        self.scope.use(symbol.name, is_index=False)
 
     def index(self, i: Any, size: str | None = None) -> Index:
         if i in self.bound:
             return self.bound[i]
         if not isinstance(i, sympy.Symbol | sympy.Idx):
             raise InputError(f"an index must be a symbol, not {brief(i)}")
-        sizes = self.scope.indices.get(str(i), set())
+        self.scope.use(str(i), is_index=True)
+        own = _size(i.lower, i.upper) if isinstance(i, sympy.Idx) else None
+        sizes = {own} if own else self.scope.indices.get(str(i), set())
         if not (size := min(sizes) if len(sizes) == 1 else size):
             raise InputError(f"the size of the index {i} is not known; use Idx('{i}', N)")
         return components.index(str(i), size)

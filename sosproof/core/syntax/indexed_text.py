@@ -12,7 +12,14 @@ from sosproof.core.algebra.sums.components import DELTA, Index
 from sosproof.core.algebra.sums.tensors import Norm, Tensor
 from sosproof.core.syntax import text as plain
 from sosproof.core.syntax.functions import FUNCTIONS, applied
-from sosproof.core.syntax.scope import SUBSCRIPTED, WORD, Scope, without_declarations
+from sosproof.core.syntax.scope import (
+    SUBSCRIPTED,
+    WORD,
+    Scope,
+    quantified,
+    without_declarations,
+    without_latex,
+)
 from sosproof.core.syntax.text import NAME, ORDINARY_DIGITS, RAISED, Parser, budget_for
 from sosproof.core.syntax.tokens import CONNECTIVES, END
 from sosproof.errors import InputError, TooLarge
@@ -31,7 +38,7 @@ OF_ARRAYS: dict[str, Callable[..., Any]] = {
 def parse_polynomial(text: str, scope: Scope) -> Polynomial:
     if not scope:
         return plain.parse_polynomial(text)
-    parser = IndexedParser(without_declarations(text), scope)
+    parser = IndexedParser(text, scope)
     with budget_for(text):
         result = parser.polynomial()
     parser.finish()
@@ -41,9 +48,8 @@ def parse_polynomial(text: str, scope: Scope) -> Polynomial:
 def parse_relations(text: str, scope: Scope) -> list[Hypothesis]:
     if not scope:
         return plain.parse_relations(text)
-    if not (rest := without_declarations(text)):
+    if (parser := IndexedParser(text, scope)).peek() == END:  # declarations alone
         return []
-    parser = IndexedParser(rest, scope)
     with budget_for(text):
         relations = parser.statements()
     parser.finish()
@@ -52,11 +58,15 @@ def parse_relations(text: str, scope: Scope) -> list[Hypothesis]:
 
 class IndexedParser(Parser):
     def __init__(self, text: str, scope: Scope) -> None:
+        self.quantified = quantified(text)
+        for name, _ in self.quantified:
+            scope.use(name, is_index=True)
+        text = without_declarations(without_latex(text))
         # A transpose would be taken for a letter of a name, or for a decimal point.
         super().__init__(re.sub(r"ᵀ|\.T\b|\^T\b", "†", text), is_plain=False)
         self.scope, self.bound = scope, ChainMap[str, Index]()
         self.shapes: set[tuple[str, ...]] = set()  # of the sides of the relation being read
-        self.nesting = 0
+        self.nesting, self.closers = 0, [END]  # of the brackets that are open
 
     def relations(self) -> list[Hypothesis]:
         start = self.at
@@ -71,7 +81,19 @@ class IndexedParser(Parser):
         found = super().relations()
         if len(self.shapes) > 1:
             self.fail("the sides of this relation differ in shape", start)
+        if self.shapes and "!=" in self.items[start : self.at]:
+            self.fail("!= is ambiguous for arrays; write ‖x‖^2 > 0, or x[i] != 0", start)
         return found
+
+    def listed_names(self) -> list[Polynomial]:
+        """They may be arrays, entries or sizes too."""
+        start, _, end = self.at, super().listed_names(), self.at
+        self.at, names = start, []
+        while self.at < end:
+            names.append(self.polynomial())
+            self.take(",")
+            self.take("and")
+        return names
 
     def polynomial(self) -> Polynomial:
         """An array stands for its general entry."""
@@ -92,6 +114,8 @@ class IndexedParser(Parser):
             return function(*arguments)
         except InputError as error:
             self.fail(str(error), max(self.at - 1, 0), type(error))
+        except RecursionError:  # an array's entries are worked out through all that made it
+            self.fail("too many arrays are combined", self.at - 1, TooLarge)
         except TypeError:
             self.fail(
                 "these do not combine; a norm needs an even power, and @ two arrays", self.at - 1
@@ -113,12 +137,8 @@ class IndexedParser(Parser):
             token = self.peek()
             if token in PRODUCTS:
                 symbol = self.take(token)
-            elif not (
-                token in ("(", "⟨", *SUMS) or (NAME.fullmatch(token) and token not in CONNECTIVES)
-            ):
-                is_open = self.items[: self.at].count("‖") % 2 if token == "‖" else True
-                if is_open:
-                    return value
+            elif not self.starts_factor(token):
+                return value
             if token not in PRODUCTS and symbol == "/":
                 self.fail("a/b c is ambiguous; write (a/b)*c or a/(b*c)")
             symbol = symbol if token in PRODUCTS else "*"
@@ -126,6 +146,13 @@ class IndexedParser(Parser):
             if symbol == "*" and isinstance(value, Tensor) and isinstance(factor, Tensor):
                 self.fail("write @ for a product of arrays, or give their indices", self.at - 1)
             value = self.applying(PRODUCTS[symbol], value, factor)
+
+    def starts_factor(self, token: str) -> bool:
+        if token == "‖":
+            return self.closers[-1] != "‖"
+        return token in ("(", "⟨", *SUMS) or bool(
+            NAME.fullmatch(token) and token not in CONNECTIVES
+        )
 
     def signed(self) -> Any:
         is_negative = False
@@ -168,6 +195,8 @@ class IndexedParser(Parser):
                 lambda *ps: applied(token.lower(), *map(Polynomial.of, ps))
             )
             return self.applying(function, *self.closed(")"))
+        if token in ("for", "in"):  # or "for some i" would be a product
+            self.fail("an index is declared as in 'for all i in N', after or before a relation")
         value = self.atom(token)
         self.at += 1
         if match := SUBSCRIPTED.fullmatch(token):
@@ -176,16 +205,31 @@ class IndexedParser(Parser):
             return tensors.size_power({token: 1})
         if token in self.scope.ranks:
             return self.scope.symbol(token)
-        if token in self.bound:
-            self.fail(f"{token} is an index, and has no value of its own", self.at - 1)
-        return variable(value[0]) if isinstance(value, tuple) else Polynomial.of(value)
+        return self.variable(value[0]) if isinstance(value, tuple) else Polynomial.of(value)
+
+    def variable(self, name: str) -> Polynomial:
+        stem, _, subscript = name.partition("_")
+        if subscript in self.bound or self.scope.is_free.get(subscript):
+            self.fail(
+                f"{name} is one variable; for an entry, write {stem}[{subscript}]", self.at - 1
+            )
+        if subscript.isdigit() and stem in self.scope.ranks:
+            self.fail(f"{stem} takes only indices, and no number such as {subscript}", self.at - 1)
+        self.require_no_index(name)
+        return variable(name)
+
+    def require_no_index(self, name: str) -> None:
+        if name in self.bound:
+            self.fail(f"{name} is an index, and has no value of its own", self.at - 1)
+        self.applying(self.scope.use, name, False)
 
     def closed(self, closer: str) -> list[Any]:
         """Expressions between commas, up to a closing bracket."""
+        self.closers.append(closer)
         opened, values = self.at - 1, [self.expression()]
         while self.take(","):
             values.append(self.expression())
-        if not self.take(closer):
+        if not self.take(self.closers.pop()):
             self.fail("this bracket is not closed", opened)
         return values
 
@@ -221,6 +265,8 @@ class IndexedParser(Parser):
             start,
             self.bound.new_child({i.name: j for i, j in zip(indices, own, strict=True)}),
         )
+        for i in indices:  # as in a sum from 1 to j
+            self.require_no_index(i.size)
         summand = self.expression()
         self.bound = self.bound.parents
         if not self.take(")" if end is None else ","):
@@ -245,10 +291,10 @@ class IndexedParser(Parser):
         return indices
 
     def index(self, name: str, size: str | None = None) -> Index:
-        """By its binder, or else by its one size in the problem, or else by its place."""
+        """By its binder, or else by its one size in this text or the problem, or by its place."""
         if name in self.bound:
             return self.bound[name]
-        sizes = self.scope.indices.get(name, set())
+        sizes = {n for i, n in self.quantified if i == name} or self.scope.indices.get(name, set())
         if not (size := min(sizes) if len(sizes) == 1 else size):
             self.fail(f"the size of the index {name} is not known; write {name} in N", self.at - 1)
         index: Index = self.applying(components.index, name, size)
@@ -257,6 +303,8 @@ class IndexedParser(Parser):
     def entry(self, symbol: str, names: list[str]) -> Any:
         slots = self.scope.slots.get(symbol, {})
         at = tuple(self.index(name, slots.get(k)) for k, name in enumerate(names))
+        for name in (name for name in names if name not in self.bound):
+            self.applying(self.scope.use, name, True)
         if symbol in (DELTA, "δ"):
             return self.applying(tensors.atom, DELTA, at)
         return self.applying(self.scope.symbol(symbol).__getitem__, at)

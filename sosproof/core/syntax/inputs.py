@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat, TypeGuard
 
 from sosproof._gc import uncollected
@@ -13,6 +14,7 @@ from sosproof.core.algebra import Hypothesis, MatrixInequality, Polynomial, Rela
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.polynomial import SUMS, Symbol, Variable, split_names
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.components import fresh
 from sosproof.core.algebra.sums.tensors import Tensor, symbols_in
 from sosproof.core.algebra.sums.unrolling import signature_of
 from sosproof.core.syntax import lowering
@@ -84,18 +86,25 @@ class Reader:
 
     def survey(self, parts: Sequence[object]) -> None:
         """Learn the indices and sizes of all the parts, before any is read."""
-        texts = [part for part in parts if isinstance(part, str)]
-        for part in parts:
-            for p in part.entries if isinstance(part, Relation | MatrixInequality) else [part]:
-                if isinstance(p, Polynomial) and p.sources >= SUMS:
-                    self.scope.learn(p)
-            if isinstance(part, Tensor) and part.name and part.shape:
-                self.scope.declare(part.name, part.shape)
-        if nodes := [p for p in parts if _is_sympy(p) and hasattr(p, "atoms")]:
+        texts, nodes = [], []
+        inside = (_parts(p.matrix) for p in parts if isinstance(p, Semidefinite))
+        for part in chain(parts, *inside):
+            if isinstance(part, str):
+                texts.append(part)
+            elif isinstance(part, (Relation, MatrixInequality, Polynomial)):
+                for p in [part] if isinstance(part, Polynomial) else part.entries:
+                    if p.sources >= SUMS:
+                        self.scope.learn(p)
+            elif isinstance(part, Tensor) and part.shape:
+                self.scope.learn(part.entry(*map(fresh, part.shape)))
+            elif _is_sympy(part) and hasattr(part, "atoms"):
+                nodes.append(part)
+        if nodes:
             from sosproof.core.syntax.indexed_sympy import scan
 
             texts += scan(nodes, self.scope)
-        self.scope.scan(texts)
+        if texts:
+            self.scope.scan(texts)
 
     def polynomial(self, source: object) -> Polynomial:
         p = self.expression(source)

@@ -20,6 +20,9 @@ UNMARKED = re.compile(
     r"|(?<![A-Za-z])(?:and|or|not|implies|for|if|where)(?![A-Za-z])|(?:abs|ln|cyc|sym|root)(?=\())"
 )
 FRACTION = re.compile(r"\([0-9]+/[0-9]+\)")
+LETTERS = re.compile(r"[A-Za-z](?:,?[A-Za-z])*")
+# Below a sum: "i=1", "i,j=1" or "i \in [N]", or just the indices.
+BELOW = re.compile(r"([A-Za-z](?:,[A-Za-z])*)(?:(=1)|(?:\\in|∈)\[([A-Za-z])\])?")
 GAP = " "
 WORDS = {
     ">=": "ge geq geqslant geqq",
@@ -52,8 +55,11 @@ def is_latex(text: str) -> bool:
     return ("\\" in text or "$" in text) and "`" not in text
 
 
-def plain(text: str) -> str:
-    """As in LaTeX, each letter is a variable of its own, and `x^23` is x² times 3."""
+def plain(text: str, has_indices: bool = False) -> str:
+    """As in LaTeX, each letter is a variable of its own, and `x^23` is x² times 3.
+
+    If the problem `has_indices`, each letter of a subscript is one.
+    """
     text = IN_TEXT.sub(lambda word: f" \\l{word[1]} ", _mathematics(text.strip().rstrip(".")))
     if word := next(filter(None, UNMARKED.findall(text)), ""):
         raise InputError(
@@ -66,7 +72,7 @@ def plain(text: str) -> str:
         ends_factor = before in CLOSERS.values() or before not in (*ENDS, *CLOSERS, "*", "/")
         if token == GAP and ends_factor and after not in (*ENDS, "*", "/"):
             raise InputError(r"a wide space or a new line is ambiguous; add a comma or \cdot")
-    return _Reader([token for token in reversed(found) if token != GAP]).until("")
+    return _Reader([token for token in reversed(found) if token != GAP], has_indices).until("")
 
 
 def _mathematics(text: str) -> str:
@@ -82,8 +88,9 @@ def _mathematics(text: str) -> str:
 
 
 class _Reader:
-    def __init__(self, tokens: list[str]) -> None:
+    def __init__(self, tokens: list[str], has_indices: bool) -> None:
         self.tokens, self.depth = tokens, 0  # the next one is last
+        self.has_indices = has_indices
 
     def peek(self) -> str:
         return self.tokens[-1] if self.tokens else ""
@@ -165,7 +172,7 @@ class _Reader:
         if token.isalpha() or (name in GREEK and name != "pi"):
             while self.peek() == "'":
                 name += self.take()
-            return f"{name}_{self.subscript()}" if subscripts and self.peek() == "_" else name
+            return self.entry(name) if subscripts and self.peek() == "_" else name
         if name in ("frac", "dfrac", "tfrac"):
             return f"({_grouped(self.argument())}/{_grouped(self.argument())})"
         if name == "sqrt":
@@ -174,16 +181,42 @@ class _Reader:
             order = self.factor()[1:-1]
             return f"root({self.argument()}, {order})"
         if name == "sum":
-            kind = self.subscript()[:3] if self.peek() == "_" else "cyc"
-            if kind not in ("cyc", "sym"):
-                raise InputError(r"a sum must be \sum_{cyc} or \sum_{sym}; write others out")
-            return f"{kind}({self.summand()})"
+            return self.sum()
         if name in FUNCTIONS | REFUSED:
             return self.function(name)
         if not token:
             raise InputError("the LaTeX formula ends too soon")
         raise InputError(
             f"cannot read {brief(token if token.isprintable() else ascii(token))} here"
+        )
+
+    def entry(self, name: str) -> str:
+        text = self.subscript()
+        if self.has_indices and LETTERS.fullmatch(text):
+            return f"{name}[{','.join(text.replace(',', ''))}]"
+        if not text.isalnum():
+            raise InputError(f"cannot read the subscript {brief(ascii(text))}")
+        return f"{name}_{text}"
+
+    def sum(self) -> str:
+        limits: dict[str, str] = {}
+        while (side := self.peek()) in ("_", "^") and side not in limits:
+            limits[side] = self.subscript()
+        below, above = limits.get("_", ""), limits.get("^", "")
+        summand = self.summand()
+        # With no limits, x_i shows that it is no cyclic sum.
+        is_cyclic = not limits and not re.search(r"_[A-Za-z]|\[", summand)
+        if is_cyclic or (below[:3] in ("cyc", "sym") and not above):
+            return f"{below[:3] or 'cyc'}({summand})"
+        match = BELOW.fullmatch(below)
+        if match and re.fullmatch("[A-Za-z]" if match[2] else "", above):
+            size = above or match[3]
+            if size or self.has_indices:
+                binders = (f"{i} in {size}" if size else i for i in match[1].split(","))
+                return f"sum({summand}, {', '.join(binders)})"
+        raise InputError(
+            r"a sum must be \sum_{i=1}^N or \sum_{i \in [N]}, with a letter for N, "
+            r"or \sum_{cyc} or \sum_{sym}; write others out"
         )
 
     def function(self, name: str) -> str:
@@ -212,11 +245,7 @@ class _Reader:
         while (token := self.take()) and (depth := depth + (token == "{") - (token == "}")):
             if token not in ("{", "}", r"\text", r"\mathrm", r"\rm"):
                 characters.append(token)
-        if not (text := "".join(characters)).isalnum():
-            if text[1:2] == "=":
-                return text  # of a sum, which refuses it
-            raise InputError(f"cannot read the subscript {brief(ascii(text))}")
-        return text
+        return "".join(characters)
 
 
 def _grouped(text: str) -> str:

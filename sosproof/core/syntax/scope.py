@@ -6,11 +6,13 @@ In text, `w[i]` is an ordinary variable unless something in the problem makes i 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.sums import operations
 from sosproof.core.algebra.sums.components import DELTA, identifier
 from sosproof.core.algebra.sums.tensors import Tensor
+from sosproof.core.syntax import latex
 from sosproof.errors import InputError
 
 WORD = r"[^\W\d]\w*"
@@ -20,11 +22,16 @@ BINDER = re.compile(rf"(?<!\w)({WORD}){IN}({WORD})(?![\w^])")
 DECLARATION = re.compile(
     rf"(?:^|[,;])\s*({WORD}(?:\s*,\s*{WORD}){{0,50}}){IN}[Rℝ]\^(?:({WORD})|[({{]([\w\s*×]*)[)}}])"
 )
+NAMES = rf"{WORD}(?:\s*,\s*{WORD}){{0,50}}"
+RANGE = re.compile(rf"({NAMES}){IN}({WORD})(?![\w^])")
+# "for all i, j in N, k in d". At the end of a text, "for all i, j" needs no size.
 QUANTIFIER = re.compile(
-    rf"(?:\bfor\s+(?:all\s+|each\s+|every\s+)?|∀\s*){WORD}{IN}{WORD}(?:\s*,\s*{WORD}{IN}{WORD}(?![\w^]))*:?"
+    r"(?:\bfor\s+(?:all\s+|each\s+|every\s+)?|∀\s*)"
+    rf"({RANGE.pattern}(?:\s*,\s*{RANGE.pattern})*|{NAMES}\s*$):?"
 )
 SUBSCRIPTED = re.compile(rf"(?<!\w)({WORD})\[({WORD}(?:\s*,\s*{WORD})*)\]")
 MARKS = (" in ", "∈")
+MAX_PASSES = 50  # an index that is further from any size needs its own
 
 
 class Scope:
@@ -33,6 +40,7 @@ class Scope:
         self.indices: dict[str, set[str]] = defaultdict(set)  # the sizes that each name has had
         self.slots: dict[str, dict[int, str]] = defaultdict(dict)  # the known sizes of a symbol
         self.ranks: dict[str, int] = {}
+        self.is_free: dict[str, bool] = {}  # whether a name is a free index, or else a variable
 
     def __bool__(self) -> bool:
         return bool(self.sizes)
@@ -44,6 +52,11 @@ class Scope:
         ):
             raise InputError(f"{symbol} has two lists of sizes")
         self.sizes.update(slots.values())
+
+    def use(self, name: str, is_index: bool) -> None:
+        """In "i != j", they would otherwise be read as two more real variables."""
+        if self.is_free.setdefault(name, is_index) != is_index:
+            raise InputError(f"{name} is an index, and has no value of its own")
 
     def shape(self, symbol: str) -> tuple[str, ...] | None:
         slots = self.slots.get(symbol, {})
@@ -65,19 +78,23 @@ class Scope:
 
     def scan(self, texts: list[str]) -> None:
         """Sizes pass from indices to the places of symbols, and from those to other indices."""
+        if not (self or any(mark in text for text in texts for mark in (*MARKS, r"\sum"))):
+            return
+        texts = list(map(_scanned, texts))
         for text in (text for text in texts if any(mark in text for mark in MARKS)):
             for names, size, sizes in DECLARATION.findall(text):
                 shape = [identifier(n, "a size") for n in re.findall(r"[^\s*×]+", size or sizes)]
                 for name in re.findall(WORD, names):
                     self.declare(identifier(name, "a symbol"), shape)
-            for name, size in BINDER.findall(text):
+            for name, size in (*BINDER.findall(text), *quantified(text)):
                 self.indices[identifier(name, "an index")].add(identifier(size, "a size"))
                 self.sizes.add(size)
         found = (match for text in texts if self for match in SUBSCRIPTED.findall(text))
         uses = [(symbol, re.findall(WORD, at)) for symbol, at in dict.fromkeys(found)]
         self.ranks = {symbol: len(at) for symbol, at in uses} | self.ranks
-        while self._spread(uses):
-            pass
+        for _ in range(MAX_PASSES):
+            if not self._spread(uses):
+                break
 
     def _spread(self, uses: list[tuple[str, list[str]]]) -> bool:
         has_changed = False
@@ -90,6 +107,22 @@ class Scope:
                 elif k not in slots and len(sizes) == 1:
                     slots[k], has_changed = min(sizes), True
         return has_changed
+
+
+def _scanned(text: str) -> str:
+    with suppress(InputError):  # the parser raises it again, and a caller adds the line
+        return without_latex(text)
+    return ""
+
+
+def without_latex(text: str) -> str:
+    return latex.plain(text, has_indices=True) if latex.is_latex(text) else text
+
+
+def quantified(text: str) -> list[tuple[str, str]]:
+    """The indices of its "for all", each with its size."""
+    ranges = (found for match in QUANTIFIER.finditer(text) for found in RANGE.findall(match[1]))
+    return [(name, size) for names, size in ranges for name in re.findall(WORD, names)]
 
 
 def without_declarations(text: str) -> str:

@@ -38,7 +38,7 @@ class Level(NamedTuple):
     labels: int = 0
     bound: int = 0  # indices that are summed inside one basis monomial
     factors: int = 1  # inequalities in one term
-    mixing: int = 0  # from 1 there is δ, and from 2 a square may hold 1/N
+    mixing: int = 0  # from 1 there is δ and indices may merge; from 2 a square may hold 1/N
 
 
 class Placement(NamedTuple):
@@ -92,6 +92,8 @@ class Bases:
         atoms = [a for p in scalars for x in operations.components_in(p.terms) for a in x.atoms]
         self.with_delta = self.grading.mixed | {at[0].size for s, at in atoms if s == DELTA}
         self.with_delta |= {r.size for r in relations if isinstance(r, MatrixInequality) and r.size}
+        placed = (fact.relation.entries[0].free_indices for fact in self.inequalities)
+        self.can_merge = any(len({i.size for i in own}) < len(own) for own in placed)
         self.with_diagonal = {s for s, at in atoms if len(set(at)) < len(at)}
         self.free = tuple(sorted(like.free_indices))
         self.monomials, self.products = cache(self._monomials), cache(self._products)

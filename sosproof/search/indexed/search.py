@@ -176,7 +176,7 @@ class _Hierarchy:
             MAX_LABELS,
             MAX_BOUND if set(bases.sizes) - bases.rotated else 0,
             MAX_FACTORS if bases.inequalities else 1,
-            MAX_MIXING if bases.grading.mixed else int(bool(bases.with_delta)),
+            MAX_MIXING if bases.grading.mixed else int(bool(bases.with_delta or bases.can_merge)),
         )
         self.levels, self.tried = {self.first}, set[frozenset[Block]]()
         search.scheduler.add(self.tasks(self.first, 0))
