@@ -219,8 +219,8 @@ class MatrixInequality(NotebookDisplay):
     def as_claim(self, taken: Iterable[str]) -> Relation:
         """How a matrix conclusion is stated: vᵀGv >= 0, with v in neither G nor `taken`."""
         if self.size:
-            used = (names := self.variables.union(taken)).union(operations.signature(names))
-            name = next("v" * k for k in range(1, len(used) + 2) if "v" * k not in used)
+            names = names_of(self).union(taken)
+            name = _fresh_stem(names, {Variable.named(x).stem for x in names})
             return self.form([variable(Component(((name, matrix_axes(self.size)[:1]),)))]) >= 0
         vector = fresh_vector(len(self.rows), self.variables.union(taken))
         return self.form(list(map(variable, vector))) >= 0
@@ -272,10 +272,15 @@ def variables_of(things: Iterable[Hypothesis | Polynomial]) -> list[str]:
 
 def fresh_vector(size: int, taken: Iterable[str]) -> list[str]:
     """The names v[0], v[1], ..., or vv[0] and so on if a variable that is taken has that stem."""
-    stems, stem = {x.stem for x in map(Variable.named, taken) if x.index}, "v"
-    while stem in stems:
-        stem += "v"
+    names = list(taken)
+    stem = _fresh_stem(names, {x.stem for x in map(Variable.named, names) if x.index})
     return [Variable(stem, (str(k),)).name for k in range(size)]
+
+
+def _fresh_stem(names: Iterable[str], stems: set[str]) -> str:
+    """The first of v, vv, ... that is none of the stems, and no symbol or size of the names."""
+    used = stems.union(operations.signature(x for x in names if isinstance(x, Component)))
+    return next("v" * k for k in range(1, len(used) + 2) if "v" * k not in used)
 
 
 def linked(

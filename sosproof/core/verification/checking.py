@@ -136,10 +136,10 @@ class Checked:
     ) -> Mapping[str, Theorem | Evidence]:
         """What was asked about, as in `verify`."""
         reader, degree = Reader(integers), optional_degree(degree)
-        # The file's own indices and shapes say how to read w[i] in a text.
-        stated = (r for item in self.found.values() for r in (claim_of(item), *item.hypotheses))
-        if claim is not None or given is not None:
-            reader.survey([r for r in stated if is_indexed(r)])
+        # A file must not say how to read a claim, or it could make x a size in x^2 >= x. With no
+        # claim, its conclusions take that place, and say what w[i] is in a hypothesis.
+        if claim is None and given is not None:
+            reader.survey([r for r in map(claim_of, self.found.values()) if is_indexed(r)])
         if claim is None:
             claims, allowed = list[Relation](), reader.hypotheses(given)
         else:

@@ -8,7 +8,7 @@ from itertools import permutations
 from flint import fmpq
 
 from sosproof.core.algebra import terms
-from sosproof.core.algebra.budget import TERM, spend
+from sosproof.core.algebra.budget import FACTOR, TERM, spend
 from sosproof.core.algebra.sums import components
 from sosproof.core.algebra.sums.components import Atom, Component, Index, fresh
 from sosproof.core.algebra.terms import ONE, Monomial, Terms
@@ -55,7 +55,7 @@ def normal(table: Terms, new: Mapping[Index, Index] = {}, over: Collection[Index
         raise InputError(f"the index {odd} cannot be renamed to {new[odd]}, of another size")
     if len(set(over)) < len(over):
         raise InputError("the indices of a sum must be distinct")
-    spend(TERM * len(table))
+    spend(TERM * len(table) + 5 * FACTOR * sum(map(len, table)))
     result = terms.include({}, ((rebuilt(m, new, over), c) for m, c in table.items()))
     return {m: c for m, c in result.items() if c}
 
@@ -98,7 +98,7 @@ def substitute(table: Terms, values: Mapping[str, Terms]) -> Table:
 
 
 def formal(key: Component) -> Atom:
-    if key.bound or key.size or key.is_delta or len(key.free) < len(key.atoms[0][1]):
+    if len(key.atoms) != 1 or key.bound or key.is_delta or len(key.free) < len(key.atoms[0][1]):
         raise InputError(f"only a symbol with distinct indices can be replaced, not {key.text}")
     return key.atoms[0]
 

@@ -15,10 +15,10 @@ from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.polynomial import SUMS, Polynomial, product, total
 from sosproof.core.algebra.sums import operations
 from sosproof.core.algebra.sums.components import Component, Index
-from sosproof.core.algebra.sums.tensors import named_index, names_in, size_power
+from sosproof.core.algebra.sums.tensors import named_index, named_indices, names_in, size_power
 from sosproof.core.algebra.terms import Monomial, powers
 
-MAX_GATHERED = 400  # terms
+MAX_GATHERED, MAX_SIZES = 400, 4  # terms, and sizes, which are tried in every order
 
 Names = frozenset[str]  # that a bound index must not take
 Summands = tuple[tuple[fmpq, str], ...]  # each a coefficient, and the text of what it multiplies
@@ -34,8 +34,15 @@ def relation(p: Polynomial, sign: str) -> str:
     left, right = ([(s * c, text) for c, text in summands if s * c > 0] for s in (1, -1))
     if not any(text for _, text in left) and right:
         left, right, sign = right, left, sign.replace(">", "<")
-    free = ", ".join(map(repr, sorted(operations.free_indices(p.terms))))
+    free = ", ".join(map(repr, [*sorted(operations.free_indices(p.terms)), *_idle_indices(p)]))
     return f"{_joined(left)} {sign} {_joined(right)}" + (f" for all {free}" if free else "")
+
+
+def _idle_indices(p: Polynomial) -> list[Index]:
+    """One for each size that no index shows. In N^2 >= N, it would pass for a real variable."""
+    parts = operations.components_in(p.terms)
+    shown = {i.size for x in parts for i in (*x.free, *x.bound)}
+    return named_indices(sorted({x.size for x in parts if x.size} - shown), names_in(p))
 
 
 def matrix(entry: Polynomial, axes: tuple[Index, Index]) -> str:
@@ -112,7 +119,8 @@ def _is_one_sum(text: str) -> bool:
 
 def _gathered(p: Polynomial, taken: Names) -> Iterator[Summands]:
     """For each size, the terms with just one sum over it go under a single sum."""
-    for size in sorted({i.size for x in operations.components_in(p.terms) for i in x.bound}):
+    sizes = sorted({i.size for x in operations.components_in(p.terms) for i in x.bound})
+    for size in sizes if len(sizes) <= MAX_SIZES else ():
         index, inside, rest = named_index(size, taken), [], {}
         for m, c in p.terms.items():
             sums = [
