@@ -88,8 +88,8 @@ def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
             others.append(term)
     products = []
     for premises, weights in lists.items():
-        highest_first = sorted(weights, key=lambda p: -p.degree)
-        products.append(Product(Squares(tuple((weights[p], p) for p in highest_first)), premises))
+        highest_first = sorted(weights.items(), key=lambda item: -item[0].degree)
+        products.append(Product(Squares(tuple((w, p) for p, w in highest_first)), premises))
     return (*products, *others)
 
 

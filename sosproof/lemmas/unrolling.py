@@ -10,6 +10,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
+from sosproof._gc import uncollected
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, compare, product, total
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import matrix_axes
@@ -54,6 +55,7 @@ def at(theorem: Theorem, values: Mapping[Any, object] | None = None, /, **named:
     return unrolled(as_theorem(theorem), {**(values or {}), **named})
 
 
+@uncollected()
 def unrolled(
     theorem: Theorem, values: Mapping[Any, object], parameters: Iterable[str] = ()
 ) -> Theorem:

@@ -79,6 +79,7 @@ class _Reader:
         self.monomials: dict[tuple[tuple[str, int], ...], Monomial] = {}
         self.numbers: dict[str, fmpq] = {}
         self.components: dict[str, Monomial] = {}
+        self.names: dict[str, Monomial] = {}  # with the variables, each of which is checked once
         self.words = self.version = 0
 
     def file(self, value: object) -> Fields:
@@ -186,10 +187,16 @@ class _Reader:
         return factors[0]
 
     def factors(self, name: str) -> Monomial:
-        return self.components[name] if name in self.components else (checked_name(name),)
+        if name not in self.names:
+            self.names[name] = (
+                self.components[name] if name in self.components else (checked_name(name),)
+            )
+        return self.names[name]
 
     def term(self, value: Any) -> Term:
-        over = _each(_index, self.newer(_as(dict, value), "over", []))
+        if _as(dict, value).keys().isdisjoint(("over", "renamings", "sizes")):
+            return self.summand(value)
+        over = _each(_index, self.newer(value, "over", []))
         renamings = _each(_renaming, self.newer(value, "renamings", []))
         sizes, term = _sizes(self.newer(value, "sizes", {})), self.summand(value)
         return Summed(term, over, renamings, sizes) if over or renamings or sizes else term

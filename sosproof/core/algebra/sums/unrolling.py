@@ -45,6 +45,7 @@ class Unrolling:
     ) -> None:
         self.sizes, self.entry = sizes, entry
         self.factor, self.summand = cache(self._factor), cache(self._summand)
+        self.powers = cache(_powers)
 
     def places(self, indices: Iterable[Index]) -> Iterator[dict[Index, int]]:
         order = sorted(indices)
@@ -73,12 +74,11 @@ class Unrolling:
         return (self.relation(relation, place) for place in self.places(free_indices(relation)))
 
     def of(self, table: Terms, place: Place) -> Table:
+        spend(TERM * (8 + 2 * sum(map(len, table))))
         result: Table = {}
+        value = place.__getitem__
         for m, c in table.items():
-            factors = [
-                self.factor(x, tuple(place[i] for i in sorted(getattr(x, "free", ()))), k)
-                for x, k in terms.powers(m)
-            ]
+            factors = [self.factor(x, tuple(map(value, free)), k) for x, free, k in self.powers(m)]
             start: Terms = {(): c}
             terms.include(result, reduce(terms.multiply, sorted(factors, key=len), start).items())
         return {m: c for m, c in result.items() if c}
@@ -102,3 +102,8 @@ class Unrolling:
     def _summand(self, x: Component) -> tuple[Index, Monomial]:
         i = fresh(x.bound[0].size)
         return i, operations.summand(x, 0, i)
+
+
+def _powers(m: Monomial) -> list[tuple[str, list[Index], int]]:
+    """Each factor, with its free indices and its exponent."""
+    return [(x, sorted(getattr(x, "free", ())), k) for x, k in terms.powers(m)]
