@@ -25,7 +25,7 @@ SEED = int(sys.argv[1]) if sys.argv[1:] else random.randrange(10**6)
 COUNT = int(sys.argv[2]) if sys.argv[2:] else 2_000
 COSTLY = {
     "certificate": (costly.certificate(name).to_json() for name in costly.CERTIFICATES),
-    "formula": costly.FORMULAS.values(),
+    "formula": (costly.FORMULAS | costly.INDEXED_FORMULAS).values(),
     "smtlib": costly.SCRIPTS.values(),
 }
 

@@ -6,6 +6,7 @@ import sys
 import time
 from statistics import median
 
+import costly
 from bench import ENVIRONMENT, ROOT, SOSPROOF, Bench, ours, seconds
 from markdown_tables import Table
 from problems import quartic
@@ -67,6 +68,10 @@ def refusals(bench: Bench) -> Table:
         ("a truncated certificate", "verify", proof[: len(proof) // 2]),
         ("a certificate nested 100,000 deep", "verify", "[" * 10**5),
         ("a certificate of 200 MB", "verify", proof + " " * 2 * 10**8),
+        *(
+            (f"indexed sums: {x}", "verify", costly.certificate(x).to_json())
+            for x in costly.INDEXED
+        ),
     ]:
         file.write_text(text)
         spent, run = _timed([*SOSPROOF, command, file])

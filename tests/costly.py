@@ -1,11 +1,13 @@
 """Short inputs that ask for a great deal of work, one for each way of asking."""
 
 from functools import reduce
-from itertools import pairwise
+from itertools import combinations, pairwise, permutations
 
 from flint import fmpq
 
 import sosproof as sos
+from sosproof.core.algebra import product
+from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.kernel import (
     Assume,
     Cases,
@@ -19,6 +21,7 @@ from sosproof.core.kernel import (
     Product,
     Squares,
 )
+from sosproof.core.kernel.steps import Summed
 
 x, y = sos.variables("x y")
 a = sos.variables([f"a{i}" for i in range(300)])
@@ -65,7 +68,70 @@ def repeated(times, rule):
     return reduce(lambda last, _: rule(last), range(times), long_relation())
 
 
-CERTIFICATES = {
+INDICES = i, j, *_ = [sos.index(f"i{k}", "N") for k in range(10)]
+A, u, *others = sos.indexed("A u u1 u2 u3 u4 u5 u6 u7 u8")
+
+
+def pattern(places):
+    """The sum of a product of entries of A, as a file may spell it: not in normal form."""
+    atoms = tuple(("A", tuple(Index(str(k), "N") for k in at)) for at in places)
+    return sos.Polynomial({(Component(atoms),): fmpq(1)})
+
+
+def wide(exponent):
+    """A power of one entry, which has 600 indices."""
+    (entry,) = A[tuple(INDICES[:6] * 100)].variables
+    return sos.Polynomial({(entry,) * exponent: fmpq(1)})
+
+
+def nesting(start, entry, value):
+    (key,) = entry.variables
+    return reduce(lambda last, _: Instance(last, {key: value}), range(30), Assume(start >= 0))
+
+
+def all_distinct():
+    """The product of 1 − δ over all pairs of ten indices."""
+    renamings = tuple({i: p, j: q} for p, q in combinations(INDICES, 2))
+    premises = (Assume(sos.delta(i, j) <= 1),) * len(renamings)
+    return claiming(Summed(Product(UNIT, premises), renamings=renamings))
+
+
+def at_size(size, claim, hypotheses=(), point=()):
+    return Counterexample(hypotheses, claim, dict(point), sizes={"N": size})
+
+
+INDEXED = {
+    "a complete bipartite pattern less a matching": lambda: Assume(
+        pattern((p, 12 + q) for p, q in permutations(range(12), 2)) >= 0
+    ),
+    "a cube": lambda: Assume(pattern((p, p ^ 2**k) for p in range(64) for k in range(6)) >= 0),
+    "a long cycle": lambda: Assume(pattern((k, (k + 1) % 400) for k in range(400)) >= 0),
+    "a long path": lambda: Assume(pattern(pairwise(range(400))) >= 0),
+    "every rotation of many indices": lambda: Assume(
+        pattern([(k + s) % 40 for k in range(40)] for s in range(40)) >= 0
+    ),
+    "a power of an entry with many indices": lambda: Assume(wide(4000) >= 0),
+    "a substitution in a high power": lambda: Instance(
+        Assume(sos.sum(u[i] ** 12, i) >= 0), {min(u[i].variables): sum(v[i] for v in others)}
+    ),
+    "sums that nest": lambda: nesting(sos.sum(u[i], i), u[i], sos.sum(A[i, j] * u[j] ** 2, j)),
+    "a matrix that squares": lambda: nesting(
+        sos.sum(A[i, i], i), A[i, j], sos.sum(A[i, INDICES[2]] * A[INDICES[2], j], INDICES[2])
+    ),
+    "many deltas": all_distinct,
+    "free indices at a large size": lambda: at_size(100_000, sos.delta(i, j) >= 0),
+    "a matrix at a large size": lambda: at_size(100_000, ONE <= 0, (sos.eye("N") >> 0,)),
+    "a matrix of zeros at a large size": lambda: at_size(
+        100_000, ONE <= 0, (0 * sos.eye("N") >> 0,)
+    ),
+    "a clique at a small size": lambda: at_size(
+        5,
+        sos.sum(product(A[pair] for pair in combinations(INDICES, 2)), *INDICES) <= 0,
+        point={f"A[{p},{q}]": fmpq(1) for p in range(5) for q in range(5)},
+    ),
+}
+
+CERTIFICATES = INDEXED | {
     "one substitution": lambda: Instance(Assume(x**12 >= 0), {"x": sum(a[:12])}),
     "many substitutions": lambda: citing(*(long_relation() for _ in range(40))),
     "a square in many variables": lambda: Instance(Assume(x**3 >= 0), {"x": sum(a[:150])}),
@@ -136,6 +202,13 @@ FORMULAS = {
     "long products": "(1001/1002)^40000*x" + "*(1003/1004)^40000/(1003/1004)^40000" * 30 + " >= 0",
     "a dense power": "(3*x + 1/7)^4000 + (5*x + 1/7)^4000 >= 0",
     "an inequation": f"({SUM})^6 != 0",
+}
+
+INDEXED_FORMULAS = {
+    "a long product of matrices": f"tr({'@'.join('A' * 300)}) >= 0, A in R^(N*N)",
+    "a product of sums of matrices": f"tr({'@'.join(['(A + B + Aᵀ)'] * 16)}) >= 0, A, B in R^(N*N)",
+    "a power under a sum": f"sum[i in N](({'[i] + '.join('abcdefgh')}[i])^12) >= 0",
+    "a long sum of arrays": f"‖{' + '.join('x' * 3000)}‖^2 >= 0, x in R^d",
 }
 
 HEAD = "(declare-const x Real) (declare-const y Real)"

@@ -49,6 +49,12 @@ def test_a_costly_formula_is_refused(tenth, name):
         text.parse_relations(costly.FORMULAS[name])
 
 
+@pytest.mark.parametrize("name", costly.INDEXED_FORMULAS)
+def test_a_costly_indexed_formula_is_refused(tenth, name):
+    with pytest.raises(sos.TooLarge):
+        parse_problem(costly.INDEXED_FORMULAS[name], "refute")
+
+
 @pytest.mark.parametrize("name", costly.SCRIPTS)
 def test_a_costly_script_is_refused(tenth, name):
     with pytest.raises(sos.TooLarge):

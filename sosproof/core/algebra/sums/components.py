@@ -145,6 +145,7 @@ def opened(components: Iterable[Component]) -> tuple[list[Atom], list[Index]]:
     """All their atoms, with a fresh index for each that was bound. Also those indices."""
     atoms, bound = list[Atom](), list[Index]()
     for component in components:
+        spend(TERM * _length(component.atoms) // 4)
         new = {i: fresh(i.size) for i in component.bound}
         atoms += renamed(component.atoms, new) if new else component.atoms
         bound += new.values()
@@ -155,9 +156,14 @@ def renamed(atoms: Iterable[Atom], new: Mapping[Index, Index]) -> list[Atom]:
     return [(symbol, tuple(map(new.get, at, at))) for symbol, at in atoms]
 
 
+def _length(atoms: Iterable[Atom]) -> int:
+    """Their symbols and indices, by which work is charged. One atom may have many indices."""
+    return sum(1 + len(at) for _, at in atoms)
+
+
 def summed(atoms: Sequence[Atom], bound: Iterable[Index], others: Iterable[str] = ()) -> Monomial:
     """The sum of the atoms' product, times other factors whose indices no δ of the atoms joins."""
-    spend(TERM * (5 + 5 * len(atoms)))
+    spend(TERM * (5 + 2 * _length(atoms)))
     require_room(1, len(atoms))
     atoms, left = _without_deltas(atoms, set(bound))
     exponents, factors = Counter[str](), []
@@ -225,7 +231,7 @@ class _Numbering:
     def best(self, atoms: list[Atom], bound: set[Index], depth: int) -> tuple[str, list[Index]]:
         """A description of the piece, and the order."""
         self.choices += 1
-        spend(TERM * (5 + 5 * len(atoms)))
+        spend(TERM * (5 + 2 * _length(atoms)))
         if depth > MAX_DEPTH or (self.choices > MAX_CHOICES and len(bound) > 1):
             raise TooLarge("a sum is past the limit on the work of putting it in normal form")
         if not bound:
@@ -251,7 +257,7 @@ def _candidates(atoms: list[Atom], bound: set[Index]) -> list[Index]:
         chosen = min(kinds, key=lambda colour: (colour[0], kinds[colour], colour))
         if kinds[chosen] == 1:
             break
-        spend(10 * TERM * len(atoms))
+        spend(4 * TERM * _length(atoms))
         around = defaultdict(list)
         for symbol, at in atoms:
             seen = repr([symbol, *(colours.get(i, i) for i in at)])
@@ -263,6 +269,6 @@ def _candidates(atoms: list[Atom], bound: set[Index]) -> list[Index]:
             break
         colours = {i: (*colours[i][:2], ranks[views[i]]) for i in bound}
     first, *others = (i for i in bound if colours[i] == chosen)
-    spend(5 * TERM * len(atoms) * len(others))
+    spend(2 * TERM * _length(atoms) * len(others))
     same = sorted(atoms)
     return [first, *(i for i in others if sorted(renamed(atoms, {first: i, i: first})) != same)]
