@@ -16,7 +16,8 @@ from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import matrix_axes
 from sosproof.core.algebra.sums import operations
 from sosproof.core.algebra.sums.components import Component, Index, fresh
-from sosproof.core.algebra.sums.unrolling import Place, Unrolling, free_indices
+from sosproof.core.algebra.sums.tensors import symbols_in
+from sosproof.core.algebra.sums.unrolling import Place, Unrolling, free_indices, signature_of
 from sosproof.core.algebra.terms import MAX_TERMS, Terms
 from sosproof.core.kernel import (
     Assume,
@@ -61,8 +62,12 @@ def unrolled(
 ) -> Theorem:
     given = {getattr(key, "name", str(key)): value for key, value in values.items()}
     free = sorted(free_indices(theorem.conclusion))
-    chosen = {i: whole(i.name, given.pop(i.name), 0) for i in free if i.name in given}
-    data = Instantiation([theorem.conclusion, *theorem.hypotheses], given)
+    relations = [theorem.conclusion, *theorem.hypotheses]
+    # An index may share its name with a size or a symbol, which then gets the value.
+    places = given.keys() - set(signature_of(relations)).union(*map(symbols_in, relations))
+    chosen = {i: whole(i.name, given[i.name], 0) for i in free if i.name in places}
+    used = {i.name for i in chosen}
+    data = Instantiation(relations, {x: value for x, value in given.items() if x not in used})
     for name in sorted(data.names.difference(data.values)):
         if (below := symbols.denominator(name)) and below.variables & data.values.keys():
             data.values[name] = symbols.reciprocal(below.substitute(data.values))

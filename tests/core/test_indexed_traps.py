@@ -147,6 +147,11 @@ def test_sizes_and_data_must_fit(values, cause):
         lemmas.square(X[i, k]).at(values)
 
 
+def test_an_index_does_not_take_the_value_of_its_namesake():
+    theorem = lemmas.assume(x[sos.index("N", "N")] >= t * y[sos.index("t", "N")])
+    assert theorem.at(N=2, t=3).conclusion == sos.relation("x[0] >= 3*y[1]")
+
+
 def test_bound_indices_stay_apart():
     assert not (x.sum() ** 2).same(x @ x)
     lemma = Identity(t**2 >= 0, (square(t),))
