@@ -6,10 +6,13 @@
 
 # %%
 from fractions import Fraction
+from itertools import combinations
 from math import prod
 
+import networkx as nx
+
 import sosproof as sos
-from sosproof import plots
+from sosproof import combinatorial, plots
 
 n, r = 5, Fraction(5, 2)
 w = sos.vector("w", n)
@@ -64,6 +67,45 @@ assert optima[4].lower_bound <= 0 < optima[6].lower_bound
 ax = plots.bounds(optima)
 
 # %% [markdown]
+# ## The least degree
+#
+# `least_degree` tries each degree in turn. It returns the first refutation, together with an exact
+# pseudoexpectation of the degree below.
+
+# %%
+found = sos.least_degree(knapsack)
+assert (found.degree, found.pseudoexpectation.degree) == (6, 5)
+found
+
+# %% [markdown]
+# `combinatorial` builds the other systems on which lower bounds are taught. The pigeonhole
+# principle is hard for resolution, but sums of squares can count: its degree stays at 2. Parity is
+# harder.
+
+# %%
+systems = {
+    "4 pigeons in 3 holes": combinatorial.pigeonhole(4, 3),
+    "6 pigeons in 5 holes": combinatorial.pigeonhole(6, 5),
+    "2 colours for a pentagon": combinatorial.colouring(nx.cycle_graph(5), 2),
+    "3, 5 and 7 make no 9": combinatorial.knapsack([3, 5, 7], 9),
+    "four clauses on two bits": combinatorial.cnf([[1, 2], [1, -2], [-1, 2], [-1, -2]]),
+    "Tseitin on K₄": combinatorial.tseitin(nx.complete_graph(4)),
+}
+degrees = {name: sos.least_degree(system).degree for name, system in systems.items()}
+assert list(degrees.values()) == [2, 2, 2, 3, 2, 4]
+degrees
+
+# %% [markdown]
+# A claim has a least degree too. No cut of a pentagon has more than 4 edges, but below degree 4 a
+# pseudoexpectation cuts more.
+
+# %%
+cut, signs = combinatorial.max_cut(nx.cycle_graph(5))
+found = sos.least_degree(signs, claim=cut <= 4)
+assert found.degree == 4
+assert found.pseudoexpectation.exact(cut) > 4
+
+# %% [markdown]
 # ## Exercise
 #
 # Refute Σw = 1/2 for the same five numbers. Which is the least even degree that does it, and which
@@ -76,3 +118,71 @@ ax = plots.bounds(optima)
 # %%
 half = [w**2 == w, w.sum() == Fraction(1, 2)]
 assert [sos.refute(half, degree=d).status for d in (2, 4)] == ["unknown", "proved"]
+
+# %% [markdown]
+# ## Exercise, graded
+#
+# Give each edge of the Petersen graph a sign. The three signs at node 0 are to multiply to −1, and
+# those at every other node to 1. That is Tseitin's system. It has no solution, since the product of
+# all ten equations holds each sign twice. Show that it has no refutation of degree 4.
+#
+# Write a formula for Ẽ of a product of distinct edges, given their names. `grade` accepts any
+# formula that is right, and otherwise says what is wrong.
+
+# %%
+graph = nx.petersen_graph()
+tseitin = combinatorial.tseitin(graph, odd=[0])
+star = {v: {f"x[{min(u, v)},{max(u, v)}]" for u in graph[v]} for v in graph}
+sign = {v: -1 if v == 0 else 1 for v in graph}
+
+
+def grade(formula):
+    try:
+        sos.Pseudoexpectation.from_moments(formula, degree=4, given=tseitin)
+    except sos.Error as error:
+        return f"wrong: {error}"
+    return "right"
+
+
+# %% [markdown]
+# Independent random signs ignore the equations.
+
+
+# %%
+def independent(edges):
+    return 0 if edges else 1
+
+
+assert "violates the hypothesis" in grade(independent)
+grade(independent)
+
+# %% [markdown]
+# The next attempt gives the three edges at each node their sign. It meets every equation, but is
+# still no pseudoexpectation. Find the square that it makes negative, and repair the formula.
+
+
+# %%
+def stars(edges):
+    return next((sign[v] for v in graph if star[v] == set(edges)), independent(edges))
+
+
+assert "negative" in grade(stars)
+grade(stars)
+
+# %% [markdown]
+# ### Solution
+#
+# Let the edge e join u, whose other edges are a and b, to v, whose other edges are c and d. If both
+# nodes have the sign 1, then ab = e = cd. But `stars` has Ẽ[abcd] = 0, so Ẽ[(ab + cd − 2e)²] = −2.
+# The repair is to multiply the equations of two nodes, wherever that leaves four edges.
+
+
+# %%
+def derived(edges):
+    for u, v in combinations(graph, 2):
+        if star[u] ^ star[v] == set(edges):
+            return sign[u] * sign[v]
+    return stars(edges)
+
+
+assert grade(derived) == "right"
