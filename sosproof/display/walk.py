@@ -166,7 +166,8 @@ class Detail:
             ["E[", Formula(printing.monomial(m)), "] = ", self.formula(moments[m])]
             for m in printing.ordered(moments)[::-1]
         )
-        return [*some(lines, len(moments), self.lines), ["and every other moment is 0"]]
+        rest = " or follows from the equations" if evidence.reduced else ""
+        return [*some(lines, len(moments), self.lines), [f"and every other moment is 0{rest}"]]
 
     def box(self, box: Mapping[str, Side]) -> list[Sentence]:
         """What fixes the irrational coordinates of a point."""

@@ -10,9 +10,12 @@ from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, total
 from sosproof.core.algebra.numbers import log2
 from sosproof.core.kernel import Gram, Squares, SumOfSquares
+from sosproof.exact.linear import echelon
 from sosproof.exact.matrices import scaled_floats
 
 EXPLICIT_SIDE = 8  # up to here, squares stay short even with large denominators
+LDL_SIDE = 40  # beyond it, LDLᵀ is slow
+SINGULAR = 1e-12  # times the side: an eigenvalue of a balanced matrix that may be zero
 
 Matrix = list[list[fmpq]]
 
@@ -37,8 +40,14 @@ def sum_of_squares(basis: Sequence[Polynomial], matrix: fmpq_mat) -> SumOfSquare
             gram = with_remainder(dyadic_factor(scaled, floats, slack, bits), balanced, unit)
             if min(gram.excess()) >= 0:
                 return gram
-        if margin < -1e-12 * len(basis):
+        if margin < -SINGULAR * len(basis):
             return None
+        if len(basis) > LDL_SIDE and len(pivots := echelon(matrix)) < len(basis):
+            # A = CᵀBC, for the echelon form C and the definite B at its pivots.
+            forms = [
+                total(c * z for c, z in zip(r, basis, strict=True) if c) for r in pivots.values()
+            ]
+            return sum_of_squares(forms, fmpq_mat([[matrix[i, j] for j in pivots] for i in pivots]))
     return ldl(basis, matrix.tolist())
 
 

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Monomial, Polynomial, fraction, printing, variable, variables_of
+from sosproof.core.algebra import Monomial, Polynomial, fraction, printing, variable
 from sosproof.core.algebra.division import Rules, divide, square_rules
 from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.core.algebra.terms import checked_degree
@@ -29,6 +29,7 @@ from sosproof.files import PathLike, read_text, write_text
 from sosproof.moments import sources, storage
 from sosproof.moments.lazy import (
     Image,
+    Listed,
     Mixed,
     Moments,
     Number,
@@ -92,11 +93,11 @@ class Pseudoexpectation(NotebookDisplay):
         """From your own moments, once the kernel has checked them against `given`, exactly.
 
         They map monomials to numbers, or are a function of a monomial's sorted names. Squares of
-        booleans need not be listed.
+        booleans need not be listed, nor the multiples of an equation such as xy = 0. The result
+        saves as evidence that `given` has no refutation of this degree.
         """
-        degree = checked_degree(degree)
-        table, rules = sources.checked_moments(moments, degree, given)
-        return Pseudoexpectation(table, degree, rules)
+        evidence = sources.checked_moments(moments, checked_degree(degree), given)
+        return Pseudoexpectation._of_checked(Certificate(evidence))
 
     @staticmethod
     def mixture(
@@ -126,12 +127,17 @@ class Pseudoexpectation(NotebookDisplay):
     @staticmethod
     def from_certificate(certificate: Certificate) -> Pseudoexpectation:
         """The exact moments that a certificate holds against a claim, once they are checked."""
-        if not isinstance(held := certificate.content, ExactPseudoexpectation):
+        if certificate.kind != ExactPseudoexpectation.kind:
             raise InputError(f"this certificate holds a {certificate.kind}, not moments")
         certificate.check()
-        names = sorted(variables_of([held.claim, *held.hypotheses]))
+        return Pseudoexpectation._of_checked(certificate)
+
+    @staticmethod
+    def _of_checked(certificate: Certificate) -> Pseudoexpectation:
+        held = certificate.content
+        assert isinstance(held, ExactPseudoexpectation)
         rules = square_rules(g for g in held.hypotheses if g.degree <= held.degree)
-        moments = {m: held.moments.get(m, fmpq()) for m in monomials(names, held.degree, rules)}
+        moments = Listed(held.moments, frozenset(held.variables), rules, held.degree)
         return Pseudoexpectation(moments, held.degree, rules, certificate=certificate)
 
     def save(self, path: PathLike) -> None:

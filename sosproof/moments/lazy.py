@@ -202,6 +202,27 @@ class Padded(Lazy):
 
 
 @dataclass(eq=False)
+class Listed(Lazy):
+    """Those of a certificate, which leaves out the zeros."""
+
+    nonzero: Moments
+    names: frozenset[str]
+    rules: Rules
+    degree: int
+
+    def compute(self, monomial: Monomial) -> Number:
+        if has_square(monomial, self.rules) or not self.names.issuperset(monomial):
+            raise KeyError
+        return self.nonzero.get(monomial, fmpq())
+
+    def candidates(self) -> Iterator[Monomial]:
+        return monomials(list(self.names), self.degree, self.rules)
+
+    def variables(self) -> Collection[str]:
+        return self.names
+
+
+@dataclass(eq=False)
 class Rescaled(Lazy):
     """Those of x = centre + scale·u, from those of u."""
 

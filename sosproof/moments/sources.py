@@ -1,7 +1,8 @@
 """Exact moments that do not come from a solver."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from math import comb
+from dataclasses import replace
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -9,6 +10,7 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from sosproof.core.algebra import (
+    CONTRADICTION,
     Monomial,
     Polynomial,
     Variable,
@@ -20,11 +22,13 @@ from sosproof.core.algebra import (
 )
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, Rules, square_rules
 from sosproof.core.algebra.numbers import binary
+from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.kernel import ExactPseudoexpectation
-from sosproof.core.kernel.evidence import MAX_MOMENTS, monomials_up_to
+from sosproof.core.kernel.squares import require
 from sosproof.core.syntax import Reader, polynomial
-from sosproof.errors import InputError, InvalidCertificate, TooLarge
-from sosproof.moments.lazy import Atoms, Moments, Rescaled, expect, monomials
+from sosproof.errors import InputError, InvalidCertificate
+from sosproof.exact.congruences import certified
+from sosproof.moments.lazy import Atoms, Moments, Rescaled, expect, has_square
 
 PointLike = Mapping[Any, ArrayLike]  # such as {"w": [0, 1], "x": 2}
 
@@ -78,32 +82,38 @@ def atoms(points: Iterable[Mapping[Any, object]], weights: object, degree: int) 
 
 def checked_moments(
     source: Mapping[Any, object] | Callable[[Monomial], object], degree: int, given: object
-) -> tuple[dict[Monomial, fmpq], Rules]:
-    hypotheses = Reader().hypotheses(given)
+) -> ExactPseudoexpectation:
+    """As evidence that the hypotheses have no refutation of this degree."""
+    hypotheses = tuple(Reader().hypotheses(given))
+    require_no_indices(p for h in hypotheses for p in h.entries)
     listed = {} if callable(source) else _listed(source)
-    names = sorted({*variables_of(hypotheses), *(x for m in listed for x in m)})
-    if comb(len(names) + degree, degree) > MAX_MOMENTS:
-        raise TooLarge(f"an exact check is past the limit of {MAX_MOMENTS:,} moments")
+    # A variable that no hypothesis names is brought in by a trivial one.
+    free = sorted({x for m in listed for x in m}.difference(variables_of(hypotheses)))
+    hypotheses += (total(variable(x) ** 2 for x in free) >= 0,) if free else ()
+    blank = ExactPseudoexpectation(hypotheses, CONTRADICTION, degree, {}, reduced=True)
     rules = square_rules(h for h in hypotheses if h.degree <= degree)
+    standard = blank.quotient.standard_monomials(blank.variables, degree)
     try:
         table = {
             m: rational(source(m)) if callable(source) else listed[m]
-            for m in monomials(names, degree, rules)
+            for m in standard
+            if not has_square(m, rules)
         }
     except KeyError as missing:
         raise InputError(f"the moment of {printing.monomial(missing.args[0])} is missing") from None
-    every = {
-        m: expect(table, rules, Polynomial({m: fmpq(1)})) for m in monomials_up_to(names, degree)
-    }
-    # Any pseudoexpectation violates this claim, which brings in all the variables.
-    false = total(variable(x) ** 2 for x in names if degree > 1) <= -1
+    padded = defaultdict(fmpq, table)
+    table |= {m: expect(padded, rules, Polynomial.monomial(m)) for m in standard if m not in table}
+    evidence = replace(blank, moments={m: value for m, value in table.items() if value})
     try:
-        if (lowest := min((every.get((x, x), 0), x) for x in names or [""]))[0] < 0:
+        require(max(map(len, listed), default=0) <= degree, "a moment is above the degree")
+        for m, value in listed.items():
+            if (forced := evidence.expect(Polynomial.monomial(m))) != value:
+                raise InvalidCertificate(f"the equations make Ẽ[{printing.monomial(m)}] = {forced}")
+        if (lowest := min((table.get((x, x), 0), x) for x in blank.variables or [""]))[0] < 0:
             raise InvalidCertificate(f"Ẽ makes the square of {lowest[1]} negative")
-        ExactPseudoexpectation(tuple(hypotheses), false, degree, every | listed).check()
+        return certified(evidence)
     except InvalidCertificate as error:
         raise InputError(f"these moments are no pseudoexpectation: {error}") from None
-    return table, rules
 
 
 def _listed(source: object) -> dict[Monomial, fmpq]:

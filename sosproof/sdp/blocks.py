@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sosproof._arrays import Floats, Integers
+from sosproof.sdp.orbits import Orbits
 
 T = TypeVar("T", bound=np.generic)
 
@@ -42,6 +43,12 @@ class Packing:
         starts = self.starts.tolist()
         return zip(self.sides, map(slice, starts, starts[1:]), strict=True)
 
+    def located(self, entries: Integers) -> list[tuple[int, int, int]]:
+        """The block of each packed entry, and its row and column there."""
+        owners = np.searchsorted(self.starts, entries, "right") - 1
+        ends = self.ends[:, entries] - self.ends[0, self.starts[owners]]
+        return list(zip(owners.tolist(), *ends.tolist(), strict=True))
+
     def unpack(self, packed: Floats) -> list[Floats]:
         return [packed[span][places(side)] for side, span in self.spans()]
 
@@ -67,11 +74,26 @@ class Packing:
 
 
 class BlockMap(Packing):
-    """The linear map y ↦ Σ yᵢFᵢ into packed blocks, and its adjoint X ↦ (⟨Fᵢ, X⟩)ᵢ."""
+    """The linear map y ↦ Σ yᵢFᵢ into packed blocks, and its adjoint X ↦ (⟨Fᵢ, X⟩)ᵢ.
 
-    def __init__(self, sides: Sequence[int], matrix: sparse.csr_array) -> None:
+    With `orbits` of the first so many entries, every Fᵢ is invariant.
+    """
+
+    def __init__(
+        self, sides: Sequence[int], matrix: sparse.csr_array, orbits: Orbits | None = None
+    ) -> None:
         super().__init__(sides)
-        self.matrix = matrix
+        self.matrix, self.orbits = matrix, orbits
+
+    @staticmethod
+    def joined(maps: Sequence["BlockMap"]) -> "BlockMap":
+        """Each with variables of its own."""
+        if len(maps) == 1:
+            return maps[0]
+        matrix, orbits = sparse.csr_array(sparse.block_diag([m.matrix for m in maps])), None
+        if any(m.orbits for m in maps):
+            orbits = Orbits.joined([m.orbits or Orbits.trivial(m.starts[-1]) for m in maps])
+        return BlockMap([side for m in maps for side in m.sides], matrix, orbits)
 
     @cached_property
     def adjoint(self) -> sparse.csr_array:

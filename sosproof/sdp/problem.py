@@ -10,6 +10,7 @@ from scipy import sparse
 from sosproof._arrays import Floats
 from sosproof.errors import SolverError
 from sosproof.sdp.blocks import Packing
+from sosproof.sdp.orbits import Orbits
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class SDP:
 
     With those written F₀ + Σ yᵢFᵢ, the dual maximises offset − ⟨F₀, X⟩ over blocks X ⪰ 0 with
     ⟨Fᵢ, X⟩ = costᵢ. Any `equations` ask that `equations @ [1, y]` be zero too; a solution leaves
-    out their multipliers.
+    out their multipliers. With `orbits` of the first so many entries, every Fᵢ is invariant.
     """
 
     sides: tuple[int, ...]
@@ -27,6 +28,7 @@ class SDP:
     cost: Floats
     offset: float = 0.0
     equations: sparse.csr_array | None = None
+    orbits: Orbits | None = None
 
     def __post_init__(self) -> None:
         # Given NaN, solvers report infeasibility or crash.

@@ -18,6 +18,9 @@ def pivots(blocks: BlockMap) -> tuple[Integers, Integers]:
     matrix, count = blocks.matrix, blocks.matrix.shape[0]
     row = np.repeat(np.arange(count), np.diff(matrix.indptr))
     column, value = matrix.indices, matrix.data
+    if blocks.orbits:  # the other entries only repeat these
+        first = np.append(blocks.orbits.first, np.arange(len(blocks.orbits.first), count))
+        row, column, value = (a[first[row] == row] for a in (row, column, value))
     entries: list[Integers] = []
     coefficients: list[Integers] = []
     unset = np.ones(matrix.shape[1], dtype=bool)

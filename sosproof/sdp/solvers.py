@@ -7,6 +7,7 @@ import numpy as np
 
 from sosproof.errors import InputError
 from sosproof.sdp.adapters import SCS, Clarabel
+from sosproof.sdp.decomposition import Decomposition
 from sosproof.sdp.dual import Dual
 from sosproof.sdp.interior import Interior
 from sosproof.sdp.problem import SDP, Solution, Status
@@ -43,6 +44,8 @@ def solve(
     sdp: SDP, solver: str | None = None, accuracy: float = 1e-9, start: Solution | None = None
 ) -> Solution:
     """Solve in this process, with no time limit; `sosproof.worker` supplies that."""
+    if parts := Decomposition.of(sdp):
+        return parts.back(solve(parts.sdp, solver, accuracy))
     if solver is None and (dual := _smaller_dual(sdp)):
         return dual.back(solve(dual.sdp, None, accuracy))
     chosen = _suited(sdp, accuracy) if solver is None else named(solver)
@@ -57,6 +60,8 @@ def solve(
 
 def is_quick_when_rough(sdp: SDP, solver: str | None = None) -> bool:
     """Whether it pays to ask for a rough solution first, as it does of a first-order method."""
+    if sdp.orbits:
+        return False
     dual = _smaller_dual(sdp)
     chosen = named(solver) if solver else _suited(dual.sdp if dual else sdp, ROUGH_ACCURACY)
     return chosen.accuracy > BEST_ACCURACY

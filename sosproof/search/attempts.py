@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 # Estimated seconds: for any attempt, and for each block, multiple and nonzero that it compiles.
 LEAST_SECONDS, PER_BLOCK, PER_MULTIPLE, PER_NONZERO = 0.008, 5e-4, 2e-5, 1e-6
 PER_ENTRY = 1e-5  # of a block, for all that is done with it besides the solver's algebra
+PER_DENSE_ENTRY = 1e-9  # of a block, for each pair of moments
 QUICK = 0.04  # about as long as a short local search
 PER_DEGREE = 1.4  # the penalty for each step up a hierarchy, since low degrees read better
 FAILED_DESCENT = 3
@@ -77,7 +78,8 @@ class Attempt:
         basis = basis_for(self.options, self.degree, names, self.relations, self.cliques)
         if self.vector:
             cap = 2 if any(fact.is_equation for fact in self.usable) else 1
-            basis = replace(basis, caps={**basis.caps, **dict.fromkeys(self.vector, cap)})
+            caps = {**basis.caps, **dict.fromkeys(self.vector, cap)}
+            basis = replace(basis, caps=caps, symmetry=False)
             basis = basis.graded(_LinearIn(self.vector))
         if self.by_terms:
             basis = replace(basis, by_terms=True)
@@ -86,6 +88,7 @@ class Attempt:
     def reduced(self, scaling: AffineScaling = IDENTITY) -> Reduced | None:
         """None if the coefficients rule out a proof."""
         kind = f"degree {self.degree}{self.rule}{', sparse' if self.is_sparse else ''}"
+        kind += ", symmetric" if self.size.copies > 1 else ""
         sides = self.size.sides
         log.info(f"{kind}: {counted(len(sides), 'block')} of side up to {max(sides):,}")
         return reduce(SOSProgram.of(replace(self.constraint, scaling=scaling), self.options.solver))
@@ -100,6 +103,8 @@ class Attempt:
         size = self.size
         if sum(size.sides) < 12:
             return LEAST_SECONDS
+        if size.copies > 1:
+            return self._compile_seconds + self._decomposed(size.sides, size.moments / size.copies)
         share = sqrt(max(0.05, 1 - size.multiples / size.moments))  # that equations leave
         sides = [share * min(side, 10**9) for side in size.sides]
         return self._compile_seconds + self._solving(sides, share * min(size.moments, 10**18))
@@ -107,7 +112,7 @@ class Attempt:
     @property
     def has_quick_start(self) -> bool:
         """Whether it starts with something cheaper than the solver's run on the planned blocks."""
-        large = max(self.size.sides) >= burer_monteiro.LEAST_SIDE
+        large = max(self.size.sides) >= burer_monteiro.LEAST_SIDE and self.size.copies == 1
         return self.by_terms or (large and self.options.solver is None)
 
     @cached_property
@@ -126,7 +131,8 @@ class Attempt:
 
     def seconds_for(self, form: ConicForm) -> float:
         """The estimate for a solver, now that the program's true size is known."""
-        return LEAST_SECONDS + self._solving(form.map.sides, len(form.known))
+        solving = self._decomposed if form.map.orbits else self._solving
+        return LEAST_SECONDS + solving(form.map.sides, len(form.known))
 
     def forms(self) -> Iterator[Attempt]:
         """The sparse forms that would be much cheaper, the weakest first, and then itself."""
@@ -166,6 +172,11 @@ class Attempt:
         work = PER_MULTIPLE * size.multiples + PER_NONZERO * size.nonzeros
         return LEAST_SECONDS + PER_BLOCK * len(size.sides) + work
 
+    def _decomposed(self, sides: Sequence[float], orbits: float) -> float:
+        """Under a symmetry, the solver's blocks are small but dense."""
+        entries = sum(side**2 for side in sides)
+        return entries * (PER_ENTRY + PER_DENSE_ENTRY * orbits**2 / self.size.copies)
+
     def _solving(self, sides: Sequence[float], moments: float) -> float:
         # Cliques share out the moments, but the largest block still has its own.
         cliques = len(self.cliques or self.options.cliques)
@@ -182,7 +193,8 @@ def basis_for(
     cliques: tuple[Clique, ...] = (),
 ) -> MonomialBasis:
     """The monomials that the options allow, on their own cliques or else on these."""
-    basis = replace(MonomialBasis.dense(degree, names, relations), limits=options.limits)
+    basis = MonomialBasis.dense(degree, names, relations)
+    basis = replace(basis, limits=options.limits, symmetry=options.symmetry)
     return basis.over(cliques) if (cliques := options.cliques or cliques) else basis
 
 

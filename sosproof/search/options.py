@@ -11,6 +11,7 @@ from sosproof.core.algebra.printing import brief, monomial, natural
 from sosproof.core.algebra.sums.tensors import require_no_indices
 from sosproof.core.algebra.terms import checked_degree, optional_degree
 from sosproof.errors import InputError
+from sosproof.exact.permutations import Permutation
 from sosproof.moments.cliques import Clique, Cover
 from sosproof.moments.cliques import degree_in as degree_within
 from sosproof.moments.names import Names
@@ -26,6 +27,7 @@ class Options:
     cliques: tuple[Clique, ...] = ()
     solver: str | None = None
     parameters: frozenset[str] = frozenset()  # variables and symbols that count toward no degree
+    symmetry: bool | tuple[Permutation, ...] = True  # whether to look for a group, or generators
 
     @staticmethod
     def read(

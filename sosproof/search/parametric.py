@@ -6,9 +6,9 @@ from dataclasses import replace
 from sosproof.core.algebra import Hypothesis, Relation, Sign, variables_of
 from sosproof.core.kernel import Assume, Certificate, Identity, Instance, Step
 from sosproof.exact.terms import times
-from sosproof.search import proving
 from sosproof.search.findings import Finding, Proof, Unknown
 from sosproof.search.options import Options
+from sosproof.search.proving import ProofSearch
 from sosproof.worker import Deadline
 
 EXTRA_DEGREES = 3  # that the parameters may add to an identity, beyond what they add to the claim
@@ -19,7 +19,7 @@ def prove(
 ) -> Finding:
     """In the worker: raise the total degree, and return the first proof that is low enough."""
     degree, parameters = options.degree or 0, options.parameters
-    if not isinstance(first := proving.prove(claim, given, options, deadline), Unknown):
+    if not isinstance(first := ProofSearch(claim, given, options, deadline).run(), Unknown):
         return first
     others = frozenset(variables_of([claim, *given])) - parameters
     least = degree + max(sum(x in parameters for x in m) for m in [(), *claim.polynomial.terms])
@@ -29,7 +29,8 @@ def prove(
     products = _products(parameters, given)
     for total in range(max(least, degree + 1), least + EXTRA_DEGREES + 1):
         wider = replace(options, degree=total, limits=limits)
-        if isinstance(found := proving.prove(claim, [*given, *products], wider, deadline), Proof):
+        found = ProofSearch(claim, [*given, *products], wider, deadline).run()
+        if isinstance(found, Proof):
             (theorem,) = found.certificate.check().values()
             used = tuple(step for each, step in products.items() if each in theorem.hypotheses)
             step = Instance(theorem.step, {}, used) if used else theorem.step

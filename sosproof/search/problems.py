@@ -5,7 +5,7 @@ until the kernel has checked it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from dataclasses import fields as dataclass_fields
@@ -208,15 +208,13 @@ class Claims(Problem[Result]):
     ) -> Finding:
         if self.statement:
             alone = replace(self.statement, claims=self.statement.claims[place : place + 1])
-            *_, finding = self.stream(jobs.prove_formula, alone, case, deadline, progress)
-            return finding
+            return _best(self.stream(jobs.prove_formula, alone, case, deadline, progress))
         claim, job = self.claims[place], jobs.prove
         if any(map(is_indexed, (claim, *self.given, *case))):
             job = jobs.prove_indexed
         elif self.options.parameters and self.degree is not None:
             job = jobs.prove_for_fixed
-        *_, finding = self.stream(job, claim, case, deadline, progress)
-        return finding
+        return _best(self.stream(job, claim, case, deadline, progress))
 
     def believed(self, findings: Sequence[Finding]) -> Result:
         named: dict[str, Theorem] = {}
@@ -422,6 +420,12 @@ class _Here:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Here, ()
+
+
+def _best(findings: Iterable[Finding]) -> Finding:
+    """The solver's word that no proof exists stands, if the time ran out while it was rounded."""
+    *earlier, last = findings
+    return earlier[-1] if earlier and isinstance(last, Unknown) and not last.moments else last
 
 
 def _sizes(relations: Sequence[Hypothesis]) -> list[str]:

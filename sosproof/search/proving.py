@@ -1,15 +1,16 @@
 """The search for a proof or a counterexample of one claim. It runs in the worker."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from math import inf
 
+from sosproof import worker
 from sosproof.core.algebra import (
     CONTRADICTION,
     Hypothesis,
-    Polynomial,
     Relation,
     Sign,
     variables_of,
@@ -20,27 +21,27 @@ from sosproof.exact.evident import from_false_fact, restated
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ex_falso, times
 from sosproof.local.counterexamples import CounterexampleSearch
-from sosproof.search.attempts import Attempt
+from sosproof.search.attempts import Attempt, basis_for
 from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown
 from sosproof.search.inequality import InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.scheduler import budgets
-from sosproof.sos.basis import MonomialBasis
 from sosproof.sos.conic import ConicForm
 from sosproof.sos.feasibility import FeasibilitySearch
 from sosproof.sos.program import AffinePolynomial, SOSConstraint
 from sosproof.sos.rounding.moments import separating_moments
 from sosproof.worker import Deadline
 
+log = logging.getLogger(__name__)
+
 FIRST_BUDGET = 0.12  # estimated seconds; after that, a long local search is worth its time
 IDEAL_DEGREES, IDEAL_MULTIPLES = 4, 2_000  # how far to go above the hypotheses' own degree
-EXACT_MOMENTS_SIDE = 60
 
 
 def prove(
     claim: Relation, given: Sequence[Hypothesis], options: Options, deadline: Deadline
 ) -> Finding:
-    return ProofSearch(claim, given, options, deadline).run()
+    return ProofSearch(claim, given, options, deadline).settled()
 
 
 def refuter(given: Sequence[Hypothesis], options: Options, deadline: Deadline) -> InequalitySearch:
@@ -68,6 +69,25 @@ class ProofSearch:
         return [
             InequalitySearch(local, self.facts, self.options, self.deadline) for local in searches
         ]
+
+    def settled(self) -> Finding:
+        """As `run`, and if the solver says that no proof of the degree exists, the evidence."""
+        found, degree = self.run(), self.options.degree
+        if not (isinstance(found, Unknown) and found.cause is Cause.NO_PROOF_OF_DEGREE):
+            return found
+        if degree is None or self.claim.degree > degree:
+            return found
+        worker.report(found)  # in case the time runs out
+        log.info(f"degree {degree}: rounding a pseudoexpectation")
+        names = variables_of([self.claim, *self.given])
+        basis = basis_for(
+            self.options, degree, names, [g for g in self.given if g.degree <= degree]
+        )
+        target, scaling = AffinePolynomial(self.unproved.q), self.sides[0].local.scaling
+        constraint = SOSConstraint(target, tuple(self.facts), basis, scaling=scaling)
+        if moments := separating_moments(constraint, self.claim, self.options.solver):
+            return _no_proof(degree, "an exact pseudoexpectation shows it", moments)
+        return found
 
     def run(self) -> Finding:
         """A proof, a counterexample or the reason for neither."""
@@ -167,7 +187,9 @@ class ProofSearch:
     def give_up(self, deep_point: dict[str, float] | None) -> Unknown:
         side, degree = self.unproved, self.options.degree
         if degree is not None and side.infeasible and not self.options.is_sparse:
-            return self.no_proof_of_degree(side.q, degree)
+            if side.q.degree > degree:
+                return _no_proof(degree, f"the claim itself has degree {side.q.degree}")
+            return _no_proof(degree, "so the solver says, but this was not checked exactly")
         if deep_point is not None:
             where = ", ".join(f"{x} = {value:.8g}" for x, value in list(deep_point.items())[:10])
             what = "the claim seems to fail"
@@ -189,27 +211,10 @@ class ProofSearch:
             reason += f", or a higher time limit: the next program would take about {skipped:.1g} s"
         return Unknown(Cause.NOT_FOUND, reason)
 
-    def no_proof_of_degree(self, q: Polynomial, degree: int) -> Unknown:
-        moments = None
-        if q.degree > degree:
-            cause = f"the claim itself has degree {q.degree}"
-        elif moments := self.separating_moments(q, degree):
-            cause = "an exact pseudoexpectation shows it"
-        else:
-            cause = "so the solver says, but this was not checked exactly"
-        reason = (
-            f"no proof of degree {degree} exists: {cause}. Try a higher degree, or leave it unset"
-        )
-        return Unknown(Cause.NO_PROOF_OF_DEGREE, reason, moments)
 
-    def separating_moments(self, q: Polynomial, degree: int) -> ExactPseudoexpectation | None:
-        usable = [g for g in self.given if g.degree <= degree]
-        basis = MonomialBasis.dense(degree, variables_of([q, *self.given]), usable)
-        if max(basis.size(self.given).sides) > EXACT_MOMENTS_SIDE:
-            return None
-        scaling = self.sides[0].local.scaling
-        constraint = SOSConstraint(AffinePolynomial(q), tuple(self.facts), basis, scaling=scaling)
-        return separating_moments(constraint, self.claim)
+def _no_proof(degree: int, cause: str, moments: ExactPseudoexpectation | None = None) -> Unknown:
+    reason = f"no proof of degree {degree} exists: {cause}. Try a higher degree, or leave it unset"
+    return Unknown(Cause.NO_PROOF_OF_DEGREE, reason, moments)
 
 
 def both_ways(claim: Relation, attempts: Iterable[Step | None]) -> Step | None:

@@ -99,7 +99,7 @@ class Result(Answer):
             return None
         from sosproof.moments.expectation import Pseudoexpectation  # which imports NumPy
 
-        return Pseudoexpectation.from_certificate(self.evidence)
+        return Pseudoexpectation._of_checked(self.evidence)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

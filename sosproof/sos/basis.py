@@ -14,11 +14,13 @@ import numpy as np
 from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Monomial, Sign
 from sosproof.core.algebra.division import BOOLEAN, square_rule, square_rules
+from sosproof.core.algebra.ideals import MonomialIdeal
 from sosproof.core.algebra.printing import counted
 from sosproof.errors import TooLarge
-from sosproof.exact.ideals import MonomialIdeal
+from sosproof.exact.permutations import Permutation
 from sosproof.exact.terms import ONE
 from sosproof.moments.cliques import Clique, Cover, Support, degree_in
+from sosproof.sos.group import Group
 from sosproof.sos.monomials import DegreeBounds, MonomialIndex, degrees
 from sosproof.sos.scaling import two_valued
 
@@ -43,6 +45,7 @@ class Size:
     moments: int
     multiples: int  # of the equations, other than booleanity and single monomials
     nonzeros: int
+    copies: float = 1  # how many basis monomials a symmetry makes alike, on average
 
     @property
     def bytes(self) -> int:
@@ -95,10 +98,13 @@ class MonomialBasis:
     by_terms: bool = False  # ask for term sparsity
     bordered: bool = False  # leave equations that span cliques to the solver, and so do not round
     norm: Callable[[Monomial], float] | None = None  # what each monomial is to be multiplied by
+    symmetry: bool | tuple[Permutation, ...] = False  # whether to look for a group, or generators
     # Reductions fill these in.
     least: int = 0  # the lowest degree in a square
     gradings: tuple[Grading, ...] = ()
     ideal: MonomialIdeal = field(default_factory=MonomialIdeal)
+    group: Group | None = None
+    copies: float = 1
 
     @staticmethod
     def dense(degree: int, names: Iterable[str], relations: Sequence[Hypothesis]) -> MonomialBasis:
@@ -206,7 +212,8 @@ class MonomialBasis:
         moments = self._moments(count, bool(relations))
         if self.gradings:  # they leave about the same share of the moments as of the entries
             moments = 1 + moments * entries // max(whole, 1)
-        return Size(self.degree, len(self.caps), tuple(sides) or (0,), moments, multiples, nonzeros)
+        counts = moments, multiples, nonzeros, self.copies
+        return Size(self.degree, len(self.caps), tuple(sides) or (0,), *counts)
 
     def split_booleans(self, scope: CliqueBasis, booleans: Container[str]) -> list[str]:
         """Booleans w such that the basis is z and w·z. It splits into w·z and (1 − w)·z."""

@@ -46,7 +46,15 @@ def compile_module(constraint: SOSConstraint) -> QuadraticModule:
     border = rows.height
     rows.add_multiples(spanning)
     table, matrix = rows.finish()
-    monomials = rows.index.monomials(table)
+    met = monomials = rows.index.monomials(table)
+    if orbits := basis.group and basis.group.on_monomials(table):
+        firsts = zip(
+            map(met.__getitem__, orbits.first.tolist()), orbits.signs.tolist(), strict=True
+        )
+        rewrite = replace(rewrite, representatives=dict(zip(met, firsts, strict=True)))
+        table, matrix = table[orbits.representatives], denoised(matrix @ orbits.spread)
+        monomials = rows.index.monomials(table)
+        matrix.sort_indices()
     quotient = eliminate(matrix[: len(multiples)], degrees(table))
 
     def reduced(part: sparse.csr_array) -> sparse.csr_array:
@@ -57,13 +65,16 @@ def compile_module(constraint: SOSConstraint) -> QuadraticModule:
         blocks=tuple(block for block in blocks if block.basis),
         matrix=reduced(matrix[len(multiples) : end]),
         standard=tuple(monomials[k] for k in quotient.standard),
-        table={m: k for k, m in enumerate(monomials)},
-        normal_form=quotient.normal_form,
+        table={m: k for k, m in enumerate(met)},
+        normal_form=orbits.spread @ quotient.normal_form if orbits else quotient.normal_form,
         rewrite=rewrite,
         multiples=tuple(multiples[k] for k in quotient.rows),
         pivots=tuple(monomials[k] for k in quotient.pivots),
         border=reduced(matrix[border:]) if spanning else None,
     )
+    if basis.group:  # every row stays, or the group would not permute them
+        bases = [(b.fact, b.strict, [min(z.terms) for z in b.basis]) for b in module.blocks]
+        return replace(module, orbits=basis.group.on_entries(bases))
     if not (module.pivots or rewrite.rules):
         return module
     is_sparse = basis.cliques or basis.limits

@@ -52,10 +52,7 @@ class ConicForm:
         self.reduced, self.program = reduced, reduced.program
         constraints, free = self.program.constraints, self.program.unknowns
         self.maps = [(c.samples or c.module).map for c in constraints]
-        self.map = self.maps[0]
-        if len(constraints) > 1:
-            matrix = sparse.csr_array(sparse.block_diag([m.matrix for m in self.maps]))
-            self.map = BlockMap([side for m in self.maps for side in m.sides], matrix)
+        self.map = BlockMap.joined(self.maps)
         place, tables = {u: j for j, u in enumerate(free, 1)}, []
         for c in constraints:
             own = c.samples.table(c.target.parts) if c.samples else c.table
@@ -117,17 +114,17 @@ class ConicForm:
 
     def optimum_problem(self, margin: float = 0) -> SDP:
         """Over the moments y, where each unknown is an equation."""
-        matrix, known, sides = self.map.matrix, self.known, self.map.sides
+        matrix, known, sides, orbits = self.map.matrix, self.known, self.map.sides, self.map.orbits
         if margin:
             known = known - margin * (self.map.identity @ matrix)
         if not self.is_bound:
             equations = self._equations(self.cost)
-            return SDP(sides, np.zeros(matrix.shape[0]), matrix, known, equations=equations)
+            return SDP(sides, np.zeros(matrix.shape[0]), matrix, known, 0, equations, orbits)
         constant, border = (
             matrix[:, [0]].toarray().ravel(),
             self.program.constraints[0].module.border,
         )
-        return SDP(sides, constant, matrix[:, 1:], known[1:], float(known[0]), border)
+        return SDP(sides, constant, matrix[:, 1:], known[1:], float(known[0]), border, orbits)
 
     @cached_property
     def centre_problem(self) -> SDP:
@@ -138,7 +135,8 @@ class ConicForm:
         trace = self.map.identity @ self.map.matrix
         matrix = sparse.vstack([self.map.matrix, sparse.csr_array(-trace[None])], format="csr")
         constant, equations = np.append(0 * self.map.identity, 1), self._equations(0 * self.cost)
-        return SDP((*self.map.sides, 1), constant, matrix, self.known - trace, 1, equations)
+        sides, orbits = (*self.map.sides, 1), self.map.orbits
+        return SDP(sides, constant, matrix, self.known - trace, 1, equations, orbits)
 
     def read_optimum(self, solution: Solution | None, margin: float = 0) -> Iterate:
         if not _is_usable(solution):

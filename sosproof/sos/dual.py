@@ -17,6 +17,7 @@ from sosproof.sdp import SDP, Solution, Status
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.program import SOSConstraint, SOSProgram
 from sosproof.sos.reductions import KEEPING_MOMENTS, Chain, reduce
+from sosproof.sos.reductions.permutations import PermutationSymmetry
 from sosproof.sos.reductions.pruning import Pruning
 from sosproof.sos.reductions.symmetry import SignSymmetry
 from sosproof.sos.scaling import refitted
@@ -25,7 +26,9 @@ from sosproof.tolerances import CLOSED_GAP, OPEN_GAP, OWN_VIOLATION, STALLED_ERR
 RESCALINGS = 8  # each can narrow the variables by a few hundred times
 UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
 # With these, the moments that a solver sees do not depend on the objective.
-FOR_ANY_OBJECTIVE: Chain = [r for r in KEEPING_MOMENTS if not isinstance(r, SignSymmetry)]
+FOR_ANY_OBJECTIVE: Chain = [
+    r for r in KEEPING_MOMENTS if not isinstance(r, SignSymmetry | PermutationSymmetry)
+]
 
 
 def moment_form(constraint: SOSConstraint, chain: Chain = KEEPING_MOMENTS) -> ConicForm:
@@ -77,7 +80,8 @@ def solve_least_squares(
     constraint: SOSConstraint, squares: Sequence[Polynomial], solver: str | None, accuracy: float
 ) -> Moments:
     """Minimise Ẽ[f] + Σ Ẽ[p]²."""
-    # A sign symmetry must take each p to ±p.
+    # A sign symmetry must take each p to ±p. A permutation might take it anywhere.
+    constraint = replace(constraint, basis=replace(constraint.basis, symmetry=False))
     plain = all(len(constraint.scaling.apply(p).terms) == 1 for p in squares)
     form = moment_form(constraint, KEEPING_MOMENTS if plain else FOR_ANY_OBJECTIVE)
     return read_moments(form, _solved(form, user_problem(form, squares), solver, accuracy))

@@ -9,6 +9,7 @@ from math import lcm
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
+from scipy import sparse
 from scipy.linalg import qr
 
 from sosproof._arrays import Floats
@@ -16,10 +17,11 @@ from sosproof.core.algebra import Polynomial, total, variables_of
 from sosproof.core.algebra.numbers import near
 from sosproof.core.algebra.terms import Terms
 from sosproof.exact.linear import coefficients, complement, null_space
+from sosproof.sdp import BlockMap, places
 from sosproof.sos.module import QuadraticModule
 from sosproof.tolerances import BEST_ACCURACY, NULL_SPACE_ERRORS, REFINED_NULL_SPACE_ERRORS
 
-LATTICE_SIDE, MAX_LEADING_VARIABLES = 60, 1_000
+LATTICE_SIDE, MAX_LEADING_VARIABLES, MAX_SUBSPACE = 60, 1_000, 2_000
 
 # For each block that shrinks, integer rows that span the part of its basis to keep.
 Face = dict[int, fmpz_mat]
@@ -124,7 +126,7 @@ def null_spaces(grams: list[Floats], moments: list[Floats]) -> list[list[Floats]
     It is seen twice: as the least eigenvectors of the Gram matrices, and as the greatest ones of
     the moment matrices.
     """
-    splits = [*_splits(grams, small=True), *_splits(moments, small=False)]
+    splits = [*_splits(grams, small=True), *(_splits(moments, small=False) if moments else ())]
     return [space for _, space in sorted(splits, key=lambda split: -split[0])]
 
 
@@ -138,6 +140,31 @@ def rational_faces(guesses: list[list[Floats]], refined: bool = False) -> Iterat
             if face and face not in seen:
                 seen.append(face)
                 yield face
+
+
+def rational_subspaces(pencil: BlockMap, guesses: list[list[Floats]]) -> Iterator[fmpz_mat]:
+    """The same faces in terms of the y of Σ yᵢFᵢ: whole rows that span the y which lie on one.
+
+    With few variables that is far less to recognise than the null spaces themselves.
+    """
+    rng, count = np.random.default_rng(0), pencil.matrix.shape[1]
+    for spaces in guesses if count <= MAX_SUBSPACE else ():
+        rows = [np.zeros((count, count))]
+        for (side, span), space in zip(pencil.spans(), spaces, strict=True):
+            block = pencil.matrix[span][places(side).ravel()]
+            probes = space @ rng.normal(size=(space.shape[1], 2 + 3 * count // side))
+            for probe in probes.T if space.size else ():
+                rows.append((sparse.kron(sparse.eye_array(side), probe[None]) @ block).toarray())
+        units = 1 / np.sqrt((pencil.matrix * pencil.matrix).sum(axis=0))
+        _, sizes, vectors = np.linalg.svd(np.linalg.qr(np.vstack(rows) * units, mode="r"))
+        # Below 1 come the errors of the null spaces, which may be as large as 1e-3.
+        sizes = np.concatenate([[max(1, sizes[0])], sizes, [0]]).clip(1e-6)
+        rank = int((sizes[:-1] / sizes[1:]).argmax())
+        conditions = np.linalg.qr((vectors[:rank] / units).T)[0]
+        if not rank:
+            yield null_space(fmpq_mat(0, count))
+        elif (subspace := _by_fractions(conditions, NULL_SPACE_ERRORS)) is not None:
+            yield subspace
 
 
 def _splits(blocks: list[Floats], small: bool) -> Iterator[tuple[float, list[Floats]]]:

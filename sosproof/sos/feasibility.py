@@ -175,7 +175,8 @@ class FeasibilitySearch:
 
 
 def suits_low_rank(form: ConicForm) -> bool:
-    return form.program.solver is None and max(form.map.sides, default=0) >= LEAST_SIDE
+    large = max(form.map.sides, default=0) >= LEAST_SIDE
+    return large and form.program.solver is None and form.map.orbits is None
 
 
 def low_rank_centres(

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 from scipy import sparse
 
 from sosproof._arrays import Floats, Integers
-from sosproof.core.algebra import Monomial, Polynomial, total
+from sosproof.core.algebra import Monomial, Polynomial, collect, total
 from sosproof.core.algebra.division import Rules, divide
+from sosproof.core.algebra.ideals import MonomialIdeal
+from sosproof.core.algebra.terms import Terms
 from sosproof.exact import linear
 from sosproof.exact.facts import Fact
-from sosproof.exact.ideals import MonomialIdeal
 from sosproof.sdp import BlockMap, places, triangle
+from sosproof.sdp.orbits import Orbits
 from sosproof.sdp.rank import pivots
 from sosproof.tolerances import CANCELLATION
 
@@ -66,14 +68,23 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Rewriting:
-    """The equations that are applied to monomials: x² = x, x² = 1, and such as xy = 0."""
+    """The equations that are applied to monomials: x² = x, x² = 1, and such as xy = 0.
+
+    Under a symmetry, each monomial then counts as its orbit's representative, with a sign.
+    """
 
     rules: Rules
     ideal: MonomialIdeal
     equations: Mapping[str | Monomial, Fact]  # of each rule's variable, and of each generator
+    representatives: Mapping[Monomial, tuple[Monomial, int]] = field(default_factory=dict)
 
     def __call__(self, p: Polynomial) -> Polynomial:
-        return divide(self.ideal.divide(p)[0], self.rules)[0] if self.equations else p
+        if self.equations:
+            p = divide(self.ideal.divide(p)[0], self.rules)[0]
+        if self.representatives:
+            moved = ((self.representatives.get(m, (m, 1)), c) for m, c in p.terms.items())
+            p = collect((m, c * sign) for (m, sign), c in moved)
+        return p
 
     def multipliers(self, p: Polynomial) -> dict[Fact, Polynomial]:
         """The multiples of the equations that rewriting takes away."""
@@ -105,6 +116,7 @@ class QuadraticModule:
     multiples: tuple[tuple[Fact, Monomial], ...]  # independent ones, of the other equations
     pivots: tuple[Monomial, ...]  # the monomials that they eliminate
     border: sparse.csr_array | None = None  # multiples that are left to the solver, as rows
+    orbits: Orbits | None = None  # of the entries, if the moments are invariant under a group
 
     @cached_property
     def sides(self) -> tuple[int, ...]:
@@ -112,7 +124,7 @@ class QuadraticModule:
 
     @cached_property
     def map(self) -> BlockMap:
-        return BlockMap(self.sides, self.matrix)
+        return BlockMap(self.sides, self.matrix, self.orbits)
 
     @cached_property
     def independent(self) -> tuple[Integers, Integers]:
@@ -122,11 +134,8 @@ class QuadraticModule:
     @cached_property
     def spanning(self) -> tuple[list[tuple[int, int, int]], list[Polynomial]]:
         """Those entries by block, row and column. What they and the multiples add spans all."""
-        chosen, packing = self.independent[0], self.map
-        owners = np.searchsorted(packing.starts, chosen, "right") - 1
-        ends = packing.ends[:, chosen] - packing.ends[0, packing.starts[owners]]
-        entries = list(zip(owners.tolist(), *ends.tolist(), strict=True))
-        return entries, [self.blocks[b].entry(i, j) for b, i, j in entries] + self._multiples()
+        entries = self.map.located(self.independent[0])
+        return entries, [self.blocks[b].entry(i, j) for b, i, j in entries] + self.multiplied
 
     @cached_property
     def system(self) -> linear.SquareSystem[Monomial]:
@@ -141,9 +150,12 @@ class QuadraticModule:
 
     @property
     def has_room_for_faces(self) -> bool:
-        """On a face, each block is dense in the coefficients that it reaches."""
+        """On a face, each block is dense in the coefficients that it reaches.
+
+        A new basis would also hide a symmetry, so invariant faces are left to the rounding.
+        """
         reached = np.diff(self.matrix.indptr[self.map.starts]).clip(max=len(self.standard))
-        return bool(self.map.sizes @ reached <= MAX_FACE_CELLS)
+        return self.orbits is None and bool(self.map.sizes @ reached <= MAX_FACE_CELLS)
 
     def coefficients(self, polynomials: Sequence[Polynomial]) -> Floats:
         """A column for each polynomial, modulo the equations."""
@@ -161,15 +173,16 @@ class QuadraticModule:
         """Of every monomial met, from those of the standard ones."""
         return dict(zip(self.table, (self.normal_form @ y).tolist(), strict=True))
 
-    def exact_moments(self, values: fmpq_mat) -> dict[Monomial, list[fmpq]]:
-        """The same in exact arithmetic, for each column of `values`.
+    def exact_moments(self, values: Sequence[fmpq]) -> dict[Monomial, fmpq]:
+        """Of the standard monomials and the pivots, in exact arithmetic.
 
         Raises `ZeroDivisionError` if floating point misjudged a rank.
         """
-        multiples = [self.rewrite(p).terms for p in self._multiples()]
-        left, right = (linear.coefficients(multiples, ms) for ms in (self.pivots, self.standard))
-        solved = left.solve(-right * values).tolist() if multiples else []
-        return dict(zip(self.standard + self.pivots, values.tolist() + solved, strict=True))
+        known, (multiples, system) = dict(zip(self.standard, values, strict=True)), self._for_pivots
+        sums = (sum((c * known.get(m, 0) for m, c in terms.items()), fmpq()) for terms in multiples)
+        if (solved := system.solve({k: -value for k, value in enumerate(sums)})) is None:
+            raise ZeroDivisionError
+        return known | {m: solved.get(j, fmpq()) for j, m in enumerate(self.pivots)}
 
     def with_rows(self, keep: Sequence[Integers]) -> QuadraticModule:
         """Keep only these basis polynomials of each block."""
@@ -183,7 +196,9 @@ class QuadraticModule:
             block = self.blocks[b]
             basis = tuple(map(block.basis.__getitem__, kept.tolist()))
             blocks.append(Block(block.fact, basis, block.strict, block.axes, (block, kept)))
-        return replace(self, blocks=tuple(blocks), matrix=self.matrix[self._entries(pieces)])
+        entries = self._entries(pieces)
+        orbits = self.orbits and self.orbits.among(entries)
+        return replace(self, blocks=tuple(blocks), matrix=self.matrix[entries], orbits=orbits)
 
     def entries_of(self, part: QuadraticModule) -> Integers | None:
         """Where another module's entries are among ours, if it only dropped or regrouped rows."""
@@ -225,8 +240,18 @@ class QuadraticModule:
         matrix = denoised(sparse.vstack([*parts, self.matrix[done:]], format="csr"))
         return replace(self, blocks=tuple(filter(None, blocks)), matrix=matrix)
 
-    def _multiples(self) -> list[Polynomial]:
+    @cached_property
+    def multiplied(self) -> list[Polynomial]:
         return [Polynomial.monomial(shift) * e.polynomial for e, shift in self.multiples]
+
+    @cached_property
+    def _for_pivots(self) -> tuple[list[Terms], linear.SquareSystem[int]]:
+        multiples = [self.rewrite(p).terms for p in self.multiplied]
+        columns: dict[Monomial, dict[int, fmpq]] = {m: {} for m in self.pivots}
+        for k, terms in enumerate(multiples):
+            for m in columns.keys() & terms.keys():
+                columns[m][k] = terms[m]
+        return multiples, linear.SquareSystem(list(columns.values()), range(len(multiples)))
 
     def _entries(self, pieces: Pieces) -> Integers:
         rows = [np.zeros(0, dtype=int)]

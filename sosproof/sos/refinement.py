@@ -52,7 +52,7 @@ class RefinedModule(QuadraticModule):
 
 def refined(module: QuadraticModule, grams: Floats) -> RefinedModule | None:
     """Magnify the directions in which the Gram matrices are nearly singular."""
-    if not 0 < np.prod(module.matrix.shape) <= MAX_CELLS:
+    if module.orbits or not 0 < np.prod(module.matrix.shape) <= MAX_CELLS:
         return None
     try:
         start = module if isinstance(module, RefinedModule) else _exact(module)
@@ -86,7 +86,8 @@ def refined(module: QuadraticModule, grams: Floats) -> RefinedModule | None:
 def _exact(module: QuadraticModule) -> RefinedModule:
     width = len(module.standard)
     identity = _dyadic(np.eye(width))
-    base_rows = module.exact_moments(identity)
+    columns = list(map(module.exact_moments, identity.tolist()))
+    base_rows = {m: [column[m] for column in columns] for m in columns[0]}
     entries = [
         module.rewrite(block.entry(i, j))
         for block in module.blocks

@@ -69,7 +69,7 @@ class Relaxation(NotebookDisplay):
 
     @cached_property
     def size(self) -> Size:
-        return planned_size(self._constraint(AffinePolynomial(ZERO)), dual.FOR_ANY_OBJECTIVE)
+        return planned_size(self._constraint(ZERO), dual.FOR_ANY_OBJECTIVE)
 
     def solve(
         self,
@@ -186,8 +186,10 @@ class Relaxation(NotebookDisplay):
             raise SolverError(f"the solution rounds to no exact proof: {answer.reason}")
         return answer.certificate
 
-    def _constraint(self, target: AffinePolynomial) -> SOSConstraint:
-        return _constraint(self.relations, self.variables, self.options, target)
+    def _constraint(self, q: Polynomial) -> SOSConstraint:
+        """For an export. Another solver could not split the blocks by a symmetry."""
+        plain = replace(self.options, symmetry=False)
+        return _constraint(self.relations, self.variables, plain, AffinePolynomial(q))
 
     def _form(self, goal: Frobenius) -> ConicForm:
         """For an export, whose moments must be the same for every objective."""
@@ -199,7 +201,7 @@ class Relaxation(NotebookDisplay):
         (claim, *more), _ = Reader().problem(prove, self.relations)
         if more or claim.sign is Sign.ZERO:
             raise InputError("an export proves one inequality at a time")
-        constraint = self._constraint(AffinePolynomial(claim.polynomial))
+        constraint = self._constraint(claim.polynomial)
         scaling = balanced(self.relations, [claim.polynomial])
         reduced = reduce(SOSProgram.of(replace(constraint, sign=claim.sign, scaling=scaling)))
         if reduced is None:

@@ -10,8 +10,8 @@ from sos_programs import bound, constraint, form
 from strategies import polynomials
 
 import sosproof as sos
+from sosproof.core.algebra.parities import Parities
 from sosproof.core.kernel import Gram, Product
-from sosproof.exact.parities import Parities
 from sosproof.sdp import Status, solve
 from sosproof.sdp.burer_monteiro import burer_monteiro
 from sosproof.sdp.dual import Dual

@@ -1,7 +1,8 @@
 """The trusted part: certificate data, the checker and the file format. Exact arithmetic only."""
 
 from sosproof.core.kernel.certificate import Certificate, Evidence, load
-from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.moments import ExactPseudoexpectation
 from sosproof.core.kernel.rules import Theorem, derive
 from sosproof.core.kernel.squares import Gram, Squares, SumOfSquares
 from sosproof.core.kernel.steps import (

@@ -11,7 +11,8 @@ from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra.budget import Budget
 from sosproof.core.algebra.terms import charge_read
 from sosproof.core.kernel import reading, writing
-from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.moments import ExactPseudoexpectation
 from sosproof.core.kernel.rules import Theorem, derive
 from sosproof.core.kernel.steps import Step, in_order
 from sosproof.errors import TooLarge

@@ -23,7 +23,8 @@ from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.sums import components
 from sosproof.core.algebra.sums.components import Index
 from sosproof.core.algebra.terms import MAX_BITS, MAX_WORDS, require_room
-from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.moments import Congruence, ExactPseudoexpectation, MomentBlock
 from sosproof.core.kernel.squares import Gram, Squares
 from sosproof.core.kernel.steps import (
     Assume,
@@ -46,7 +47,13 @@ PER_BYTE = 5_000  # units of the budget
 MAX_DIGITS = MAX_BITS // 3
 RATIONAL = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
 SHORT_INTEGER = re.compile(r"-?[0-9]{1,600}")
-JSON_NAMES = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
+JSON_NAMES = {
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "a whole number",
+    bool: "true or false",
+}
 
 T = TypeVar("T")
 Fields = tuple[Content, frozenset[str], dict[str, str] | None, tuple[Step, ...]]
@@ -135,14 +142,27 @@ class _Reader:
                 _each(self.hypothesis, given), self.relation(claim), point, box, sizes
             )
         if kind == "pseudoexpectation":
-            given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
-            return ExactPseudoexpectation(
-                _each(self.hypothesis, given),
-                self.relation(claim),
-                _as(int, degree),
-                dict(self.polynomial(moments).terms),
-            )
+            return self.pseudoexpectation(value)
         raise InputError(f"its kind, {_shown(kind)}, is unknown")
+
+    def pseudoexpectation(self, value: Any) -> ExactPseudoexpectation:
+        reduced = _as(bool, self.newer(value, "reduced", False))
+        factors = _each(self.congruence, self.newer(value, "factors", []))
+        given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
+        return ExactPseudoexpectation(
+            _each(self.hypothesis, given),
+            self.relation(claim),
+            _as(int, degree),
+            dict(self.polynomial(moments).terms),
+            reduced,
+            factors,
+        )
+
+    def congruence(self, value: Any) -> Congruence:
+        number = _as(int, value.pop("hypothesis")) if "hypothesis" in _as(dict, value) else None
+        rows, factor = _fields(value, "rows factor")
+        rows = tuple((_as(int, a), self.monomial(m)) for a, m in _rows(rows, 2))
+        return Congruence(MomentBlock(number, rows), _each(_integers, factor))
 
     def box(self, value: object) -> dict[str, Side]:
         return _distinct(
@@ -331,7 +351,7 @@ def _integers(value: object) -> tuple[int, ...]:
         return tuple(map(int, row))  # the bulk of a large file
     numbers = _each(_number, row)
     if any(number.q != 1 for number in numbers):
-        raise InputError("a Gram factor must hold whole numbers")
+        raise InputError("a factor must hold whole numbers")
     return tuple(int(number.p) for number in numbers)
 
 

@@ -11,7 +11,8 @@ from sosproof.core.algebra import Hypothesis, Polynomial, Relation
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import Terms, names
-from sosproof.core.kernel.evidence import Counterexample, ExactPseudoexpectation
+from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.moments import Congruence, ExactPseudoexpectation
 from sosproof.core.kernel.squares import Squares, SumOfSquares
 from sosproof.core.kernel.steps import (
     Assume,
@@ -65,7 +66,7 @@ def sizes(content: Content) -> Iterator[int]:
     """Roughly the bytes of each part of the file, without writing it."""
     for part in in_order(content.values()) if isinstance(content, Mapping) else [content]:
         yield 40
-        stack = list(vars(part).values())
+        stack = [getattr(part, name) for name in part.__dataclass_fields__]
         while stack:
             match value := stack.pop():
                 case Polynomial():
@@ -108,7 +109,9 @@ class _Writer:
         fields: Json = {"hypotheses": list(map(self.relation, content.hypotheses))}
         fields["claim"] = self.relation(content.claim)
         if isinstance(content, ExactPseudoexpectation):
-            return fields | {"degree": content.degree, "moments": self.terms(content.moments)}
+            fields |= {"degree": content.degree, "moments": self.terms(content.moments)}
+            factors = list(map(_congruence, content.factors))
+            return fields | self.newer(reduced=content.reduced, factors=factors)
         fields["point"] = {name: str(value) for name, value in content.point.items()}
         sides = content.box.items()
         box = [[x, str(low), str(high), self.polynomial(e)] for x, (low, high, e) in sides]
@@ -205,6 +208,14 @@ class _Writer:
         if Component not in map(type, names(terms)):
             return [[str(terms[m]), dict(powers(m))] for m in order]
         return [[str(terms[m]), {self.name(x): k for x, k in powers(m)}] for m in order]
+
+
+def _congruence(congruence: Congruence) -> Json:
+    number, rows = congruence.block
+    return ({} if number is None else {"hypothesis": number}) | {
+        "rows": [[a, dict(powers(m))] for a, m in rows],
+        "factor": list(map(_integers, congruence.factor)),
+    }
 
 
 def _index(index: Index) -> str:

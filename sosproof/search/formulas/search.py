@@ -36,7 +36,7 @@ def prove(
     statement: Statement, given: Sequence[Hypothesis], options: Options, until: Deadline
 ) -> Finding:
     """The statement has one claim. `given` are its lowered hypotheses, and those of a case."""
-    return FormulaSearch(statement, given, options, until).run()
+    return FormulaSearch(statement, given, options, until).settled()
 
 
 class FormulaSearch(ProofSearch):

@@ -19,6 +19,7 @@ from sosproof.sos.reductions.facial import Minors
 from sosproof.sos.reductions.homogeneity import Homogeneity
 from sosproof.sos.reductions.monomial_equations import MonomialEquations
 from sosproof.sos.reductions.newton import NewtonPolytope
+from sosproof.sos.reductions.permutations import PermutationSymmetry
 from sosproof.sos.reductions.pruning import Pruning
 from sosproof.sos.reductions.rank import Elimination, FullRank
 from sosproof.sos.reductions.sampling import CommonRoots, Sampling
@@ -36,6 +37,7 @@ REDUCTIONS: Chain = (
     MonomialEquations(),
     Homogeneity(),
     SignSymmetry(),
+    PermutationSymmetry(),
     Compilation(),
     # These work on the compiled module.
     TermSparsity(),

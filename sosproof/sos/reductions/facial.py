@@ -19,7 +19,8 @@ class Minors(ConstraintReduction):
 
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         module = constraint.module
-        face = constraint.weight is None and face_from_minors(module, constraint.table)
+        plain = constraint.weight is None and module.orbits is None
+        face = plain and face_from_minors(module, constraint.table)
         return constraint.on(module.on_face(face)) if face else constraint
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from sosproof._arrays import Integers
-from sosproof.core.algebra import Hypothesis, Sign
-from sosproof.core.algebra.division import BOOLEAN, square_rules
-from sosproof.exact.ideals import MonomialIdeal
-from sosproof.moments.lazy import Moments, Padded, has_square
+from sosproof.core.algebra import Hypothesis
+from sosproof.core.algebra.division import square_rules
+from sosproof.core.algebra.ideals import MonomialIdeal, Quotient
+from sosproof.moments.lazy import Moments, Padded
 from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.reductions.base import ConstraintReduction
@@ -15,19 +15,7 @@ from sosproof.sos.reductions.base import ConstraintReduction
 class MonomialEquations(ConstraintReduction):
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         basis = constraint.basis
-        equations = (r.rows[0][0] for r in constraint.relations if r.sign is Sign.ZERO)
-        monomials = [min(p.terms) for p in equations if len(p.terms) == 1]
-        if not monomials:
-            return constraint
-        # Rewriting must not depend on its order, as it would for x² = 1 and xy = 0.
-        rules = {x: rule for x, rule in square_rules(constraint.relations).items() if any(rule)}
-        ideal = MonomialIdeal(
-            m
-            for m in monomials
-            if 0 < len(m) <= basis.degree
-            and all(rules.get(x, BOOLEAN) == BOOLEAN for x in m)
-            and not has_square(m, rules)
-        )
+        ideal = Quotient([r for r in constraint.relations if r.degree <= basis.degree]).ideal
         if not ideal:
             return constraint
         return replace(constraint, basis=replace(basis.graded(_Outside(ideal)), ideal=ideal))

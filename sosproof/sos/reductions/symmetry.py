@@ -12,7 +12,7 @@ import numpy as np
 from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Monomial, Polynomial, Sign
 from sosproof.core.algebra.division import square_rules
-from sosproof.exact.parities import Parities
+from sosproof.core.algebra.parities import Parities
 from sosproof.exact.terms import ZERO
 from sosproof.moments.lazy import Moments, Padded
 from sosproof.sos.monomials import MonomialIndex

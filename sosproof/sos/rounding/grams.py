@@ -23,6 +23,7 @@ from sosproof.exact.terms import ZERO, times
 from sosproof.sos.module import Block, QuadraticModule
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.refinement import RefinedModule
+from sosproof.sos.rounding.invariant import InvariantRounding, Rounded
 from sosproof.tolerances import BEST_ACCURACY
 
 # Explicit squares grow long with the side, so only a tight claim is worth a wide block of them.
@@ -31,7 +32,6 @@ COARSE = fmpq(1, 10**5)  # a target whose coefficients are finer than this has n
 
 Correction = list[tuple[int, int, fmpq]]
 Multipliers = dict[Fact, Polynomial]
-Rounded = tuple[list[SumOfSquares], Multipliers]
 
 
 def round_grams(
@@ -46,7 +46,11 @@ def round_grams(
             return ()
     if not np.isfinite(grams).all():
         return None
-    for sigmas, multipliers in _Rounding(module, q if unit == 1 else q / unit).candidates(grams):
+    q, group = q if unit == 1 else q / unit, constraint.basis.group
+    rounding: _Rounding | InvariantRounding = _Rounding(module, q)
+    if group and module.orbits:
+        rounding = InvariantRounding(module, q, group, module.orbits)
+    for sigmas, multipliers in rounding.candidates(grams):
         pairs = zip(module.blocks, sigmas, strict=True)
         used = [(block, s) for block, s in pairs if isinstance(s, Gram) or s.squares]
         if any(block.strict for block, _ in used) if strict else used or not constraint.nontrivial:

@@ -1,66 +1,58 @@
 """Exact pseudoexpectations, which show that no proof of a degree exists."""
 
-from math import ceil, log10
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 from scipy import sparse
 
 from sosproof.core.algebra import Monomial, Polynomial, Relation
-from sosproof.core.kernel import Certificate, ExactPseudoexpectation
-from sosproof.core.kernel.evidence import monomials_up_to
-from sosproof.errors import InvalidCertificate, SolverError, TooLarge
-from sosproof.exact.rationals import denominators
-from sosproof.sdp import SDP, solve
+from sosproof.core.kernel import ExactPseudoexpectation
+from sosproof.errors import InvalidCertificate, TooLarge
+from sosproof.exact.congruences import certified
+from sosproof.sdp import BlockMap
 from sosproof.sos.program import SOSConstraint, SOSProgram
-from sosproof.sos.reductions import Reduced
-from sosproof.sos.reductions.compilation import Compilation
-from sosproof.sos.reductions.scaling import Scaling
-from sosproof.tolerances import BEST_ACCURACY, NEGATIVE_MARGIN, THIN_MARGIN
+from sosproof.sos.reductions import KEEPING_MOMENTS, reduce
+from sosproof.sos.rounding.spectrahedra import rational_points
+from sosproof.sos.scaling import IDENTITY
+
+# The kernel checks whole moment matrices, so these do no more than split them.
+COMPILING = [reduction for reduction in KEEPING_MOMENTS if not reduction.repeats]
 
 
-def separating_moments(constraint: SOSConstraint, claim: Relation) -> ExactPseudoexpectation | None:
-    """Rational moments that make the target negative, rounded from the most interior ones."""
-    # The kernel checks whole moment matrices, so the basis must not shrink.
-    reduced = Reduced(SOSProgram.of(constraint)).then(Scaling()).then(Compilation())
-    (scaled,) = reduced.program.constraints
-    blocks, (target,) = scaled.module.map, scaled.table.T
-    # Maximise t, such that every block is at least t·I, Ẽ[q] <= −t, and the traces sum to 1.
-    rows = [
-        [blocks.matrix, -blocks.identity[:, None]],
-        [-target[None], [[-1]]],
-        [-(blocks.identity @ blocks.matrix)[None], None],
-    ]
-    matrix = sparse.block_array(rows, format="csr")
-    last = [np.eye(1, size, size - 1)[0] for size in matrix.shape]
-    try:
-        y = solve(SDP((*blocks.sides, 1, 1), last[0], matrix, -last[1])).y
-    except SolverError:
-        return None
-    if not (np.isfinite(y).all() and y[0] > BEST_ACCURACY / 10 and y[-1] > NEGATIVE_MARGIN / 10):
-        return None
-    for denominator in denominators(ceil(log10(y[0] / max(y[-1], 10 * BEST_ACCURACY))) + 4):
-        values = np.rint(y[:-1] / y[0] * denominator)
-        if blocks.least_eigenvalue(blocks.matrix @ values) > -THIN_MARGIN and target @ values < 0:
-            moments = _extended(scaled, [fmpq(int(v), denominator) for v in values])
-            given, degree = tuple(constraint.relations), constraint.basis.degree
-            evidence = ExactPseudoexpectation(given, claim, degree, moments)
-            try:
-                Certificate(evidence).check()
-            except (InvalidCertificate, TooLarge):
-                continue
-            return evidence
+def separating_moments(
+    constraint: SOSConstraint, claim: Relation, solver: str | None = None
+) -> ExactPseudoexpectation | None:
+    """Checked moments that satisfy the facts, and make the target negative."""
+    given, degree = tuple(constraint.relations), constraint.basis.degree
+    blank = ExactPseudoexpectation(given, claim, degree, {}, reduced=True)
+    with suppress(TooLarge, ZeroDivisionError):
+        reduced = reduce(SOSProgram.of(constraint), COMPILING)
+        assert reduced
+        (compiled,) = reduced.program.constraints
+        blocks, deficit = compiled.module.map, sparse.csr_array(-compiled.table.T)
+        matrix = sparse.vstack([blocks.matrix, deficit], "csr")
+        for y in rational_points(BlockMap((*blocks.sides, 1), matrix, blocks.orbits), solver):
+            with suppress(InvalidCertificate):
+                if y[0] > 0:
+                    return certified(with_moments(blank, compiled, [fmpq(n, y[0]) for n in y]))
     return None
 
 
-def _extended(constraint: SOSConstraint, values: list[fmpq]) -> dict[Monomial, fmpq]:
-    """All moments in the user's variables, from those of the standard monomials."""
-    module = constraint.module
-    known = module.exact_moments(fmpq_mat(len(values), 1, values))
-
-    def moment(m: Monomial) -> fmpq:
-        terms = module.rewrite(constraint.scaling.apply(Polynomial.monomial(m))).terms
-        return sum((c * known[n][0] for n, c in terms.items() if n in known), fmpq())
-
-    every = monomials_up_to(sorted(constraint.basis.caps), module.degree)
-    return {m: value for m in every if (value := moment(m))}
+def with_moments(
+    blank: ExactPseudoexpectation, compiled: SOSConstraint, values: Sequence[fmpq]
+) -> ExactPseudoexpectation:
+    """With all the moments in the user's variables, from those that the solver chose."""
+    module, scaling = compiled.module, compiled.scaling
+    known = module.exact_moments(values)
+    moments: dict[Monomial, fmpq] = {}
+    if scaling == IDENTITY:  # then only the monomials that the module met can count
+        for m in module.table:
+            first, sign = module.rewrite.representatives.get(m, (m, 1))
+            moments[m] = known[first] * sign if sign else fmpq()
+    else:
+        for m in blank.quotient.standard_monomials(blank.variables, blank.degree):
+            terms = module.rewrite(scaling.apply(Polynomial.monomial(m))).terms
+            moments[m] = sum((c * known.get(n, 0) for n, c in terms.items()), fmpq())
+    return replace(blank, moments={m: value for m, value in moments.items() if value})

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from sosproof.core.algebra import Monomial
+from sosproof.core.algebra.budget import spend
+from sosproof.core.algebra.terms import Monomial
 
 
 class Parities:
@@ -24,14 +25,16 @@ class Parities:
                 self.echelon[rest.bit_length()] = rest
 
     def __call__(self, monomial: Monomial) -> int:
-        odd = rest = 0
+        odd = rest = steps = 0
         for x in monomial:
             odd ^= 1 << self.bit.setdefault(x, len(self.bit))
         while top := odd.bit_length():
+            steps += 1
             if top in self.echelon:
                 odd ^= self.echelon[top]
             else:
                 odd, rest = odd ^ 1 << top - 1, rest | 1 << top - 1
+        spend((len(monomial) + steps) * (20 + len(self.bit) // 128))
         return rest
 
     @property

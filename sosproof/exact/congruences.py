@@ -1,0 +1,71 @@
+"""Writes exact moments as evidence that the kernel can check quickly."""
+
+from dataclasses import replace
+from math import comb
+
+import numpy as np
+from flint import fmpq_mat
+from scipy.linalg import solve_triangular
+
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.data import floats
+from sosproof.core.algebra.ideals import Quotient
+from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel.moments import Congruence, MomentBlock
+from sosproof.errors import InvalidCertificate
+from sosproof.exact.factoring import SINGULAR
+from sosproof.exact.linear import null_space
+
+# Up to these sizes, a file lists every moment and no factor, and so is of version 1.
+PLAIN_MOMENTS, PLAIN_SIDE = 2_000, 40
+
+
+def certified(evidence: ExactPseudoexpectation) -> ExactPseudoexpectation:
+    """The same Ẽ, checked, and with a factor for each large block."""
+    count, degree = len(evidence.variables), evidence.degree
+    plain = comb(count + degree // 2, count) <= PLAIN_SIDE
+    if plain and comb(count + degree, count) <= PLAIN_MOMENTS:
+        every = Quotient().standard_monomials(evidence.variables, degree)
+        moments = {m: x for m in every if (x := evidence.expect(Polynomial.monomial(m)))}
+        evidence = replace(evidence, moments=moments, reduced=False)
+    else:
+        large = (block for block in evidence.blocks() if len(block.rows) > PLAIN_SIDE)
+        factors = tuple(filter(None, (_congruence(evidence, block) for block in large)))
+        quotient = evidence.quotient
+        evidence = replace(
+            evidence, reduced=bool(quotient.rules or quotient.ideal), factors=factors
+        )
+    Certificate(evidence).check()
+    return evidence
+
+
+def _congruence(evidence: ExactPseudoexpectation, block: MomentBlock) -> Congruence | None:
+    """None if floating point cannot tell, which leaves the block to the kernel's slower test."""
+    matrix = evidence.matrix(block)
+    try:
+        entries = floats(matrix)
+    except OverflowError:
+        return None
+    units = np.sqrt(np.where(entries.diagonal() != 0, np.abs(entries.diagonal()), 1))
+    balanced = entries / np.outer(units, units)
+    least, side = np.linalg.eigvalsh(balanced)[0], len(entries)
+    if least < -SINGULAR * side:
+        raise InvalidCertificate(evidence.violation(block))
+    rows = _null_vectors(matrix) if least < SINGULAR * side else {}
+    kept = [i for i in range(side) if i not in rows]
+    try:
+        lower = np.linalg.cholesky(balanced[np.ix_(kept, kept)])
+    except np.linalg.LinAlgError:
+        return None
+    # At this scale, the errors of rounding add up to less than the diagonal.
+    scale = 4 * side**1.5 * units[kept].max(initial=0) / units[kept]
+    inverse = np.zeros((len(kept), side))
+    inverse[:, kept] = np.rint(solve_triangular(lower, np.diag(scale), lower=True))
+    rows |= {i: list(map(int, row[: i + 1])) for i, row in zip(kept, inverse.tolist(), strict=True)}
+    return Congruence(block, tuple(tuple(rows[i][: i + 1]) for i in range(side)))
+
+
+def _null_vectors(matrix: fmpq_mat) -> dict[int, list[int]]:
+    """By the places of their last nonzero entries, which all differ."""
+    vectors = (list(map(int, row)) for row in null_space(matrix).tolist())
+    return {max(j for j, x in enumerate(vector) if x): vector for vector in vectors}
