@@ -48,9 +48,13 @@ class Functions:
         least: list[Any] = [np.linalg.eigvalsh(m)[None, :, 0] for _, m in self.matrices(values)]
         return np.concatenate([values[1 + self.equations : self.scalars], *least])
 
+    def misses(self, values: Floats) -> Floats:
+        """By how much each constraint fails."""
+        equations = np.abs(values[1 : 1 + self.equations])
+        return np.concatenate([equations, np.maximum(-self.slacks(values), 0)])
+
     def violation(self, values: Floats) -> Floats:
-        misses = np.concatenate([np.abs(values[1 : 1 + self.equations]), -self.slacks(values)])
-        return np.asarray(misses.max(axis=0, initial=0))
+        return np.asarray(self.misses(values).max(axis=0, initial=0))
 
     def forces(self, shifted: Floats) -> Floats:
         """The part of each constraint's value that is on the wrong side."""

@@ -212,7 +212,9 @@ class NumericProblem:
             slopes = evaluate.derivatives.dense(here, (len(values), len(here)))
             changes = slopes[:, :, where].T * moves[:, None]
             after = np.concatenate([values[None], values + changes]).transpose(1, 0, 2)
-            misses = self.functions.violation(after.reshape(len(values), -1)).reshape(-1, len(live))
+            # Their sum, since one flip rarely mends the worst of many alike.
+            misses = self.functions.misses(after.reshape(len(values), -1)).sum(axis=0)
+            misses = misses.reshape(-1, len(live))
             best = np.lexsort([after[0].round(10), misses.round(8)], axis=0)[0]
             live, best, moves = live[best > 0], best[best > 0] - 1, moves[:, best > 0]
             points[where[best], live] += moves[best, np.arange(len(live))]

@@ -10,6 +10,7 @@ from sosproof.sdp.adapters import SCS, Clarabel
 from sosproof.sdp.decomposition import Decomposition
 from sosproof.sdp.dual import Dual
 from sosproof.sdp.interior import Interior
+from sosproof.sdp.polishing import polished
 from sosproof.sdp.problem import SDP, Solution, Status
 from sosproof.tolerances import BEST_ACCURACY, ROUGH_ACCURACY
 
@@ -45,7 +46,7 @@ def solve(
 ) -> Solution:
     """Solve in this process, with no time limit; `sosproof.worker` supplies that."""
     if parts := Decomposition.of(sdp):
-        return parts.back(solve(parts.sdp, solver, accuracy))
+        return parts.back(polished(parts.sdp, solve(parts.sdp, solver, accuracy)))
     if solver is None and (dual := _smaller_dual(sdp)):
         return dual.back(solve(dual.sdp, None, accuracy))
     chosen = _suited(sdp, accuracy) if solver is None else named(solver)

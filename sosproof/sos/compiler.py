@@ -233,5 +233,5 @@ class _Rows:
         matrix = sparse.csr_array(entries, (self.height, len(table)))
         if not self.basis.ideal:
             return table, matrix
-        kept = np.flatnonzero(~self.index.divisible(table, self.basis.ideal.generators))
+        kept = np.flatnonzero(~self.index.divisible(table, self.basis.ideal))
         return table[kept], matrix[:, kept]

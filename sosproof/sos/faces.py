@@ -148,6 +148,7 @@ def rational_subspaces(pencil: BlockMap, guesses: list[list[Floats]]) -> Iterato
     With few variables that is far less to recognise than the null spaces themselves.
     """
     rng, count = np.random.default_rng(0), pencil.matrix.shape[1]
+    errors = sorted({*REFINED_NULL_SPACE_ERRORS, *NULL_SPACE_ERRORS})
     for spaces in guesses if count <= MAX_SUBSPACE else ():
         rows = [np.zeros((count, count))]
         for (side, span), space in zip(pencil.spans(), spaces, strict=True):
@@ -163,7 +164,7 @@ def rational_subspaces(pencil: BlockMap, guesses: list[list[Floats]]) -> Iterato
         conditions = np.linalg.qr((vectors[:rank] / units).T)[0]
         if not rank:
             yield null_space(fmpq_mat(0, count))
-        elif (subspace := _by_fractions(conditions, NULL_SPACE_ERRORS)) is not None:
+        elif (subspace := _by_fractions(conditions, errors)) is not None:
             yield subspace
 
 

@@ -16,6 +16,7 @@ from scipy import sparse
 from sosproof._arrays import Integers
 from sosproof.core.algebra import Monomial
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, Rules
+from sosproof.core.algebra.ideals import MonomialIdeal
 
 
 class MonomialIndex:
@@ -50,22 +51,23 @@ class MonomialIndex:
         rows[..., :a], rows[..., a:] = left[:, :, None], right[:, None]
         return self._reduced(rows.reshape(pairs * n * k, a + b))
 
-    def divisible(self, rows: Integers, divisors: Iterable[Monomial]) -> NDArray[np.bool_]:
-        """For each row, whether one of the monomials divides it."""
-        others = self.rows(divisors)
-        width = max(rows.shape[1], others.shape[1])
-        shared = (self._factors(rows, width) @ self._factors(others, width).T).tocoo()
-        found = np.zeros(len(rows), dtype=bool)
-        found[shared.row[shared.data == degrees(others)[shared.col]]] = True
+    def divisible(self, rows: Integers, ideal: MonomialIdeal) -> NDArray[np.bool_]:
+        """For each row, whether it is in the ideal. It is `ideal.divisor`, a column at a time."""
+        node = {m: k for k, m in enumerate(dict.fromkeys([(), *ideal.generators, *ideal.prefixes]))}
+        children = sparse.dok_array((len(node), len(self.names)), dtype=np.int32)
+        for m, k in list(node.items())[1:]:
+            children[node[m[:-1]], self.number[m[-1]]] = k
+        children, found = children.tocsr(), np.zeros(len(rows), dtype=bool)
+        # Each state is a row, a prefix that divides it, and the column where that ends.
+        states = np.array([np.arange(len(rows)), 0 * found, 0 * found - 1])
+        for j in range(rows.shape[1] if len(rows) else 0):
+            row, prefix, end = states
+            longer = children[prefix, rows[row, j]] if len(row) else row
+            found[row[(longer > 0) & (longer <= len(ideal.generators))]] = True
+            fresh = (longer > 0) & ((end == j - 1) | (rows[row, j] != rows[row, j - 1]))
+            states = np.hstack([states, np.array([row, longer, 0 * row + j])[:, fresh]])
+            states = states[:, ~found[states[0]]]
         return found
-
-    def _factors(self, rows: Integers, width: int) -> sparse.csr_array:
-        """Marks each variable's first occurrence in a row, its second, and so on."""
-        earlier = np.tril(rows[:, :, None] == rows[:, None, :], -1).sum(axis=2)
-        row, place = np.nonzero(rows)
-        columns = (rows * width + earlier)[row, place]
-        shape = len(rows), len(self.names) * width
-        return sparse.csr_array((np.ones(len(row), dtype=np.int16), (row, columns)), shape)
 
     def _reduced(self, rows: Integers) -> Integers:
         rows.sort(axis=1)

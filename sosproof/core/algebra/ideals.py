@@ -1,6 +1,6 @@
 """The equations that take a monomial to a monomial or to zero: x² = x, x² = 1 and xy = 0."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from flint import fmpq
@@ -18,21 +18,22 @@ MAX_MONOMIALS = 1_000_000
 class MonomialIdeal:
     def __init__(self, generators: Iterable[Monomial] = ()) -> None:
         self.generators = dict.fromkeys(generators)
-        self._by_first: dict[str, list[Monomial]] = defaultdict(list)
-        for generator in self.generators:
-            self._by_first[generator[0]].append(generator)
+        spend(FACTOR * sum(len(g) ** 2 for g in self.generators))
+        self.prefixes = {g[:k] for g in self.generators for k in range(len(g))}
 
     def __bool__(self) -> bool:
         return bool(self.generators)
 
     def divisor(self, monomial: Monomial) -> Monomial | None:
         """A generator that divides the monomial."""
-        present = set(monomial)
+        begun: dict[Monomial, None] = {(): None}  # the prefixes of generators that divide it
         for x in monomial:
-            spend(10 * len(candidates := self._by_first.get(x, ())))
-            for g in candidates:
-                if present.issuperset(g) and all(g.count(y) <= monomial.count(y) for y in g):
-                    return g
+            for prefix in list(begun):
+                if (longer := (*prefix, x)) in self.generators:
+                    return longer
+                if longer in self.prefixes:
+                    spend(len(monomial) * (10 + len(longer)))
+                    begun[longer] = None
         return None
 
     def divide(self, p: Polynomial) -> tuple[Polynomial, dict[Monomial, Polynomial]]:
@@ -43,7 +44,10 @@ class MonomialIdeal:
         quotients: dict[Monomial, dict[Monomial, fmpq]] = defaultdict(dict)
         for m, c in p.terms.items():
             if generator := self.divisor(m):
-                quotients[generator][tuple((Counter(m) - Counter(generator)).elements())] = c
+                rest = list(m)
+                for x in generator:
+                    rest.remove(x)
+                quotients[generator][tuple(rest)] = c
             else:
                 remainder[m] = c
         return Polynomial(remainder), {g: Polynomial(terms) for g, terms in quotients.items()}

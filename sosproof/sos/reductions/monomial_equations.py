@@ -30,4 +30,4 @@ class _Outside:
     ideal: MonomialIdeal
 
     def __call__(self, rows: Integers, index: MonomialIndex, _: Hypothesis | None) -> Integers:
-        return -index.divisible(rows, self.ideal.generators).astype(int)
+        return -index.divisible(rows, self.ideal).astype(int)

@@ -121,7 +121,7 @@ class InvariantRounding:
         index = MonomialIndex(self.group.index.names[1:], rewrite.rules)
         rows = index.rows(min(z.terms) for z in near.basis)[None]
         table, labels = distinct(index.products(rows, rows)[i * side + j])
-        kept = np.flatnonzero(~index.divisible(table, rewrite.ideal.generators)[labels])
+        kept = np.flatnonzero(~index.divisible(table, rewrite.ideal)[labels])
         i, j, labels, copies = i[kept], j[kept], labels[kept], 2 - (i == j)[kept]
         factor = fmpz_mat([row + (0,) * (side - len(row)) for row in near.factor])
         product = np.array((factor.transpose() * factor).entries(), dtype=object)[i * side + j]
