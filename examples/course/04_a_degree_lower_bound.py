@@ -138,7 +138,8 @@ sign = {v: -1 if v == 0 else 1 for v in graph}
 
 def grade(formula):
     try:
-        sos.Pseudoexpectation.from_moments(formula, degree=4, given=tseitin)
+        pE = sos.Pseudoexpectation.from_moments(formula, degree=4, given=tseitin)
+        sos.verify(pE, given=tseitin, degree=4)
     except sos.Error as error:
         return f"wrong: {error}"
     return "right"
