@@ -68,6 +68,11 @@ def relaxation_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
         ),
         click.option("--cliques", help='"star", or groups of variables such as "x,y;y,z".'),
         click.option("--solver", metavar="NAME", help="The SDP solver.  [default: by size]"),
+        click.option(
+            "--symmetry/--no-symmetry",
+            default=True,
+            help="Look for permutations that keep a large problem as it is.  [default: on]",
+        ),
     )
     for option in reversed(options):
         function = option(function)
@@ -75,7 +80,11 @@ def relaxation_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
 
 
 def read_relaxation(
-    degree: int | None, degree_in: Sequence[str], cliques: str | None, solver: str | None
+    degree: int | None,
+    degree_in: Sequence[str],
+    cliques: str | None,
+    solver: str | None,
+    symmetry: bool,
 ) -> dict[str, Any]:
     """The keyword arguments of a search, from the text of their options."""
     return {
@@ -83,6 +92,7 @@ def read_relaxation(
         "degree_in": _degree_limits(degree_in) or None,
         "cliques": None if cliques is None else _cliques(cliques),
         "solver": solver,
+        "symmetry": symmetry,
     }
 
 
@@ -131,6 +141,7 @@ def search(
     degree_in: tuple[str, ...],
     cliques: str | None,
     solver: str | None,
+    symmetry: bool,
     time_limit: float,
     output: Path | None,
     as_json: bool,
@@ -147,7 +158,7 @@ def search(
         raise InputError("--evidence and --output name the same file")
     problem = read_problem(task, sources, given)
     goal = goal_of(task, problem)
-    options = read_relaxation(degree, degree_in, cliques, solver) | others
+    options = read_relaxation(degree, degree_in, cliques, solver, symmetry) | others
     if least_degree:
         task, goal, options = "least_degree", [], _for_least_degree(problem.claims, options)
     with progress() as listener:

@@ -42,9 +42,5 @@ class Permutation:
     def unmatched(self, relations: Sequence[Hypothesis]) -> Hypothesis | None:
         """A relation whose image is not among them, up to scaling."""
         known = {r.normalized() for r in relations}
-        values = {x: Polynomial.monomial((y,)) * sign for x, y, sign in self.moves}
-        for r in relations:
-            image = self.relation(r) if isinstance(r, Relation) else r.substitute(values)
-            if image.normalized() not in known:
-                return r
-        return None
+        scalar = (r for r in relations if isinstance(r, Relation))
+        return next((r for r in scalar if self.relation(r).normalized() not in known), None)

@@ -8,6 +8,7 @@ from sosproof.parallel import checked_jobs
 from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective
 from sosproof.search.results import Optimum, Result
+from sosproof.search.symmetry import SymmetryLike
 from sosproof.worker import Deadline, Listener
 
 
@@ -22,6 +23,7 @@ def prove(
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
+    symmetry: SymmetryLike = True,
     cases: PolynomialLike | Iterable[PolynomialLike] = (),
     n_jobs: int | None = None,
     progress: Listener | None = None,
@@ -42,6 +44,9 @@ def prove(
         They count toward no degree, as the data of a problem do not.
     degree_in, cliques, solver : optional
         The monomials to use and the solver, as for `System.relax` and `Relaxation.solve`.
+    symmetry : bool or list of generators
+        Whether to look for permutations of the variables that keep a large problem as it is. Or
+        give them, each as a mapping such as `{"x": "y", "y": "-x"}` or as a pair of arrays.
     cases : polynomials, optional
         Each choice of their signs is searched separately, `n_jobs` at a time.
     progress : callable, optional
@@ -54,7 +59,7 @@ def prove(
     """
     deadline = Deadline(time_limit)
     problem = Claims.read(
-        claim, given, cases, degree, degree_in, cliques, solver, integers, parameters
+        claim, given, cases, degree, degree_in, cliques, solver, integers, parameters, symmetry
     )
     return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
 
@@ -69,6 +74,7 @@ def refute(
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
+    symmetry: SymmetryLike = True,
     cases: PolynomialLike | Iterable[PolynomialLike] = (),
     n_jobs: int | None = None,
     progress: Listener | None = None,
@@ -79,7 +85,16 @@ def refute(
     """
     deadline = Deadline(time_limit)
     problem = Claims.read(
-        CONTRADICTION, given, cases, degree, degree_in, cliques, solver, integers, parameters
+        CONTRADICTION,
+        given,
+        cases,
+        degree,
+        degree_in,
+        cliques,
+        solver,
+        integers,
+        parameters,
+        symmetry,
     )
     return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
 
@@ -94,6 +109,7 @@ def minimize(
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
+    symmetry: SymmetryLike = True,
     progress: Listener | None = None,
 ) -> Optimum:
     """Prove a rational lower bound, and look for the points that attain it.
@@ -101,7 +117,7 @@ def minimize(
     Parameters
     ----------
     objective : polynomial
-    given, degree, time_limit, integers, degree_in, cliques, solver, progress
+    given, degree, time_limit, integers, degree_in, cliques, solver, symmetry, progress
         As for `prove`. If the time runs out, the best bound so far is returned.
 
     Returns
@@ -110,7 +126,15 @@ def minimize(
     """
     deadline = Deadline(time_limit)
     problem = Objective.read(
-        1, objective, given, degree, degree_in, cliques, solver, integers=integers
+        1,
+        objective,
+        given,
+        degree,
+        degree_in,
+        cliques,
+        solver,
+        integers=integers,
+        symmetry=symmetry,
     )
     return problem.answer(problem.search(deadline, progress))
 
@@ -125,6 +149,7 @@ def maximize(
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
+    symmetry: SymmetryLike = True,
     progress: Listener | None = None,
 ) -> Optimum:
     """Prove a rational upper bound, and look for the points that attain it.
@@ -133,6 +158,14 @@ def maximize(
     """
     deadline = Deadline(time_limit)
     problem = Objective.read(
-        -1, objective, given, degree, degree_in, cliques, solver, integers=integers
+        -1,
+        objective,
+        given,
+        degree,
+        degree_in,
+        cliques,
+        solver,
+        integers=integers,
+        symmetry=symmetry,
     )
     return problem.answer(problem.search(deadline, progress))

@@ -134,6 +134,10 @@ class Attempt:
         solving = self._decomposed if form.map.orbits else self._solving
         return LEAST_SECONDS + solving(form.map.sides, len(form.known))
 
+    def without_symmetry(self) -> Attempt:
+        """Its rounding knows more about faces, so it may succeed where a symmetric one has not."""
+        return replace(self, options=replace(self.options, symmetry=False))
+
     def forms(self) -> Iterator[Attempt]:
         """The sparse forms that would be much cheaper, the weakest first, and then itself."""
         terms = len({*self.target.support.terms, *(m for r in self.relations for m in _terms(r))})

@@ -16,6 +16,7 @@ from sosproof.search.findings import Cause, Finding, Unknown
 from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective, Problem
 from sosproof.search.results import Answer
+from sosproof.search.symmetry import SymmetryLike
 from sosproof.worker import Deadline
 
 Name = int | str
@@ -26,6 +27,7 @@ class Keywords(TypedDict, total=False):
     degree_in: DegreeIn
     cliques: Cliques
     solver: str | None
+    symmetry: SymmetryLike
 
 
 class Batch(NotebookDisplay):
@@ -38,7 +40,7 @@ class Batch(NotebookDisplay):
     ----------
     claims : list or mapping from names, optional
         A problem with no name is known by its place, from 0.
-    given, degree, integers, degree_in, cliques, solver
+    given, degree, integers, degree_in, cliques, solver, symmetry
         As for `prove`, for each of those claims.
     folder : path, optional
         It keeps what each search finds, for any later batch that holds the same problem.

@@ -11,6 +11,7 @@ from sosproof.errors import InputError
 from sosproof.search.findings import Cause
 from sosproof.search.problems import VACUOUS, Claims
 from sosproof.search.results import Result, Status
+from sosproof.search.symmetry import SymmetryLike
 from sosproof.worker import Deadline, Listener
 
 
@@ -45,6 +46,7 @@ def least_degree(
     time_limit: float | None = 60,
     integers: VariablesLike = (),
     solver: str | None = None,
+    symmetry: SymmetryLike = True,
     progress: Listener | None = None,
 ) -> LeastDegree:
     """The least degree that refutes the relations, with the proof and the pseudoexpectation below.
@@ -57,7 +59,7 @@ def least_degree(
         Prove this from them, in place of a contradiction.
     max_degree : int, optional
         The last degree to try.
-    time_limit, integers, solver, progress
+    time_limit, integers, solver, symmetry, progress
         As for `prove`. The limit is for all the degrees together.
 
     Returns
@@ -66,7 +68,7 @@ def least_degree(
     """
     deadline, last = Deadline(time_limit), optional_degree(max_degree)
     goal = CONTRADICTION if claim is None else claim
-    problem = Claims.read(goal, given, (), solver=solver, integers=integers)
+    problem = Claims.read(goal, given, (), solver=solver, integers=integers, symmetry=symmetry)
     if problem.claims[1:]:
         raise InputError(f"least_degree takes one claim, not {len(problem.claims)}")
     at_least, evidence, proofs = problem.claims[0].degree, None, {}

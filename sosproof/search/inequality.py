@@ -269,6 +269,9 @@ class InequalitySearch:
         self.infeasible = infeasible and not attempt.is_sparse
         if infeasible:
             return
+        if form.map.orbits:
+            self.scheduler.add([self._task(finish, attempt.without_symmetry(), penalty * RETRY)])
+            return
         required = self.essential and self.options.degree is not None
         self.scheduler.add(
             Task(

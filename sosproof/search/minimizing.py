@@ -24,10 +24,11 @@ from sosproof.search.bounding import (
 )
 from sosproof.search.findings import Cause, Proof, Report, Unknown
 from sosproof.search.incumbent import Incumbent
-from sosproof.search.inequality import PRODUCTS, InequalitySearch
+from sosproof.search.inequality import PRODUCTS, RETRY, InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.proving import refuter
 from sosproof.search.scheduler import Scheduler, Task, budgets
+from sosproof.sos.conic import ConicForm
 from sosproof.sos.program import AffinePolynomial
 from sosproof.tolerances import CLOSED_GAP, TARGET_GAP
 from sosproof.worker import Deadline
@@ -134,11 +135,16 @@ class MinimumSearch:
         self.reached = max(self.reached, attempt.degree)
         bounding = Bounding(self.incumbent, attempt)
         if form := bounding.start():
-            solve = partial(bounding.solve, form)
+            solve = partial(self.solve, bounding, form, penalty)
             if attempt.seconds < attempt.solver_seconds:
                 self.scheduler.add([Task(solve, attempt.seconds_for(form), penalty, required)])
             else:
                 solve()
+
+    def solve(self, bounding: Bounding, form: ConicForm, penalty: float) -> None:
+        bounding.solve(form)
+        if form.map.orbits and not self.incumbent.proof:
+            self.scheduler.add([self.task(bounding.attempt.without_symmetry(), penalty * RETRY)])
 
     def prove_guesses(self, budget: float) -> list[Scheduler]:
         """Use every rule on the claim that the lowest value seen is the minimum, or nearly."""

@@ -89,6 +89,7 @@ class Options:
         """The same in every process, as the order of a set is not."""
         limits = [(sorted(group), limit) for group, limit in self.limits]
         fixed = f" for fixed {sorted(self.parameters)}" if self.parameters else ""
+        fixed += "" if self.symmetry is True else f" with symmetry {self.symmetry}"
         return f"Options{self.degree, limits, list(map(sorted, self.cliques)), self.solver}{fixed}"
 
     @property

@@ -49,6 +49,7 @@ from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unk
 from sosproof.search.formulas import points
 from sosproof.search.options import Cliques, DegreeIn, Options
 from sosproof.search.results import Answer, Optimum, Result, Status, coordinates
+from sosproof.search.symmetry import SymmetryLike, read_symmetry
 from sosproof.worker import Deadline, Listener
 
 A = TypeVar("A", bound=Answer, covariant=True)
@@ -174,6 +175,7 @@ class Claims(Problem[Result]):
         solver: str | None = None,
         integers: object = (),
         parameters: object = (),
+        symmetry: SymmetryLike = True,
     ) -> "Claims":
         reader = Reader(() if integers is None else integers)
         splits, fixed = read_splits(reader, cases), reader.parameters(parameters)
@@ -188,6 +190,8 @@ class Claims(Problem[Result]):
         )
         if fixed:
             chosen = replace(chosen, parameters=_among(fixed, polynomials))
+        goals = [claim.polynomial for claim in claims]
+        chosen = replace(chosen, symmetry=read_symmetry(symmetry, goals, hypotheses))
         return Claims(
             tuple(hypotheses), chosen, tuple(claims), splits, statement=_stated_by(reader)
         )
@@ -315,6 +319,7 @@ class Objective(Problem[Optimum]):
         given: object,
         *options: Any,
         integers: object = (),
+        symmetry: SymmetryLike = True,
         **named: Any,
     ) -> "Objective":
         reader = Reader(() if integers is None else integers)
@@ -325,6 +330,7 @@ class Objective(Problem[Optimum]):
         )
         f, entries = claim.polynomial, (p for g in hypotheses for p in g.entries)
         chosen = Options.read([f, *entries], *options, **named)
+        chosen = replace(chosen, symmetry=read_symmetry(symmetry, [f], hypotheses))
         return Objective(tuple(hypotheses), chosen, f, sign, statement=_stated_by(reader))
 
     def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:

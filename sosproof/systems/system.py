@@ -25,6 +25,7 @@ from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.sources import PointLike, exact_point
 from sosproof.search.attempts import basis_for
 from sosproof.search.options import Cliques, DegreeIn, Options, even
+from sosproof.search.symmetry import SymmetryLike, read_symmetry
 from sosproof.systems.relaxation import Relaxation
 from sosproof.systems.report import Report, report
 
@@ -152,6 +153,7 @@ class System(NotebookDisplay):
         *,
         degree_in: DegreeIn = None,
         cliques: Cliques = None,
+        symmetry: SymmetryLike = True,
     ) -> Relaxation:
         """The relaxation of this degree, by default the least even one that uses every constraint.
 
@@ -164,6 +166,8 @@ class System(NotebookDisplay):
         cliques : lists of variables or "star", optional
             A monomial's variables must lie in one clique. In a star, each clique is the groups of
             `degree_in` and one more variable.
+        symmetry : bool or list of generators
+            As for `prove`. A generator that does not keep an objective is left out for it.
 
         Returns
         -------
@@ -193,6 +197,7 @@ class System(NotebookDisplay):
             relations += usable
             if c.degree > top or len(usable) < len(expanded):
                 unused.append(name)
+        options = replace(options, symmetry=read_symmetry(symmetry, [], relations))
         relaxation = Relaxation(tuple(relations), tuple(names), options, tuple(unused), self)
         if unused:
             listed = ", ".join(f"{name} (degree {self[name].degree})" for name in unused)

@@ -259,7 +259,7 @@ def test_pseudoexpectations():
     for bad, complaint in [
         (triangle_moments(fmpq(-501, 1000)), "square negative"),
         (triangle_moments(fmpq(-1, 3)), "satisfies the claim"),
-        (replace(good, degree=4), "square negative"),
+        (replace(good, degree=4), "violates the hypothesis"),
         (replace(good, degree=1), "above"),
         (replace(good, degree=-5), "negative"),
         (replace(good, moments={**good.moments, ("w", "w"): fmpq(-7)}), "another variable"),

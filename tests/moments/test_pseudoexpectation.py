@@ -168,7 +168,7 @@ def test_listed_moments():
         ({**gaussian, "x*x": 2}, None, "two values"),
         ({**gaussian, 1: 2}, None, "is not 1"),
         (gaussian, "x^2 <= 2", "violates"),
-        (gaussian, "x^2 = 1", "violates"),
+        (gaussian, "x^2 = 1", r"the equations make Ẽ\[x\^4\] = 1"),
     ]:
         with pytest.raises(sos.InputError, match=cause):
             Pseudoexpectation.from_moments(moments, 4, given_)

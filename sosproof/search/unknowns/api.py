@@ -26,6 +26,7 @@ from sosproof.search.findings import Estimate, Proof, Unknown
 from sosproof.search.options import Cliques, DegreeIn, Options
 from sosproof.search.problems import findings_of
 from sosproof.search.results import Answer, Status
+from sosproof.search.symmetry import SymmetryLike, read_symmetry
 from sosproof.search.unknowns.problem import ConditionalClaim, Problem, read
 from sosproof.search.unknowns.templates import entrywise
 from sosproof.search.unknowns.written import as_written, put_in, with_values
@@ -98,6 +99,7 @@ def find(
     degree_in: DegreeIn = None,
     cliques: Cliques = None,
     solver: str | None = None,
+    symmetry: SymmetryLike = True,
     time_limit: float | None = 60,
     progress: Listener | None = None,
 ) -> Solution:
@@ -112,8 +114,9 @@ def find(
     unknowns : names, variables, arrays or templates
     minimize, maximize : polynomial, optional
         A linear objective in the unknowns.
-    given, degree, time_limit, degree_in, cliques, solver, progress
-        As for `prove`. If the time runs out, the best values so far are returned.
+    given, degree, time_limit, degree_in, cliques, solver, symmetry, progress
+        As for `prove`. Generators must keep every claim. If the time runs out, the best values so
+        far are returned.
 
     Returns
     -------
@@ -132,6 +135,8 @@ def find(
     options = Options.read(
         polynomials, degree, degree_in, cliques, solver, without=problem.unknowns
     )
+    for c in problem.claims:
+        options = replace(options, symmetry=read_symmetry(symmetry, c.relation.entries, c.given))
     findings = findings_of(jobs.find, (problem, options, deadline), deadline, progress)
     last: dict[type, Any] = {type(finding): finding for finding in findings}
     found, stop, estimate = last.get(Proof), last.get(Unknown), last.get(Estimate)
