@@ -19,7 +19,8 @@ from sosproof.sdp.blocks import pack, places, triangle
 from sosproof.sdp.orbits import Orbits
 from sosproof.sdp.problem import SDP, Solution
 
-SAMPLES = 5  # vectors that span an eigenspace of an irreducible part, whose dimension is at most 4
+MEMBERS = 4  # three Hermitian matrices of side 2 do not generate the quaternions
+SAMPLES = 6  # vectors that span an eigenspace of an irreducible part, whose dimension is at most 4
 EQUAL, NEGLIGIBLE = 1e-11, 1e-7  # relative errors: of an eigenvalue, and of an eigenvector
 
 
@@ -38,7 +39,7 @@ class Decomposition:
         rest = Orbits.trivial(len(whole.constant) - len(whole.orbits.first))
         orbits = Orbits.joined([whole.orbits, rest])
         rng = np.random.default_rng(0)
-        samples = orbits.spread @ rng.normal(size=(len(orbits.representatives), 3))
+        samples = orbits.spread @ rng.normal(size=(len(orbits.representatives), MEMBERS))
         pencil = sparse.hstack([sparse.csr_array(whole.constant[:, None]), whole.matrix], "csr")
         parts, rows = [], []
         for side, span in whole.packing.spans():
@@ -66,7 +67,7 @@ class Decomposition:
         return Solution(solution.status, solution.y, dual, solution.error)
 
 
-def _irreducibles(first: Floats, second: Floats, third: Floats) -> Iterator[Floats]:
+def _irreducibles(first: Floats, *others: Floats) -> Iterator[Floats]:
     """An invariant subspace of each kind, for the algebra of which these are random members.
 
     An eigenvector of the first generates one. It meets each other eigenspace of its own kind.
@@ -77,7 +78,7 @@ def _irreducibles(first: Floats, second: Floats, third: Floats) -> Iterator[Floa
     while spaces:
         images = [spaces[0][:, 0]]
         for k in range(SAMPLES):
-            images.append((image := (second, third)[k % 2] @ images[-1]) / np.linalg.norm(image))
+            images.append((image := others[k % len(others)] @ images[-1]) / np.linalg.norm(image))
         met = [
             np.linalg.svd(space.T @ np.transpose(images), full_matrices=False) for space in spaces
         ]

@@ -36,7 +36,7 @@ def shortened(attempt: Attempt, terms: Terms, scaling: AffineScaling) -> Terms:
     small = max(sides) <= MAX_SIDE and sum(sides) <= 4 * MAX_SIDE
     if not (small and 0 < len(attempt.target.known.terms) <= MAX_TERMS):
         return terms
-    attempt = _only(attempt, terms)
+    attempt = _only(attempt.without_symmetry(), terms)  # a short proof is seldom invariant
     if square_count(terms) > SHORT or len(attempt.facts) > 1:
         terms = _sparser(attempt.reduced(scaling), terms)
         attempt = _only(attempt, terms)
