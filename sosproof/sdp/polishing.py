@@ -7,14 +7,14 @@ together with the dual's equations gives the other half, if the ranks of X and S
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, qr_multiply, solve_triangular
 
 from sosproof._arrays import Floats
 from sosproof.sdp.blocks import Packing, places, triangle
 from sosproof.sdp.problem import SDP, Solution, Status
 from sosproof.tolerances import BEST_ACCURACY
 
-MAX_ENTRIES, STEPS = 500, 4
+MAX_ENTRIES, STEPS = 500, 5
 
 
 def polished(sdp: SDP, solution: Solution) -> Solution:
@@ -37,8 +37,9 @@ def polished(sdp: SDP, solution: Solution) -> Solution:
             return replace(solution, y=y, dual=dual) if min(least) > -BEST_ACCURACY else solution
         by_dual = _jordan(packing, dual / dual_size) @ (matrix * units)
         jacobian = np.block([[adjoint, np.zeros((len(y),) * 2)], [by_slack, by_dual]])
-        left, values, right = np.linalg.svd(jacobian)
-        step = right.T @ (values / (values**2 + error**2 + 1e-20) * (left.T @ residual))
+        damped = np.vstack([jacobian, (error + 1e-10) * np.eye(len(residual))])
+        projected, upper = qr_multiply(damped, np.append(residual, 0 * residual))
+        step = solve_triangular(upper, projected)
         dual = dual - dual_size * step[: len(dual)]
         y = y - slack_size * units * step[len(dual) :]
     return solution

@@ -40,7 +40,8 @@ def least_orbits(polynomials: Coloured, index: MonomialIndex) -> int:
     """A lower bound on the number of orbits of the variables."""
     labels = np.zeros((1, len(index.names) - 1), dtype=int)
     for matrix in _invariant_matrices(polynomials, index):
-        walks = matrix / (np.abs(matrix).sum(axis=1).max() or 1) + np.eye(len(matrix))
+        # A matrix that cancelled holds only rounding errors, which must not be magnified.
+        walks = matrix / np.abs(matrix).sum(axis=1).max(initial=1) + np.eye(len(matrix))
         closed = (np.linalg.matrix_power(walks, 8) ** 2).sum(axis=1)[1:]
         ordered = np.sort(closed)
         cuts = ordered[1:][np.diff(ordered) > 1e-11 * ordered[1:]]

@@ -19,7 +19,12 @@ from sosproof.core.algebra.terms import Terms
 from sosproof.exact.linear import coefficients, complement, null_space
 from sosproof.sdp import BlockMap, places
 from sosproof.sos.module import QuadraticModule
-from sosproof.tolerances import BEST_ACCURACY, NULL_SPACE_ERRORS, REFINED_NULL_SPACE_ERRORS
+from sosproof.tolerances import (
+    BEST_ACCURACY,
+    NULL_SPACE_ERRORS,
+    REFINED_NULL_SPACE_ERRORS,
+    THIN_MARGIN,
+)
 
 LATTICE_SIDE, MAX_LEADING_VARIABLES, MAX_SUBSPACE = 60, 1_000, 2_000
 
@@ -201,6 +206,24 @@ def _by_fractions(space: Floats, tolerances: Sequence[float]) -> fmpz_mat | None
                 break
         else:
             return complement(pivots.tolist(), rest.tolist(), rows)
+    for tolerance in (t for t in tolerances if t < THIN_MARGIN):
+        if common := _common_denominator(echelon.ravel(), tolerance):
+            rows = [[fmpq(round(x * common), common) for x in row] for row in echelon.tolist()]
+            return complement(pivots.tolist(), rest.tolist(), rows)
+    return None
+
+
+def _common_denominator(values: Floats, tolerance: float) -> int | None:
+    """One too large to see in any one value. Each factor found makes the next easier to see."""
+    common = 1
+    while (error := tolerance * common) < 1e-3:
+        scaled = values * common
+        if not len(left := scaled[np.abs(scaled - np.rint(scaled)) > error]):
+            return common
+        factor = min(int(_fraction(x, error).q) for x in left[:: 1 + len(left) // 200].tolist())
+        if not 1 < factor**2 < 1e-2 / error:
+            break
+        common *= factor
     return None
 
 

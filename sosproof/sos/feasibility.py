@@ -38,6 +38,7 @@ from sosproof.tolerances import (
 )
 
 MAX_SOLVES, MAX_REFINEMENTS, MAX_ONE_AT_A_TIME = 12, 5, 30
+QUICK_WHEN_SPLIT = 2_000  # (orbits of moments)² / copies, up to which a solver beats a descent
 
 
 class Centre(NamedTuple):
@@ -176,13 +177,17 @@ class FeasibilitySearch:
 
 def suits_low_rank(form: ConicForm) -> bool:
     large = max(form.map.sides, default=0) >= LEAST_SIDE
-    return large and form.program.solver is None and form.map.orbits is None
+    copies = max(constraint.basis.copies for constraint in form.program.constraints)
+    is_split = form.map.orbits and len(form.known) ** 2 <= QUICK_WHEN_SPLIT * copies
+    return large and form.program.solver is None and not is_split
 
 
 def low_rank_centres(
     form: ConicForm, target: Floats, kernels: Sequence[Floats] | None = None, slack: float = 0
 ) -> Iterator[Centre]:
     """Definite Gram matrices for a target, by a descent on their factors, which needs no solver."""
+    if not target.any():  # as when the equations alone are inconsistent
+        return
     for grams in burer_monteiro(form.map.sides, form.map.matrix, target, kernels, slack):
         if form.map.is_definite(grams := form.map.project(grams, target)):
             yield Centre(form, Iterate(Status.SOLVED, np.nan, form.cost, grams, target * np.nan))

@@ -84,7 +84,8 @@ class Group:
 
 def key_of(relation: Relation) -> Relation:
     """Facts with one key are one fact. The Gram matrices of g and 2g would differ."""
-    return relation.normalized() if relation.sign is Sign.ZERO else relation
+    is_scaled = relation.sign is Sign.ZERO and relation.polynomial.lead != 1
+    return relation.normalized() if is_scaled else relation
 
 
 def moved_facts(

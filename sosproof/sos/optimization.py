@@ -91,7 +91,7 @@ def from_minimizers(
     """
     (constraint,), (divisor,) = form.program.constraints, form.divisors
     blocks = constraint.module.blocks
-    if any(block.axes for block in blocks):
+    if form.map.orbits or any(block.axes for block in blocks):  # the points are not whole orbits
         return None
     index = MonomialIndex(points, {})
     parts = [(block.fact.polynomial if block.fact else ONE, *block.basis) for block in blocks]

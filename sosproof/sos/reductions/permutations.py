@@ -41,7 +41,7 @@ class PermutationSymmetry(ConstraintReduction):
             return constraint
         goals, names = constraint.target.parts, basis.index.names[1:]
         if isinstance(given, bool):
-            goal_keys = tuple(p >= 0 for p in goals)
+            goal_keys = tuple((p - p.constant >= 0).normalized() for p in goals)
             generators = _detected(goal_keys, tuple(relations), tuple(names), basis.degree)
         else:
             generators = [g for g in given if basis.caps.keys() >= g.images.keys()]

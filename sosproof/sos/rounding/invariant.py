@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from math import ceil, floor, log2
 
 import numpy as np
@@ -20,11 +21,11 @@ from sosproof.core.algebra.data import floats
 from sosproof.core.kernel import Gram, SumOfSquares
 from sosproof.exact.factoring import LDL_SIDE, dyadic_factor, sum_of_squares
 from sosproof.exact.facts import Fact
-from sosproof.exact.linear import combination_weights
+from sosproof.exact.linear import combination_weights, null_space
 from sosproof.exact.rationals import denominators
 from sosproof.sdp import BlockMap, places, triangle
 from sosproof.sdp.orbits import Orbits
-from sosproof.sos.faces import null_spaces, rational_subspaces
+from sosproof.sos.faces import Face, null_spaces, rational_faces, rational_subspaces
 from sosproof.sos.group import Group
 from sosproof.sos.module import Block, QuadraticModule
 from sosproof.sos.monomials import MonomialIndex, distinct
@@ -70,8 +71,9 @@ class InvariantRounding:
         pencil = BlockMap(module.sides, self.orbits.spread)
         multiples = list(map(module.rewrite, module.multiplied))
         guesses = null_spaces(pencil.unpack(pencil.matrix @ values), [])
-        for subspace in rational_subspaces(pencil, guesses):
-            span = fmpq_mat(subspace)
+        known = map(self.subspace_of, rational_faces(guesses, refined=True))
+        for subspace in chain(rational_subspaces(pencil, guesses), known):
+            span = _balanced(subspace)
             parts = [total(map(Polynomial.__mul__, self.columns, row)) for row in span.tolist()]
             near = np.linalg.lstsq(floats(span).T, values)[0].tolist()
             for denominator in denominators(9):
@@ -83,6 +85,21 @@ class InvariantRounding:
                 shares = [a + b for a, b in zip(shares, weights[len(multiples) :], strict=True)]
                 exact = (fmpq_mat(1, len(shares), shares) * span).entries()
                 yield exact, dict(enumerate(weights[: len(multiples)]))
+
+    def subspace_of(self, face: Face) -> fmpz_mat:
+        """The values that lie on a face. Their equations may be far less simple than it is."""
+        rng, count, rows = np.random.default_rng(0), len(self.counts), []
+        starts, spread = self.module.map.starts, self.orbits.spread
+        for b, kept in face.items():
+            side, vectors = kept.ncols(), null_space(fmpq_mat(kept))
+            entries = spread[starts[b] + places(side).ravel()].tocoo()
+            weights = rng.integers(-9, 10, (2 + 3 * count // side, vectors.nrows()))
+            for probe in np.array((fmpz_mat(weights.tolist()) * vectors).tolist(), dtype=object):
+                image = np.zeros((side, count), dtype=object)
+                terms = probe[entries.row % side] * entries.data.astype(int).astype(object)
+                np.add.at(image, (entries.row // side, entries.col), terms)
+                rows += image.tolist()
+        return null_space(fmpq_mat(rows))
 
     def factored(self, candidates: Iterator[Exact | None]) -> Iterator[Rounded]:
         module, orbits = self.module, self.orbits
@@ -113,7 +130,10 @@ class InvariantRounding:
                 form = self.with_remainder(dyadic_factor(block.basis, gram, slack, bits), exact)
                 if min(form.excess()) >= 0:
                     return form
-        return sum_of_squares(block.basis, fmpq_mat(exact[places(side)].tolist()))
+        matrix = fmpq_mat(exact[places(side)].tolist())
+        if side > LDL_SIDE and matrix.rank() > np.linalg.matrix_rank(gram, hermitian=True):
+            return None  # it is on too large a face, where only a slow LDLᵀ could tell its sign
+        return sum_of_squares(block.basis, matrix)
 
     def with_remainder(self, near: Gram, exact: NDArray[np.object_]) -> Gram:
         """The remainder needs just one entry for each monomial that the equations leave."""
@@ -162,3 +182,11 @@ class InvariantRounding:
         module = self.module
         entries = zip(module.map.located(self.orbits.representatives), self.counts, strict=True)
         return [module.rewrite(module.blocks[b].entry(i, j)) * n for (b, i, j), n in entries]
+
+
+def _balanced(subspace: fmpz_mat) -> fmpq_mat:
+    """A basis of nearly orthogonal rows of size 1, so that rounding their weights costs little."""
+    rows = subspace.lll().tolist() if subspace.nrows() else []
+    units = (2 ** (max(map(abs, row)).bit_length() - 1) for row in rows)
+    scaled = [fmpq(x, unit) for row, unit in zip(rows, units, strict=True) for x in row]
+    return fmpq_mat(len(rows), subspace.ncols(), scaled)

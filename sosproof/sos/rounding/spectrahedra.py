@@ -14,6 +14,7 @@ from sosproof._arrays import Floats
 from sosproof.errors import SolverError
 from sosproof.exact.rationals import denominators
 from sosproof.sdp import SDP, BlockMap, Solution, pack, solve
+from sosproof.sdp.polishing import polished
 from sosproof.sdp.rank import pivots
 from sosproof.sdp.solvers import is_quick_when_rough
 from sosproof.sos.faces import null_spaces, rational_subspaces
@@ -51,7 +52,7 @@ def _independent_points(pencil: BlockMap, solver: str | None, depth: int) -> Ite
             return
         yield from _roundings(pencil, found.y[:-1], found.y[-1])
     if found and depth < MAX_FACES and found.y[-1] < -NEGATIVE_MARGIN * sum(pencil.sides):
-        for subspace in _faces(pencil, found):
+        for subspace in _faces(pencil, polished(problem, found)):
             rows = np.array(subspace.tolist(), dtype=float).reshape(-1, subspace.ncols())
             matrix = pencil.matrix @ sparse.csr_array(rows.T)
             matrix.data[np.abs(matrix.data) < THIN_MARGIN] = 0
@@ -67,7 +68,9 @@ def _centre_problem(pencil: BlockMap) -> SDP:
     mean = (pencil.identity @ pencil.matrix) / (pencil.identity @ support)
     rows = [[pencil.matrix, -support[:, None]], [-mean[None], None]]
     matrix = sparse.block_array(rows, format="csr")
-    constant, cost = (np.eye(1, size, size - 1)[0] for size in matrix.shape)
+    # Filling in what is out of reach gives the program the interior that a solver needs.
+    constant = np.append(pencil.identity - support, 1)
+    cost = np.eye(1, matrix.shape[1], matrix.shape[1] - 1)[0]
     return SDP((*pencil.sides, 1), constant, matrix, -cost, orbits=pencil.orbits)
 
 
@@ -80,7 +83,7 @@ def _common_range(pencil: BlockMap) -> Floats:
         values, vectors = np.linalg.eigh(sum(block @ block for block in blocks))
         null = vectors[:, values <= 1e-14 * len(values) * values[-1]]
         projections.append(np.eye(len(values)) - null @ null.T)
-    return pack(projections)
+    return pack(projections).round(14)  # Clarabel stalls on rows that hold only rounding errors
 
 
 def _roundings(pencil: BlockMap, y: Floats, margin: float) -> Iterator[list[fmpz]]:
