@@ -15,9 +15,15 @@ EXAMPLE = 'generators such as [{"x": "y", "y": "-x"}] or [(v, np.roll(v, 1))]'
 
 
 def read_symmetry(
-    symmetry: SymmetryLike, goals: Sequence[Polynomial], given: Sequence[Hypothesis]
+    symmetry: SymmetryLike,
+    goals: Sequence[Polynomial],
+    given: Sequence[Hypothesis],
+    others: Sequence[Polynomial] = (),
 ) -> bool | tuple[Permutation, ...]:
-    """Each generator must fix each goal, and permute the hypotheses."""
+    """Each generator must fix each goal, and permute the hypotheses.
+
+    It may also move the variables of `others`, which are in other claims of the same problem.
+    """
     if isinstance(symmetry, bool):
         return symmetry
     if not (isinstance(symmetry, Mapping) or is_list(symmetry)):
@@ -27,7 +33,7 @@ def read_symmetry(
         isinstance(g, Relation) for g in given
     ):
         raise InputError("generators are for plain polynomials, with no matrix inequality")
-    names = set(variables_of(polynomials))
+    names = set(variables_of([*polynomials, *others]))
     listed = [symmetry] if isinstance(symmetry, Mapping) else symmetry
     generators = tuple(_generator(each, names) for each in listed)
     for number, generator in enumerate(generators, 1):

@@ -92,7 +92,8 @@ def test_a_named_solver_takes_the_small_blocks(solver, splits):
 
 def test_find_with_generators(splits):
     (c,) = sos.vector("c", 1)
-    found = sos.find(x.sum() ** 4 <= c * (x**4).sum(), unknowns=c, minimize=c, symmetry=TURN)
+    claims = [x.sum() ** 4 <= c * (x**4).sum(), c <= 100]
+    found = sos.find(claims, unknowns=c, minimize=c, symmetry=TURN)
     assert splits
     assert 64 <= found.objective < 64.001
 
@@ -105,6 +106,12 @@ def test_find_with_permuted_strict_hypotheses(splits):
         for each in (False, generators)
     )
     assert float(found) == pytest.approx(float(plain), rel=1e-5)
+
+
+@pytest.mark.parametrize("objective", [x[0], sos.frobenius(x[:2])], ids=["linear", "norm"])
+def test_an_objective_that_the_group_does_not_keep(objective):
+    relaxation = sos.System(x * x == x, x.sum() == 2).relax(2, symmetry=TURN)
+    assert relaxation.solve(minimize=objective)(x[0]) == pytest.approx(0, abs=1e-3)
 
 
 def test_cases_that_the_group_does_not_keep():

@@ -136,7 +136,8 @@ def find(
         polynomials, degree, degree_in, cliques, solver, without=problem.unknowns
     )
     for c in problem.claims:
-        options = replace(options, symmetry=read_symmetry(symmetry, c.relation.entries, c.given))
+        group = read_symmetry(symmetry, c.relation.entries, c.given, polynomials)
+        options = replace(options, symmetry=group)
     findings = findings_of(jobs.find, (problem, options, deadline), deadline, progress)
     last: dict[type, Any] = {type(finding): finding for finding in findings}
     found, stop, estimate = last.get(Proof), last.get(Unknown), last.get(Estimate)
