@@ -12,6 +12,8 @@ from sosproof.core.kernel import (
     Assume,
     Cases,
     Counterexample,
+    DualBound,
+    Evidence,
     ExactPseudoexpectation,
     Gram,
     Identity,
@@ -21,6 +23,8 @@ from sosproof.core.kernel import (
     Product,
     Squares,
 )
+from sosproof.core.kernel.duals import WeightedPseudoexpectation
+from sosproof.core.kernel.moments import Congruence, MomentBlock
 from sosproof.core.kernel.steps import Summed
 
 x, y = sos.variables("x y")
@@ -60,8 +64,25 @@ def squaring_degree():
     return reduce(lambda step, _: Instance(step, {}, (step,)), range(60), first)
 
 
-def pseudoexpectation(hypotheses, degree, moments=()):
-    return ExactPseudoexpectation(tuple(hypotheses), x >= 1, degree, {(): fmpq(1), **dict(moments)})
+def pseudoexpectation(hypotheses, degree, moments=(), *fields):
+    moments = {(): fmpq(1), **dict(moments)}
+    return ExactPseudoexpectation(tuple(hypotheses), x >= 1, degree, moments, *fields)
+
+
+def reduced(hypotheses, degree, moments=(), factors=()):
+    return pseudoexpectation(hypotheses, degree, moments, True, factors)
+
+
+def long_factor(side):
+    """One long number makes every entry of the products long."""
+    block = MomentBlock(None, tuple((0, ("x",) * k) for k in range(side)))
+    rows = [(1,) * k for k in range(2, side + 1)]
+    return reduced([x >= 0], 2 * side - 2, (), (Congruence(block, ((7**20000,), *rows)),))
+
+
+def many_parts():
+    part = WeightedPseudoexpectation((x >= 0,), x >= 0, 300, {})
+    return DualBound(frozenset(), ZERO >= 0, (part,) * 100)
 
 
 def repeated(times, rule):
@@ -182,12 +203,22 @@ CERTIFICATES = INDEXED | {
     "many moment matrices": lambda: pseudoexpectation((x**2 + k >= 0 for k in range(200)), 150),
     "many equations": lambda: pseudoexpectation((p == q for p, q in pairwise(a[:20])), 5),
     "a long moment": lambda: pseudoexpectation((), 200, {("x",) * 200: fmpq(1, 3**4000)}),
+    "a wide block of booleans": lambda: reduced((v * v == v for v in a[:70]), 4),
+    "many blocks of one row": lambda: reduced([sum(v * v for v in a[:40]) >= 0] * 20, 8),
+    "many standard monomials": lambda: reduced((v * v == v for v in a), 4000),
+    "many small blocks": lambda: reduced((v + k >= 0 for v in a[:35] for k in range(20)), 3),
+    "many vanishing monomials": lambda: reduced(
+        (p * q * r == 0 for p, q, r in combinations(a[:12], 3)), 600
+    ),
+    "a long vanishing monomial": lambda: reduced([product(a[:30]) ** 4 == 0], 200),
+    "a long factor": lambda: long_factor(80),
+    "many parts": many_parts,
 }
 
 
 def certificate(name):
     content = CERTIFICATES[name]()
-    is_whole = isinstance(content, dict | Counterexample | ExactPseudoexpectation)
+    is_whole = isinstance(content, dict | Evidence)
     return sos.Certificate(content if is_whole else {"claim": content})
 
 

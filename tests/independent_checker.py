@@ -739,38 +739,134 @@ def check_counterexample(hypotheses, claim, point, sides, sizes):
     return {"counterexample": (frozenset(map(closed, hypotheses)), claim, None, None)}
 
 
-def check_pseudoexpectation(hypotheses, claim, d, moments):
-    hypotheses, claim = each(hypotheses, hypothesis), relation(claim)
-    d, moments, names = natural(d), dict(polynomial(moments)), sorted(variables(claim, *hypotheses))
+def normal_forms(equations):
+    """A function from a monomial to its normal form, or to None for zero."""
+    kinds = {}
+    for e in map(dict, equations):
+        top = max(e, key=len, default=())
+        for kind, low in ("boolean", top[:1]), ("sign", ()):
+            if len(top) == 2 and top[0] == top[1] and e == {top: e[top], low: -e[top]}:
+                kinds.setdefault(top[0], kind)
+
+    def lowered(m):
+        exponents = (
+            {"boolean": 1, "sign": k % 2}.get(kinds.get(x), k) for x, k in Counter(m).items()
+        )
+        return tuple(
+            sorted(x for x, k in zip(Counter(m), exponents, strict=True) for _ in range(k))
+        )
+
+    lone = [m for e in equations for m, _ in e if len(e) == 1 and m]
+    zeros = [Counter(m) for m in lone if lowered(m) == m and "sign" not in map(kinds.get, m)]
+    return cache(lambda m: None if any(z <= Counter(lowered(m)) for z in zeros) else lowered(m))
+
+
+def parity_classes(monomials):
+    """A function that gives two monomials one value just if they are of one class."""
+    pivots = []
+
+    def rest(m):
+        odd = frozenset(x for x in m if m.count(x) % 2)
+        return reduce(lambda odd, pivot: odd ^ pivot if min(pivot) in odd else odd, pivots, odd)
+
+    for m in monomials:
+        pivots += filter(None, [rest(m)])
+    return rest
+
+
+def congruence(value):
+    rows, factor = fields(value, "rows factor", "hypothesis")
+    k = natural(value["hypothesis"]) if "hypothesis" in value else None
+    rows, factor = each(rows, row_of(natural, monomial)), each(factor, lambda r: each(r, number))
+    need([len(row) for row in factor] == list(range(1, len(rows) + 1)), "not triangular")
+    need(all(row[-1] for row in factor), "a singular factor")
+    need(all(c.denominator == 1 for row in factor for c in row), "a fraction in a factor")
+    return (k, tuple(map(tuple, rows))), factor
+
+
+def is_dominant(factor, rows):
+    for _ in range(2):  # M·Tᵀ, transposed
+        rows = [[sum(c * x for c, x in zip(t, row, strict=False)) for row in rows] for t in factor]
+    return all(2 * row[i] >= sum(map(abs, row)) for i, row in enumerate(rows))
+
+
+def functional(hypotheses, claim, d, moments, reduced, factors, unknowns=frozenset()):
+    """Ẽ of a polynomial, once it is known to satisfy the hypotheses. It tests whole matrices."""
+    moments, names = dict(polynomial(moments)), sorted(variables(claim, *hypotheses) - unknowns)
+    equations = [g[0][0] for sign, g in hypotheses if sign == "=" and degree(g[0]) <= d]
+    form = normal_forms(equations if typed(reduced, bool) else [])
+    parity = parity_classes([*moments, *(m for h in hypotheses for p in entries(h) for m, _ in p)])
+    by_block = dict(each(factors, congruence))
+    need(len(by_block) == len(factors), "two factors for one block")
 
     def expect(p, shift=()):
-        return sum(c * moments.get(tuple(sorted(m + shift)), 0) for m, c in p)
+        return sum(c * moments.get(form(tuple(sorted(m + shift))), 0) for m, c in p)
 
     def monomials(top):
         return [m for k in range(top + 1) for m in combinations_with_replacement(names, k)]
 
-    (q,) = entries(claim)
+    def matrix(g, basis):
+        return [[expect(g[a][b], m + n) for b, n in basis] for a, m in basis]
+
     need(not meanings(names_in(claim, *hypotheses)), "an indexed relation")
     need(all(len(m) <= d and set(m) <= set(names) for m in moments), "a stray moment")
-    need(moments.get(()) == 1 and degree([q]) <= d, "not normalised, or of too low a degree")
-    need(expect(q) != 0 if claim[0] == "=" else expect(q) < 0, "it satisfies the claim")
-    for sign, g in [scalar(">=", constant(1)), *hypotheses]:
+    need(all(form(m) == m for m in moments), "a moment that is not standard")
+    need(degree(entries(claim), unknowns) <= d, "of too low a degree")
+    for k, (sign, g) in [(None, scalar(">=", constant(1))), *enumerate(hypotheses)]:
         room = d - degree(entries((sign, g)))
-        if sign == ">":
-            need(g[0][0], "it assumes 0 > 0")
+        if not variables((sign, g)):
+            rows = [[dict(p).get((), 0) for p in row] for row in g]
+            holds = {"=": not rows[0][0], ">": rows[0][0] > 0}.get(sign, semidefinite(rows))
+            need(holds, "it assumes a false relation among constants")
         if sign == "=":
             need(not any(expect(g[0][0], m) for m in monomials(room)), "an equation fails")
-        else:
-            basis = [(a, m) for a in range(len(g)) for m in monomials(room // 2)]
-            rows = [[expect(g[a][b], m + n) for b, n in basis] for a, m in basis]
-            need(semidefinite(rows), "an inequality fails")
+            continue
+        basis = [(a, m) for a in range(len(g)) for m in monomials(room // 2) if form(m) == m]
+        need(semidefinite(matrix(g, basis)), "an inequality fails")
+        for own in {parity(m) for _, m in basis}:
+            block = tuple(row for row in basis if parity(row[1]) == own)
+            if factor := by_block.pop((k, block), None):
+                need(is_dominant(factor, matrix(g, block)), "a wrong factor")
+    need(not by_block, "a factor for no block")
+    return expect
+
+
+def check_pseudoexpectation(hypotheses, claim, d, *rest):
+    hypotheses, claim = each(hypotheses, hypothesis), relation(claim)
+    expect, (q,) = functional(hypotheses, claim, natural(d), *rest), entries(claim)
+    need(expect(constant(1)) == 1, "not normalised")
+    need(expect(q) != 0 if claim[0] == "=" else expect(q) < 0, "it satisfies the claim")
     return {"pseudoexpectation": (frozenset(hypotheses), claim, d, None)}
 
 
+def check_dual_bound(unknowns, conclusion, parts):
+    need(FILE.version > 1, "a kind of version 2")
+    unknowns, conclusion = frozenset(each(unknowns, name)), relation(conclusion)
+    terms, assumed = [], set()
+    for part in typed(parts, list):
+        hypotheses, claim, d, moments = fields(part, MOMENTS, "reduced factors")
+        hypotheses, claim = each(hypotheses, hypothesis), relation(claim)
+        need(unknowns.isdisjoint(variables(*hypotheses)), "an unknown in a hypothesis")
+        rest = part.get("reduced", False), part.get("factors", [])
+        expect = functional(hypotheses, claim, natural(d), moments, *rest, unknowns)
+        assumed.update(hypotheses)
+        for m, c in entries(claim)[0]:
+            outside = tuple(x for x in m if x in unknowns)
+            terms.append((outside, expect([(tuple(x for x in m if x not in unknowns), c)])))
+    need(conclusion == scalar(">=", collect(terms)), "another conclusion")
+    return {"dual-bound": (frozenset(assumed), conclusion, None, None)}
+
+
+MOMENTS = "hypotheses claim degree moments"
+NEWER = {
+    "counterexample": {"box": [], "sizes": {}},
+    "pseudoexpectation": {"reduced": False, "factors": []},
+}
 KINDS = {
     "proof": (check_proof, "parameters steps theorems"),
     "counterexample": (check_counterexample, "hypotheses claim point"),
-    "pseudoexpectation": (check_pseudoexpectation, "hypotheses claim degree moments"),
+    "pseudoexpectation": (check_pseudoexpectation, MOMENTS),
+    "dual-bound": (check_dual_bound, "unknowns conclusion parts"),
 }
 
 
@@ -788,7 +884,7 @@ def check(text):
     need(typed(typed(file, dict).get("kind"), str) in KINDS, "no kind")
     checker, names = KINDS[file["kind"]]
     FILE.version = natural(file.get("version"))
-    newer = {"box": [], "sizes": {}} if file["kind"] == "counterexample" else {}
+    newer = NEWER.get(file["kind"], {})
     optional = " ".join(["components", *newer])
     title, _, _, *values = fields(file, f"format version kind {names}", "subject", optional)
     need(title == "sosproof" and FILE.version in (1, 2), "another format")

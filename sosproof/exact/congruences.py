@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import comb
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq_mat
@@ -10,36 +11,47 @@ from scipy.linalg import solve_triangular
 from sosproof.core.algebra import Polynomial
 from sosproof.core.algebra.data import floats
 from sosproof.core.algebra.ideals import Quotient
-from sosproof.core.kernel import Certificate, ExactPseudoexpectation
-from sosproof.core.kernel.moments import Congruence, MomentBlock
-from sosproof.errors import InvalidCertificate
+from sosproof.core.kernel.moments import Congruence, MomentBlock, MomentFunctional
+from sosproof.core.kernel.reading import budget_for
+from sosproof.core.kernel.writing import sizes
+from sosproof.errors import InvalidCertificate, TooLarge
 from sosproof.exact.factoring import SINGULAR
 from sosproof.exact.linear import null_space
 
 # Up to these sizes, a file lists every moment and no factor, and so is of version 1.
 PLAIN_MOMENTS, PLAIN_SIDE = 2_000, 40
 
+Moments = TypeVar("Moments", bound=MomentFunctional)
 
-def certified(evidence: ExactPseudoexpectation) -> ExactPseudoexpectation:
+
+def certified(evidence: Moments) -> Moments:
     """The same Ẽ, checked, and with a factor for each large block."""
     count, degree = len(evidence.variables), evidence.degree
     plain = comb(count + degree // 2, count) <= PLAIN_SIDE
-    if plain and comb(count + degree, count) <= PLAIN_MOMENTS:
+    try:
+        if not (plain and comb(count + degree, count) <= PLAIN_MOMENTS):
+            return _checked(_factored(evidence, PLAIN_SIDE))
         every = Quotient().standard_monomials(evidence.variables, degree)
         moments = {m: x for m in every if (x := evidence.expect(Polynomial.monomial(m)))}
-        evidence = replace(evidence, moments=moments, reduced=False)
-    else:
-        large = (block for block in evidence.blocks() if len(block.rows) > PLAIN_SIDE)
-        factors = tuple(filter(None, (_congruence(evidence, block) for block in large)))
-        quotient = evidence.quotient
-        evidence = replace(
-            evidence, reduced=bool(quotient.rules or quotient.ideal), factors=factors
-        )
-    Certificate(evidence).check()
+        return _checked(replace(evidence, moments=moments, reduced=False))
+    except TooLarge:  # small blocks cost more than a short file may ask for, if there are many
+        return _checked(_factored(evidence, 1))
+
+
+def _checked(evidence: Moments) -> Moments:
+    with budget_for(sizes(evidence)):
+        evidence.check()
     return evidence
 
 
-def _congruence(evidence: ExactPseudoexpectation, block: MomentBlock) -> Congruence | None:
+def _factored(evidence: Moments, side: int) -> Moments:
+    large = (block for block in evidence.blocks() if len(block.rows) > side)
+    factors = tuple(filter(None, (_congruence(evidence, block) for block in large)))
+    quotient = evidence.quotient
+    return replace(evidence, reduced=bool(quotient.rules or quotient.ideal), factors=factors)
+
+
+def _congruence(evidence: MomentFunctional, block: MomentBlock) -> Congruence | None:
     """None if floating point cannot tell, which leaves the block to the kernel's slower test."""
     matrix = evidence.matrix(block)
     try:

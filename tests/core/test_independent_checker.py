@@ -9,11 +9,13 @@ from dataclasses import replace
 
 import independent_checker as other
 import pytest
+from conftest import ROOT
 from proofs import EVERY_KIND, SMALL_FILES, STEPS
 from unrolled import plain
 
 import sosproof as sos
 from sosproof.core.kernel import Certificate
+from sosproof.core.verification.checking import claim_of
 
 ROUNDS = 150
 VALUES = [None, True, 0, 1, 2, -1, 1.0, [], {}, "", "x", "y", "a`", "\n", "0", "1", "-1", "1/2"]
@@ -31,7 +33,7 @@ def ours(text):
     return {
         name: (
             frozenset(other.closed(plain(h)) for h in t.hypotheses),
-            plain(t.conclusion if t.kind == "proof" else t.claim),
+            plain(claim_of(t)),
             getattr(t, "degree", None),
             getattr(t, "putinar", None),
         )
@@ -142,3 +144,10 @@ def test_the_text_itself():
     assert theirs(text) == ours(text) is not None
     for changed in (text[:-5], text + "{}", text.replace("{", '{"version": 1,', 1), "[]"):
         assert theirs(changed) is ours(changed) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["reduced", "dual"])
+def test_moments_of_version_2(name):
+    page = (ROOT / "docs" / "format.md").read_text(encoding="utf-8")
+    agree(re.search(rf"(?s)title={name}\.json\n(.*?)```", page)[1], 4 * ROUNDS)

@@ -12,6 +12,7 @@ from conftest import ROOT
 
 import sosproof as sos
 from sosproof.core.verification import subjects
+from sosproof.core.verification.checking import claim_of
 
 PAGE = (ROOT / "docs" / "format.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"(?ms)^```text title=(\w+)\.json\n(.*?)^```", PAGE))
@@ -31,6 +32,7 @@ PROOFS = {
     "subject": ("v[0]^2 >= 0", (), 2, True),
 }
 EVIDENCE = {"irrational": "x <= 1", "counterexample": "x^2 >= x", "pseudoexpectation": "x*y >= 0"}
+EVIDENCE |= {"reduced": "0 >= 1", "dual": "c >= 1"}
 EVIDENCE["sizes"] = "sum[i in N](x[i]^2) <= sum[i in N](x[i])^2"
 
 # One edit for each file, which breaks the rule that the file is there to show.
@@ -50,6 +52,8 @@ CORRUPTIONS = {
     "counterexample": ('"1/2"', '"-1/2"'),
     "irrational": ('"142/100"', '"1411/1000"'),
     "pseudoexpectation": ('["-1", {"x": 1, "y": 1}]', '["-2", {"x": 1, "y": 1}]'),
+    "reduced": ('["0", "1", "1", "1"]', '["0", "0", "1", "3"]'),
+    "dual": ('["1", {"x": 1}], ["1", {"x": 2}]]', '["3/2", {"x": 1}], ["2", {"x": 2}]]'),
     "sums": ('{"i:N": "j:N"}', "{}"),
     "sizes": ('"N": 2', '"N": 1'),
     "subject": ('"bound": "3"', '"bound": "1/2"'),
@@ -76,8 +80,8 @@ def test_a_proof_shows_what_the_page_says(name):
 @pytest.mark.parametrize("kind", EVIDENCE)
 def test_evidence_is_against_the_claim_that_the_page_says(kind):
     evidence = verify(FILES[kind], kind)
-    assert evidence.kind == (kind if kind == "pseudoexpectation" else "counterexample")
-    assert evidence.claim == sos.relation(EVIDENCE[kind])
+    assert f'"kind": "{evidence.kind}"' in FILES[kind]
+    assert claim_of(evidence) == sos.relation(EVIDENCE[kind])
     independent_checker.check(FILES[kind])
 
 

@@ -103,5 +103,7 @@ class Quotient:
                 raise TooLarge(f"its degree is past the limit of {MAX_MONOMIALS:,} monomials")
             longer = ((*m, x) for m, at in zip(level, starts, strict=True) for x in names[at:])
             level = [m for m in longer if not self.ideal.divisor(m)] if self.ideal else list(longer)
+            if not level:
+                break
             every += level
         return every

@@ -2,6 +2,7 @@
 
 from sosproof.core.kernel.certificate import Certificate, Evidence, load
 from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.duals import DualBound
 from sosproof.core.kernel.moments import ExactPseudoexpectation
 from sosproof.core.kernel.rules import Theorem, derive
 from sosproof.core.kernel.squares import Gram, Squares, SumOfSquares
@@ -24,6 +25,7 @@ __all__ = [
     "Cases",
     "Certificate",
     "Counterexample",
+    "DualBound",
     "Evidence",
     "ExactPseudoexpectation",
     "Gram",

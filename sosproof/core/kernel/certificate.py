@@ -12,6 +12,7 @@ from sosproof.core.algebra.budget import Budget
 from sosproof.core.algebra.terms import charge_read
 from sosproof.core.kernel import reading, writing
 from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.duals import DualBound
 from sosproof.core.kernel.moments import ExactPseudoexpectation
 from sosproof.core.kernel.rules import Theorem, derive
 from sosproof.core.kernel.steps import Step, in_order
@@ -20,7 +21,7 @@ from sosproof.files import PathLike, read_text, write_text
 
 MAX_MEGABYTES = 100
 
-Evidence = Counterexample | ExactPseudoexpectation
+Evidence = Counterexample | ExactPseudoexpectation | DualBound
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +39,7 @@ class Certificate(NotebookDisplay):
 
     @property
     def kind(self) -> str:
-        """`proof`, `counterexample` or `pseudoexpectation`."""
+        """`proof`, `counterexample`, `pseudoexpectation` or `dual-bound`."""
         return writing.kind(self.content)
 
     def check(self) -> dict[str, Theorem]:

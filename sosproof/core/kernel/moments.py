@@ -1,10 +1,11 @@
 """Moments as evidence that a claim has no proof of some degree. That is weak duality."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, reduce
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
@@ -58,15 +59,13 @@ class Congruence:
 
 
 @dataclass(frozen=True, eq=False)
-class ExactPseudoexpectation(NotebookDisplay):
-    """Rational moments that satisfy the hypotheses up to `degree`, and violate the claim.
+class MomentFunctional(ABC):
+    """A linear functional Ẽ, which is to satisfy the hypotheses up to `degree`.
 
-    So the claim has no Putinar proof of that degree. It may still be true. Moments that are not
-    listed are zero. If they are `reduced`, only the standard monomials of the `quotient` are
-    listed, and any other has the moment of its normal form.
+    Moments that are not listed are zero. If they are `reduced`, only the standard monomials of the
+    `quotient` are listed, and any other has the moment of its normal form.
     """
 
-    kind: ClassVar[str] = "pseudoexpectation"
     hypotheses: tuple[Hypothesis, ...]
     claim: Relation
     degree: int
@@ -88,14 +87,14 @@ class ExactPseudoexpectation(NotebookDisplay):
         values = (c * moment(normal(tuple(sorted(m + shift))), 0) for m, c in p.terms.items())
         return reduce(plus, values, fmpq())
 
-    def check(self) -> None:
-        self.check_moments()
-        self._charge(1, self.claim)
-        value = self.expect(self.claim.polynomial)
-        require(value != 0 if self.claim.sign is Sign.ZERO else value < 0, "Ẽ satisfies the claim")
+    def divided(self, weight: fmpq) -> Self:
+        return replace(self, moments={m: value / weight for m, value in self.moments.items()})
+
+    @abstractmethod
+    def check(self) -> None: ...
 
     def check_moments(self) -> None:
-        """That Ẽ is a pseudoexpectation for the hypotheses, whatever it makes of the claim."""
+        """That Ẽ is not negative on any Putinar proof of its degree from the hypotheses."""
         self.check_equations()
         factors = {factor.block: factor for factor in self.factors}
         require(len(factors) == len(self.factors), "two factors are for one block")
@@ -122,8 +121,6 @@ class ExactPseudoexpectation(NotebookDisplay):
             all(map(self.quotient.is_standard, self.moments)),
             "a moment is of a monomial that the equations rewrite",
         )
-        require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
-        require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
         for g in self.hypotheses:
             # The matrix test accepts 0 > 0, from which any claim follows.
             if (not g.degree and not g.holds_at({})) or not self._has_multiples_zero(g):
@@ -204,3 +201,21 @@ class ExactPseudoexpectation(NotebookDisplay):
         for p in hypothesis.entries:
             each = TERM + FACTOR * self.degree + arithmetic(self._height, height(p.terms.values()))
             spend(shifts * (1 + len(p.terms)) * each)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactPseudoexpectation(MomentFunctional, NotebookDisplay):
+    """Rational moments that satisfy the hypotheses up to `degree`, and violate the claim.
+
+    So the claim has no Putinar proof of that degree. It may still be true.
+    """
+
+    kind: ClassVar[str] = "pseudoexpectation"
+
+    def check(self) -> None:
+        require(self.moments.get(()) == 1, "Ẽ[1] is not 1")
+        self.check_moments()
+        require(self.claim.degree <= self.degree, "the claim's degree is above that of Ẽ")
+        self._charge(1, self.claim)
+        value = self.expect(self.claim.polynomial)
+        require(value != 0 if self.claim.sign is Sign.ZERO else value < 0, "Ẽ satisfies the claim")

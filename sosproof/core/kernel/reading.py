@@ -24,6 +24,7 @@ from sosproof.core.algebra.sums import components
 from sosproof.core.algebra.sums.components import Index
 from sosproof.core.algebra.terms import MAX_BITS, MAX_WORDS, require_room
 from sosproof.core.kernel.counterexample import Counterexample
+from sosproof.core.kernel.duals import DualBound, WeightedPseudoexpectation
 from sosproof.core.kernel.moments import Congruence, ExactPseudoexpectation, MomentBlock
 from sosproof.core.kernel.squares import Gram, Squares
 from sosproof.core.kernel.steps import (
@@ -57,6 +58,9 @@ JSON_NAMES = {
 
 T = TypeVar("T")
 Fields = tuple[Content, frozenset[str], dict[str, str] | None, tuple[Step, ...]]
+Moments = tuple[
+    tuple[Hypothesis, ...], Relation, int, dict[Monomial, fmpq], bool, tuple[Congruence, ...]
+]
 
 
 def budget_for(sizes: Iterable[int]) -> Budget:
@@ -132,7 +136,7 @@ class _Reader:
             raise InvalidCertificate(f"step {first}: no theorem rests on it")
         return roots
 
-    def evidence(self, kind: object, value: Any) -> Counterexample | ExactPseudoexpectation:
+    def evidence(self, kind: object, value: Any) -> Content:
         if kind == "counterexample":
             box = self.box(self.newer(value, "box", []))
             sizes = _sizes(self.newer(value, "sizes", {}))
@@ -142,14 +146,22 @@ class _Reader:
                 _each(self.hypothesis, given), self.relation(claim), point, box, sizes
             )
         if kind == "pseudoexpectation":
-            return self.pseudoexpectation(value)
+            return ExactPseudoexpectation(*self.moments(value))
+        if kind == "dual-bound" and self.version > 1:
+            names, conclusion, parts = _fields(value, "unknowns conclusion parts")
+            unknowns = frozenset(_each(checked_name, names))
+            parts = tuple(
+                WeightedPseudoexpectation(*fields, unknowns)
+                for fields in _each(self.moments, parts)
+            )
+            return DualBound(unknowns, self.relation(conclusion), parts)
         raise InputError(f"its kind, {_shown(kind)}, is unknown")
 
-    def pseudoexpectation(self, value: Any) -> ExactPseudoexpectation:
-        reduced = _as(bool, self.newer(value, "reduced", False))
+    def moments(self, value: Any) -> Moments:
+        reduced = _as(bool, self.newer(_as(dict, value), "reduced", False))
         factors = _each(self.congruence, self.newer(value, "factors", []))
         given, claim, degree, moments = _fields(value, "hypotheses claim degree moments")
-        return ExactPseudoexpectation(
+        return (
             _each(self.hypothesis, given),
             self.relation(claim),
             _as(int, degree),

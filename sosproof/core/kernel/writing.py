@@ -12,7 +12,8 @@ from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import Terms, names
 from sosproof.core.kernel.counterexample import Counterexample
-from sosproof.core.kernel.moments import Congruence, ExactPseudoexpectation
+from sosproof.core.kernel.duals import DualBound
+from sosproof.core.kernel.moments import Congruence, ExactPseudoexpectation, MomentFunctional
 from sosproof.core.kernel.squares import Squares, SumOfSquares
 from sosproof.core.kernel.steps import (
     Assume,
@@ -30,7 +31,7 @@ from sosproof.core.kernel.steps import (
 
 FORMAT, VERSION = "sosproof", 2
 
-Content = Mapping[str, Step] | Counterexample | ExactPseudoexpectation
+Content = Mapping[str, Step] | Counterexample | ExactPseudoexpectation | DualBound
 Json = dict[str, Any]
 
 
@@ -62,7 +63,7 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def sizes(content: Content) -> Iterator[int]:
+def sizes(content: Content | MomentFunctional) -> Iterator[int]:
     """Roughly the bytes of each part of the file, without writing it."""
     for part in in_order(content.values()) if isinstance(content, Mapping) else [content]:
         yield 40
@@ -105,10 +106,17 @@ class _Writer:
             return f"`{self.components.setdefault(x[1:], len(self.components))}"
         return x
 
-    def evidence(self, content: Counterexample | ExactPseudoexpectation) -> Json:
+    def evidence(self, content: Counterexample | MomentFunctional | DualBound) -> Json:
+        if isinstance(content, DualBound):
+            self.version = 2
+            return {
+                "unknowns": sorted(content.unknowns),
+                "conclusion": self.relation(content.conclusion),
+                "parts": list(map(self.evidence, content.parts)),
+            }
         fields: Json = {"hypotheses": list(map(self.relation, content.hypotheses))}
         fields["claim"] = self.relation(content.claim)
-        if isinstance(content, ExactPseudoexpectation):
+        if isinstance(content, MomentFunctional):
             fields |= {"degree": content.degree, "moments": self.terms(content.moments)}
             factors = list(map(_congruence, content.factors))
             return fields | self.newer(reduced=content.reduced, factors=factors)

@@ -13,6 +13,7 @@ from sosproof.core.algebra.terms import optional_degree
 from sosproof.core.kernel import (
     Cases,
     Certificate,
+    DualBound,
     Evidence,
     ExactPseudoexpectation,
     Step,
@@ -60,7 +61,7 @@ def verify(
 
     Returns
     -------
-    Theorem, Counterexample or ExactPseudoexpectation
+    Theorem, Counterexample, ExactPseudoexpectation or DualBound
         Its `kind` says which. A theorem's `subject` is what was checked of the certificate's.
         Evidence is never accepted for a claim. With `given` and `degree`, a pseudoexpectation
         is accepted if it shows that they have no refutation of that degree.
@@ -237,12 +238,13 @@ def _require_satisfies(evidence: Evidence, given: Collection[Hypothesis], degree
 
 
 def claim_of(item: Theorem | Evidence) -> Hypothesis:
-    return item.conclusion if isinstance(item, Theorem) else item.claim
+    return item.conclusion if isinstance(item, Theorem | DualBound) else item.claim
 
 
 def _no_proof(evidence: Evidence) -> InvalidCertificate:
+    what = "for" if isinstance(evidence, DualBound) else "against"
     return InvalidCertificate(
-        f"it holds a {evidence.kind} against {brief(evidence.claim)}, not a proof"
+        f"it holds a {evidence.kind} {what} {brief(claim_of(evidence))}, not a proof"
     )
 
 
