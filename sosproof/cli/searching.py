@@ -35,6 +35,11 @@ cases_option = click.option(
     metavar="TEXT",
     help="A polynomial to split on the sign of. Repeatable.",
 )
+both_sides_option = click.option(
+    "--both-sides",
+    is_flag=True,
+    help="With --degree, also find an exact pseudoexpectation that nearly attains the bound.",
+)
 jobs_option = click.option(
     "--jobs", "-j", "n_jobs", type=int, help="Searches to run at once.  [default: one per core]"
 )
@@ -46,12 +51,17 @@ def least_degree_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
         is_flag=True,
         help="Find the least degree of a Putinar proof, up to any --degree.",
     )
-    evidence = click.option(
-        "--evidence",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="With --least-degree, the file for the pseudoexpectation of the degree below.",
-    )
-    return least(evidence(function))
+    meaning = "With --least-degree, the file for the pseudoexpectation of the degree below."
+    return least(_evidence_option(meaning)(function))
+
+
+def both_sides_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
+    meaning = "With --both-sides, the file for the pseudoexpectation."
+    return both_sides_option(_evidence_option(meaning)(function))
+
+
+def _evidence_option(meaning: str) -> Callable[[Callable[..., Exit]], Callable[..., Exit]]:
+    return click.option("--evidence", type=click.Path(dir_okay=False, path_type=Path), help=meaning)
 
 
 def relaxation_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
@@ -152,7 +162,9 @@ def search(
 ) -> Exit:
     for path in (output, evidence):
         require_writable(path, *sources, *given)
-    if evidence and not least_degree:
+    if evidence and others.get("both_sides") is False:
+        raise InputError("--evidence needs --both-sides")
+    if evidence and not (least_degree or others.get("both_sides")):
         raise InputError("--evidence needs --least-degree; without that, use --output")
     if evidence and output and evidence.resolve() == output.resolve():
         raise InputError("--evidence and --output name the same file")
@@ -181,7 +193,7 @@ def report(
     answer: Answer, output: Path | None, as_json: bool, full: bool, evidence: Path | None = None
 ) -> Exit:
     files = {"file": (output, certificate_of(answer))}
-    if isinstance(answer, LeastDegree):
+    if isinstance(answer, LeastDegree | Optimum):
         files["evidence"] = evidence, answer.evidence
     for path, certificate in files.values():
         if path and certificate:
@@ -212,6 +224,7 @@ def fields_of(answer: Answer) -> dict[str, Any]:
         names += [
             "lower_bound",
             "upper_bound",
+            "dual_value",
             "point",
             "value",
             "flat",

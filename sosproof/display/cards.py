@@ -142,6 +142,7 @@ def _answer(answer: Answer, card: Card) -> Iterator[str]:
         yield card.paragraph(card.detail.values(values))
     extras = {
         "objective": "objective",
+        "dual_value": "dual value",
         "estimate": "floating-point optimum",
         "least_c": "least c",
     }

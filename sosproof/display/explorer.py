@@ -5,7 +5,7 @@ from dataclasses import replace
 from html import escape
 
 from sosproof.core.algebra import Hypothesis
-from sosproof.core.kernel import Assume, Evidence, Theorem
+from sosproof.core.kernel import Assume, DualBound, Evidence, Theorem
 from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display import graph
 from sosproof.display.markup import Html, element, fold, styled, table
@@ -99,13 +99,15 @@ class Explorer(Html):
                 remarks.append(["which is not a Putinar proof"])
             if name != "claim":
                 title = f"{self.verbatim(name)}: "
+        elif isinstance(item, DualBound):
+            sign, kind = "⟹", "sequent"
         else:
             sign, kind = f"⊬<sub>{getattr(item, 'degree', '')}</sub>", "sequent against"
         claim = self.sentence([detail.formula(claim_of(item))])
         conclusion = element("span", element("span", sign, "turnstile") + claim, "whole")
         remark = element("p", title + self.sentence(commas(remarks)), "quiet")
         notes = (self.paragraph(["Note: ", *note]) for note in detail.notes(item, vacuous))
-        line = self._given(detail.hypotheses(item.hypotheses), conclusion)
+        line = self._given(detail.given(item), conclusion)
         return element("div", line + remark + "".join(notes), kind)
 
     def _given(self, hypotheses: list[Sentence], conclusion: str) -> str:

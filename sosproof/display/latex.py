@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from types import MappingProxyType
 
-from sosproof.core.kernel import Evidence, Theorem
+from sosproof.core.kernel import DualBound, Evidence, Theorem
 from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
 from sosproof.display.walk import (
@@ -119,14 +119,15 @@ class _Latex(Typesetter):
     def evidence(self, checked: Checked, evidence: Evidence) -> Iterator[str]:
         if checked.shown:
             yield r"\textbf{Claim.} " + self.sequent(evidence, r"\Longrightarrow")
-            yield rf"\par\medskip Against it stands a {self.sentence(WHOLE.verdict(evidence))}."
+            lead = "This is a" if isinstance(evidence, DualBound) else "Against it stands a"
+            yield rf"\par\medskip {lead} {self.sentence(WHOLE.verdict(evidence))}."
         yield from self.notes(checked, evidence)
         yield from self.subject(checked)
         if moments := WHOLE.moments(evidence):
             yield from _items(rf"\item[] {self.sentence(moment)}" for moment in moments)
 
     def sequent(self, checked: Theorem | Evidence, sign: str) -> str:
-        given = [self.sentence(h) for h in WHOLE.hypotheses(checked.hypotheses)]
+        given = [self.sentence(h) for h in WHOLE.given(checked)]
         claim = self.formula(WHOLE.formula(claim_of(checked)))
         left = r",\quad ".join(given) + rf"\quad ${sign}$\quad "
         return rf"\par {left if given or isinstance(checked, Theorem) else ''}{claim}."

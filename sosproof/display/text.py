@@ -48,7 +48,7 @@ def statement(
     return (
         title,
         f"  claim  {detail.formula(claim_of(item))}",
-        _indented(["given  ", *h] for h in detail.hypotheses(item.hypotheses)),
+        _indented(["given  ", *h] for h in detail.given(item)),
         _indented(["note: ", *note] for note in detail.notes(item, is_vacuous)),
     )
 

@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol
 from flint import fmpq
 
 from sosproof.core.algebra import (
+    CONTRADICTION,
     Hypothesis,
     MatrixInequality,
     Polynomial,
@@ -31,6 +32,7 @@ from sosproof.core.kernel import (
     Cases,
     Certificate,
     Counterexample,
+    DualBound,
     Evidence,
     Gram,
     Identity,
@@ -43,6 +45,7 @@ from sosproof.core.kernel import (
     Theorem,
     in_order,
 )
+from sosproof.core.kernel.moments import MomentFunctional
 from sosproof.core.kernel.squares import explicit
 from sosproof.core.kernel.steps import Summand, Summed, cited, premises, summand
 from sosproof.core.verification.checking import Checked, examine
@@ -118,11 +121,25 @@ class Detail:
     def hypotheses(self, given: Iterable[Hypothesis]) -> list[Sentence]:
         return [[formula] for formula in sorted(map(self.formula, given), key=printing.natural)]
 
+    def given(self, item: Theorem | Evidence) -> list[Sentence]:
+        """Its hypotheses. A dual bound assumes that each of its claims has a proof."""
+        if not isinstance(item, DualBound):
+            return self.hypotheses(item.hypotheses)
+        return [
+            [
+                f"a Putinar proof of degree {part.degree} of " if part.variables else "",
+                self.formula(part.claim),
+                " from " if part.hypotheses else "",
+                *commas(self.hypotheses(part.hypotheses)),
+            ]
+            for part in item.parts
+        ]
+
     def notes(self, item: Theorem | Evidence, is_vacuous: bool) -> list[Sentence]:
         """Warnings about a statement: contradictory hypotheses, and names that look alike."""
-        names = sorted(
-            set().union(*map(symbols_in, [claim_of(item), *item.hypotheses])), key=printing.natural
-        )
+        claims = [part.claim for part in item.parts] if isinstance(item, DualBound) else []
+        relations = [claim_of(item), *claims, *item.hypotheses]
+        names = sorted(set().union(*map(symbols_in, relations)), key=printing.natural)
         looks = Counter(name.translate(NEAREST_LATIN) for name in names)
         marked: list[Sentence] = []
         for name in (name for name in names if not name.isascii()):
@@ -155,12 +172,29 @@ class Detail:
             point = self.values(coordinates(checked.place, checked.place.middle))
             point = commas(filter(None, [self.values(checked.sizes), point])) or ["any point"]
             return ["counterexample (not a proof): the claim is false at ", *point]
+        if isinstance(checked, DualBound):
+            names = tuple(map(printing.name, sorted(checked.unknowns, key=printing.natural)))
+            values = (
+                ["values of ", Formula(listed(names, self.width)[1:-1])] if names else ["cases"]
+            )
+            if checked.conclusion == CONTRADICTION:
+                return ["dual bound: no ", *values, " have what is given"]
+            return ["dual bound: the claim holds for all ", *values, " that have what is given"]
         meaning = f"the claim has no Putinar proof of degree {checked.degree}"
         return [f"pseudoexpectation (not a proof): {meaning}"]
 
-    def moments(self, evidence: Evidence) -> list[Sentence]:
+    def moments(self, evidence: Evidence | MomentFunctional) -> list[Sentence]:
         if isinstance(evidence, Counterexample):
             return self.box(evidence.box)
+        if isinstance(evidence, DualBound):
+            share = replace(self, lines=max(FEW, self.lines // max(1, len(evidence.parts))))
+            every = [
+                line
+                for part in evidence.parts
+                for line in (["for ", self.formula(part.claim), ":"], *share.moments(part))
+            ]
+            lead = ["the claim is the sum of these expectations of the given ones"]
+            return [lead, *some(every, len(every), self.lines)]
         moments = evidence.moments
         lines = (
             ["E[", Formula(printing.monomial(m)), "] = ", self.formula(moments[m])]
@@ -188,6 +222,16 @@ class Detail:
         (sign, proved), (other, attained) = bounds[::-1] if optimum.maximum else bounds
         if proved is not None:
             yield word, Formula(f"{sign} {self.formula(proved)}"), "  (proved)"
+        if (value := optimum.dual_value) is not None and proved is not None:
+            low, high = map(self.formula, sorted([proved, value]))
+            span = ["is ", low] if value == proved else ["lies between ", low, " and ", high]
+            yield f"the best bound of degree {optimum.degree} ", *span, "  (proved)"
+            if (
+                optimum.cause
+                and attained is not None
+                and abs(attained - proved) > abs(value - proved)
+            ):
+                yield ["  so there is an integrality gap, if the point below is optimal"]
         if attained is not None and optimum.point is not None:
             bound, where = Formula(f"{other} {self.formula(attained)}"), self.values(optimum.point)
             yield word, bound, "  (the value at ", *(where or ["any point"]), ")"

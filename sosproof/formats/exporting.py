@@ -5,7 +5,7 @@ from pathlib import Path
 from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, variables_of
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import checked_degree
-from sosproof.core.kernel import Certificate
+from sosproof.core.kernel import Certificate, DualBound
 from sosproof.core.syntax import Reader, RelationLike, VariablesLike
 from sosproof.core.verification.checking import Checked, DataLike, examine
 from sosproof.display.text import statements
@@ -126,7 +126,9 @@ def _claimed(source: object, given: object, reader: Reader) -> list[Sequent]:
 
 
 def _stated(checked: Checked) -> list[Sequent]:
-    if evidence := checked.evidence:
+    if isinstance(evidence := checked.evidence, DualBound):
+        raise InputError("a dual bound is about proofs, which SMT-LIB cannot state")
+    if evidence:
         return [(evidence.hypotheses, evidence.claim)]
     return [(sorted(t.hypotheses, key=str), t.conclusion) for t in checked.theorems.values()]
 

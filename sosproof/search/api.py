@@ -110,6 +110,7 @@ def minimize(
     cliques: Cliques = None,
     solver: str | None = None,
     symmetry: SymmetryLike = True,
+    both_sides: bool = False,
     progress: Listener | None = None,
 ) -> Optimum:
     """Prove a rational lower bound, and look for the points that attain it.
@@ -119,6 +120,8 @@ def minimize(
     objective : polynomial
     given, degree, time_limit, integers, degree_in, cliques, solver, symmetry, progress
         As for `prove`. If the time runs out, the best bound so far is returned.
+    both_sides : bool
+        Also find an exact pseudoexpectation of the `degree` that nearly attains the bound.
 
     Returns
     -------
@@ -135,6 +138,7 @@ def minimize(
         solver,
         integers=integers,
         symmetry=symmetry,
+        both_sides=both_sides,
     )
     return problem.answer(problem.search(deadline, progress))
 
@@ -150,6 +154,7 @@ def maximize(
     cliques: Cliques = None,
     solver: str | None = None,
     symmetry: SymmetryLike = True,
+    both_sides: bool = False,
     progress: Listener | None = None,
 ) -> Optimum:
     """Prove a rational upper bound, and look for the points that attain it.
@@ -167,5 +172,6 @@ def maximize(
         solver,
         integers=integers,
         symmetry=symmetry,
+        both_sides=both_sides,
     )
     return problem.answer(problem.search(deadline, progress))

@@ -102,10 +102,12 @@ class Batch(NotebookDisplay):
         given: RelationLike = (),
         degree: int | None = None,
         *,
+        both_sides: bool = False,
         name: Name | None = None,
         **options: Unpack[Keywords],
     ) -> None:
-        self._add(name, partial(Objective.read, 1, objective, given, degree, **options))
+        read = partial(Objective.read, 1, objective, given, degree, both_sides=both_sides)
+        self._add(name, partial(read, **options))
 
     def maximize(
         self,
@@ -113,10 +115,12 @@ class Batch(NotebookDisplay):
         given: RelationLike = (),
         degree: int | None = None,
         *,
+        both_sides: bool = False,
         name: Name | None = None,
         **options: Unpack[Keywords],
     ) -> None:
-        self._add(name, partial(Objective.read, -1, objective, given, degree, **options))
+        read = partial(Objective.read, -1, objective, given, degree, both_sides=both_sides)
+        self._add(name, partial(read, **options))
 
     @property
     def results(self) -> dict[Name, Answer]:

@@ -80,6 +80,8 @@ def _written(finding: Finding) -> dict[str, Any]:
         case Unknown(cause, reason, moments):
             evidence = moments and Certificate(moments).to_json()
             return {"cause": cause, "reason": reason, "moments": evidence}
+        case _:
+            return {"evidence": Certificate(finding).to_json()}
 
 
 def _read(fields: dict[str, Any]) -> Finding:
@@ -97,6 +99,11 @@ def _read(fields: dict[str, Any]) -> Finding:
         ):
             raise ValueError("a damaged record")
         return found.place
+    if "evidence" in fields:
+        held = Certificate.from_json(fields["evidence"]).content
+        if not isinstance(held, ExactPseudoexpectation):
+            raise ValueError("a damaged record")
+        return held
     if "estimate" in fields:
         value = None if fields["estimate"] is None else float(fields["estimate"])
         minimizers = [_named(point, float) for point in fields["minimizers"]]

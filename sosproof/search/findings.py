@@ -9,7 +9,7 @@ from flint import fmpq
 
 from sosproof.core.algebra.division import Rules
 from sosproof.core.algebra.points import Point as Point
-from sosproof.core.kernel import Certificate, ExactPseudoexpectation
+from sosproof.core.kernel import Certificate, DualBound, ExactPseudoexpectation
 from sosproof.moments.cliques import Clique
 from sosproof.moments.lazy import Moments
 
@@ -57,5 +57,5 @@ class Unknown:
     moments: ExactPseudoexpectation | None = None
 
 
-Finding = Proof | Point | Estimate | Unknown
+Finding = Proof | Point | Estimate | Unknown | ExactPseudoexpectation | DualBound
 Report = Callable[[Finding], object]

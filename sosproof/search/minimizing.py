@@ -22,6 +22,7 @@ from sosproof.search.bounding import (
     solve_for_atoms,
     solve_for_dual,
 )
+from sosproof.search.duality import report_moments
 from sosproof.search.findings import Cause, Proof, Report, Unknown
 from sosproof.search.incumbent import Incumbent
 from sosproof.search.inequality import PRODUCTS, RETRY, InequalitySearch
@@ -41,7 +42,9 @@ BEYOND_FLOATS = "the objective is beyond the range of floating point; rescale it
 
 def minimize(f: Polynomial, given: Sequence[Hypothesis], options: Options, until: Deadline) -> None:
     try:
-        MinimumSearch(f, given, options, until, worker.report).run()
+        (search := MinimumSearch(f, given, options, until, worker.report)).run()
+        if options.both_sides and not search.is_refuted:
+            report_moments(search.incumbent, options)
     except OverflowError:
         worker.report(Unknown(Cause.NOT_FOUND, BEYOND_FLOATS))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sosproof.core.algebra import Polynomial
@@ -28,6 +28,7 @@ class Options:
     solver: str | None = None
     parameters: frozenset[str] = frozenset()  # variables and symbols that count toward no degree
     symmetry: bool | tuple[Permutation, ...] = True  # whether to look for a group, or generators
+    both_sides: bool = False  # whether a bound is to come with exact moments that nearly attain it
 
     @staticmethod
     def read(
@@ -79,6 +80,13 @@ class Options:
             )
         return Options(degree, tuple(limits), tuple(listed), solver)
 
+    def on_both_sides(self, wanted: bool) -> Options:
+        if wanted and self.is_sparse:
+            raise InputError(
+                "both_sides is about all proofs of a degree: drop degree_in and cliques"
+            )
+        return replace(self, both_sides=bool(wanted))
+
     def advice(self, q: Polynomial) -> str | None:
         """If the cliques leave out a monomial of a target, a sentence that says so."""
         cover = Cover([*self.cliques, *zip(q.variables)])
@@ -90,6 +98,7 @@ class Options:
         limits = [(sorted(group), limit) for group, limit in self.limits]
         fixed = f" for fixed {sorted(self.parameters)}" if self.parameters else ""
         fixed += "" if self.symmetry is True else f" with symmetry {self.symmetry}"
+        fixed += " on both sides" if self.both_sides else ""
         return f"Options{self.degree, limits, list(map(sorted, self.cliques)), self.solver}{fixed}"
 
     @property

@@ -33,7 +33,7 @@ from sosproof.core.algebra.relation import is_indexed
 from sosproof.core.algebra.sums.components import Component
 from sosproof.core.algebra.sums.tensors import symbols_in
 from sosproof.core.algebra.sums.unrolling import signature_of
-from sosproof.core.kernel import Certificate, Counterexample, Theorem
+from sosproof.core.kernel import Certificate, Counterexample, ExactPseudoexpectation, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
 from sosproof.core.syntax import Reader
@@ -55,6 +55,7 @@ from sosproof.worker import Deadline, Listener
 A = TypeVar("A", bound=Answer, covariant=True)
 
 VACUOUS = "the hypotheses contradict each other"
+ANOTHER_PROBLEM = "the search's pseudoexpectation is about another problem"
 
 
 def findings_of(
@@ -131,6 +132,12 @@ class Problem(ABC, Generic[A]):
         allowed = self.statement.allowed(theorem.hypotheses) if self.statement else self.given
         require_proves(theorem, claim, allowed)
         return theorem
+
+    def checked_moments(self, moments: ExactPseudoexpectation) -> Certificate:
+        is_ours = moments.degree == self.degree and set(moments.hypotheses).issuperset(self.given)
+        require(is_ours, ANOTHER_PROBLEM)
+        (evidence := Certificate(moments)).check()
+        return evidence
 
     def refuting(self, claim: Relation, point: Point, statement: Statement | None) -> Certificate:
         """The checked counterexample. A statement's symbols may be irrational at a rational point,
@@ -257,12 +264,8 @@ class Claims(Problem[Result]):
             what = f"degree {self.degree} for fixed {brief(', '.join(sorted(fixed)))}"
             stop = Unknown(Cause.NOT_FOUND, f"found no proof of {what}, though one may exist")
         if moments := stop.moments:
-            require(
-                (moments.claim, moments.degree) == (claim, self.degree)
-                and set(moments.hypotheses).issuperset(self.given),
-                "the search's pseudoexpectation is about another problem",
-            )
-            (evidence := Certificate(moments)).check()
+            require(moments.claim == claim, ANOTHER_PROBLEM)
+            evidence = self.checked_moments(moments)
         reason = f"for {brief(claim)}: {stop.reason}" if self.claims[1:] else stop.reason
         return Result(**self.fields(Status.UNKNOWN, reason), cause=stop.cause, evidence=evidence)
 
@@ -320,6 +323,7 @@ class Objective(Problem[Optimum]):
         *options: Any,
         integers: object = (),
         symmetry: SymmetryLike = True,
+        both_sides: bool = False,
         **named: Any,
     ) -> "Objective":
         reader = Reader(() if integers is None else integers)
@@ -331,6 +335,11 @@ class Objective(Problem[Optimum]):
         f, entries = claim.polynomial, (p for g in hypotheses for p in g.entries)
         chosen = Options.read([f, *entries], *options, **named)
         chosen = replace(chosen, symmetry=read_symmetry(symmetry, [f], hypotheses))
+        chosen = chosen.on_both_sides(both_sides)
+        if both_sides and chosen.degree is None:
+            raise InputError("both_sides needs a degree, since each has a relaxation of its own")
+        if both_sides and reader.integers:
+            raise InputError("both_sides takes no integers, whose proofs are not Putinar's")
         return Objective(tuple(hypotheses), chosen, f, sign, statement=_stated_by(reader))
 
     def search(self, deadline: Deadline, progress: Listener | None = None) -> list[Finding]:
@@ -383,6 +392,15 @@ class Objective(Problem[Optimum]):
         theorem = self.checked(proof.certificate, f >= proof.bound)
         fields[proved] = fraction(sign * proof.bound)
         reason = _checked([theorem])
+        if isinstance(moments := last.get(ExactPseudoexpectation), ExactPseudoexpectation):
+            require(not (moments.claim.polynomial - f).degree, ANOTHER_PROBLEM)
+            fields["evidence"] = self.checked_moments(moments)
+            fields["dual_value"] = fraction(sign * moments.expect(f))
+            reason += f", and a pseudoexpectation of degree {self.degree}"
+            if isinstance(stop, Unknown) and stop.cause is Cause.NOT_FOUND:
+                stop = Unknown(Cause.NO_PROOF_OF_DEGREE, "a higher degree may give a better one")
+        elif self.options.both_sides:
+            reason += ", but no exact pseudoexpectation was found for the other side"
         if isinstance(stop, Unknown):
             reason += f"; the bound may not be tight: {stop.reason}"
         elif not fields.get("minimizers"):

@@ -119,6 +119,9 @@ class Optimum(Answer):
         Feasible points whose values are within the tolerance of the proved bound.
     flat : bool
         Whether that list is complete.
+    evidence, dual_value : Certificate and Fraction, or None
+        With `both_sides`, a checked pseudoexpectation and its value of the objective. No Putinar
+        proof of the degree gives a better bound than that value.
     """
 
     maximum: bool = False
@@ -131,6 +134,8 @@ class Optimum(Answer):
     minimizers: list[dict[str, float]] = field(default_factory=list)
     flat: bool = False
     dual: Dual | None = None
+    evidence: Certificate | None = None
+    dual_value: Fraction | None = None
 
     @property
     def maximizers(self) -> list[dict[str, float]]:
@@ -138,10 +143,12 @@ class Optimum(Answer):
 
     @cached_property
     def pseudoexpectation(self) -> Pseudoexpectation | None:
-        """The dual of the proved bound. If points attain that, it is the distribution on them."""
+        """The dual of the proved bound: that of `evidence`, or the distribution on minimisers."""
         from sosproof.moments.expectation import Pseudoexpectation  # which imports NumPy
         from sosproof.moments.sources import uniform
 
+        if self.evidence:
+            return Pseudoexpectation._of_checked(self.evidence)
         if self.theorem is None or self.vacuous:
             return None
         if self.dual and not self.minimizers:

@@ -8,6 +8,7 @@ import click
 from sosproof.cli.options import given_option, integers_option, json_option, time_limit_option
 from sosproof.cli.problems import goal_of, is_readable, read_lines, read_problem
 from sosproof.cli.searching import (
+    both_sides_option,
     certificate_of,
     fields_of,
     jobs_option,
@@ -33,6 +34,7 @@ TASKS = ("prove", "refute", "minimize", "maximize")
 @given_option
 @integers_option
 @relaxation_options
+@both_sides_option
 @time_limit_option
 @jobs_option
 @click.option(
@@ -48,6 +50,7 @@ def batch(
     lines: bool,
     given: tuple[str, ...],
     integers: tuple[str, ...],
+    both_sides: bool,
     time_limit: float,
     n_jobs: int | None,
     output: Path | None,
@@ -57,6 +60,10 @@ def batch(
     """Solve many problems side by side. Each of SOURCES is a formula or a problem file."""
     shared, problems = read_problem("refute", [], given).given, _problems(task, sources, lines)
     options = read_relaxation(**relaxation) | {"integers": integers}
+    if both_sides:
+        if task not in ("minimize", "maximize"):
+            raise InputError("--both-sides is for the tasks minimize and maximize")
+        options["both_sides"] = True
     todo = Batch(folder=output and output / ".records")
     for name, problem in problems.items():
         require_writable(output and output / f"{name}.json", *sources, *given)
@@ -68,6 +75,8 @@ def batch(
         path = None
         if output and (certificate := certificate_of(answer)):
             certificate.save(path := output / f"{name}.json")
+        if output and isinstance(answer, Optimum) and answer.evidence:
+            answer.evidence.save(output / f"{name}+evidence.json")  # no problem's name has a +
         files[name] = path  # last, so that a write cut short by Ctrl-C is made again
 
     interrupted = False

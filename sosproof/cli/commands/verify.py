@@ -6,7 +6,7 @@ from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import full_option, given_option, integers_option, json_option
 from sosproof.cli.problems import is_readable, read_problem
 from sosproof.cli.shell import Command, Exit, print_json
-from sosproof.core.kernel import Counterexample, Evidence, Theorem
+from sosproof.core.kernel import Counterexample, DualBound, Evidence, Theorem
 from sosproof.core.syntax.scope import Scope
 from sosproof.core.verification.checking import examine
 from sosproof.core.verification.library import load
@@ -74,6 +74,13 @@ def verify(
 
 
 def _described(item: Theorem | Evidence) -> dict[str, Any]:
+    if isinstance(item, DualBound):
+        parts = [
+            {"claim": p.claim, "hypotheses": sorted(map(str, p.hypotheses)), "degree": p.degree}
+            for p in item.parts
+        ]
+        unknowns = sorted(item.unknowns)
+        return {"kind": item.kind, "claim": item.conclusion, "unknowns": unknowns, "parts": parts}
     fields: dict[str, Any] = {"kind": item.kind, "hypotheses": sorted(map(str, item.hypotheses))}
     if isinstance(item, Theorem):
         fields |= {"claim": item.conclusion, "degree": item.degree, "putinar": item.putinar}

@@ -16,13 +16,15 @@ from sosproof.core.algebra import (
     printing,
     rational,
 )
-from sosproof.core.kernel import Certificate, Theorem
+from sosproof.core.algebra.numbers import short_decimal
+from sosproof.core.kernel import Certificate, DualBound, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
 from sosproof.core.syntax import PolynomialLike, RelationLike, polynomial, to_sympy
 from sosproof.errors import InputError
+from sosproof.exact.terms import ZERO
 from sosproof.search import jobs
-from sosproof.search.findings import Estimate, Proof, Unknown
+from sosproof.search.findings import Cause, Estimate, Proof, Unknown
 from sosproof.search.options import Cliques, DegreeIn, Options
 from sosproof.search.problems import findings_of
 from sosproof.search.results import Answer, Status
@@ -39,13 +41,17 @@ SHOWN = 60
 class Solution(Answer):
     """The answer of `find`. `certificate` proves every claim with `values` for the unknowns.
 
-    That no better values exist is not proved: `estimate` is the solver's floating-point optimum.
+    `estimate` is the solver's floating-point optimum. With `both_sides`, `evidence` is a checked
+    dual bound. It shows that no values with Putinar proofs of its degrees have a better objective
+    than `dual_value` or, if that is None, that there are no such values at all.
     """
 
     values: dict[str, Fraction] = field(default_factory=dict)
     objective: Fraction | None = None
     estimate: float | None = None
     unbounded: bool = False  # so the solver says
+    evidence: Certificate | None = None
+    dual_value: Fraction | None = None
 
     def __call__(self, thing: object) -> Any:
         """A polynomial, relation, array or SymPy object, with the values put in.
@@ -79,6 +85,7 @@ class Solution(Answer):
     def __str__(self) -> str:
         head, *proof = super().__str__().split("\n")
         exact = [] if self.objective is None else [("objective", self.objective)]
+        exact += [] if self.dual_value is None else [("dual value", self.dual_value)]
         exact += [(printing.name(x), v) for x, v in self.values.items()]
         lines = [f"{x} = {printing.brief(printing.number(rational(v)))}" for x, v in exact[:SHOWN]]
         if len(exact) > SHOWN:
@@ -100,6 +107,7 @@ def find(
     cliques: Cliques = None,
     solver: str | None = None,
     symmetry: SymmetryLike = True,
+    both_sides: bool = False,
     time_limit: float | None = 60,
     progress: Listener | None = None,
 ) -> Solution:
@@ -117,6 +125,8 @@ def find(
     given, degree, time_limit, degree_in, cliques, solver, symmetry, progress
         As for `prove`. Generators must keep every claim. If the time runs out, the best values so
         far are returned.
+    both_sides : bool
+        Also prove that no better values have Putinar proofs of the degree, or that none have.
 
     Returns
     -------
@@ -138,6 +148,7 @@ def find(
     for c in problem.claims:
         group = read_symmetry(symmetry, c.relation.entries, c.given, polynomials)
         options = replace(options, symmetry=group)
+    options = options.on_both_sides(both_sides)
     findings = findings_of(jobs.find, (problem, options, deadline), deadline, progress)
     last: dict[type, Any] = {type(finding): finding for finding in findings}
     found, stop, estimate = last.get(Proof), last.get(Unknown), last.get(Estimate)
@@ -146,12 +157,29 @@ def find(
         fields["unbounded"] = True
     elif estimate:
         fields["estimate"] = float(scale) * estimate.value + float(offset)
+    other_side = ""
+    if dual := last.get(DualBound):
+        fields["evidence"] = _checked_dual(problem, options, dual, problem.cost if found else ZERO)
+        degrees = sorted({part.degree for part in dual.parts if part.variables}) or [degree or 0]
+        proofs = f"Putinar proofs of degree {degrees[0]}"
+        proofs = "Putinar proofs of the degrees in `evidence`" if degrees[1:] else proofs
+        if found is None:
+            reason = f"the program is infeasible with {proofs}: an exact dual solution shows it"
+            fields["cause"] = Cause.NO_PROOF_OF_DEGREE
+            return Solution(status=Status.UNKNOWN, reason=reason, **fields)
+        limit = offset - scale * dual.conclusion.polynomial.constant
+        fields["dual_value"] = fraction(limit)
+        other_side = f"; no values with {proofs} do better than {_outwards(limit, sign)}"
+    elif both_sides and problem.bisected:
+        other_side = "; the other side has no exact evidence, as the program is not affine"
+    elif both_sides and (problem.cost or found is None):
+        other_side = "; no exact evidence was found for the other side"
     if found is None:
         assert stop
-        return Solution(status=Status.UNKNOWN, reason=stop.reason, **fields)
+        return Solution(status=Status.UNKNOWN, reason=stop.reason + other_side, **fields)
     values, theorems = found.values, _checked(problem, found)
     reason = "the kernel checked every claim with these values, within degree "
-    reason += str(max(theorem.degree for theorem in theorems))
+    reason += str(max(theorem.degree for theorem in theorems)) + other_side
     certificate = found.certificate
     if found.refutation:
         reason += "; but the hypotheses of a claim contradict each other, so they prove anything"
@@ -178,6 +206,30 @@ def find(
 def _unit(cost: Polynomial) -> fmpq:
     """A lone unknown's coefficient, so that it is the unknown itself that comes out simple."""
     return cost.content if len(cost.terms) == 1 else fmpq(1)
+
+
+def _outwards(limit: fmpq, sign: int) -> str:
+    """A long fraction is cut to a decimal that is still a bound."""
+    if limit.height_bits() > 32:
+        limit = short_decimal(sign * limit - abs(limit) / 10**8, sign * limit) * sign
+    return printing.number(limit)
+
+
+def _checked_dual(
+    problem: Problem, options: Options, dual: DualBound, cost: Polynomial
+) -> Certificate:
+    """It must bound the cost from below, or conclude a contradiction if that is zero."""
+    (evidence := Certificate(dual)).check()
+    unknowns, rest = frozenset(problem.unknowns), dual.conclusion.polynomial - cost
+    claims = {(r, c.given) for c in problem.claims for r in c.inequalities(unknowns)}
+    require(
+        dual.unknowns == unknowns
+        and all((part.claim, part.hypotheses) in claims for part in dual.parts)
+        and all(part.degree >= (options.degree or 0) for part in dual.parts)
+        and (not rest.degree if cost else dual.conclusion == CONTRADICTION),
+        "the search's dual bound is about another program",
+    )
+    return evidence
 
 
 def _checked(problem: Problem, found: Proof) -> list[Theorem]:

@@ -114,7 +114,7 @@ class Level:
         posed, constraints = [], []
         for k, (claim, target) in enumerate(zip(self.problem.claims, self._kept, strict=True)):
             centre = None if start.plain else start.centres.get(k, {})
-            scaling = _scaling(
+            scaling = scaling_for(
                 target.substitute(shift), claim.given, centre, start.radii.get(k, {})
             )
             posed.append(self._posed(claim, target, scaling))
@@ -181,7 +181,7 @@ def _target(claim: Claim, unknowns: Sequence[str]) -> AffinePolynomial:
     return AffinePolynomial(total(known), {u: total(parts) for u, parts in columns.items()})
 
 
-def _scaling(
+def scaling_for(
     target: AffinePolynomial,
     given: Sequence[Hypothesis],
     centre: Mapping[str, fmpq] | None,

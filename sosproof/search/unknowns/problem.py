@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from flint import fmpq
 
 from sosproof._repr import NotebookDisplay
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Variable, variable, variables_of
+from sosproof.core.algebra import (
+    Hypothesis,
+    Polynomial,
+    Relation,
+    Sign,
+    Variable,
+    variable,
+    variables_of,
+)
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import fresh_vector, linked
 from sosproof.core.algebra.symbols import free_variables
@@ -43,6 +51,14 @@ class Claim:
 
     def hypotheses(self, values: Mapping[str, fmpq]) -> tuple[Hypothesis, ...]:
         return tuple(g.substitute(values) for g in self.given)
+
+    def inequalities(self, unknowns: frozenset[str]) -> list[Relation]:
+        """What a proof of it shows, with the unknowns still in. An equation gives two."""
+        if isinstance(relation := self.relation, Relation):
+            q = relation.polynomial
+            return [q >= 0, -q >= 0] if relation.sign is Sign.ZERO else [relation]
+        taken = unknowns.union(variables_of([relation, *self.given]))
+        return [relation.form(list(map(variable, fresh_vector(len(relation.rows), taken)))) >= 0]
 
     def stated(self, values: Mapping[str, fmpq]) -> Relation:
         """What is to be proved, at values for all the unknowns."""

@@ -13,7 +13,7 @@ from flint import fmpq
 from sosproof import worker
 from sosproof.core.algebra import CONTRADICTION, Hypothesis, Relation, Sign
 from sosproof.core.algebra.division import square_rules
-from sosproof.core.algebra.numbers import approximate, decimal, log2
+from sosproof.core.algebra.numbers import approximate, binary, decimal, log2
 from sosproof.core.algebra.printing import counted
 from sosproof.core.kernel import Assume, Certificate, Identity, Step, Term
 from sosproof.exact.facts import inlined
@@ -30,6 +30,7 @@ from sosproof.search.scheduler import Scheduler, Task
 from sosproof.search.unknowns import costs
 from sosproof.search.unknowns.bisection import bisect
 from sosproof.search.unknowns.costs import SMALL, Candidate
+from sosproof.search.unknowns.duality import DualSearch
 from sosproof.search.unknowns.levels import Level, Posed, WarmStart, is_complete
 from sosproof.search.unknowns.points import least_cost
 from sosproof.search.unknowns.problem import Problem
@@ -62,7 +63,9 @@ def find(problem: Problem, options: Options, until: Deadline) -> None:
         reason = "a coefficient is beyond the range of floating point; rescale the problem"
         worker.report(Unknown(Cause.TOO_LARGE, reason))
         return
-    UnknownsSearch(problem, options, until, worker.report).run()
+    (search := UnknownsSearch(problem, options, until, worker.report)).run()
+    if options.both_sides and not problem.bisected:
+        search.report_dual()
 
 
 class UnknownsSearch:
@@ -104,6 +107,17 @@ class UnknownsSearch:
             self.report(
                 Unknown(Cause.NOT_FOUND, "they are so large that the objective may be unbounded")
             )
+
+    def report_dual(self) -> None:
+        if self.estimate == -inf or (self.best and not self.problem.cost):
+            return
+        search = DualSearch(self.problem, self.options, self.best)
+        if self.best:
+            cost = self.problem.cost.at(self.best.values)
+            unit = binary(max(abs(self.cost), SMALL * self.unit) or 1.0)
+            search.report_bounds(cost, binary(self.estimate), unit, self.report)
+        elif found := search.infeasibility():
+            self.report(found)
 
     def is_done(self) -> bool:
         satisfied = self.best is not None and not self.problem.cost
