@@ -48,7 +48,14 @@ class SquareSystem(Generic[Row]):
 
     def solve(self, right: Mapping[Row, fmpq]) -> dict[int, fmpq] | None:
         """The nonzero weights that give `right`, in every row and not only the chosen ones."""
-        residual = defaultdict(fmpq, right)
+        found = self.solve_chosen(right)
+        return None if found is None or any(found[1].values()) else found[0]
+
+    def solve_chosen(
+        self, right: Mapping[Row, fmpq]
+    ) -> tuple[dict[int, fmpq], dict[Row, fmpq]] | None:
+        """The nonzero weights that give `right` in the chosen rows, and what they leave of it."""
+        residual: dict[Row, fmpq] = defaultdict(fmpq, right.items())
         weights = {}
 
         def assign(j: int, weight: fmpq) -> None:
@@ -70,7 +77,7 @@ class SquareSystem(Generic[Row]):
         for row, j in self.single.items():
             if left := residual.pop(row, None):
                 weights[j] = left / self.columns[j][row]
-        return None if any(residual.values()) else weights
+        return weights, residual
 
 
 def coefficients(polynomials: Sequence[Terms], monomials: Iterable[Monomial]) -> fmpq_mat:

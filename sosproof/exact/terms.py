@@ -8,7 +8,7 @@ from flint import fmpq
 
 from sosproof.core.algebra import CONTRADICTION, Monomial, Polynomial, Relation, Sign
 from sosproof.core.algebra.sums.components import Index
-from sosproof.core.kernel import Identity, Multiple, Product, Squares, Step, Term
+from sosproof.core.kernel import Gram, Identity, Multiple, Product, Squares, Step, Term
 from sosproof.core.kernel.squares import explicit
 from sosproof.core.kernel.steps import MatrixTerm, Summand, Summed, summand
 
@@ -104,3 +104,10 @@ def by_monomial(p: Polynomial, names: Container[str]) -> dict[Monomial, Polynomi
     for m, c in p.terms.items():
         parts[tuple(x for x in m if x in names)][tuple(x for x in m if x not in names)] = c
     return {m: Polynomial(terms) for m, terms in parts.items()}
+
+
+def scaled_gram(gram: Gram, factor: fmpq) -> Gram:
+    if factor == 1:
+        return gram
+    remainder = tuple((i, j, value * factor) for i, j, value in gram.remainder)
+    return Gram(gram.basis, gram.scale * factor, gram.factor, remainder)

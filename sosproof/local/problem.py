@@ -20,6 +20,7 @@ from sosproof.sos.scaling import AffineScaling, two_valued
 from sosproof.tolerances import DISTINCT, FEASIBLE, RESOLUTION
 
 FAR = 1e5
+MANY_FLIPS = 100  # two-valued variables
 MAX_ISOLATED_VARIABLES = 100  # the test is dense
 RESTORED, RESTORING_STEPS, MAX_RESTORED_CELLS = 1e-30, 80, 10**6
 
@@ -205,12 +206,19 @@ class NumericProblem:
         """Flip two-valued coordinates, one at a time, while that helps."""
         evaluate, where = self.functions.evaluate, np.flatnonzero(self.discrete)
         points, live = starts.copy(), np.arange(starts.shape[1] if len(where) else 0)
+        # With many variables and nothing to break, the first steps each take many flips.
+        many = len(where) // 8 if len(where) >= MANY_FLIPS and len(self.polynomials) == 1 else 0
         while len(live):
             here = points[:, live]
             values, moves = evaluate(here), self.low + 1 - 2 * here[where]
             # Everything is linear in each such variable, so its derivative gives the exact change.
             slopes = evaluate.derivatives.dense(here, (len(values), len(here)))
             changes = slopes[:, :, where].T * moves[:, None]
+            if many > 1:
+                gains, many = changes[:, 0], many * 7 // 8
+                chosen = gains < np.minimum(np.partition(gains, many, axis=0)[many], 0)
+                points[where] += moves * chosen
+                continue
             after = np.concatenate([values[None], values + changes]).transpose(1, 0, 2)
             # Their sum, since one flip rarely mends the worst of many alike.
             misses = self.functions.misses(after.reshape(len(values), -1)).sum(axis=0)

@@ -32,7 +32,9 @@ class Clarabel:
         import clarabel
 
         if _dense_entries(sdp) > MAX_ENTRIES:
-            raise TooLarge(f"a block of side {max(sdp.sides)} is too large for Clarabel; use 'scs'")
+            raise TooLarge(
+                f"a block of side {max(sdp.sides)} is too large for Clarabel; use 'admm'"
+            )
         # Clarabel reads upper triangles by columns. They differ from ours from side 3 on.
         spans = sdp.packing.spans()
         order = np.concatenate([span.start + places(n)[np.tril_indices(n)] for n, span in spans])
@@ -68,12 +70,12 @@ class Clarabel:
 
 
 class SCS:
-    """A first-order method (O'Donoghue, Chu, Parikh and Boyd), for what is too large otherwise."""
+    """A first-order method (O'Donoghue, Chu, Parikh and Boyd); used only when it is named."""
 
     accuracy = FIRST_ORDER_ACCURACY
 
     def suits(self, sdp: SDP, accuracy: float) -> bool:
-        return True
+        return False
 
     def seconds(self, sides: Sequence[float], variables: float) -> float:
         return SCS_STEPS * sum(1e-5 + 1e-7 * side**2 + 2e-10 * side**3 for side in sides)

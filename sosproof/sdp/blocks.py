@@ -13,6 +13,8 @@ from sosproof.sdp.orbits import Orbits
 
 T = TypeVar("T", bound=np.generic)
 
+LONG_ROW = 200
+
 
 class Packing:
     """Where each entry of each block is."""
@@ -102,19 +104,36 @@ class BlockMap(Packing):
     def project(self, blocks: Floats, target: Floats) -> Floats:
         """The nearest blocks, in the Frobenius norm, that the adjoint takes to the target."""
         for _ in range(2):
-            blocks = blocks + self.matrix @ self._solve(target - self.adjoint @ blocks)
+            blocks = blocks + self.matrix @ self.solve_normal(target - self.adjoint @ blocks)
         return blocks
 
     @cached_property
-    def _solve(self) -> Callable[[Floats], Floats]:
-        normal = self.adjoint @ self.matrix
-        diagonal = normal.diagonal() + 1e-300
-        if normal.nnz <= len(diagonal):
+    def solve_normal(self) -> Callable[[Floats], Floats]:
+        """The inverse of `adjoint @ matrix`."""
+        counts = np.diff(self.matrix.indptr)
+        if counts.max(initial=0) <= 1:
+            diagonal = self.adjoint.multiply(self.matrix.T).sum(axis=1) + 1e-300
             return lambda residual: residual / diagonal
+        # A long row would fill the product, so it goes in a border.
+        weights, is_long = self.inner_product_weights, counts > LONG_ROW
+        normal = (self.matrix.T * (weights * ~is_long)) @ self.matrix
+        border = self.matrix[is_long] * np.sqrt(weights[is_long, None])
         # The ridge lets dependent columns through; repeating the step removes its bias.
-        ridged = sparse.csc_array(normal + sparse.diags_array(1e-13 * diagonal + 1e-30))
-        factor = sparse.linalg.splu(ridged, "MMD_AT_PLUS_A", diag_pivot_thresh=0)
-        return lambda residual: np.asarray(factor.solve(residual))
+        ridge = 1e-13 * (normal.diagonal() + (border * border).sum(axis=0)) + 1e-30
+        rows = [
+            [normal + sparse.diags_array(ridge), border.T],
+            [border, -sparse.eye_array(border.shape[0])],
+        ]
+        system = (
+            sparse.block_array(rows, format="csc")
+            if border.shape[0]
+            else sparse.csc_array(rows[0][0])
+        )
+        factor = sparse.linalg.splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=1e-3 * is_long.any())
+        padding = np.zeros(border.shape[0])
+        return lambda residual: np.asarray(
+            factor.solve(np.append(residual, padding))[: len(residual)]
+        )
 
 
 @cache

@@ -1,18 +1,19 @@
 """The protocol that every solver meets, and the choice among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from sosproof.errors import InputError
 from sosproof.sdp.adapters import SCS, Clarabel
+from sosproof.sdp.admm import ADMM
 from sosproof.sdp.decomposition import Decomposition
 from sosproof.sdp.dual import Dual
 from sosproof.sdp.interior import Interior
 from sosproof.sdp.polishing import polished
 from sosproof.sdp.problem import SDP, Solution, Status
-from sosproof.tolerances import BEST_ACCURACY, ROUGH_ACCURACY
+from sosproof.tolerances import BEST_ACCURACY, FIRST_ORDER_ACCURACY, ROUGH_ACCURACY, STALLED_ERROR
 
 DUAL_VARIABLES = 200  # with fewer, the dual form is not worth looking for
 
@@ -32,7 +33,12 @@ class Solver(Protocol):
         """It may use or ignore a warm start. Past its limits of size it raises `TooLarge`."""
 
 
-SOLVERS: dict[str, Solver] = {"clarabel": Clarabel(), "interior": Interior(), "scs": SCS()}
+SOLVERS: dict[str, Solver] = {
+    "clarabel": Clarabel(),
+    "admm": ADMM(),
+    "interior": Interior(),
+    "scs": SCS(),
+}
 
 
 def named(name: str) -> Solver:
@@ -47,11 +53,14 @@ def solve(
     """Solve in this process, with no time limit; `sosproof.worker` supplies that."""
     if parts := Decomposition.of(sdp):
         return parts.back(polished(parts.sdp, solve(parts.sdp, solver, accuracy)))
-    if solver is None and (dual := _smaller_dual(sdp)):
+    if solver is None and not SOLVERS["admm"].suits(sdp, accuracy) and (dual := _smaller_dual(sdp)):
         return dual.back(solve(dual.sdp, None, accuracy))
     chosen = _suited(sdp, accuracy) if solver is None else named(solver)
     if sdp.matrix.nnz + sdp.equality_matrix.nnz:
-        return chosen.solve(sdp, max(accuracy, chosen.accuracy), start)
+        found = chosen.solve(sdp, max(accuracy, chosen.accuracy), start)
+        # A first-order method cannot tell a program with no solution from a badly scaled one.
+        is_lost = solver is None and found.error > STALLED_ERROR and chosen.accuracy > BEST_ACCURACY
+        return solve(sdp, None, BEST_ACCURACY) if is_lost and _is_within_reach(sdp) else found
     y = np.zeros(len(sdp.cost))  # solvers refuse a program with nothing to choose
     status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED
     if sdp.violation(y) > accuracy:
@@ -59,23 +68,36 @@ def solve(
     return Solution(status, y, 0 * sdp.constant, 0)
 
 
-def is_quick_when_rough(sdp: SDP, solver: str | None = None) -> bool:
-    """Whether it pays to ask for a rough solution first, as it does of a first-order method."""
-    if sdp.orbits:
-        return False
-    dual = _smaller_dual(sdp)
-    chosen = named(solver) if solver else _suited(dual.sdp if dual else sdp, ROUGH_ACCURACY)
-    return chosen.accuracy > BEST_ACCURACY
+def is_first_order(sdp: SDP, solver: str | None = None) -> bool:
+    """Whether a first-order method takes it, so that fewer digits come much sooner."""
+    if solver:
+        return named(solver).accuracy > BEST_ACCURACY
+    return not sdp.orbits and _suited(sdp, ROUGH_ACCURACY).accuracy > BEST_ACCURACY
+
+
+def accuracies(sdp: SDP, solver: str | None = None) -> Iterator[float]:
+    """To ask for in turn, until a solution is good enough."""
+    if first_order := is_first_order(sdp, solver):
+        yield from (ROUGH_ACCURACY, FIRST_ORDER_ACCURACY)
+    if not first_order or (solver is None and _is_within_reach(sdp)):
+        yield BEST_ACCURACY
 
 
 def seconds(sides: Sequence[float], variables: float, solver: str | None = None) -> float:
     """The estimate of the solver that is named, or else the least of all."""
-    solvers = [named(solver)] if solver else SOLVERS.values()
-    return min(each.seconds(sides, variables) for each in solvers)
+    if solver and (own := named(solver).seconds(sides, variables)) < np.inf:
+        return own
+    return min(each.seconds(sides, variables) for each in SOLVERS.values())
 
 
 def _suited(sdp: SDP, accuracy: float) -> Solver:
-    return next(solver for solver in SOLVERS.values() if solver.suits(sdp, accuracy))
+    return next((each for each in SOLVERS.values() if each.suits(sdp, accuracy)), SOLVERS["admm"])
+
+
+def _is_within_reach(sdp: SDP) -> bool:
+    """Of an interior-point method."""
+    dual = _smaller_dual(sdp)
+    return _suited(dual.sdp if dual else sdp, BEST_ACCURACY).accuracy <= BEST_ACCURACY
 
 
 def _smaller_dual(sdp: SDP) -> Dual | None:

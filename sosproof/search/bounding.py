@@ -11,6 +11,7 @@ from sosproof.core.kernel import Identity, Term
 from sosproof.errors import SolverError
 from sosproof.exact.facts import inlined
 from sosproof.moments.lazy import Moments
+from sosproof.sdp import Solution
 from sosproof.sdp.burer_monteiro import LEAST_SIDE
 from sosproof.search.attempts import LEAST_SECONDS, QUICK, Attempt, basis_for
 from sosproof.search.findings import Dual
@@ -20,6 +21,7 @@ from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.dual import solve_moments
 from sosproof.sos.feasibility import FeasibilitySearch, suits_low_rank, through_zeros
 from sosproof.sos.optimization import (
+    at_points,
     from_minimizers,
     round_convex_combination,
     round_interior,
@@ -28,11 +30,19 @@ from sosproof.sos.optimization import (
 from sosproof.sos.program import BOUND, AffinePolynomial, SOSProgram, SOSSolution
 from sosproof.sos.reductions import KEEPING_MOMENTS, reduce
 from sosproof.sos.scaling import AffineScaling
-from sosproof.tolerances import CLOSED_GAP, OPEN_GAP, TARGET_GAP, THIN_MARGIN
+from sosproof.tolerances import (
+    CLOSED_GAP,
+    OPEN_GAP,
+    ROUGH_ACCURACY,
+    STALLED_ERROR,
+    TARGET_GAP,
+    THIN_MARGIN,
+)
 
 EXACT_SECONDS = 1.0  # the most to spend on the exact minimum, as estimated
 CAREFUL_SECONDS = 0.1  # below this, a second solve for three more digits is no trouble
 ATOMS_SIDE = 36
+DENSE_TERMS = 10_000  # from here descents are costly, and the moments will show the minimiser
 TYPICAL_LEVEL = 1 / 400  # of a minimum, for each basis polynomial, when no point is known
 
 
@@ -53,7 +63,7 @@ class Bounding:
         # Many small blocks are solved sooner than local search would find the global minimum.
         large = max(attempt.size.sides) >= LEAST_SIDE
         if not incumbent.explored and (large or not attempt.cliques):
-            incumbent.explore(16)
+            incumbent.explore(16 if len(incumbent.f.terms) < DENSE_TERMS else 4)
         form = self.form(next(self.scalings))
         return None if form is None or self.from_minimizers(form) else form
 
@@ -66,6 +76,8 @@ class Bounding:
             # A convex combination takes two solves and gives nine digits; a margin gives six.
             for mixing in (self.careful, not self.careful):
                 if (found := self.solved(form, mixing)) is not None:
+                    if self.is_large(form) and incumbent.gap(found) < ROUGH_ACCURACY:
+                        return
                     # A margin lowers the estimate too, so near the best point that is the measure.
                     estimate = found
                     if self.is_enough(
@@ -84,6 +96,10 @@ class Bounding:
             form = self.form(scaling) if (scaling := next(self.scalings, None)) else None
             if form and self.from_minimizers(form):
                 return
+
+    def is_large(self, form: ConicForm) -> bool:
+        """Whether more digits than a first-order method gives would take many times as long."""
+        return form.is_first_order and self.attempt.solver_seconds > EXACT_SECONDS
 
     def is_enough(self, value: fmpq | None) -> bool:
         """Whether the bound is so near a value that two more solves are not worth their time."""
@@ -105,10 +121,10 @@ class Bounding:
         if size is None:
             size = -form.cost_at(-sum(form.map.sides) * TYPICAL_LEVEL)
         loss = approximate(binary(TARGET_GAP / 4) * incumbent.unit(size) / form.cost_unit)
-        iterate = form.optimum() if mixing else solve_with_margin(form, loss)
+        iterate = form.optimum() if mixing else solve_with_margin(form, loss, self.warm(form))
         if not iterate.status.has_iterate or not abs(iterate.value) < 1e300:
             return None
-        if not mixing and iterate.error > TARGET_GAP:
+        if not mixing and iterate.error > (STALLED_ERROR if form.is_first_order else TARGET_GAP):
             return None
         estimate = follow(incumbent, form, iterate, self.exact and not self.attempt.cliques)
         tight = incumbent.is_near(estimate, OPEN_GAP)
@@ -117,11 +133,10 @@ class Bounding:
             not (tight and self.careful and self.exact_minimum())
             and incumbent.gap(estimate) > THIN_MARGIN
         ):
-            found = (
-                round_convex_combination(form, iterate)
-                if mixing
-                else round_interior(form, iterate, loss)
-            )
+            found = None if mixing else round_interior(form, iterate, loss)
+            # A first-order method may stop with errors that are larger than its margin.
+            if mixing or (found is None and form.is_first_order):
+                found = round_convex_combination(form, iterate)
             # If the bound is attained, the minimisers themselves are the dual.
             whole = form.reduced.keeps_moments and not incumbent.is_near(estimate, CLOSED_GAP)
             self.keep(found, form.moments(iterate)[0] if found and whole else None)
@@ -129,10 +144,22 @@ class Bounding:
             self.exact_minimum()
         return estimate
 
+    def warm(self, form: ConicForm) -> Solution | None:
+        """A first-order method is about twice as quick from the best points that are known."""
+        incumbent, (constraint,) = self.incumbent, form.program.constraints
+        if not (form.is_first_order and len(incumbent.minimizer.values)):
+            return None
+        if incumbent.problem.discrete.all() and self.attempt.solver_seconds > EXACT_SECONDS:
+            incumbent.explore(32)
+        plausible = incumbent.is_plausible()
+        return at_points(form, incumbent.minimizer.ties(constraint.scaling)) if plausible else None
+
     def from_minimizers(self, form: ConicForm) -> bool:
         """Suppose that local search found the minimum, and that the relaxation is tight."""
         incumbent, (constraint,) = self.incumbent, form.program.constraints
         if self.careful or not suits_low_rank(form) or not len(incumbent.minimizer.values):
+            return False
+        if form.is_first_order:  # which is as quick, and needs neither supposition
             return False
         tried = None
         for again in (False, True):

@@ -24,7 +24,7 @@ from sosproof.sos.group import Group
 from sosproof.sos.monomials import DegreeBounds, MonomialIndex, degrees
 from sosproof.sos.scaling import two_valued
 
-MAX_SIDE = 1_500
+MAX_SIDE = 2_000
 MAX_MULTIPLES = 50_000
 MAX_BYTES = 4 * 10**9
 

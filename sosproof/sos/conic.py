@@ -19,6 +19,7 @@ from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.moments.lazy import Moments
 from sosproof.sdp import SDP, BlockMap, Solution, Status
 from sosproof.sdp.rank import independent_columns
+from sosproof.sdp.solvers import is_first_order
 from sosproof.sos.program import SOSSolution
 from sosproof.sos.reductions import Reduced
 from sosproof.sos.reductions.base import Substitution
@@ -100,17 +101,25 @@ class ConicForm:
         lone = len(self.unknowns) == 1 and not self.columns[1:].any()
         return bool(lone and self.cost[0] * self.columns[0, 0] > 0)
 
-    def optimum(self, accuracy: float = BEST_ACCURACY, margin: float = 0) -> Iterate:
+    @cached_property
+    def is_first_order(self) -> bool:
+        return bool(self.map.sides) and is_first_order(self.optimum_problem(), self.program.solver)
+
+    def optimum(
+        self, accuracy: float = BEST_ACCURACY, margin: float = 0, start: Solution | None = None
+    ) -> Iterate:
         """The least cost, among Gram matrices with no eigenvalue below the margin."""
         if self.endless:
             return self._lost(Status.UNBOUNDED)
-        return self.read_optimum(self._solve(self.optimum_problem(margin), accuracy), margin)
+        return self.read_optimum(self._solve(self.optimum_problem(margin), accuracy, start), margin)
 
     def centre(self, accuracy: float = BEST_ACCURACY, start: Iterate | None = None) -> Iterate:
         """The Gram matrices with the greatest margin, up to 1. The cost plays no part."""
         if not self.map.sides:
             return Iterate(Status.SOLVED, 1, 0 * self.cost, np.zeros(0), 0 * self.known, 0)
-        return self.read_centre(self._solve(self.centre_problem, accuracy, start))
+        return self.read_centre(
+            self._solve(self.centre_problem, accuracy, start.solution if start else None)
+        )
 
     def optimum_problem(self, margin: float = 0) -> SDP:
         """Over the moments y, where each unknown is an equation."""
@@ -211,12 +220,10 @@ class ConicForm:
         residual = self.map.adjoint @ grams - self.known
         return np.asarray(np.linalg.lstsq(self.columns, residual, 1e-14)[0])
 
-    def _solve(
-        self, problem: SDP, accuracy: float, start: Iterate | None = None
-    ) -> Solution | None:
+    def _solve(self, problem: SDP, accuracy: float, start: Solution | None) -> Solution | None:
         solver = self.program.solver
         try:
-            found = sdp.solve(problem, solver, accuracy, start.solution if start else None)
+            found = sdp.solve(problem, solver, accuracy, start)
             # Clarabel stalls on dense equations.
             stalled = found.status is Status.STALLED and problem.equations is not None
             if stalled and solver is None and max(problem.sides) <= RETRY_SIDE:

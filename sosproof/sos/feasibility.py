@@ -14,7 +14,7 @@ from sosproof.core.algebra.numbers import near
 from sosproof.core.kernel import Term
 from sosproof.sdp import Status
 from sosproof.sdp.burer_monteiro import LEAST_SIDE, burer_monteiro
-from sosproof.sdp.solvers import is_quick_when_rough
+from sosproof.sdp.solvers import accuracies
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.faces import (
     Face,
@@ -30,10 +30,7 @@ from sosproof.sos.reductions.facial import Restriction
 from sosproof.sos.refinement import refined
 from sosproof.sos.rounding.solutions import interior_values, round_solution, tight_values
 from sosproof.tolerances import (
-    BEST_ACCURACY,
-    FIRST_ORDER_ACCURACY,
     NEGATIVE_MARGIN,
-    ROUGH_ACCURACY,
     THIN_MARGIN,
 )
 
@@ -123,11 +120,8 @@ class FeasibilitySearch:
         if self._known and self._known.form is form:
             yield self._known
             return
-        rough = bool(form.map.sides) and is_quick_when_rough(
-            form.centre_problem, form.program.solver
-        )
-        iterate = None
-        for accuracy in (ROUGH_ACCURACY, FIRST_ORDER_ACCURACY) if rough else (BEST_ACCURACY,):
+        iterate, solver = None, form.program.solver
+        for accuracy in accuracies(form.centre_problem, solver) if form.map.sides else [0]:
             iterate = form.centre(accuracy, iterate)
             least = NEGATIVE_MARGIN / max(1, sum(form.map.sides) / 30) - 10 * accuracy
             hopeless = not iterate.value >= least

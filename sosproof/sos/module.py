@@ -23,6 +23,7 @@ from sosproof.sdp.rank import pivots
 from sosproof.tolerances import CANCELLATION
 
 MAX_FACE_CELLS = 10**7
+DIRECT_SIDE = 30  # a smaller block gains nothing from `direct`
 
 Pieces = Sequence[tuple[int, Integers]]  # each a block, and some of its basis polynomials
 
@@ -86,15 +87,13 @@ class Rewriting:
             p = collect((m, c * sign) for (m, sign), c in moved)
         return p
 
-    def multipliers(self, p: Polynomial) -> dict[Fact, Polynomial]:
-        """The multiples of the equations that rewriting takes away."""
+    def divide(self, p: Polynomial) -> tuple[Polynomial, dict[Fact, Polynomial]]:
+        """What the equations leave, and the multiples of them that they take away."""
         rest, by_generator = self.ideal.divide(p)
-        pairs: list[tuple[str | Monomial, Polynomial]] = [
-            *by_generator.items(),
-            *divide(rest, self.rules)[1].items(),
-        ]
+        rest, by_rule = divide(rest, self.rules)
+        pairs: list[tuple[str | Monomial, Polynomial]] = [*by_generator.items(), *by_rule.items()]
         facts = ((self.equations[key], quotient) for key, quotient in pairs)
-        return {e: quotient / e.polynomial.lead for e, quotient in facts}
+        return rest, {e: quotient / e.polynomial.lead for e, quotient in facts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,15 +131,38 @@ class QuadraticModule:
         return pivots(self.map)
 
     @cached_property
+    def direct(self) -> tuple[Integers, Integers]:
+        """Those pairs where the entry multiplies just that monomial, as most in a large block do.
+
+        They need no linear algebra. Only a block with no fact, and a basis of monomials, has any.
+        """
+        (entries, columns), lengths = self.independent, []
+        if self.orbits or max(self.sides, default=0) < DIRECT_SIDE:
+            return entries[:0], columns[:0]
+        for b in self.blocks:
+            plain = b.fact is None and all(list(z.terms.values()) == [1] for z in b.basis)
+            lengths += [z.degree if plain else np.nan for z in b.basis]
+        rows, wanted = self.matrix[entries], np.array(list(map(len, self.standard)))[columns]
+        # An equation such as x = y would let two monomials pass for one.
+        single = self.normal_form[np.diff(self.normal_form.indptr) == 1]
+        own = np.bincount(single.indices, minlength=len(self.standard))[columns] == 1
+        own &= (np.diff(rows.indptr) == 1) & (rows[np.arange(len(entries)), columns] == 1)
+        own &= np.array(lengths)[self.map.ends[:, entries]].sum(axis=0) == wanted
+        return entries[own], columns[own]
+
+    @cached_property
     def spanning(self) -> tuple[list[tuple[int, int, int]], list[Polynomial]]:
-        """Those entries by block, row and column. What they and the multiples add spans all."""
-        entries = self.map.located(self.independent[0])
+        """The other entries by block, row and column, and what they and the multiples add."""
+        chosen = self.independent[0]
+        entries = self.map.located(chosen[~np.isin(chosen, self.direct[0])])
         return entries, [self.blocks[b].entry(i, j) for b, i, j in entries] + self.multiplied
 
     @cached_property
     def system(self) -> linear.SquareSystem[Monomial]:
         """Solves exactly for the weights of the `spanning` polynomials."""
-        rows = [*(self.standard[k] for k in self.independent[1]), *self.pivots]
+        columns = self.independent[1]
+        others = columns[~np.isin(columns, self.direct[1])]
+        rows = [*(self.standard[k] for k in others.tolist()), *self.pivots]
         return linear.SquareSystem([self.rewrite(p).terms for p in self.spanning[1]], rows)
 
     @property

@@ -15,7 +15,7 @@ from flint import fmpq
 from sosproof._arrays import Floats
 from sosproof.core.algebra.numbers import approximate, binary, short_decimal
 from sosproof.exact.terms import ONE
-from sosproof.sdp.solvers import is_quick_when_rough
+from sosproof.sdp import Solution, Status
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.evaluation import PolynomialEvaluator
 from sosproof.sos.feasibility import Centre, FeasibilitySearch, low_rank_centres, suits_low_rank
@@ -27,19 +27,47 @@ from sosproof.tolerances import (
     BEST_ACCURACY,
     FIRST_ORDER_ACCURACY,
     ROUGH_ACCURACY,
+    STALLED_ERROR,
     TARGET_GAP,
     THIN_MARGIN,
 )
 
+MAX_POINTS, WIDENINGS = 32, 3
 
-def solve_with_margin(form: ConicForm, loss: float) -> Iterate:
-    margin = loss / max(1, sum(form.map.sides))
-    return form.optimum(float(np.clip(margin / 4, BEST_ACCURACY, FIRST_ORDER_ACCURACY)), margin)
+
+def solve_with_margin(form: ConicForm, loss: float, start: Solution | None = None) -> Iterate:
+    """A margin costs its product with the trace of the moment matrices."""
+    blocks, trace = form.map, float(max(1, sum(form.map.sides)))
+    if not form.is_first_order:
+        accuracy = float(np.clip(loss / trace / 4, BEST_ACCURACY, FIRST_ORDER_ACCURACY))
+        return form.optimum(accuracy, loss / trace)
+    if start:
+        trace = max(1, blocks.identity @ (blocks.matrix @ np.append(1, start.y)))
+    margin = max(loss / trace, FIRST_ORDER_ACCURACY)
+    for _ in range(WIDENINGS):
+        iterate = form.optimum(max(margin, FIRST_ORDER_ACCURACY), margin, start)
+        if not margin < iterate.error < STALLED_ERROR:
+            break
+        # It has stalled, as it may if the program is degenerate. Give it the margin that it needs.
+        least = blocks.least_eigenvalue(blocks.project(iterate.grams, form.target(iterate.point)))
+        if least > margin / 10:
+            break
+        margin, start = 2 * (margin - least), iterate.solution
+    return iterate
+
+
+def at_points(form: ConicForm, points: Mapping[str, Floats]) -> Solution:
+    """A warm start for a bound: the moments of some points, in the solver's variables."""
+    (constraint,), index = form.program.constraints, MonomialIndex(points, {})
+    table = np.array([points[x] for x in index.names[1:]]).T[:MAX_POINTS]
+    rows = index.rows(constraint.module.standard[1:])
+    y = sum(np.append(1, point)[rows].prod(axis=1) for point in table) / len(table)
+    return Solution(Status.STALLED, np.asarray(y), 0 * form.map.identity)
 
 
 def near_optimum(form: ConicForm) -> SOSSolution | None:
     """For a program that has an interior, when a few digits of the cost are enough."""
-    rough = is_quick_when_rough(form.optimum_problem(), form.program.solver)
+    rough = form.is_first_order
     accuracy = ROUGH_ACCURACY if rough else THIN_MARGIN
     iterate = form.optimum(accuracy, margin := 3 * accuracy if rough else TARGET_GAP / 100)
     if not np.isfinite(iterate.value):

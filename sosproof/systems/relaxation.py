@@ -83,7 +83,7 @@ class Relaxation(NotebookDisplay):
         Parameters
         ----------
         minimize : polynomial or `frobenius(w)`, optional
-        solver : {"interior", "clarabel", "scs"}, optional
+        solver : {"interior", "admm", "clarabel", "scs"}, optional
             By default, the one that suits the size.
         time_limit : float, optional
             In seconds.

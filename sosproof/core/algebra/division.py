@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from flint import fmpq
 
@@ -37,18 +37,16 @@ def divide(p: Polynomial, rules: Rules) -> tuple[Polynomial, dict[str, Polynomia
     """The remainder, with no ruled square left, and the quotient by each x² − a·x − b."""
     if not rules:
         return p, {}
+    remainder = {m: c for m, c in p.terms.items() if len(set(m)) == len(m)}  # as most terms are
     levels: list[dict[Monomial, fmpq]] = [defaultdict(fmpq) for _ in range(p.degree + 1)]
-    for monomial, c in p.terms.items():
-        levels[len(monomial)][monomial] = c
-    remainder: dict[Monomial, fmpq] = {}
+    for monomial in filterfalse(remainder.__contains__, p.terms):
+        levels[len(monomial)][monomial] = p.terms[monomial]
     quotients: dict[str, dict[Monomial, fmpq]] = defaultdict(dict)
     for level in reversed(levels):
         for m, c in level.items():
-            i = None
-            if len(set(m)) < len(m):  # most have no square, and this is the quick way to see it
-                i = next((i for i, (x, y) in enumerate(pairwise(m)) if x == y and x in rules), None)
+            i = next((i for i, (x, y) in enumerate(pairwise(m)) if x == y and x in rules), None)
             if i is None:
-                remainder[m] = c
+                remainder[m] = remainder[m] + c if m in remainder else c
                 continue
             quotients[m[i]][m[:i] + m[i + 2 :]] = c
             for dropped, weight in enumerate(rules[m[i]], 1):

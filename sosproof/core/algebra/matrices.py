@@ -1,12 +1,12 @@
 """Rational symmetric matrices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from sosproof.core.algebra.budget import active, arithmetic
-from sosproof.core.algebra.polynomial import Polynomial, collect
-from sosproof.core.algebra.terms import Monomial, common_height, require_room
+from sosproof.core.algebra.polynomial import Polynomial
+from sosproof.core.algebra.terms import common_height, require_room
 from sosproof.errors import TooLarge
 
 MAX_SIDE = 3_000
@@ -26,33 +26,34 @@ def is_semidefinite(matrix: fmpq_mat) -> bool:
 
 
 def quadratic_form(z: Sequence[Polynomial], matrix: fmpq_mat) -> Polynomial:
-    """zᵀAz for a symmetric A, expanded with one product of monomials for each pair of them."""
+    """zᵀAz for a symmetric A."""
+    return whole_form(z, *matrix.numer_denom())
+
+
+def whole_form(z: Sequence[Polynomial], matrix: fmpz_mat, denominator: fmpz) -> Polynomial:
+    """zᵀAz / denominator. It is the bulk of checking a large proof, and whole numbers add fast."""
     if not matrix.nrows() == matrix.ncols() == len(z):
         raise ValueError("the matrix does not fit the vector")
     column = {m: j for j, m in enumerate(dict.fromkeys(m for p in z for m in p.terms))}
     if max(len(z), len(column)) > MAX_SIDE:
         raise TooLarge(f"a quadratic form is past the limit of {MAX_SIDE:,} monomials")
     require_room(len(column) ** 2 // 16, 2 * max(map(len, column), default=0))
-    if all(len(p.terms) == 1 for p in z):
-        basis = [term for p in z for term in p.terms.items()]
-    else:
+    if len(column) != len(z) or any(list(p.terms.values()) != [1] for p in z):
         change = fmpq_mat(len(z), len(column))
         for i, p in enumerate(z):
             for monomial, c in p.terms.items():
                 change[i, column[monomial]] = c
-        basis, matrix = [(m, fmpq(1)) for m in column], change.transpose() * matrix * change
-    return collect(_products(basis, matrix))
-
-
-def _products(
-    basis: list[tuple[Monomial, fmpq]], matrix: fmpq_mat
-) -> Iterator[tuple[Monomial, fmpq]]:
-    plain = all(c == 1 for _, c in basis)
-    for i, ((first, a), row) in enumerate(zip(basis, matrix.tolist(), strict=True)):
-        for (second, b), entry in zip(basis, row[:i], strict=False):
-            if entry:
-                yield tuple(sorted(first + second)), entry + entry if plain else 2 * a * b * entry
-        yield tuple(sorted(first + first)), a * a * row[i]
+        whole, below = change.numer_denom()
+        matrix, denominator = whole.transpose() * matrix * whole, denominator * below**2
+    monomials, twice = list(column), 2 * matrix
+    sums = {tuple(sorted(m + m)): matrix[i, i] for i, m in enumerate(monomials)}
+    for i, first in enumerate(monomials):
+        for j, second in enumerate(monomials[:i]):
+            if entry := twice[i, j]:
+                known = sums.get(m := tuple(sorted(first + second)))
+                sums[m] = entry if known is None else known + entry
+    unit = fmpq(1, denominator)
+    return Polynomial({m: unit * entry for m, entry in sums.items()})
 
 
 def diagonal(entries: list[fmpq]) -> fmpq_mat:

@@ -363,7 +363,7 @@ def total(summands: Iterable[Polynomial | SupportsFloat]) -> Polynomial:
     result: dict[Monomial, fmpq] = {}
     sources: set[str] = set()
     for summand in map(Polynomial.of, summands):
-        terms.include(result, summand.terms.items())
+        result = terms.include(result, summand.terms.items()) if result else copy(summand.terms)
         sources |= summand.sources
     return _adopt(result, frozenset(sources))
 

@@ -245,6 +245,8 @@ def _support(monomials: tuple[Monomial, ...], exponent: int) -> list[Monomial]:
 
 
 def evaluate(terms: Terms, point: Mapping[str, fmpq]) -> fmpq:
+    if len(terms) > 4 * len(point) and degree(terms) <= 2 * FEW_VARIABLES:
+        return _by_horner(terms, point)
     if not (budget := active()):
         value = point.__getitem__
         return sum((reduce(mul, map(value, m), c) for m, c in terms.items()), fmpq())
@@ -256,6 +258,18 @@ def evaluate(terms: Terms, point: Mapping[str, fmpq]) -> fmpq:
             budget.spend(TERM + arithmetic(bits, bits) // 10 + arithmetic(bits, c.height_bits()))
             c *= point[name] ** exponent
         result = plus(result, c)
+    return result
+
+
+def _by_horner(terms: Terms, point: Mapping[str, fmpq]) -> fmpq:
+    """For a dense polynomial, whose terms share all but their last factors."""
+    result, bits = fmpq(), height(point.values())
+    while terms:
+        if budget := active():
+            each = 2 * TERM + FACTOR * degree(terms) + arithmetic(height(terms.values()), bits)
+            budget.spend(len(terms) * (each + bits // 16))
+        result = plus(result, terms.get((), fmpq()))
+        terms = include({}, ((m[:-1], c * point[m[-1]]) for m, c in terms.items() if m))
     return result
 
 

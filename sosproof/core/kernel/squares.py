@@ -7,7 +7,7 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 
 from sosproof.core.algebra import Polynomial, total
 from sosproof.core.algebra.budget import FACTOR, TERM, active, arithmetic, matrix_product
-from sosproof.core.algebra.matrices import MAX_SIDE, quadratic_form
+from sosproof.core.algebra.matrices import MAX_SIDE, whole_form
 from sosproof.core.algebra.polynomial import sum_of_squares
 from sosproof.core.algebra.terms import common_height
 from sosproof.errors import InvalidCertificate, TooLarge
@@ -65,7 +65,8 @@ class Gram:
         bits = 2 * whole + common_height([self.scale, *(x for _, _, x in self.remainder)])
         bits += 2 * common_height([c for p in self.basis for c in p.terms.values()])
         cost = matrix_product(side, len(self.factor), side, whole)
-        if any(len(p.terms) != 1 for p in self.basis):  # it is taken to a basis of monomials
+        if any(list(p.terms.values()) != [1] for p in self.basis) or len(monomials) != side:
+            # It is taken to a basis of monomials.
             side = max(side, len(monomials))
             cost += 2 * matrix_product(side, len(self.basis), side, bits)
         entry = TERM + FACTOR * max(map(len, monomials), default=0) + arithmetic(bits, bits)
@@ -78,18 +79,21 @@ class Gram:
             if i == j:
                 excess[i] += value
             else:
-                excess[i] -= abs(value)
-                excess[j] -= abs(value)
+                excess[i] -= (size := abs(value))
+                excess[j] -= size
         return excess
 
     def expand(self) -> Polynomial:
         side = len(self.basis)
         padded = [x for row in self.factor for x in row + (0,) * (side - len(row))]
         factor = fmpz_mat(len(self.factor), side, padded)
-        gram = fmpq_mat(factor.transpose() * factor) * self.scale
-        for i, j, value in self.remainder:
+        numbers = [self.scale, *(value for _, _, value in self.remainder)]
+        whole, denominator = fmpq_mat(1, len(numbers), numbers).numer_denom()
+        scale, *values = whole.entries()
+        gram = factor.transpose() * factor * scale
+        for (i, j, _), value in zip(self.remainder, values, strict=True):
             gram[i, j] = gram[j, i] = gram[i, j] + value
-        return quadratic_form(self.basis, gram)
+        return whole_form(self.basis, gram, denominator)
 
 
 SumOfSquares = Squares | Gram

@@ -5,19 +5,16 @@ from collections.abc import Sequence
 from sosproof.sdp.interior.method import interior
 from sosproof.sdp.interior.structure import Structure, lifted
 from sosproof.sdp.problem import SDP, Solution
-from sosproof.tolerances import BEST_ACCURACY, ROUGH_ACCURACY
+from sosproof.tolerances import BEST_ACCURACY
 
-# Operations in one step: about a second in all, and about five minutes.
-QUICK_WORK, MAX_WORK = 2e9, 5e11
-LARGE_SIDE = 100  # from here a first-order method is the quicker, if it may be rough
+MAX_WORK = 5e11  # operations in one step, which make about five minutes in all
 
 
 class Interior:
     accuracy = BEST_ACCURACY
 
     def suits(self, sdp: SDP, accuracy: float) -> bool:
-        rough = accuracy >= ROUGH_ACCURACY and max(sdp.sides) > LARGE_SIDE
-        return Structure.of(lifted(sdp)).work <= (QUICK_WORK if rough else MAX_WORK)
+        return Structure.of(lifted(sdp)).work <= MAX_WORK
 
     def seconds(self, sides: Sequence[float], variables: float) -> float:
         """That of factorising the Schur complement, and of forming it."""

@@ -61,7 +61,7 @@ class _Model:
         if (side := structure.core + structure.border) > MAX_DENSE:
             raise TooLarge(
                 f"{side:,} moments that all interact are past the interior-point solver's limit "
-                f"of {MAX_DENSE:,}; use 'scs'"
+                f"of {MAX_DENSE:,}; use 'admm'"
             )
         self.cone = Cone(sdp.sides)
         sizes = np.maximum(_row_sizes(sdp.matrix), np.abs(sdp.constant) * 1e-3)

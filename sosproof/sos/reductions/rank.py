@@ -25,7 +25,9 @@ class Elimination(Substituting):
             if module and target.columns and not _is_reached(constraint):
                 parts = [*(((u,), p) for u, p in target.columns.items()), ((), target.known)]
                 columns: dict[Monomial, Polynomial] = {m: module.rewrite(p) for m, p in parts}
-                equations += dependencies(columns, map(module.rewrite, module.spanning[1]))
+                direct = [Polynomial.monomial(module.standard[k]) for k in module.direct[1]]
+                span = [*direct, *map(module.rewrite, module.spanning[1])]
+                equations += dependencies(columns, span)
         if (values := solved(equations) if equations else {}) is None:
             raise NoSolution
         return values

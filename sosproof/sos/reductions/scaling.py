@@ -13,7 +13,7 @@ from sosproof.core.algebra.printing import ordered
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, Step, Term
 from sosproof.core.kernel.steps import Summand, cited, summand
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import merged
+from sosproof.exact.terms import merged, scaled_gram
 from sosproof.moments.lazy import Moments, Rescaled
 from sosproof.sos.program import AffinePolynomial, SOSConstraint, SOSProgram, SOSSolution
 from sosproof.sos.reductions.base import Reduction
@@ -94,9 +94,9 @@ def _term(term: Summand, units: Units) -> Term:
             vectors = (_tidy(w * scale, *map(invert, u)) for w, u in term.vectors)
             return MatrixTerm(tuple((w, tuple(u)) for w, *u in vectors), term.premise)
     if isinstance(sigma := term.sigma, Gram):
-        remainder = tuple((i, j, value * scale) for i, j, value in sigma.remainder)
-        basis = tuple(map(invert, sigma.basis))
-        return Product(Gram(basis, sigma.scale * scale, sigma.factor, remainder), steps)
+        return Product(
+            replace(scaled_gram(sigma, scale), basis=tuple(map(invert, sigma.basis))), steps
+        )
     return Product(Squares(tuple(_tidy(w * scale, invert(p)) for w, p in sigma.squares)), steps)
 
 

@@ -13,13 +13,13 @@ import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
-from sosproof.core.algebra import Monomial, Polynomial, Sign, total
+from sosproof.core.algebra import Monomial, Polynomial, Sign, collect, total
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, SumOfSquares, Term
 from sosproof.core.kernel.squares import explicit
 from sosproof.exact.factoring import EXPLICIT_SIDE, Matrix, dyadic_factor, ldl
 from sosproof.exact.facts import Fact
 from sosproof.exact.rationals import denominators
-from sosproof.exact.terms import ZERO, times
+from sosproof.exact.terms import ZERO, scaled_gram, times
 from sosproof.sos.module import Block, QuadraticModule
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.refinement import RefinedModule
@@ -29,6 +29,7 @@ from sosproof.tolerances import BEST_ACCURACY
 # Explicit squares grow long with the side, so only a tight claim is worth a wide block of them.
 READABLE_SIDE, TIGHT_SIDE = 12, 40
 COARSE = fmpq(1, 10**5)  # a target whose coefficients are finer than this has no readable proof
+HALF = fmpq(1, 2)
 
 Correction = list[tuple[int, int, fmpq]]
 Multipliers = dict[Fact, Polynomial]
@@ -66,8 +67,7 @@ def round_grams(
 def _term(block: Block, sigma: SumOfSquares, unit: fmpq) -> Term:
     steps = (block.fact.step,) if block.fact else ()
     if isinstance(sigma, Gram) and len(sigma.basis) > 1 and not block.axes:
-        remainder = tuple((i, j, value * unit) for i, j, value in sigma.remainder)
-        return Product(Gram(sigma.basis, sigma.scale * unit, sigma.factor, remainder), steps)
+        return Product(scaled_gram(sigma, unit), steps)
     squares = tuple((weight * unit, p) for weight, p in explicit(sigma))
     if block.axes:
         return MatrixTerm(tuple((weight, block.components(p)) for weight, p in squares), *steps)
@@ -137,10 +137,12 @@ class _Rounding:
         if corrected := self.correct_residual(forms):
             sigmas: list[SumOfSquares] = []
             for form, correction in zip(forms, corrected[0], strict=True):
-                remainder = {(i, j): value for i, j, value in form.remainder}
-                for i, j, value in correction:
-                    remainder[i, j] = remainder.get((i, j), 0) + value
-                form = replace(form, remainder=tuple((*at, x) for at, x in remainder.items()))
+                diagonal = [slack] * len(form.basis)
+                for i, _, value in (entry for entry in correction if entry[0] == entry[1]):
+                    diagonal[i] += value
+                remainder = [(i, i, value) for i, value in enumerate(diagonal)]
+                remainder += (entry for entry in correction if entry[0] != entry[1])
+                form = replace(form, remainder=tuple(remainder))
                 if min(form.excess()) < 0:
                     return
                 sigmas.append(form)
@@ -151,9 +153,16 @@ class _Rounding:
         module, (entries, columns) = self.module, self.module.spanning
         blocks = zip(module.blocks, forms, strict=True)
         residual = self.q - total(block.times(form.expand()) for block, form in blocks)
-        if (weights := module.system.solve(module.rewrite(residual).terms)) is None:
+        rest, multipliers = module.rewrite.divide(residual)
+        if (solved := module.system.solve_chosen(rest.terms)) is None:
             return None
         corrections: list[Correction] = [[] for _ in forms]
+        (weights, left), direct = solved, module.map.located(module.direct[0])
+        for (b, i, j), k in zip(direct, module.direct[1].tolist(), strict=True):
+            if weight := left.pop(module.standard[k], None):
+                corrections[b].append((i, j, weight if i == j else weight * HALF))
+        if any(left.values()):
+            return None
         shifts: dict[Fact, dict[Monomial, fmpq]] = defaultdict(dict)
         for k, weight in sorted(weights.items()):
             if k < len(entries):
@@ -162,11 +171,13 @@ class _Rounding:
             else:
                 equation, shift = module.multiples[k - len(entries)]
                 shifts[equation][shift] = weight
-        multipliers = {equation: Polynomial(terms) for equation, terms in shifts.items()}
         if module.rewrite.equations:
-            residual -= total(weight * columns[k] for k, weight in weights.items())
-            multipliers |= module.rewrite.multipliers(residual)
-        return corrections, multipliers
+            added = collect(
+                (m, w * c) for k, w in weights.items() for m, c in columns[k].terms.items()
+            )
+            for equation, quotient in module.rewrite.divide(added)[1].items():
+                multipliers[equation] = multipliers.get(equation, ZERO) - quotient
+        return corrections, multipliers | {e: Polynomial(terms) for e, terms in shifts.items()}
 
 
 def _upper(gram: Matrix) -> tuple[tuple[int, int, fmpq], ...]:

@@ -168,7 +168,7 @@ class InvariantRounding:
             return multipliers
         used = [h * equation.polynomial for equation, h in multipliers.items()]
         used += [block.times(s.expand()) for block, s in zip(module.blocks, sigmas, strict=True)]
-        return multipliers | module.rewrite.multipliers(self.q - total(used))
+        return multipliers | module.rewrite.divide(self.q - total(used))[1]
 
     @cached_property
     def counts(self) -> list[int]:

@@ -16,13 +16,11 @@ from sosproof.exact.rationals import denominators
 from sosproof.sdp import SDP, BlockMap, Solution, pack, solve
 from sosproof.sdp.polishing import polished
 from sosproof.sdp.rank import pivots
-from sosproof.sdp.solvers import is_quick_when_rough
+from sosproof.sdp.solvers import accuracies
 from sosproof.sos.faces import null_spaces, rational_subspaces
 from sosproof.tolerances import (
     BEST_ACCURACY,
-    FIRST_ORDER_ACCURACY,
     NEGATIVE_MARGIN,
-    ROUGH_ACCURACY,
     THIN_MARGIN,
 )
 
@@ -42,8 +40,7 @@ def rational_points(pencil: BlockMap, solver: str | None, depth: int = 0) -> Ite
 
 def _independent_points(pencil: BlockMap, solver: str | None, depth: int) -> Iterator[list[fmpz]]:
     problem, found = _centre_problem(pencil), None
-    rough = is_quick_when_rough(problem, solver)
-    for accuracy in (ROUGH_ACCURACY, FIRST_ORDER_ACCURACY) if rough else (BEST_ACCURACY,):
+    for accuracy in accuracies(problem, solver):
         try:
             found = solve(problem, solver, accuracy, found)
         except SolverError:

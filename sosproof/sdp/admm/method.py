@@ -1,0 +1,101 @@
+"""The alternating direction method, as in Wen, Goldfarb and Yin (2010).
+
+Its state is one list of blocks, W = S − μX. The positive part is the slack S, and the negative
+part is the dual X. A step splits W so, and then moves both parts toward their equations.
+"""
+
+import logging
+from collections import deque
+
+import numpy as np
+from scipy import sparse
+
+from sosproof._arrays import Floats
+from sosproof.sdp.admm.anderson import Anderson
+from sosproof.sdp.admm.projection import Projection
+from sosproof.sdp.blocks import BlockMap
+from sosproof.sdp.problem import SDP, Solution, Status
+
+log = logging.getLogger(__name__)
+
+ROUND, MAX_ROUNDS = 10, 500  # steps between changes of μ
+BALANCE = 3  # of the two residuals; the slack's is the quicker to fall
+INEXACT = 0.3  # a projection's error, as a share of the last residual
+LAX = 20  # how much larger the other errors may be, since a proof rests on the dual alone
+NEARLY_SOLVED = 1e-4
+# It stops if so many rounds gain less than half a digit: when nearly solved, and otherwise.
+SHORT_PATIENCE, LONG_PATIENCE = 8, 40
+
+
+def admm(sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
+    run = _Run(sdp, start)
+    best, errors = run.round(), deque[float](maxlen=LONG_PATIENCE)
+    for _ in range(MAX_ROUNDS):
+        errors.append(best.error)
+        patience = SHORT_PATIENCE if best.error < NEARLY_SOLVED else LONG_PATIENCE
+        has_stalled = len(errors) >= patience and errors[-patience] < 3 * best.error
+        if best.error <= accuracy or has_stalled:
+            break
+        best = min(best, run.round(), key=lambda solution: solution.error)
+    status = Status.SOLVED if best.error <= max(accuracy, NEARLY_SOLVED) else Status.STALLED
+    return Solution(status, best.y, best.dual[: len(sdp.constant)], best.error)
+
+
+class _Run:
+    def __init__(self, sdp: SDP, start: Solution | None) -> None:
+        # An equation is a last entry, whose slack is held at zero.
+        equations, count = sdp.equality_matrix, sdp.equality_matrix.shape[0]
+        matrix = sparse.vstack([sdp.matrix, equations[:, 1:]], "csr") if count else sdp.matrix
+        self.map = BlockMap((*sdp.sides, *[1] * count), matrix)
+        self.constant = np.append(sdp.constant, equations[:, [0]].toarray())
+        self.cost, self.offset = sdp.cost, self.map.adjoint @ self.constant
+        self.project, self.anderson = Projection(sdp.packing), Anderson(len(self.constant))
+        slack, dual = self.map.identity, np.zeros(len(self.constant))
+        if start:
+            slack, dual[: len(start.dual)] = self.constant + matrix @ start.y, start.dual
+        least = matrix @ self.map.solve_normal(self.cost)
+        size = max(self.norm(least), self.norm(dual))
+        self.mu: float = self.norm(slack) / (2 * size or 1) or 1
+        self.point: Floats = slack - self.mu * dual
+        self.size = self.norm(slack) * min(1, start.error if start else 1)
+
+    def round(self) -> Solution:
+        imbalance = []
+        for step in range(ROUND):
+            slack = self.project(self.point, INEXACT * self.size)
+            dual: Floats = slack - self.point  # μX
+            right = self.map.adjoint @ (slack + dual) - self.offset - self.mu * self.cost
+            y = self.map.solve_normal(right)
+            residual = self.map.matrix @ y + self.constant - slack
+            self.size = float(np.linalg.norm(residual))
+            if step % 3 == 0:
+                errors = self.errors(slack, dual, residual)
+                imbalance.append(np.log(BALANCE * errors[1] / errors[0]))
+            self.point = self.anderson.step(self.point, residual)
+        value, bound = float(self.cost @ y), -self.inner(self.constant, dual) / self.mu
+        gap = abs(value - bound) / max(1, abs(value), abs(bound))
+        # The dual's error is absolute, as the margin that must absorb it is.
+        error = float(np.max([errors[1] * self.norm(dual) / self.mu, errors[0] / LAX, gap / LAX]))
+        found = Solution(Status.STALLED, y, dual / self.mu, error if error >= 0 else np.inf)
+        log.debug("μ %.3g, errors %.1e and %.1e, gap %.1e, in all %.1e", self.mu, *errors, gap, error)
+        if abs(ratio := np.mean(imbalance)) > np.log(3):
+            factor = float(np.exp(ratio / 2).clip(1 / 3, 3))
+            self.mu, self.point = factor * self.mu, slack - factor * dual
+            self.project.rescale(factor)
+            self.anderson.reset()
+        return found
+
+    def errors(self, slack: Floats, dual: Floats, residual: Floats) -> tuple[float, float]:
+        """The distances of S and X from their affine spaces, relative to their sizes."""
+        missing = self.map.adjoint @ dual - self.mu * self.cost
+        away = self.map.matrix @ self.map.solve_normal(missing)
+        return (
+            self.norm(residual - away) / max(self.norm(slack), 1e-6) + 1e-16,
+            self.norm(away) / max(self.norm(dual), 1e-6 * self.mu) + 1e-16,
+        )
+
+    def inner(self, left: Floats, right: Floats) -> float:
+        return float((left * self.map.inner_product_weights) @ right)
+
+    def norm(self, packed: Floats) -> float:
+        return float(np.sqrt(self.inner(packed, packed)))
