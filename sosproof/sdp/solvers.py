@@ -58,8 +58,9 @@ def solve(
     chosen = _suited(sdp, accuracy) if solver is None else named(solver)
     if sdp.matrix.nnz + sdp.equality_matrix.nnz:
         found = chosen.solve(sdp, max(accuracy, chosen.accuracy), start)
-        # A first-order method cannot tell a program with no solution from a badly scaled one.
-        is_lost = solver is None and found.error > STALLED_ERROR and chosen.accuracy > BEST_ACCURACY
+        # A badly scaled program can defeat a first-order method.
+        has_stalled = found.status is Status.STALLED and found.error > STALLED_ERROR
+        is_lost = has_stalled and solver is None and chosen.accuracy > BEST_ACCURACY
         return solve(sdp, None, BEST_ACCURACY) if is_lost and _is_within_reach(sdp) else found
     y = np.zeros(len(sdp.cost))  # solvers refuse a program with nothing to choose
     status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED

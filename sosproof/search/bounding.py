@@ -76,7 +76,7 @@ class Bounding:
             # A convex combination takes two solves and gives nine digits; a margin gives six.
             for mixing in (self.careful, not self.careful):
                 if (found := self.solved(form, mixing)) is not None:
-                    if self.is_large(form) and incumbent.gap(found) < ROUGH_ACCURACY:
+                    if form.is_first_order and incumbent.gap(found) < self.first_order_gap:
                         return
                     # A margin lowers the estimate too, so near the best point that is the measure.
                     estimate = found
@@ -97,9 +97,10 @@ class Bounding:
             if form and self.from_minimizers(form):
                 return
 
-    def is_large(self, form: ConicForm) -> bool:
-        """Whether more digits than a first-order method gives would take many times as long."""
-        return form.is_first_order and self.attempt.solver_seconds > EXACT_SECONDS
+    @property
+    def first_order_gap(self) -> float:
+        """More digits would take an interior-point method, and many times as long."""
+        return ROUGH_ACCURACY if self.attempt.solver_seconds > EXACT_SECONDS else CLOSED_GAP
 
     def is_enough(self, value: fmpq | None) -> bool:
         """Whether the bound is so near a value that two more solves are not worth their time."""

@@ -43,9 +43,9 @@ def solve_with_margin(form: ConicForm, loss: float, start: Solution | None = Non
         return form.optimum(accuracy, loss / trace)
     if start:
         trace = max(1, blocks.identity @ (blocks.matrix @ np.append(1, start.y)))
-    margin = max(loss / trace, FIRST_ORDER_ACCURACY)
+    margin = max(loss / trace, THIN_MARGIN)
     for _ in range(WIDENINGS):
-        iterate = form.optimum(max(margin, FIRST_ORDER_ACCURACY), margin, start)
+        iterate = form.optimum(margin, margin, start)
         if not margin < iterate.error < STALLED_ERROR:
             break
         # It has stalled, as it may if the program is degenerate. Give it the margin that it needs.

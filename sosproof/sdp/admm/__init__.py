@@ -5,14 +5,14 @@ from math import inf
 
 from sosproof.sdp.admm.method import admm
 from sosproof.sdp.problem import SDP, Solution
-from sosproof.tolerances import FIRST_ORDER_ACCURACY
+from sosproof.tolerances import BEST_ACCURACY
 
 LEAST_SIDE = 70  # below it, an interior-point method is about as quick, and more accurate
 TYPICAL_STEPS = 300
 
 
 class ADMM:
-    accuracy = FIRST_ORDER_ACCURACY
+    accuracy = 10 * BEST_ACCURACY
 
     def suits(self, sdp: SDP, accuracy: float) -> bool:
         return accuracy >= self.accuracy and max(sdp.sides, default=0) >= LEAST_SIDE

@@ -6,6 +6,7 @@ part is the dual X. A step splits W so, and then moves both parts toward their e
 
 import logging
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +23,7 @@ ROUND, MAX_ROUNDS = 10, 500  # steps between changes of μ
 BALANCE = 3  # of the two residuals; the slack's is the quicker to fall
 INEXACT = 0.3  # a projection's error, as a share of the last residual
 LAX = 20  # how much larger the other errors may be, since a proof rests on the dual alone
-NEARLY_SOLVED = 1e-4
+NEARLY_SOLVED, RAY = 1e-4, 1e-9
 # It stops if so many rounds gain less than half a digit: when nearly solved, and otherwise.
 SHORT_PATIENCE, LONG_PATIENCE = 8, 40
 
@@ -36,7 +37,9 @@ def admm(sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
         has_stalled = len(errors) >= patience and errors[-patience] < 3 * best.error
         if best.error <= accuracy or has_stalled:
             break
-        best = min(best, run.round(), key=lambda solution: solution.error)
+        if not (latest := run.round()).status.has_iterate:
+            return replace(latest, dual=latest.dual[: len(sdp.constant)])
+        best = min(best, latest, key=lambda solution: solution.error)
     status = Status.SOLVED if best.error <= max(accuracy, NEARLY_SOLVED) else Status.STALLED
     return Solution(status, best.y, best.dual[: len(sdp.constant)], best.error)
 
@@ -76,8 +79,15 @@ class _Run:
         gap = abs(value - bound) / max(1, abs(value), abs(bound))
         # The dual's error is absolute, as the margin that must absorb it is.
         error = float(np.max([errors[1] * self.norm(dual) / self.mu, errors[0] / LAX, gap / LAX]))
-        found = Solution(Status.STALLED, y, dual / self.mu, error if error >= 0 else np.inf)
-        log.debug("μ %.3g, errors %.1e and %.1e, gap %.1e, in all %.1e", self.mu, *errors, gap, error)
+        status = Status.STALLED
+        if bound > 1 and np.abs(self.map.adjoint @ dual).max() < RAY * bound * self.mu:
+            status = Status.INFEASIBLE
+        elif value < -1 and np.abs(residual - self.constant).max() < RAY * -value:
+            status = Status.UNBOUNDED
+        found = Solution(status, y, dual / self.mu, error if error >= 0 else np.inf)
+        log.debug(
+            "μ %.3g, errors %.1e and %.1e, gap %.1e, in all %.1e", self.mu, *errors, gap, error
+        )
         if abs(ratio := np.mean(imbalance)) > np.log(3):
             factor = float(np.exp(ratio / 2).clip(1 / 3, 3))
             self.mu, self.point = factor * self.mu, slack - factor * dual
