@@ -59,7 +59,7 @@ def solve(
     if sdp.matrix.nnz + sdp.equality_matrix.nnz:
         found = chosen.solve(sdp, max(accuracy, chosen.accuracy), start)
         # A badly scaled program can defeat a first-order method.
-        has_stalled = found.status is Status.STALLED and found.error > STALLED_ERROR
+        has_stalled = found.status is not Status.SOLVED and found.error > STALLED_ERROR
         is_lost = has_stalled and solver is None and chosen.accuracy > BEST_ACCURACY
         return solve(sdp, None, BEST_ACCURACY) if is_lost and _is_within_reach(sdp) else found
     y = np.zeros(len(sdp.cost))  # solvers refuse a program with nothing to choose

@@ -6,7 +6,6 @@ part is the dual X. A step splits W so, and then moves both parts toward their e
 
 import logging
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -23,7 +22,7 @@ ROUND, MAX_ROUNDS = 10, 500  # steps between changes of μ
 BALANCE = 3  # of the two residuals; the slack's is the quicker to fall
 INEXACT = 0.3  # a projection's error, as a share of the last residual
 LAX = 20  # how much larger the other errors may be, since a proof rests on the dual alone
-NEARLY_SOLVED, RAY = 1e-4, 1e-9
+NEARLY_SOLVED, RAY = 1e-4, 1e-6
 # It stops if so many rounds gain less than half a digit: when nearly solved, and otherwise.
 SHORT_PATIENCE, LONG_PATIENCE = 8, 40
 
@@ -38,7 +37,7 @@ def admm(sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
         if best.error <= accuracy or has_stalled:
             break
         if not (latest := run.round()).status.has_iterate:
-            return replace(latest, dual=latest.dual[: len(sdp.constant)])
+            return Solution(latest.status, latest.y, latest.dual[: len(sdp.constant)])
         best = min(best, latest, key=lambda solution: solution.error)
     status = Status.SOLVED if best.error <= max(accuracy, NEARLY_SOLVED) else Status.STALLED
     return Solution(status, best.y, best.dual[: len(sdp.constant)], best.error)
