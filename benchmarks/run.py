@@ -26,6 +26,7 @@ import every_size
 import families
 import known
 import list_decoding
+import lower_bounds
 import markdown_tables
 import means
 import published
@@ -39,6 +40,7 @@ GROUPS = {
     "peers": known.PEER_TABLES,
     "published": published.TABLES,
     "proofs": composed_proofs.TABLES | every_size.TABLES,
+    "lower-bounds": lower_bounds.TABLES,
     "means": means.TABLES,
     "decoding": list_decoding.TABLES,
 }

@@ -151,6 +151,19 @@ def test_a_group_is_detected_unless_that_is_turned_off(splits):
     assert max(splits[0]) <= 3
 
 
+def test_the_other_entry_points_take_a_group(splits):
+    claim, given = x.sum() <= 3, [x * x == x, x * np.roll(x, 1) == 0]
+    assert sos.least_degree(given, claim=claim, symmetry=TURN).degree == 2
+    assert splits
+    splits.clear()
+    assert all(sos.Batch([claim], given, symmetry=TURN).run(n_jobs=1).values())
+    assert splits
+
+
+def test_the_command_can_turn_it_off(command):
+    assert command("prove", "x^2 + y^2 >= 2*x*y", "--no-symmetry").stdout.startswith("proved")
+
+
 def test_a_denominator_too_large_for_any_one_fraction():
     values = np.array([5 / 13056, 257 / 1057536, 1 / 36, 253 / 117504, 5 / 11016]) + 1e-15
     assert faces._common_denominator(values, 1e-13) == 1057536
