@@ -13,6 +13,8 @@ import numpy as np
 from sosproof._arrays import Floats, Integers
 from sosproof.sdp.blocks import places
 
+FEW_BLOCKS = 30
+
 
 class Cone:
     def __init__(self, sides: Sequence[int]) -> None:
@@ -47,10 +49,20 @@ class Cone:
         pairs = zip(self.batches(left), self.batches(right), strict=True)
         return join(_symmetric(a @ b) for a, b in pairs)
 
-    def extremes(self, point: Floats) -> tuple[float, float]:
-        """The least and the largest eigenvalue."""
-        values = join(map(np.linalg.eigvalsh, self.batches(point)))
-        return values.min(), values.max()
+    def least_eigenvalue(self, point: Floats, ceiling: float) -> float:
+        """Or the negative `ceiling`, if that is less. Most blocks are ruled out by a norm."""
+        for batch in self.batches(point):
+            if len(batch) > FEW_BLOCKS:
+                ceiling = min(ceiling, np.linalg.diagonal(batch).min())
+                # An eigenvalue below the ceiling moves below −1, and then its powers grow.
+                centre = np.sqrt((batch**2).sum(axis=(1, 2), keepdims=True)) / 2
+                moved = (batch - centre * np.eye(batch.shape[1])) / (centre - ceiling)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    for _ in range(4):
+                        moved = moved @ moved
+                    batch = batch[~((moved**2).sum(axis=(1, 2)) <= 1)]
+            ceiling = np.linalg.eigvalsh(batch).min(initial=ceiling)
+        return float(ceiling)
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,15 +166,14 @@ class _Newton:
         relative = 1 / np.sqrt(left * right)
 
         affine = self.direction(1, -p.centre, -p.tau * p.kappa)
-        low, high = cone.extremes(affine.slack * relative)  # the dual's are −1 less these
-        sigma = (1 - self.reach(affine, low, -1 - high)) ** 3
+        sigma = (1 - self.reach(affine, relative)) ** 3
         target = cone.diagonal_point(sigma * p.mu - p.centre[cone.diagonal] ** 2)
         d = self.direction(
             1 - sigma,
             (target - cone.product(affine.slack, affine.dual)) * 2 / (left + right),
             sigma * p.mu - p.tau * p.kappa - affine.tau * affine.kappa,
         )
-        reach = self.reach(d, *(cone.extremes(v * relative)[0] for v in (d.slack, d.dual)))
+        reach = self.reach(d, relative)
         length = reach * (0.9 + 0.08 * reach)
         return _Point(
             self.model,
@@ -185,9 +184,12 @@ class _Newton:
             p.kappa + length * d.kappa,
         )
 
-    def reach(self, d: _Direction, *least: float) -> float:
+    def reach(self, d: _Direction, relative: Floats) -> float:
         """The longest step, up to 1, that stays in the cone."""
-        return -1 / min(-1, d.tau / self.point.tau, d.kappa / self.point.kappa, *least)
+        least = min(-1, d.tau / self.point.tau, d.kappa / self.point.kappa)
+        for move in (d.slack, d.dual):
+            least = self.cone.least_eigenvalue(move * relative, least)
+        return -1 / least
 
     def direction(self, share: float, both: Floats, product: float) -> _Direction:
         """Remove a share of each residual, with dS + dX = `both` and κdτ + τdκ = `product`."""
