@@ -173,7 +173,7 @@ def search(
     options = read_relaxation(degree, degree_in, cliques, solver, symmetry) | others
     if least_degree:
         task, goal, options = "least_degree", [], _for_least_degree(problem.claims, options)
-    with progress() as listener:
+    with progress(time_limit) as listener:
         answer = getattr(sosproof, task)(
             *goal, problem.given, time_limit=time_limit, progress=listener, **options
         )

@@ -4,9 +4,7 @@ import io
 import json
 import os
 import sys
-import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from fractions import Fraction
@@ -18,8 +16,8 @@ import click
 
 from sosproof.core.algebra import rational
 from sosproof.errors import Error, InputError, InvalidCertificate
-
-QUIET_SECONDS, REPORT_SECONDS = 1.0, 5.0
+from sosproof.progress import watched
+from sosproof.worker import Listener
 
 
 class Exit(IntEnum):
@@ -118,24 +116,7 @@ def is_file(argument: str) -> bool:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], object]]:
-    """Report on standard error where a long search has got to. A short one stays silent."""
-    stages, done, start = ["starting"], threading.Event(), time.monotonic()
-    live = sys.stderr.isatty()
-
-    def report() -> None:
-        pause = QUIET_SECONDS
-        while not done.wait(pause):
-            line = f"[{time.monotonic() - start:.0f} s] {stages[-1]}"
-            click.echo(f"\r\x1b[K{line}" if live else line, err=True, nl=not live)
-            pause = QUIET_SECONDS if live else REPORT_SECONDS
-        if live:
-            click.echo("\r\x1b[K", err=True, nl=False)
-
-    thread = threading.Thread(target=report, daemon=True)
-    thread.start()
-    try:
-        yield stages.append
-    finally:
-        done.set()
-        thread.join()
+def progress(time_limit: float | None = None) -> Iterator[Listener]:
+    """Report on standard error where a long search has got to."""
+    with watched(None, time_limit, logged=True) as listener:
+        yield listener or (lambda _: None)

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from sosproof.core.algebra import CONTRADICTION
 from sosproof.core.syntax import PolynomialLike, RelationLike, VariablesLike
 from sosproof.parallel import checked_jobs
+from sosproof.progress import ProgressLike, watched
 from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective
 from sosproof.search.results import Optimum, Result
 from sosproof.search.symmetry import SymmetryLike
-from sosproof.worker import Deadline, Listener
+from sosproof.worker import Deadline
 
 
 def prove(
@@ -26,7 +27,7 @@ def prove(
     symmetry: SymmetryLike = True,
     cases: PolynomialLike | Iterable[PolynomialLike] = (),
     n_jobs: int | None = None,
-    progress: Listener | None = None,
+    progress: ProgressLike = None,
 ) -> Result:
     """Prove the claim wherever `given` holds, or find a counterexample.
 
@@ -49,8 +50,9 @@ def prove(
         give them, each as a mapping such as `{"x": "y", "y": "-x"}` or as a pair of arrays.
     cases : polynomials, optional
         Each choice of their signs is searched separately, `n_jobs` at a time.
-    progress : callable, optional
-        It is called with a line of text at each stage.
+    progress : callable or False, optional
+        It is called with a line of text at each stage. By default, a search that takes more than
+        a second shows a bar at a terminal or in a notebook.
 
     Returns
     -------
@@ -61,7 +63,8 @@ def prove(
     problem = Claims.read(
         claim, given, cases, degree, degree_in, cliques, solver, integers, parameters, symmetry
     )
-    return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
+    with watched(progress, time_limit) as listener:
+        return problem.answer(problem.search(deadline, listener, checked_jobs(n_jobs)))
 
 
 def refute(
@@ -77,7 +80,7 @@ def refute(
     symmetry: SymmetryLike = True,
     cases: PolynomialLike | Iterable[PolynomialLike] = (),
     n_jobs: int | None = None,
-    progress: Listener | None = None,
+    progress: ProgressLike = None,
 ) -> Result:
     """Prove `0 >= 1` from the relations, or find a solution of them as the counterexample.
 
@@ -96,7 +99,8 @@ def refute(
         parameters,
         symmetry,
     )
-    return problem.answer(problem.search(deadline, progress, checked_jobs(n_jobs)))
+    with watched(progress, time_limit) as listener:
+        return problem.answer(problem.search(deadline, listener, checked_jobs(n_jobs)))
 
 
 def minimize(
@@ -111,7 +115,7 @@ def minimize(
     solver: str | None = None,
     symmetry: SymmetryLike = True,
     both_sides: bool = False,
-    progress: Listener | None = None,
+    progress: ProgressLike = None,
 ) -> Optimum:
     """Prove a rational lower bound, and look for the points that attain it.
 
@@ -140,7 +144,8 @@ def minimize(
         symmetry=symmetry,
         both_sides=both_sides,
     )
-    return problem.answer(problem.search(deadline, progress))
+    with watched(progress, time_limit) as listener:
+        return problem.answer(problem.search(deadline, listener))
 
 
 def maximize(
@@ -155,7 +160,7 @@ def maximize(
     solver: str | None = None,
     symmetry: SymmetryLike = True,
     both_sides: bool = False,
-    progress: Listener | None = None,
+    progress: ProgressLike = None,
 ) -> Optimum:
     """Prove a rational upper bound, and look for the points that attain it.
 
@@ -174,4 +179,5 @@ def maximize(
         symmetry=symmetry,
         both_sides=both_sides,
     )
-    return problem.answer(problem.search(deadline, progress))
+    with watched(progress, time_limit) as listener:
+        return problem.answer(problem.search(deadline, listener))

@@ -8,11 +8,12 @@ from sosproof.core.algebra import CONTRADICTION
 from sosproof.core.algebra.terms import optional_degree
 from sosproof.core.syntax import RelationLike, VariablesLike
 from sosproof.errors import InputError
+from sosproof.progress import ProgressLike, watched
 from sosproof.search.findings import Cause
 from sosproof.search.problems import VACUOUS, Claims
 from sosproof.search.results import Result, Status
 from sosproof.search.symmetry import SymmetryLike
-from sosproof.worker import Deadline, Listener
+from sosproof.worker import Deadline
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,7 +48,7 @@ def least_degree(
     integers: VariablesLike = (),
     solver: str | None = None,
     symmetry: SymmetryLike = True,
-    progress: Listener | None = None,
+    progress: ProgressLike = None,
 ) -> LeastDegree:
     """The least degree that refutes the relations, with the proof and the pseudoexpectation below.
 
@@ -74,7 +75,8 @@ def least_degree(
     at_least, evidence, proofs = problem.claims[0].degree, None, {}
     for degree in count(at_least if last is None else min(at_least, last)):
         posed = replace(problem, options=replace(problem.options, degree=degree))
-        result = posed.answer(posed.search(deadline, progress))
+        with watched(progress, deadline.left()) as listener:
+            result = posed.answer(posed.search(deadline, listener))
         if result.status is Status.DISPROVED:
             return LeastDegree(**_fields(result), at_least=at_least)
         if result.evidence:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from dataclasses import fields as dataclass_fields
 from functools import partial
+from math import inf
 from typing import Any, Generic, TypeVar
 
 from flint import fmpq
@@ -27,6 +28,7 @@ from sosproof.core.algebra import (
     printing,
     variables_of,
 )
+from sosproof.core.algebra.numbers import approximate
 from sosproof.core.algebra.points import Evaluation
 from sosproof.core.algebra.printing import brief, natural
 from sosproof.core.algebra.relation import is_indexed
@@ -43,6 +45,7 @@ from sosproof.core.verification import subjects
 from sosproof.core.verification.checking import examine
 from sosproof.core.verification.subjects import formula
 from sosproof.errors import InputError, InvalidCertificate, OutOfTime, SolverError, TooLarge
+from sosproof.progress import Bounds
 from sosproof.search import jobs
 from sosproof.search.cases import Case, by_cases, read_splits
 from sosproof.search.findings import Cause, Estimate, Finding, Point, Proof, Unknown
@@ -348,7 +351,25 @@ class Objective(Problem[Optimum]):
             findings = self.stream(jobs.minimize_whole, self.statement, (), deadline, progress)
         else:
             findings = self.stream(jobs.minimize, self.f, (), deadline, progress)
-        return list({type(finding): finding for finding in findings}.values())
+        last: dict[type, Finding] = {}
+        ends = [-inf, inf]
+        for finding in findings:
+            last[type(finding)] = finding
+            if progress and isinstance(finding, Proof) and not finding.refutation:
+                ends[0] = approximate(finding.bound)
+            elif (
+                progress
+                and isinstance(finding, Point)
+                and self.f.variables <= finding.middle.keys()
+            ):
+                ends[1] = approximate(self.f.at(finding.middle))
+            else:
+                continue
+            low, high = sorted(self.sign * end for end in ends)
+            progress(
+                Bounds(f"{'minimum' if self.sign > 0 else 'maximum'} in [{low:.8g}, {high:.8g}]")
+            )
+        return list(last.values())
 
     def believed(self, findings: Sequence[Finding]) -> Optimum:
         f, sign, last = self.f, self.sign, {type(finding): finding for finding in findings}

@@ -24,6 +24,7 @@ from sosproof.files import PathLike
 from sosproof.moments.expectation import Pseudoexpectation, Reporter
 from sosproof.moments.lazy import Moments
 from sosproof.moments.sources import uniform
+from sosproof.progress import watched
 from sosproof.sdp import SDP, Solution, modelling, sdpa
 from sosproof.search.attempts import basis_for
 from sosproof.search.minimizing import tight_bound
@@ -101,7 +102,8 @@ class Relaxation(NotebookDisplay):
             raise InputError(f"the accuracy must be a number from 0 to 0.01, not {accuracy!r}")
         deadline, goal = Deadline(time_limit), _objective(minimize)
         arguments = self.relations, self.variables, self.options, goal, solver, accuracy, deadline
-        return self._own(worker.call(_solve, arguments, deadline), goal)
+        with watched(None, time_limit) as listener:
+            return self._own(worker.call(_solve, arguments, deadline, listener), goal)
 
     def to_cvxpy(self, minimize: Goal = None, prove: RelationLike | None = None) -> Any:
         return modelling.to_cvxpy(self._problem(minimize, prove))

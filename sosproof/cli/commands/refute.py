@@ -43,7 +43,7 @@ def refute(relations: tuple[str, ...], **options: Any) -> Exit:
     if options["degree_in"] or options["cliques"] is not None or options["solver"] is not None:
         raise InputError("an SMT-LIB script takes no --degree-in, --cliques or --solver")
     require_writable(options["output"], *sources)
-    with progress() as listener:
+    with progress(options["time_limit"]) as listener:
         result = refute_smtlib(
             sources[0], options["degree"], options["time_limit"], progress=listener
         )

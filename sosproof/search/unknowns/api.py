@@ -16,13 +16,14 @@ from sosproof.core.algebra import (
     printing,
     rational,
 )
-from sosproof.core.algebra.numbers import short_decimal
+from sosproof.core.algebra.numbers import approximate, short_decimal
 from sosproof.core.kernel import Certificate, DualBound, Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_proves
 from sosproof.core.syntax import PolynomialLike, RelationLike, polynomial, to_sympy
 from sosproof.errors import InputError
 from sosproof.exact.terms import ZERO
+from sosproof.progress import Bounds, ProgressLike, watched
 from sosproof.search import jobs
 from sosproof.search.findings import Cause, Estimate, Proof, Unknown
 from sosproof.search.options import Cliques, DegreeIn, Options
@@ -32,7 +33,6 @@ from sosproof.search.symmetry import SymmetryLike, read_symmetry
 from sosproof.search.unknowns.problem import ConditionalClaim, Problem, read
 from sosproof.search.unknowns.templates import entrywise
 from sosproof.search.unknowns.written import as_written, put_in, with_values
-from sosproof.worker import Listener
 
 SHOWN = 60
 
@@ -109,7 +109,7 @@ def find(
     symmetry: SymmetryLike = True,
     both_sides: bool = False,
     time_limit: float | None = 60,
-    progress: Listener | None = None,
+    progress: ProgressLike = None,
 ) -> Solution:
     """Find rational values for the unknowns that make the claims hold, and prove that they do.
 
@@ -149,8 +149,13 @@ def find(
         group = read_symmetry(symmetry, c.relation.entries, c.given, polynomials)
         options = replace(options, symmetry=group)
     options = options.on_both_sides(both_sides)
-    findings = findings_of(jobs.find, (problem, options, deadline), deadline, progress)
-    last: dict[type, Any] = {type(finding): finding for finding in findings}
+    last: dict[type, Any] = {}
+    with watched(progress, time_limit) as listener:
+        for finding in findings_of(jobs.find, (problem, options, deadline), deadline, listener):
+            last[type(finding)] = finding
+            if listener and isinstance(finding, Proof) and problem.cost:
+                value = approximate(problem.cost.at(finding.values) * scale + offset)
+                listener(Bounds(f"best so far {value:.8g}"))
     found, stop, estimate = last.get(Proof), last.get(Unknown), last.get(Estimate)
     fields: dict[str, Any] = {"cause": stop and stop.cause}
     if estimate and estimate.value == -float("inf"):
