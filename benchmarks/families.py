@@ -19,6 +19,13 @@ RATIOS = {
     ("box_quadratic", "ncpol2sdpa"): (6, 9, 12),
 }
 LARGE = [("quartic", 22, 4), ("interior_sos", 25, 4), ("rosenbrock", 5_000, 4), ("maxcut", 300, 2)]
+NOT_TIGHT = {"sparse_cut": (150, 400), "box_shor": (100, 300), "partition": (15, 21)}
+BARE_PEERS = ("ncpol2sdpa", "scs", "qics")
+BLOCKS = {
+    "binary_quadratic": (30, 40, 50, 60),
+    "sphere_quartic": (30, 40),
+    "sparse_cut": (800,),
+}
 GROWTH_SIZES = (500, 5_000)
 INTERFACES = ("text", "objects", "sympy", "command")
 INTERFACE_SIZES = [("quartic", 6), ("ball_quartic", 10), ("interior_sos", 12), ("rosenbrock", 200)]
@@ -59,6 +66,34 @@ def large(bench: Bench) -> Table:
         yield family, f"{n:,}", degree, *_times(runs), middle(runs, "megabytes"), gap, *of_file
 
 
+def not_tight(bench: Bench) -> Table:
+    yield "Family", "n", *(f"{peer} s" for peer in BARE_PEERS), "Our s", "Gap", "Ratio to the best"
+    for family, n in bench.chosen((f, n) for f, sizes in NOT_TIGHT.items() for n in sizes):
+        problems = [FAMILIES[family](n, seed) for seed in bench.seeds()]
+        by_seed = [
+            [bench.solve(p), *(bench.peer(peer, p) for peer in BARE_PEERS)] for p in problems
+        ]
+        we, *they = zip(*by_seed, strict=True)
+        times = [time if isinstance(time := seconds(runs), float) else None for runs in they]
+        # An interior-point method has the most digits.
+        values = [next((r["value"] for r in runs[:0:-1] if r["ok"]), None) for runs in by_seed]
+        ratio = quotient(min(filter(None, times), default=None), seconds(we))
+        yield family, n, *times, seconds(we), _worst_gap(we, values), ratio
+
+
+def blocks(bench: Bench) -> Table:
+    yield "Family", "n", "Side", "s", "In units of E", "Slowest, in E", "MB", "Gap"
+    for family, n in bench.chosen((f, n) for f, sizes in BLOCKS.items() for n in sizes):
+        problems = [FAMILIES[family](n, seed) for seed in bench.seeds()]
+        is_cut, squares = family == "sparse_cut", n * (family == "sphere_quartic")
+        side = n if is_cut else 1 + n + n * (n - 1) // 2 + squares
+        runs = [bench.solve(p) | {"unit": ours("eigh", side)["seconds"]} for p in problems]
+        units = sorted(run.get("seconds", np.inf) / run["unit"] for run in runs)
+        gap = _worst_gap(runs, list(map(_cut_relaxation, problems)) if is_cut else None)
+        figures = seconds(runs), round(np.median(units)), round(units[-1])
+        yield family, n, f"{side:,}", *figures, middle(runs, "megabytes"), gap
+
+
 def growth(bench: Bench) -> Table:
     yield "n", "s", "CPU s", "MB", "File MB", "Verify s", "Gap"
     rows = []
@@ -77,7 +112,10 @@ def interfaces(bench: Bench) -> Table:
         yield family, n, *map(seconds, zip(*by_seed, strict=True))
 
 
-TABLES = {table.__name__: table for table in (ratios, large, growth, interfaces)}
+TABLES = {
+    table.__name__.replace("_", "-"): table
+    for table in (ratios, not_tight, blocks, large, growth, interfaces)
+}
 
 
 def _times(runs: Sequence[Figures]) -> tuple[float | str | None, ...]:

@@ -2,6 +2,7 @@
 
 Usage: python ours.py solve PROBLEM.json INTERFACE [CERTIFICATE_TO_WRITE]
        python ours.py verify CERTIFICATE
+       python ours.py eigh SIDE
        python ours.py declare SAMPLES DIMENSION
        python ours.py cases CASES.json SECONDS
 """
@@ -15,6 +16,7 @@ from functools import partial
 from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 from typing import Any
 
 from meter import Stopwatch, peak_megabytes
@@ -22,7 +24,7 @@ from problems import Problem, warm_up
 
 import sosproof as sos
 
-TIME_LIMIT = 120  # far above any row, so that a slow run still gives a figure
+TIME_LIMIT = 300  # far above any row, so that a slow run still gives a figure
 
 Figures = dict[str, Any]
 
@@ -124,6 +126,14 @@ def verify(file: str) -> Figures:
     return watch.read() | {"megabytes": peak_megabytes(), "ok": True}
 
 
+def eigh(side: str) -> Figures:
+    """The unit of time for large blocks: the quickest of three eigendecompositions."""
+    import numpy as np
+
+    matrix = np.random.default_rng(0).normal(size=(int(side),) * 2)
+    return {"ok": True, "seconds": min(repeat(partial(np.linalg.eigh, matrix), repeat=3, number=1))}
+
+
 def declare(samples: str, dimension: str) -> Figures:
     import numpy as np
 
@@ -157,5 +167,5 @@ def cases(file: str, limit: str) -> Figures:
 
 
 if __name__ == "__main__":
-    task = {"solve": solve, "verify": verify, "declare": declare, "cases": cases}[sys.argv[1]]
+    task = {f.__name__: f for f in (solve, verify, eigh, declare, cases)}[sys.argv[1]]
     print(json.dumps(task(*sys.argv[2:])))

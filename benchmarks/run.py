@@ -45,7 +45,7 @@ GROUPS = {
     "decoding": list_decoding.TABLES,
 }
 TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}
-WITH_PEERS = {"ratios", "contest", *known.PEER_TABLES}
+WITH_PEERS = {"ratios", "not-tight", "contest", *known.PEER_TABLES}
 
 
 def arguments() -> argparse.Namespace:
