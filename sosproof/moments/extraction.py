@@ -38,7 +38,10 @@ def samples(
         links = np.array([[moment(*pair)] for pair in pairwise(names)]) - mean[:-1] * mean[1:]
         signs = np.cumprod(np.append(1, np.where(links < 0, -1, 1)))[:, None]
         return np.asarray(mean + np.array([0, 1, -1]) * signs * np.sqrt(np.maximum(variances, 0)))
-    second = np.array([[moment(a, b) for b in names] for a in names])
+    second = np.zeros((len(names),) * 2)  # of which `eigh` reads the lower triangle
+    second[np.tril_indices(len(names))] = [
+        moment(a, b) for k, a in enumerate(names, 1) for b in names[:k]
+    ]
     values, vectors = np.linalg.eigh(second - mean @ mean.T)
     root = vectors * np.sqrt(np.maximum(values, 0))
     widest, draws = root[:, -1:], root @ rng.normal(size=(len(names), count))

@@ -189,7 +189,8 @@ class Padded(Lazy):
     degree: int
 
     def compute(self, monomial: Monomial) -> Number:
-        if monomial in self.support and self.vanishes(monomial):
+        is_listed = isinstance(self.base, dict) and monomial in self.base
+        if not is_listed and monomial in self.support and self.vanishes(monomial):
             return self.base[()] * 0
         return self.base[monomial]
 

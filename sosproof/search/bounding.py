@@ -128,6 +128,8 @@ class Bounding:
         if not mixing and iterate.error > (STALLED_ERROR if form.is_first_order else TARGET_GAP):
             return None
         estimate = follow(incumbent, form, iterate, self.exact and not self.attempt.cliques)
+        if form.is_first_order and not mixing:  # a margin that it had to widen lowers the value
+            estimate = -form.cost_at(form.dual_level(iterate))
         tight = incumbent.is_near(estimate, OPEN_GAP)
         # The exact minimum of a small program spares the rounding, and for another it may wait.
         if (

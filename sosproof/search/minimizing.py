@@ -116,7 +116,9 @@ class MinimumSearch:
         incumbent = self.incumbent
         self.scheduler.run(self.is_closed, budget)
         searches = [self.scheduler]
-        if not self.is_closed():
+        # At a fixed degree the bound is still to come, and its moments are the better start.
+        is_due = self.options.degree is not None and not self.scheduler.is_exhausted()
+        if not self.is_closed() and not (is_due and incumbent.is_plausible()):
             incumbent.restart()
             if incumbent.lowest is None:
                 if step := self.refuter.run(budget):

@@ -167,6 +167,10 @@ class ConicForm:
         point = self._point(grams)
         return Iterate(solution.status, margin, point, grams, solution.y, solution.error, solution)
 
+    def dual_level(self, iterate: Iterate) -> float:
+        """For a bound, the level that the moments alone show."""
+        return float(-self.known @ iterate.moments * self.cost[0] / self.columns[0, 0])
+
     def target(self, point: Floats) -> Floats:
         return np.asarray(self.known + self.columns @ point)
 

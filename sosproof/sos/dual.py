@@ -14,6 +14,7 @@ from sosproof.core.algebra.numbers import approximate, binary
 from sosproof.errors import Infeasible, SolverError
 from sosproof.moments.lazy import Moments
 from sosproof.sdp import SDP, Solution, Status
+from sosproof.sdp.solvers import accuracies, is_first_order
 from sosproof.sos.conic import ConicForm, Iterate
 from sosproof.sos.program import SOSConstraint, SOSProgram
 from sosproof.sos.reductions import KEEPING_MOMENTS, Chain, reduce
@@ -21,7 +22,7 @@ from sosproof.sos.reductions.permutations import PermutationSymmetry
 from sosproof.sos.reductions.pruning import Pruning
 from sosproof.sos.reductions.symmetry import SignSymmetry
 from sosproof.sos.scaling import refitted
-from sosproof.tolerances import CLOSED_GAP, OPEN_GAP, OWN_VIOLATION, STALLED_ERROR
+from sosproof.tolerances import BEST_ACCURACY, CLOSED_GAP, OPEN_GAP, OWN_VIOLATION, STALLED_ERROR
 
 RESCALINGS = 8  # each can narrow the variables by a few hundred times
 UNBOUNDED = "the objective is unbounded on this relaxation; add bounds, or raise the degree"
@@ -152,6 +153,14 @@ def _solved(form: ConicForm, problem: SDP, solver: str | None, accuracy: float) 
     if problem.equality_matrix.nnz:
         solver = solver or "interior"  # Clarabel often stalls on these, even when small
     solution = sdp.solve(problem, solver, accuracy)
+    is_rough = solution.status.has_iterate and problem.violation(solution.y) > OWN_VIOLATION
+    if (
+        solver is None
+        and is_rough
+        and is_first_order(problem)
+        and BEST_ACCURACY in accuracies(problem)
+    ):
+        solution = sdp.solve(problem, None, BEST_ACCURACY)
     iterate = checked_iterate(form, solution, max(OWN_VIOLATION, 10 * accuracy))
     stalled = solution.status is Status.STALLED and problem.cost.any()
     if stalled and not solution.error < STALLED_ERROR:

@@ -5,7 +5,6 @@ part is the dual X. A step splits W so, and then moves both parts toward their e
 """
 
 import logging
-from collections import deque
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +14,7 @@ from sosproof.sdp.admm.anderson import Anderson
 from sosproof.sdp.admm.projection import Projection
 from sosproof.sdp.blocks import BlockMap
 from sosproof.sdp.problem import SDP, Solution, Status
+from sosproof.tolerances import ROUGH_ACCURACY
 
 log = logging.getLogger(__name__)
 
@@ -22,24 +22,29 @@ ROUND, MAX_ROUNDS = 10, 500  # steps between changes of μ
 BALANCE = 3  # of the two residuals; the slack's is the quicker to fall
 INEXACT = 0.3  # a projection's error, as a share of the last residual
 LAX = 20  # how much larger the other errors may be, since a proof rests on the dual alone
-NEARLY_SOLVED, RAY = 1e-4, 1e-6
-# It stops if so many rounds gain less than half a digit: when nearly solved, and otherwise.
-SHORT_PATIENCE, LONG_PATIENCE = 8, 40
+NEARLY, RAY = 300, 1e-6  # so many times the accuracy that was asked for may still be of use
+PATIENCE, LEAST_ROUNDS = 8, 40  # rounds: when it is nearly solved, and before it may give up
 
 
 def admm(sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
     run = _Run(sdp, start)
-    best, errors = run.round(), deque[float](maxlen=LONG_PATIENCE)
-    for _ in range(MAX_ROUNDS):
+    best, errors = run.round(), []
+    for count in range(MAX_ROUNDS):
         errors.append(best.error)
-        patience = SHORT_PATIENCE if best.error < NEARLY_SOLVED else LONG_PATIENCE
-        has_stalled = len(errors) >= patience and errors[-patience] < 3 * best.error
-        if best.error <= accuracy or has_stalled:
+        if best.error <= NEARLY * accuracy:
+            is_slow = count >= PATIENCE and errors[-PATIENCE] < 3 * best.error
+        else:  # even a degenerate program halves its error when the steps double
+            is_slow = count >= LEAST_ROUNDS and errors[count // 2] < 1.5 * best.error
+        if best.error <= accuracy or is_slow:
             break
         if not (latest := run.round()).status.has_iterate:
             return Solution(latest.status, latest.y, latest.dual[: len(sdp.constant)])
         best = min(best, latest, key=lambda solution: solution.error)
-    status = Status.SOLVED if best.error <= max(accuracy, NEARLY_SOLVED) else Status.STALLED
+    status = (
+        Status.SOLVED
+        if best.error <= max(accuracy, min(NEARLY * accuracy, ROUGH_ACCURACY))
+        else Status.STALLED
+    )
     return Solution(status, best.y, best.dual[: len(sdp.constant)], best.error)
 
 
