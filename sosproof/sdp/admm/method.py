@@ -14,7 +14,7 @@ from sosproof.sdp.admm.anderson import Anderson
 from sosproof.sdp.admm.projection import Projection
 from sosproof.sdp.blocks import BlockMap
 from sosproof.sdp.problem import SDP, Solution, Status
-from sosproof.tolerances import ROUGH_ACCURACY
+from sosproof.tolerances import ROUGH_ACCURACY, STALLED_ERROR
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,9 @@ def admm(sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
         errors.append(best.error)
         if best.error <= NEARLY * accuracy:
             is_slow = count >= PATIENCE and errors[-PATIENCE] < 3 * best.error
-        else:  # even a degenerate program halves its error when the steps double
-            is_slow = count >= LEAST_ROUNDS and errors[count // 2] < 1.5 * best.error
+        else:  # it may rest for long between two optima that nearly tie
+            is_due = count >= (LEAST_ROUNDS if best.error > STALLED_ERROR else 3 * LEAST_ROUNDS)
+            is_slow = is_due and errors[count // 2] < 1.5 * best.error
         if best.error <= accuracy or is_slow:
             break
         if not (latest := run.round()).status.has_iterate:

@@ -4,8 +4,10 @@ Near an optimum, one sign of the eigenvalues is rare. Their vectors are then fol
 method (1975), with the last full decomposition as its preconditioner, at a tenth of the cost.
 """
 
+from functools import partial
+
 import numpy as np
-from scipy.linalg import blas, eigh, lapack
+from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
 
 from sosproof._arrays import Floats
 from sosproof.sdp.blocks import Packing, places, triangle
@@ -13,7 +15,8 @@ from sosproof.sdp.blocks import Packing, places, triangle
 LARGE_SIDE = 48  # smaller blocks are decomposed in full, many at a time
 SPARE, MOST_FOLLOWED = 4, 0.25  # further vectors, and the largest share of a block's side
 DAVIDSON_STEPS, REFRESH = 3, 40
-SINGLE_PRECISION = 3e-6  # its error, relative to the matrix
+SINGLE_PRECISION = 5e-7  # its error, relative to the matrix
+TINY = 1e-30
 
 
 class Projection:
@@ -54,60 +57,65 @@ class _Follower:
         self.vectors = np.zeros((side, 0))
 
     def project(self, packed: Floats, tolerance: float) -> Floats:
-        lower = lapack.dtpttr(self.side, packed, "L")[0]  # whose columns are our packed rows
+        """In single precision, which halves the time, for as long as that is within tolerance."""
+        if SINGLE_PRECISION * np.linalg.norm(packed) < tolerance:
+            packed = packed.astype(np.float32)
+        unpack, pack = get_lapack_funcs(("tpttr", "trttp"), (packed,))
+        lower = unpack(self.side, packed, "L")[0]  # whose columns are our packed rows
         self.age += 1
         found = self.followed(lower, tolerance) if self.age < REFRESH else None
-        values, vectors = found or self.decomposed(lower, tolerance)
+        values, vectors = found or self.decomposed(lower)
         root = vectors[:, values > 0] * np.sqrt(values[values > 0])
-        part = lapack.dtrttp(blas.dsyrk(1, root, lower=True), "L")[0] if root.size else 0 * packed
-        return np.asarray(part if self.sign > 0 else packed + part)
+        if not root.size:
+            return packed * (self.sign < 0)
+        square = get_blas_funcs("syrk", (lower,))(1, root, c=lower, lower=True, overwrite_c=True)
+        part: Floats = pack(square, "L")[0]
+        return part if self.sign > 0 else packed + part
 
-    def decomposed(self, lower: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        rough = SINGLE_PRECISION * np.linalg.norm(lower) < tolerance
-        matrix = lower.astype(np.float32) if rough else lower
-        values, vectors = eigh(matrix, overwrite_a=True, check_finite=False, driver="evd")
+    def decomposed(self, lower: Floats) -> tuple[Floats, Floats]:
+        values, vectors = eigh(lower, overwrite_a=True, check_finite=False, driver="evd")
         self.sign = 1 if 2 * (values > 0).sum() <= self.side else -1
         values, vectors = self.sign * values[:: -self.sign], vectors[:, :: -self.sign]
         count = _wanted(values)
-        self.values, self.basis = values.astype(float), vectors.astype(np.float32)
-        self.vectors = vectors[:, :count].astype(float)
+        self.values, self.basis = values.astype(np.float32), vectors.astype(np.float32, order="C")
+        self.vectors = vectors[:, :count].copy()
         self.age = 0 if count <= MOST_FOLLOWED * self.side else REFRESH
-        return self.values[:count], self.vectors
+        return values[:count], self.vectors
 
     def followed(self, lower: Floats, tolerance: float) -> tuple[Floats, Floats] | None:
         """None if the matrix has moved too far."""
-        space = self.vectors
-        images = blas.dsymm(self.sign, lower, space, lower=True)
+        times = partial(get_blas_funcs("symm", (lower,)), self.sign, lower, lower=True)
+        images = times(space := self.vectors.astype(lower.dtype))
         for step in range(DAVIDSON_STEPS + 1):
             values, turn = eigh(space.T @ images, space.T @ space, check_finite=False)
             count = min(_wanted(values[::-1]), self.vectors.shape[1] + SPARE)
-            values, turn = values[::-1][:count], turn[:, ::-1][:, :count]
+            values, turn = values[::-1][:count], np.ascontiguousarray(turn[:, ::-1][:, :count])
+            if values[-1] >= 0 or count > MOST_FOLLOWED * self.side:
+                return None
             space, images = space @ turn, images @ turn
             residuals = images - space * values
-            sizes = np.linalg.norm(residuals, axis=0)
-            # A vector matters by the share of its gap that its value is.
-            shares = (values + sizes).clip(0) / (
-                values.clip(0) - values[-1].clip(max=0) + sizes + 1e-300
-            )
-            if values[-1] > 0 or count > MOST_FOLLOWED * self.side:
-                return None
+            sizes = np.linalg.norm(residuals, axis=0) + TINY
+            # A vector's error matters by the share of its gap that its value is.
+            shares = (values + sizes).clip(0) / (values.clip(0) - values[-1] + sizes)
             if step and np.linalg.norm(sizes * shares) <= tolerance:
                 self.vectors = space
                 return values, space
             if step < DAVIDSON_STEPS:
-                fresh = self.corrections(residuals / (sizes + 1e-300), values, space)
-                space = np.hstack([space, fresh])
-                images = np.hstack([images, blas.dsymm(self.sign, lower, fresh, lower=True)])
+                if not (fresh := self.corrections(residuals / sizes, values, space)).size:
+                    return None
+                space, images = np.hstack([space, fresh]), np.hstack([images, times(fresh)])
         return None
 
     def corrections(self, residuals: Floats, values: Floats, space: Floats) -> Floats:
         """Orthonormal, and orthogonal to the space."""
-        gaps = values - np.minimum(self.values[:, None], 1.5 * values[-1] - 1e-6 * values[0])
+        values = values.astype(np.float32)
+        ceiling = 1.5 * values[-1] - 1e-6 * np.abs(values).max() - TINY
+        gaps = values - np.minimum(self.values[:, None], ceiling)
         turned = self.basis.T @ residuals.astype(np.float32)
-        fresh = (self.basis @ (turned * (gaps.min(axis=0) / gaps)).astype(np.float32)).astype(float)
+        fresh = (self.basis @ (turned * (gaps.min(axis=0) / gaps))).astype(space.dtype)
         fresh -= space @ (space.T @ fresh)
         sizes, turn = np.linalg.eigh(fresh.T @ fresh)
-        kept = sizes > 1e-10 * sizes[-1]
+        kept = sizes > 1e-5 * sizes[-1] + TINY
         return np.asarray(fresh @ (turn[:, kept] / np.sqrt(sizes[kept])))
 
 
