@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from bench import Bench, Figures, middle, ours, quotient, seconds
+from chains import CHAINS, FORMS
 from markdown_tables import Table
 from problems import FAMILIES, Problem
 
@@ -26,7 +27,16 @@ BLOCKS = {
     "sphere_quartic": (30, 40),
     "sparse_cut": (800,),
 }
-GROWTH_SIZES = (500, 5_000)
+GROWTH_SIZES = (500, 5_000, 50_000)
+SPARSE = [
+    *((chain, 1_000, "written") for chain in CHAINS if chain != "van_der_pol"),
+    ("broyden_banded", 100, "expanded"),
+    ("broyden_tridiagonal", 1_000, "expanded"),
+    ("chained_singular", 1_000, "expanded"),
+    ("broyden_tridiagonal", 1_000, "pulled"),
+    ("chained_singular", 1_000, "pulled"),
+    ("van_der_pol", 30, "written"),
+]
 INTERFACES = ("text", "objects", "sympy", "command")
 INTERFACE_SIZES = [("quartic", 6), ("ball_quartic", 10), ("interior_sos", 12), ("rosenbrock", 200)]
 
@@ -104,6 +114,13 @@ def growth(bench: Bench) -> Table:
     yield "factor", *map(quotient, rows[-1], rows[0]), None
 
 
+def chains(bench: Bench) -> Table:
+    yield "Problem", "n", "Form", "s", "CPU s", "MB", "Gap"
+    for chain, n, form in bench.chosen(SPARSE):
+        runs = [bench.solve(FORMS[form](CHAINS[chain](n)))]
+        yield chain, f"{n:,}", form, *_times(runs), middle(runs, "megabytes"), _worst_gap(runs)
+
+
 def interfaces(bench: Bench) -> Table:
     yield "Family", "n", *(f"{name} s" for name in INTERFACES)
     for family, n in bench.chosen(INTERFACE_SIZES):
@@ -114,7 +131,7 @@ def interfaces(bench: Bench) -> Table:
 
 TABLES = {
     table.__name__.replace("_", "-"): table
-    for table in (ratios, not_tight, blocks, large, growth, interfaces)
+    for table in (ratios, not_tight, blocks, large, growth, chains, interfaces)
 }
 
 

@@ -9,10 +9,12 @@ from flint import fmpq
 
 from sosproof.core.algebra import CONTRADICTION, Monomial, Polynomial, Relation, Sign, product
 from sosproof.core.algebra.factoring import factorization
-from sosproof.core.algebra.polynomial import powers
+from sosproof.core.algebra.polynomial import powers, sum_of_squares
 from sosproof.core.kernel import Identity, Product, Squares, Step, Term
 from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import ONE, ex_falso, from_absurdity, scaled, squares
+
+Square = tuple[fmpq, Polynomial]  # weight·p²
 
 
 def restated(claim: Relation, facts: Sequence[Fact]) -> Identity | None:
@@ -56,6 +58,25 @@ def evident(claim: Relation, facts: Sequence[Fact]) -> Step | None:
     if terms is None or (is_strict and not is_positive(terms, facts)):
         return None
     return Identity(claim, tuple(terms))
+
+
+def written_squares(q: Polynomial) -> tuple[list[Square], Polynomial]:
+    """The squares that q was written with, and the rest of it."""
+    names, degree, found = q.variables, q.degree, []
+    for weight, (terms, exponent) in q.written.powers() if q.written else ():
+        base = Polynomial(terms)
+        if weight > 0 and base.degree * exponent <= degree and base.variables <= names:
+            found.append((weight, Polynomial((base ** (exponent // 2)).terms)))
+    return found, Polynomial((q - sum_of_squares(found)).terms)
+
+
+def squares_and_constant(q: Polynomial) -> tuple[list[Square], fmpq] | None:
+    """If q is no more than those, by how it was written and by its even terms."""
+    found, rest = written_squares(q)
+    halves = [(c, *_odd_and_half(m)) for m, c in rest.terms.items() if m]
+    if any(c < 0 or odd for c, odd, _ in halves):
+        return None
+    return [*found, *((c, half) for c, _, half in halves)], rest.constant
 
 
 def signed_terms(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -14,11 +15,13 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from sosproof._arrays import Floats, Integers
+from sosproof.local.band import Band, damped_step
 from sosproof.sos.evaluation import PolynomialEvaluator
 
-NEWTON_VARIABLES = 60  # beyond this, L-BFGS
+NEWTON_VARIABLES = 60  # beyond this, one start at a time: on a band matrix, or by L-BFGS
 CHOLESKY_VARIABLES = 8  # below this, one call for all starts beats a quicker call for each
 FIRST_STEPS, LATER_STEPS, STIFFEST = 40, 10, 1e10
+BAND_STEPS = 3  # times as many, since one length of step must suit all the variables
 LENGTHS = np.array([3, 1, 0.4, 0.1, 0.01, 1e-4])
 
 
@@ -35,6 +38,14 @@ class Functions:
     @property
     def scalars(self) -> int:
         return 1 + self.equations + self.inequalities
+
+    @cached_property
+    def band(self) -> Band | None:
+        """If there are many variables, of which each meets few others."""
+        if self.sides or len(self.free) <= NEWTON_VARIABLES:
+            return None
+        variables = max(self.evaluate.monomials.max(initial=0), self.free[-1] + 1)
+        return Band.of(self.evaluate, self.free, int(variables))
 
     def matrices(self, values: Floats) -> Iterator[tuple[slice, Floats]]:
         """Each matrix's rows of the values, and those as one square for each point."""
@@ -80,7 +91,8 @@ def descend(
     # The shift is each multiplier divided by the stiffness.
     shift = np.zeros((len(margin), points.shape[1]))
     live = np.arange(points.shape[1])
-    method = _newton if len(points) <= NEWTON_VARIABLES else _quasi_newton
+    large = _band_newton if functions.band else _quasi_newton
+    method = _newton if len(points) <= NEWTON_VARIABLES else large
     for round_ in count():
         merit = _Merit(functions, shift[:, live] - margin, stiffness, floor)
         rough = round_ == 0 and len(margin) > 1
@@ -180,6 +192,32 @@ def _newton_steps(hessians: Floats, gradients: Floats, reach: Floats) -> Floats:
         along[:, 0] += (w[:, 0] < -1e-9) * np.copysign(0.1 * reach[hard], along[:, 0])
         steps[hard] = (v @ along[:, :, None])[:, :, 0]
     return steps
+
+
+def _band_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floats:
+    functions = merit.functions
+    band = functions.band
+    assert band
+    is_equation = np.arange(functions.scalars) <= functions.equations
+    for k in np.arange(points.shape[1])[:, None]:
+        damping = 0.0
+        for _ in range(BAND_STEPS * limit):
+            here, step = points[:, k], np.zeros((len(points), 1))
+            (value,), weights = merit(here, k)
+            pulls = merit.stiffness * (is_equation | (weights[:, 0] != 0))
+            matrix, gradient = band.system(here, weights[:, 0], pulls)
+            step[band.order, 0], damping = damped_step(matrix, gradient, damping / 10)
+            size = np.abs(step).max() / (1 + np.abs(here).max())
+            trials = here + LENGTHS * step / max(1, size)
+            tried = np.nan_to_num(merit(trials, k.repeat(len(LENGTHS)))[0], nan=np.inf)
+            last = size < 1e-6 and tried[1] < value + 1e-12 * (1 + abs(value))
+            best = 1 if last else int(tried.argmin())
+            if not (last or tried[best] < value):
+                break
+            points[:, k] = trials[:, [best]]
+            if size < tolerance**0.7 or tried[best] < merit.floor:
+                break
+    return points
 
 
 def _quasi_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floats:

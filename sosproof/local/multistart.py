@@ -82,7 +82,8 @@ class MultistartMinimizer:
         """Where the descents end. The feasible ends join the minima."""
         if len(self.problem.functions.free) > NEWTON_VARIABLES:  # then descents go one by one
             order = np.argsort(self.problem.measure(starts)[0])
-            starts = starts[:, order[: 1 + starts.shape[1] // 24]]
+            share = 4 if self.problem.functions.band else 24
+            starts = starts[:, order[: 1 + starts.shape[1] // share]]
         ends = self.problem.descend(starts, floor=floor, near=near)
         values, misses = self.problem.measure(ends)
         good = np.isfinite(values) & (values >= self.floor) & (misses < FEASIBLE)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, product
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Sign, variable
-from sosproof.core.algebra.numbers import simplest
+from sosproof.core.algebra.numbers import short_decimal, simplest
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.univariate import dense
 from sosproof.errors import TooLarge
@@ -17,6 +17,7 @@ Point = dict[str, fmpq]
 
 ROUGH = (fmpq(3, 10), fmpq(3, 100), *(fmpq(10) ** -k for k in (3, 4, 5, 7, 9, 11, 13, 15)))
 FINE = tuple(fmpq(10) ** -k for k in range(12, 100, 4))
+MAX_COMMON_BITS = 500  # past such a denominator, decimals keep a polynomial's value short
 SMALL = tuple(map(fmpq, ("0", "1", "-1", "2", "1/2", "-2", "3", "1/10", "10", "1/3", "5")))
 
 
@@ -37,10 +38,15 @@ def rational_points(
     for tolerance, units in product(
         tolerances, [scaling] if scaling == IDENTITY else [scaling, IDENTITY]
     ):
-        point = {}
+        point, common = {}, fmpz(1)
         for x, u in near.items():
             radius = tolerance * max(fmpq(1), abs(u))
-            point[x] = simplest(*sorted(units.coordinate(x, u + side * radius) for side in (-1, 1)))
+            ends = sorted(units.coordinate(x, u + side * radius) for side in (-1, 1))
+            if common.bit_length() < MAX_COMMON_BITS:
+                point[x] = simplest(*ends)
+                common = common.lcm(point[x].q)
+            else:
+                point[x] = fmpq() if ends[0] <= 0 <= ends[1] else short_decimal(*ends)
         if (point := units.apply_to_point(point)) in tried:
             continue
         tried.append(point)

@@ -13,7 +13,7 @@ from sosproof.core.algebra import Hypothesis, Polynomial, Sign, variables_of
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, divide, square_rules
 from sosproof.core.algebra.numbers import approximate, binary, power_of_two
 from sosproof.core.algebra.polynomial import magnitude
-from sosproof.local.descent import Functions, descend
+from sosproof.local.descent import NEWTON_VARIABLES, Functions, descend
 from sosproof.sos.evaluation import PolynomialEvaluator
 from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.scaling import AffineScaling, two_valued
@@ -174,9 +174,11 @@ class NumericProblem:
         n = len(self.names)
         count = int(np.clip(effort / (self.functions.evaluate.monomials.size + n + 1) / 4, 4, 256))
         sizes = np.concatenate([np.ones(count), 10 ** rng.uniform(-2, 3, count)])
+        # A long chain mostly repeats one pattern, and random points get only parts of it right.
+        levels = np.linspace(-2, 2, 41 if n > NEWTON_VARIABLES else 0)
         points = np.hstack(
             [
-                np.tile([0.0, 1.0, -1.0], (n, 1)),
+                np.tile([0.0, 1.0, -1.0, *levels], (n, 1)),
                 rng.integers(-1, 2, (n, count)),
                 rng.integers(-4, 5, (n, count)) / rng.choice([1, 2], count),
                 rng.normal(size=(n, 2 * count)) * sizes,

@@ -1,14 +1,16 @@
 """Sets of variables that may meet in a monomial."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heapify, heappop, heappush
+from typing import TypeVar
 
 from sosproof.core.algebra import Hypothesis, Monomial, Polynomial
 
 Clique = frozenset[str]
+Node = TypeVar("Node", str, int)
 
 
 class Cover:
@@ -78,28 +80,53 @@ def degree_in(p: Polynomial, group: Clique) -> int:
     return max((sum(map(group.__contains__, m)) for m in p.terms), default=0)
 
 
-def chordal_cliques(groups: Iterable[Iterable[str]]) -> tuple[Clique, ...]:
+def chordal_cliques(groups: Iterable[Iterable[Node]]) -> tuple[frozenset[Node], ...]:
     """The maximal cliques of a chordal graph in which each group of variables is a clique.
 
     This is the correlative sparsity of Waki, Kim, Kojima and Muramatsu (2006). Variables are
     eliminated by least degree. Unlike NetworkX's routine, this one takes time linear in the number
     of variables when the cliques stay small.
     """
-    neighbours: dict[str, set[str]] = defaultdict(set)
+    neighbours: dict[Node, set[Node]] = defaultdict(set)
     for group in set(map(frozenset, groups)):
         for x in group:
             neighbours[x] |= group
     queue = [(len(near), x) for x, near in neighbours.items()]
     heapify(queue)
     cliques = []
+    holding: dict[Node, list[set[Node]]] = defaultdict(list)
     while queue:
         degree, x = heappop(queue)
         if degree == len(neighbours.get(x, ())):
-            cliques.append(near := neighbours.pop(x))
+            near = neighbours.pop(x)
+            if not any(map(near.issubset, holding[x])):
+                cliques.append(frozenset(near))
+                for y in near:
+                    holding[y].append(near)
             if len(near) > len(neighbours):
                 break
             for y in near - {x}:
                 neighbours[y] |= near
                 neighbours[y].remove(x)
                 heappush(queue, (len(neighbours[y]), y))
-    return tuple(Cover(cliques).cliques)
+    return tuple(cliques)
+
+
+def merged_cliques(
+    cliques: Iterable[frozenset[Node]], cost: Callable[[int], float]
+) -> tuple[frozenset[Node], ...]:
+    """Join each clique to an earlier one, if they overlap so much that their union costs less.
+
+    The `cost` is by size. See Garstka, Cannon and Goulart, "A clique graph based merging strategy
+    for decomposable SDPs" (2020).
+    """
+    kept: list[frozenset[Node]] = []
+    last: dict[Node, int] = {}
+    for clique in cliques:
+        extra, place = cost(len(clique)), len(kept)
+        for k in sorted({last[x] for x in clique if x in last}):
+            if (more := cost(len(kept[k] | clique)) - cost(len(kept[k]))) < extra:
+                extra, place = more, k
+        kept[place : place + 1] = [clique.union(*kept[place : place + 1])]
+        last.update(dict.fromkeys(clique, place))
+    return tuple(kept)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from math import inf, sqrt
+from math import comb, inf, sqrt
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
@@ -15,11 +16,13 @@ import numpy as np
 from sosproof._arrays import Integers
 from sosproof.core.algebra import Hypothesis, Monomial, Sign
 from sosproof.core.algebra.printing import counted
+from sosproof.errors import TooLarge
 from sosproof.exact.facts import Fact
-from sosproof.moments.cliques import Clique, Cover, chordal_cliques
+from sosproof.moments.cliques import Clique, Cover, chordal_cliques, merged_cliques
 from sosproof.sdp import burer_monteiro, solvers
 from sosproof.search.options import Options
 from sosproof.search.scheduler import Scheduler, Task
+from sosproof.search.sublevel import Sublevel
 from sosproof.sos.basis import MonomialBasis, Size
 from sosproof.sos.conic import ConicForm
 from sosproof.sos.monomials import MonomialIndex
@@ -37,11 +40,13 @@ QUICK = 0.04  # about as long as a short local search
 PER_DEGREE = 1.4  # the penalty for each step up a hierarchy, since low degrees read better
 FAILED_DESCENT = 3
 TERMS_SIDE = 40  # smaller blocks are not worth splitting by their terms
+LISTED_SIDE = 9  # unless that spares compiling them
+TERM_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """`cliques` and `by_terms` make the program sparse, and maybe too weak."""
+    """`cliques` and `term_rounds` make the program sparse, and maybe too weak."""
 
     target: AffinePolynomial
     facts: Sequence[Fact]
@@ -52,7 +57,8 @@ class Attempt:
     nontrivial: bool = False
     vector: frozenset[str] = frozenset()  # the v of a matrix claim vᵀGv >= 0
     cliques: tuple[Clique, ...] = ()
-    by_terms: bool = False
+    term_rounds: int = 0
+    sublevel: Sublevel | None = None  # on which alone some of the facts hold
 
     @cached_property
     def usable(self) -> tuple[Fact, ...]:
@@ -70,7 +76,12 @@ class Attempt:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(self.cliques) or self.by_terms
+        return bool(self.cliques or self.term_rounds)
+
+    @property
+    def is_split_late(self) -> bool:
+        """Whether its blocks are split once they are compiled, and so are smaller than planned."""
+        return bool(self.term_rounds) and not self.constraint.can_list_blocks
 
     @cached_property
     def constraint(self) -> SOSConstraint:
@@ -81,8 +92,7 @@ class Attempt:
             caps = {**basis.caps, **dict.fromkeys(self.vector, cap)}
             basis = replace(basis, caps=caps, symmetry=False)
             basis = basis.graded(_LinearIn(self.vector))
-        if self.by_terms:
-            basis = replace(basis, by_terms=True)
+        basis = replace(basis, term_rounds=self.term_rounds)
         return SOSConstraint(self.target, self.usable, basis, self.sign, self.nontrivial)
 
     def reduced(self, scaling: AffineScaling = IDENTITY) -> Reduced | None:
@@ -113,7 +123,7 @@ class Attempt:
     def has_quick_start(self) -> bool:
         """Whether it starts with something cheaper than the solver's run on the planned blocks."""
         large = max(self.size.sides) >= burer_monteiro.LEAST_SIDE and self.size.copies == 1
-        return self.by_terms or (large and self.options.solver is None)
+        return self.is_split_late or (large and self.options.solver is None)
 
     @cached_property
     def seconds(self) -> float:
@@ -121,7 +131,7 @@ class Attempt:
         if not self.has_quick_start:
             return self.solver_seconds
         entries = min(sum(side**2 for side in self.size.sides), 10**18)
-        descent = 0 if self.by_terms else burer_monteiro.SECONDS_PER_ENTRY * entries
+        descent = 0 if self.is_split_late else burer_monteiro.SECONDS_PER_ENTRY * entries
         return min(self.solver_seconds, self._compile_seconds + descent)
 
     def task(self, run: Callable[[], object], penalty: float, required: bool) -> Task:
@@ -141,32 +151,53 @@ class Attempt:
     def forms(self) -> Iterator[Attempt]:
         """The sparse forms that would be much cheaper, the weakest first, and then itself."""
         terms = len({*self.target.support.terms, *(m for r in self.relations for m in _terms(r))})
-        if self.solver_seconds > QUICK and terms < self.size.moments / 4:
-            for form in chain(self.chordal_forms(), [self]):
-                if max(form.size.sides) > TERMS_SIDE and terms < form.size.moments / 50:
-                    yield replace(form, by_terms=True)
-                yield form
-        else:
+        if not (self.solver_seconds > QUICK and terms < self.size.moments / 4):
             yield self
-
-    def chordal_forms(self) -> Iterator[Attempt]:
-        """On the cliques of its own terms, and then on wider and wider ones."""
-        if self.options.cliques:
             return
+        for place, form in enumerate(chain(self.chordal_forms(), [self])):
+            if not (place and form.constraint.can_list_blocks):
+                yield from form._by_terms(terms)
+            yield form
+
+    def _by_terms(self, terms: int) -> Iterator[Attempt]:
+        """Rounds of term sparsity, for as long as they grow and still save much."""
+        forms = (replace(self, term_rounds=k) for k in range(1, TERM_ROUNDS + 1))
+        if not self.constraint.can_list_blocks:
+            if max(self.size.sides) > TERMS_SIDE and terms < self.size.moments / 50:
+                yield from forms
+        elif max(self.size.sides) > LISTED_SIDE and not self.options.cliques:
+            last = 0
+            with suppress(TooLarge):
+                for form in forms:
+                    if not last < form.size.nonzeros < self.size.nonzeros / 2:
+                        return
+                    yield form
+                    last = form.size.nonzeros
+
+    def own_cliques(self) -> tuple[Clique, ...]:
         # A hypothesis in most of the variables, such as a ball, would leave no sparsity.
         wide = max(3, self.size.variables // 2)
         groups: list[Iterable[str]] = list(self.target.support.terms)
         for r in self.relations:
             groups += [r.variables] if len(r.variables) <= wide else _terms(r)
-        cliques, last, saving = chordal_cliques(groups), set[Clique](), 1.5
+        return chordal_cliques(groups)
+
+    def chordal_forms(self) -> Iterator[Attempt]:
+        """On the cliques of its own terms, and then on wider and wider ones."""
+        if self.options.cliques:
+            return
+        cliques, last, saving = self.own_cliques(), set[Clique](), 1.5
         while len(cliques) > 1 and set(cliques) != last:
-            form = replace(self, cliques=cliques)
+            form = replace(self, cliques=merged_cliques(cliques, self._clique_cost))
             if not form.solver_seconds < self.solver_seconds / saving:
                 return
             yield form
             cover, last, saving = Cover(cliques), set(cliques), 3
             around = (cover.around(frozenset([x])) for x in form.constraint.basis.caps)
             cliques = chordal_cliques(frozenset().union(*own) for own in around)
+
+    def _clique_cost(self, size: int) -> int:
+        return comb(size + (self.degree + 1) // 2, size) ** 4
 
     @property
     def _compile_seconds(self) -> float:
@@ -184,6 +215,8 @@ class Attempt:
     def _solving(self, sides: Sequence[float], moments: float) -> float:
         # Cliques share out the moments, but the largest block still has its own.
         cliques = len(self.cliques or self.options.cliques)
+        if self.term_rounds and not self.is_split_late:
+            cliques = len(sides)
         own = min(moments, max(sides, default=0) ** 2 / 5)
         coupled, entries = max(moments / max(1, cliques / 2), own), sum(side**2 for side in sides)
         return PER_ENTRY * entries + solvers.seconds(sides, coupled, self.options.solver)

@@ -7,7 +7,7 @@ from flint import fmpq
 from sosproof.core.algebra import variables_of
 from sosproof.core.algebra.division import square_rules
 from sosproof.core.algebra.numbers import approximate, binary, short_decimal
-from sosproof.core.kernel import Identity, Term
+from sosproof.core.kernel import Identity, Step, Term
 from sosproof.errors import SolverError
 from sosproof.exact.facts import inlined
 from sosproof.moments.lazy import Moments
@@ -62,7 +62,7 @@ class Bounding:
         incumbent, attempt = self.incumbent, self.attempt
         # Many small blocks are solved sooner than local search would find the global minimum.
         large = max(attempt.size.sides) >= LEAST_SIDE
-        if not incumbent.explored and (large or not attempt.cliques):
+        if not incumbent.explored and (large or not attempt.is_sparse):
             incumbent.explore(16 if len(incumbent.f.terms) < DENSE_TERMS else 4)
         form = self.form(next(self.scalings))
         return None if form is None or self.from_minimizers(form) else form
@@ -127,9 +127,11 @@ class Bounding:
             return None
         if not mixing and iterate.error > (STALLED_ERROR if form.is_first_order else TARGET_GAP):
             return None
-        estimate = follow(incumbent, form, iterate, self.exact and not self.attempt.cliques)
+        estimate = follow(incumbent, form, iterate, self.exact and not self.attempt.is_sparse)
         if form.is_first_order and not mixing:  # a margin that it had to widen lowers the value
             estimate = -form.cost_at(form.dual_level(iterate))
+        if self.attempt.is_sparse and not (incumbent.explored or incumbent.is_near(estimate, 0.01)):
+            incumbent.explore(16)  # the mean of several minimisers may lead to none of them
         tight = incumbent.is_near(estimate, OPEN_GAP)
         # The exact minimum of a small program spares the rounding, and for another it may wait.
         if (
@@ -213,7 +215,11 @@ class Bounding:
             self.prove(found.values[BOUND], found.terms[0] or (), moments)
 
     def prove(self, bound: fmpq, terms: tuple[Term, ...], moments: Moments | None = None) -> None:
-        step = Identity(self.incumbent.f >= bound, inlined(terms, self.attempt.facts))
+        step: Step = Identity(self.incumbent.f >= bound, inlined(terms, self.attempt.facts))
+        if sublevel := self.attempt.sublevel:
+            if bound > sublevel.level:  # the best point only seemed to be feasible
+                return
+            step = sublevel.everywhere(bound, step)
         dual = None if moments is None else _dual(self.attempt, moments)
         self.incumbent.set_lower_bound(bound, step, self.attempt, dual)
 
@@ -245,7 +251,7 @@ def solve_for_atoms(incumbent: Incumbent, attempt: Attempt) -> bool:
 
 def solve_for_dual(incumbent: Incumbent, attempt: Attempt) -> Dual | None:
     """The pseudoexpectation of a bound whose own program was reduced too far to have one."""
-    whole = replace(attempt, by_terms=False)
+    whole = replace(attempt, term_rounds=0)
     constraint = replace(whole.constraint, scaling=next(incumbent.scalings()))
     try:
         return _dual(attempt, solve_moments(constraint, attempt.options.solver, TARGET_GAP / 100))

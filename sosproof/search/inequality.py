@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
 from sosproof.core.algebra.numbers import binary
 from sosproof.core.kernel import Assume, Cases, Identity, Step, Term
-from sosproof.exact.evident import is_positive
+from sosproof.exact.evident import evident, is_positive, written_squares
 from sosproof.exact.facts import Fact, inlined, products
-from sosproof.exact.terms import ZERO, from_absurdity, times
+from sosproof.exact.terms import ZERO, from_absurdity, merged, squares, times
 from sosproof.exact.univariate import decide
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.local.points import Point
@@ -74,6 +75,8 @@ class InequalitySearch:
         if not depth and len(self.q.variables) <= 1:
             seconds = QUICK / 2 if self.q.degree <= READABLE_DEGREE else 0
             self.scheduler.add([Task(self.in_one_variable, seconds, required=True)])
+        if not depth and self.q.written and not options.is_sparse:
+            self.scheduler.add([Task(self.as_written, QUICK / 2, required=True)])
 
     def run(self, budget: float) -> Step | None:
         self.scheduler.run(lambda: self.step or self.local.point is not None, budget)
@@ -112,6 +115,22 @@ class InequalitySearch:
             self.local.offer([found])
         else:
             self.step = found
+
+    def as_written(self) -> None:
+        """Take the squares that the claim was written with, and prove only the rest."""
+        found, rest = written_squares(self.q)
+        if not found or (self.options.degree is not None and self.q.degree > self.options.degree):
+            return
+
+        def finish(terms: Terms, attempt: Attempt) -> Step:
+            return self.directly((squares(found), *terms), attempt)
+
+        if isinstance(step := evident(Relation(rest, self.claim.sign), ()), Identity):
+            self.step = Identity(self.claim, merged((squares(found), *step.terms)))
+        elif self.options.degree is None and rest.degree:
+            target, rule = AffinePolynomial(rest), ", beside the written squares"
+            attempts = hierarchies.putinar(target, self.facts, self.options, self.claim.sign)
+            self._add((replace(a, rule=rule) for a in islice(attempts, 2)), finish, WEAKENED)
 
     def without_a_solver(self) -> None:
         claim, facts = self.claim, self.facts
@@ -203,7 +222,7 @@ class InequalitySearch:
 
     def _task(self, finish: Finish, attempt: Attempt, penalty: float) -> Task:
         run = partial(self._start, attempt, finish, penalty)
-        if self.guess and not attempt.by_terms:  # a descent on the factors would need slack
+        if self.guess and not attempt.is_split_late:  # a descent on the factors would need slack
             return Task(run, attempt.solver_seconds, penalty)
         return attempt.task(run, penalty, self._is_required(attempt))
 
@@ -228,7 +247,7 @@ class InequalitySearch:
         if attempt.solver_seconds > QUICK:
             local.quick()
         solve = partial(self._solve, attempt, form, len(zeros), finish, penalty)
-        if attempt.seconds < attempt.solver_seconds and (attempt.by_terms or not self.guess):
+        if attempt.seconds < attempt.solver_seconds and (attempt.is_split_late or not self.guess):
             task = Task(solve, attempt.seconds_for(form), penalty, self._is_required(attempt))
             self.scheduler.add([task])
         elif local.point is None:

@@ -10,11 +10,13 @@ from flint import fmpq
 from sosproof import worker
 from sosproof.core.algebra import Hypothesis, Polynomial
 from sosproof.core.algebra.numbers import binary, short_decimal, simplest
-from sosproof.core.kernel import Certificate
+from sosproof.core.kernel import Certificate, Identity
+from sosproof.exact.evident import Square, squares_and_constant
 from sosproof.exact.facts import Fact
+from sosproof.exact.terms import squares
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.search import hierarchies
-from sosproof.search.attempts import Attempt, schedule
+from sosproof.search.attempts import QUICK, Attempt, schedule
 from sosproof.search.bounding import (
     CAREFUL_SECONDS,
     EXACT_SECONDS,
@@ -29,6 +31,7 @@ from sosproof.search.inequality import PRODUCTS, RETRY, InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.proving import refuter
 from sosproof.search.scheduler import Scheduler, Task, budgets
+from sosproof.search.sublevel import Sublevel
 from sosproof.sos.conic import ConicForm
 from sosproof.sos.program import AffinePolynomial
 from sosproof.tolerances import CLOSED_GAP, TARGET_GAP
@@ -83,11 +86,14 @@ class MinimumSearch:
         self.facts, self.target = list(map(Fact.assumed, given)), AffinePolynomial.less_bound(f)
         self.incumbent = Incumbent(f, given, report)
         self.reached, self.is_refuted = 0, False
+        self.sublevel: Sublevel | None = None
         self.guesses: dict[fmpq, InequalitySearch] = {}
         self.scheduler = Scheduler(deadline)
         if options.degree is None or f.degree <= options.degree:
             plain = hierarchies.putinar(self.target, self.facts, options)
             schedule(self.scheduler, plain, self.task, 1)
+            if f.written and not (options.is_sparse or options.both_sides):
+                self.scheduler.add([Task(self.as_written, QUICK / 2, required=True)])
         if options.degree is None:
             stronger = hierarchies.with_products(self.target, self.facts, options)
             schedule(self.scheduler, stronger, self.task, PRODUCTS)
@@ -127,6 +133,7 @@ class MinimumSearch:
                     return True
                 searches.append(self.refuter.scheduler)
             if self.options.degree is None and incumbent.is_plausible():
+                self.on_sublevel_set()
                 searches += self.prove_guesses(budget / 2)
             incumbent.report_estimate()
         is_over = self.is_closed() or incumbent.is_unbounded()
@@ -150,6 +157,35 @@ class MinimumSearch:
         bounding.solve(form)
         if form.map.orbits and not self.incumbent.proof:
             self.scheduler.add([self.task(bounding.attempt.without_symmetry(), penalty * RETRY)])
+
+    @cached_property
+    def squares(self) -> tuple[list[Square], fmpq] | None:
+        return squares_and_constant(self.f)
+
+    def as_written(self) -> None:
+        """A constant plus squares is at least that constant, which is often the minimum."""
+        if self.squares and not self.incumbent.proof:
+            parts, constant = self.squares
+            self.incumbent.set_lower_bound(
+                constant, Identity(self.f >= constant, (squares(parts),))
+            )
+            self.incumbent.explore(16)
+
+    def on_sublevel_set(self) -> None:
+        """Add a hierarchy in which the objective's own squares bound the variables."""
+        lowest = self.incumbent.lowest
+        if self.sublevel or lowest is None or not (self.given and self.squares):
+            return
+        room = self.incumbent.unit(lowest)
+        self.sublevel = Sublevel(self.f, simplest(lowest + room / 100, lowest + room / 10))
+        top = max(thing.degree for thing in (self.f, *self.given))
+        cliques = Attempt(self.target, self.facts, top, self.options).own_cliques()
+        if balls := self.sublevel.balls(self.squares[0], cliques):
+            attempts = hierarchies.putinar(self.target, [*self.facts, *balls], self.options)
+            even = (a for a in attempts if a.degree >= top and not a.degree % 2)
+            rule = ", on a sublevel set"
+            levels = (replace(a, rule=rule, sublevel=self.sublevel) for a in even)
+            schedule(self.scheduler, levels, self.task, 1)
 
     def prove_guesses(self, budget: float) -> list[Scheduler]:
         """Use every rule on the claim that the lowest value seen is the minimum, or nearly."""

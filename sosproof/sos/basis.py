@@ -7,6 +7,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from math import comb
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,13 +23,14 @@ from sosproof.exact.permutations import Permutation
 from sosproof.exact.terms import ONE
 from sosproof.moments.cliques import Clique, Cover, Support, degree_in
 from sosproof.sos.group import Group
-from sosproof.sos.monomials import DegreeBounds, MonomialIndex, degrees
+from sosproof.sos.monomials import DegreeBounds, MonomialIndex, degrees, distinct
 from sosproof.sos.scaling import two_valued
 
 MAX_SIDE = 2_000
 MAX_MULTIPLES = 50_000
 MAX_BYTES = 4 * 10**9
 
+MANY_ROWS = 1_000
 MAX_LISTED = 2_000_000  # monomials, before the gradings have sorted them
 
 # Gives each monomial that is to multiply a relation (or none) a class. Only monomials of one class
@@ -95,11 +98,12 @@ class MonomialBasis:
     caps: Mapping[str, int]
     cliques: tuple[Clique, ...] = ()
     limits: tuple[tuple[Clique, int], ...] = ()
-    by_terms: bool = False  # ask for term sparsity
+    term_rounds: int = 0  # ask for term sparsity, which each further round relaxes
     bordered: bool = False  # leave equations that span cliques to the solver, and so do not round
     norm: Callable[[Monomial], float] | None = None  # what each monomial is to be multiplied by
     symmetry: bool | tuple[Permutation, ...] = False  # whether to look for a group, or generators
     # Reductions fill these in.
+    blocks: tuple[tuple[Monomial, ...], ...] = ()  # if listed, the only bases of squares
     least: int = 0  # the lowest degree in a square
     gradings: tuple[Grading, ...] = ()
     ideal: MonomialIdeal = field(default_factory=MonomialIdeal)
@@ -177,15 +181,24 @@ class MonomialBasis:
             return iter([rows])
         labels = np.array([grading(rows, self.index, relation) for grading in self.gradings])
         kept = np.flatnonzero((labels >= 0).all(axis=0))
+        if len(kept) > MANY_ROWS:
+            own = distinct(
+                np.array([np.unique(x, return_inverse=True)[1] for x in labels]).T[kept]
+            )[1]
+            parts = np.split(kept[np.argsort(own, kind="stable")], np.cumsum(np.bincount(own))[:-1])
+            return (rows[members] for members in sorted(parts, key=itemgetter(0)))
         classes = defaultdict(list)
         for k, label in zip(kept.tolist(), labels.T[kept].tolist(), strict=True):
             classes[*label].append(k)
         return (rows[members] for members in classes.values())
 
     def size(self, relations: Sequence[Hypothesis]) -> Size:
+        if self.blocks:
+            return self._listed_size()
         count = cache(DegreeBounds.count)
         booleans = {x for x, rule in square_rules(relations).items() if rule == BOOLEAN}
         sides: list[int] = []
+        graded: dict[object, list[int]] = {}
         nonzeros = multiples = entries = whole = 0
         for relation in (None, *(r for r in relations if not self.rewrites_by(r))):
             rows = relation.rows if relation is not None else ((ONE,),)
@@ -195,7 +208,11 @@ class MonomialBasis:
                 split = [] if is_equation else self.split_booleans(scope, booleans)
                 cases, n = 2 ** len(split), count(scope.bounds)
                 if self.gradings and n <= MAX_LISTED:
-                    parts = list(map(len, self.listed(scope, relation, split))) * cases
+                    # Relations that are alike have much the same classes, which are slow to list.
+                    kind = id(scope), is_equation, relation is not None and 1 + relation.degree
+                    if n < MANY_ROWS or kind not in graded:
+                        graded[kind] = list(map(len, self.listed(scope, relation, split))) * cases
+                    parts = graded[kind]
                 elif relation is None and self.least:
                     low = replace(scope.bounds, degree=min(self.least - 1, scope.bounds.degree))
                     parts = [n - count(low)]
@@ -220,6 +237,12 @@ class MonomialBasis:
         if not self.cliques or self.least or not any(x in booleans for x in scope.names):
             return []
         return [x for k, x in enumerate(scope.names) if x in booleans and _is_free(scope.bounds, k)]
+
+    def _listed_size(self) -> Size:
+        sides = tuple(map(len, self.blocks))
+        entries = sum(comb(side + 1, 2) for side in sides)
+        shared = sum(comb(len(set(a).intersection(b)) + 1, 2) for a, b in pairwise(self.blocks))
+        return Size(self.degree, len(self.caps), sides, entries - shared, 0, entries)
 
     def _moments(self, count: Callable[[DegreeBounds], int], given: bool) -> int:
         @cache  # most cliques are alike

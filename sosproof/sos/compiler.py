@@ -15,6 +15,7 @@ from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, square_rule
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ONE
 from sosproof.sdp import places, triangle
+from sosproof.sdp.blocks import Packing
 from sosproof.sos.basis import MonomialBasis
 from sosproof.sos.module import Block, QuadraticModule, Rewriting, denoised
 from sosproof.sos.monomials import MonomialIndex, degrees, distinct, stack
@@ -37,7 +38,7 @@ def compile_module(constraint: SOSConstraint) -> QuadraticModule:
     blocks = []
     if constraint.sign is not Sign.ZERO:
         inequalities = [fact for fact in facts if not fact.is_equation]
-        blocks = rows.add_squares(inequalities)
+        blocks = rows.add_listed() if basis.blocks else rows.add_squares(inequalities)
         if constraint.sign is Sign.POSITIVE or constraint.nontrivial:
             blocks += rows.add_strict([g for g in inequalities if g.is_strict])
     end = rows.height
@@ -55,7 +56,7 @@ def compile_module(constraint: SOSConstraint) -> QuadraticModule:
         table, matrix = table[orbits.representatives], denoised(matrix @ orbits.spread)
         monomials = rows.index.monomials(table)
         matrix.sort_indices()
-    quotient = eliminate(matrix[: len(multiples)], degrees(table))
+    quotient = eliminate(matrix[: len(multiples)], degrees(table), local=bool(basis.cliques))
 
     def reduced(part: sparse.csr_array) -> sparse.csr_array:
         return denoised(part @ quotient.normal_form if multiples else part)
@@ -190,6 +191,15 @@ class _Rows:
                 for rows in self.basis.listed(scope, relation, split):
                     blocks += [self.add_block(g, rows, case) for case in _indicators(split)]
         return blocks
+
+    def add_listed(self) -> list[Block]:
+        """All the blocks that the basis lists, in one step."""
+        listed = self.basis.blocks
+        monomials = [m for own in listed for m in own]
+        pairs = np.hstack([*self.index.rows(monomials)[Packing(list(map(len, listed))).ends]])
+        self.add(pairs, ONE, self.reserve(len(pairs)))
+        polynomials = {m: Polynomial.monomial(m) for m in set(monomials)}
+        return [Block(None, tuple(map(polynomials.__getitem__, own))) for own in listed]
 
     def add_strict(self, inequalities: Sequence[Fact]) -> list[Block]:
         """A block of its own for each term that could make a claim strict."""

@@ -23,7 +23,7 @@ from sosproof.sdp.rank import pivots
 from sosproof.tolerances import CANCELLATION
 
 MAX_FACE_CELLS = 10**7
-DIRECT_SIDE = 30  # a smaller block gains nothing from `direct`
+DIRECT_MOMENTS = 150  # with fewer, `direct` gains nothing
 
 Pieces = Sequence[tuple[int, Integers]]  # each a block, and some of its basis polynomials
 
@@ -137,7 +137,7 @@ class QuadraticModule:
         They need no linear algebra. Only a block with no fact, and a basis of monomials, has any.
         """
         (entries, columns), lengths = self.independent, []
-        if self.orbits or max(self.sides, default=0) < DIRECT_SIDE:
+        if self.orbits or len(self.standard) < DIRECT_MOMENTS:
             return entries[:0], columns[:0]
         for b in self.blocks:
             plain = b.fact is None and all(list(z.terms.values()) == [1] for z in b.basis)

@@ -108,6 +108,11 @@ class SOSConstraint:
         return (m for p in polynomials for m in p.terms)
 
     @property
+    def can_list_blocks(self) -> bool:
+        """Whether it is a plain sum of squares, whose basis its own terms may suggest."""
+        return not (self.facts or self.basis.limits or self.basis.gradings)
+
+    @property
     def module(self) -> QuadraticModule:
         assert self.compiled, "this reduction belongs after `Compilation`"
         return self.compiled

@@ -13,6 +13,8 @@ from scipy import sparse
 from sosproof._arrays import Floats, Integers
 from sosproof.tolerances import CANCELLATION
 
+LOCAL_PIVOT = 1 / 64  # the least, relative to its row
+
 
 @dataclass(frozen=True, eq=False)
 class Quotient:
@@ -22,8 +24,19 @@ class Quotient:
     normal_form: sparse.csr_array  # each monomial in terms of those
 
 
-def eliminate(multiples: sparse.csr_array, degrees: Integers) -> Quotient:
-    """Each row in turn eliminates one of its monomials of top degree. Columns are graded."""
+def eliminate(multiples: sparse.csr_array, degrees: Integers, local: bool = False) -> Quotient:
+    """Each row in turn eliminates one of its monomials of top degree. Columns are graded.
+
+    To stay `local`, it takes the one that leads the fewest rows (Markowitz, 1957). So x' = x + h·y
+    eliminates y, since eliminating x' would tie each step of a chain to all the earlier ones.
+    """
+    uses, trust = np.zeros(len(degrees), dtype=int), 1 / 4
+    if local and multiples.nnz:
+        row, column = multiples.nonzero()
+        tops = np.zeros(multiples.shape[0], dtype=int)
+        np.maximum.at(tops, row, degrees[column])
+        uses = np.bincount(column[degrees[column] == tops[row]], minlength=len(degrees))
+        trust = LOCAL_PIVOT
     echelon = _Echelon(multiples.shape)
     rows = []
     for i in range(multiples.shape[0]):
@@ -32,7 +45,8 @@ def eliminate(multiples: sparse.csr_array, degrees: Integers) -> Quotient:
         if len(columns):
             # The last monomial keeps the fill low, unless its coefficient is too small to trust.
             sizes = np.abs(values) * (degrees[columns] == degrees[columns[-1]])
-            lead = np.flatnonzero(sizes >= sizes.max() / 4)[-1]
+            trusted = np.flatnonzero(sizes >= trust * sizes.max())[::-1]
+            lead = trusted[uses[columns[trusted]].argmin()]
             rest = np.arange(len(columns)) != lead
             echelon.add(columns[lead], columns[rest], -values[rest] / values[lead])
             rows.append(i)

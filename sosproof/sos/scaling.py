@@ -28,6 +28,7 @@ from sosproof.sos.boxes import box_of
 
 # A shift makes a polynomial dense, so only small ones get one, or those that seem far off.
 MAX_SHIFTED_TERMS, MAX_FAR_TERMS, MAX_SHIFTED_DEGREE = 300, 3_000, 12
+FEW_SHIFTS = 30
 FAR = 20  # how many times its own size a problem must lie from the origin, to be called far
 
 
@@ -291,9 +292,13 @@ def _near(value: fmpq, tolerance: fmpq) -> fmpq:
 
 
 def _shift(p: Polynomial, by: Mapping[str, fmpq]) -> Polynomial:
-    # One variable at a time: expanding every term in full would repeat most of the work.
-    for x in p.variables & by.keys() if by else ():
-        p = p.substitute({x: collect([((x,), fmpq(1)), ((), by[x])])})
+    names = p.variables & by.keys() if by else ()
+    values = {x: collect([((x,), fmpq(1)), ((), by[x])]) for x in names}
+    if len(values) > FEW_SHIFTS and len(p.terms) < len(values) ** 2:
+        return p.substitute(values)
+    # One variable at a time: in a dense polynomial, the terms' expansions have much in common.
+    for x, value in values.items():
+        p = p.substitute({x: value})
     return p
 
 

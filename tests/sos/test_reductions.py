@@ -60,7 +60,7 @@ def test_sign_symmetry_keeps_the_bound_and_restores_the_moments():
 def test_term_sparsity_is_finer_than_symmetry():
     q = 1 + x**4 + y**4 + z**4 + x * y * z + y
     assert sides(form(constraint(q, 4), only(reductions.SignSymmetry))) == [4, 6]
-    by_terms = form(constraint(q, 4, by_terms=True), only(reductions.TermSparsity))
+    by_terms = form(constraint(q, 4, term_rounds=1), only(reductions.TermSparsity))
     assert sides(by_terms) == [2, 2, 6]
     assert proves(q >= 0, by_terms)
 

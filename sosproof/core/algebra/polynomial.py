@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce, wraps
 from operator import mul
@@ -19,6 +19,7 @@ from sosproof.core.algebra.sums import operations
 from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import Monomial, Terms, copy
 from sosproof.core.algebra.terms import powers as powers
+from sosproof.core.algebra.written import Written, added, even_power, scaled
 from sosproof.errors import InputError
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class Polynomial(NotebookDisplay):
     # defined at 0, and each float such as 0.30000000000000004, which alone can make a claim false.
     # Also, in backquotes, each variable that is named like a symbol and could cancel against it.
     sources: frozenset[str] = NOTHING
+    written: Written | None = None
     _pending: _Pending | None = None
 
     def __init__(self, terms: Terms, sources: frozenset[str] = NOTHING) -> None:
@@ -209,15 +211,16 @@ class Polynomial(NotebookDisplay):
     def __add__(self, other: Polynomial) -> Polynomial:
         # Python's `sum` and `+=` would take quadratic time if each partial sum were written out.
         sources, last = self._joined(other), self._pending
+        written = added(self.written, other.written) if other.written else self.written
         if last is None or last.room <= 0:
             if len(self.terms) < LONG_SUM:
-                return _adopt(terms.add(self.terms, other.terms), sources)
+                return _noted(_adopt(terms.add(self.terms, other.terms), sources), written)
             last = _Pending(self.terms, None, len(self.terms))
         result = object.__new__(Polynomial)
         _set(result, "_pending", _Pending(other.terms, last, last.room - len(other.terms) - 1))
         if sources:
             _set(result, "sources", sources)
-        return result
+        return _noted(result, written)
 
     def _joined(self, other: Polynomial) -> frozenset[str]:
         return self.sources | other.sources if other.sources else self.sources
@@ -232,7 +235,12 @@ class Polynomial(NotebookDisplay):
 
     def __mul__(self, other: object) -> Polynomial:
         if isinstance(other, Polynomial):
-            return _normal(terms.multiply(self.terms, other.terms), self._joined(other))
+            result = _normal(terms.multiply(self.terms, other.terms), self._joined(other))
+            if self is other:
+                return _noted(result, even_power(self.terms, 2))
+            p, factor = (self, other) if self.written else (other, self)
+            is_scaled = p.written and factor.terms.keys() == {()}
+            return _noted(result, scaled(p.written, factor.constant)) if is_scaled else result
         if type(other) is int and len(self.terms) == 1:  # as when a formula is built term by term
             if other == 1:
                 return self
@@ -253,7 +261,10 @@ class Polynomial(NotebookDisplay):
         if not isinstance(other, OPERANDS):
             return NotImplemented
         if type(other) is int and other >= 0:
-            return self if other == 1 else _normal(terms.power(self.terms, other), self.sources)
+            if other == 1:
+                return self
+            result = _normal(terms.power(self.terms, other), self.sources)
+            return _noted(result, even_power(self.terms, other))
         from sosproof.core.algebra.symbols import power
 
         return power(self, Polynomial.of(other))
@@ -271,7 +282,8 @@ class Polynomial(NotebookDisplay):
 
     def __neg__(self) -> Polynomial:
         terms.charge_read(self.terms)
-        return _adopt({monomial: -c for monomial, c in self.terms.items()}, self.sources)
+        result = _adopt({monomial: -c for monomial, c in self.terms.items()}, self.sources)
+        return _noted(result, scaled(self.written, fmpq(-1))) if self.written else result
 
     def __abs__(self) -> Polynomial:
         from sosproof.core.algebra.symbols import absolute
@@ -298,6 +310,8 @@ class Polynomial(NotebookDisplay):
         raise AttributeError("polynomials are immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.written:
+            return _noted, (Polynomial(self.terms, self.sources), self.written)
         return _adopt, (copy(self.terms), self.sources)
 
     def __repr__(self) -> str:
@@ -342,15 +356,24 @@ def _adopt(
     return result
 
 
+def _noted(fresh: Polynomial, written: Written | None) -> Polynomial:
+    if written:
+        _set(fresh, "written", written)
+    return fresh
+
+
 def _normal(table: dict[Monomial, fmpq], sources: frozenset[str]) -> Polynomial:
     return _adopt(operations.normal(table) if sources and sources >= SUMS else table, sources)
 
 
 def collect(
-    pairs: Iterable[tuple[Monomial, fmpq]], sources: frozenset[str] = NOTHING
+    pairs: Iterable[tuple[Monomial, fmpq]],
+    sources: frozenset[str] = NOTHING,
+    written: Sequence[Written] = (),
 ) -> Polynomial:
     """Add up terms, whose monomials must be sorted."""
-    return _adopt(terms.include({}, pairs), sources)
+    result = _adopt(terms.include({}, pairs), sources)
+    return _noted(result, added(*written)) if written else result
 
 
 def total(summands: Iterable[Polynomial | SupportsFloat]) -> Polynomial:
@@ -362,10 +385,13 @@ def total(summands: Iterable[Polynomial | SupportsFloat]) -> Polynomial:
     """
     result: dict[Monomial, fmpq] = {}
     sources: set[str] = set()
+    written = []
     for summand in map(Polynomial.of, summands):
         result = terms.include(result, summand.terms.items()) if result else copy(summand.terms)
         sources |= summand.sources
-    return _adopt(result, frozenset(sources))
+        if summand.written:
+            written.append(summand.written)
+    return _noted(_adopt(result, frozenset(sources)), added(*written))
 
 
 def sum_of_squares(squares: Iterable[tuple[fmpq, Polynomial]]) -> Polynomial:

@@ -62,6 +62,8 @@ def power(base: Polynomial, exponent: Polynomial) -> Polynomial:
         raise InputError(f"the exponent {brief(exponent, 40)} is no simple fraction, such as 1/3")
     base = root(base, n) if n > 1 else base
     result = (reciprocal(base) if m < 0 else base) ** abs(m)
+    if not exponent.sources:
+        return result
     return Polynomial(result.terms, result.sources | exponent.sources)
 
 

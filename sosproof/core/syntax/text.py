@@ -1,6 +1,7 @@
 """The parser for formulas. It builds polynomials directly, and runs no code."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +22,7 @@ from sosproof.core.algebra.numbers import decimal
 from sosproof.core.algebra.polynomial import checked_name, variable
 from sosproof.core.algebra.printing import PLAIN_NAME, SUPERSCRIPTS
 from sosproof.core.algebra.terms import LONG, MAX_DEGREE, MAX_WORDS, require_room
+from sosproof.core.algebra.written import Written
 from sosproof.core.syntax import latex
 from sosproof.core.syntax.functions import FUNCTIONS, REFUSED, applied
 from sosproof.core.syntax.tokens import CONNECTIVES, END, GREEK, Tokens
@@ -98,6 +100,7 @@ class _Sum:
     arguments: list[Polynomial] = field(default_factory=list)  # the finished ones
     closer: str = ")"
     sources: frozenset[str] = frozenset()
+    written: list[Written] = field(default_factory=list)
     after_bar: int | None = None  # the count of terms when a factor last followed a closing bar
 
     def include(self, factor: Factor) -> None:
@@ -122,7 +125,10 @@ class _Sum:
     def end_term(self) -> int:
         """Finish the term, and return how many factors it added."""
         term = (tuple(sorted(self.names)), self.coefficient)
-        terms = [term] if self.rest is None else (collect([term]) * self.rest).terms.items()
+        terms: Collection[tuple[Monomial, fmpq]] = [term]
+        if self.rest is not None:
+            terms = (product := collect([term]) * self.rest).terms.items()
+            self.written += filter(None, [product.written])
         self.terms += terms
         self.coefficient, self.names, self.rest, self.operator = fmpq(1), [], None, "*"
         return sum(len(monomial) for monomial, _ in terms)
@@ -282,12 +288,12 @@ class Parser(Tokens):
                 self.end_term(level)
                 if self.peek() in ("+", "-"):
                     break
-                factor = collect(level.terms, level.sources)
+                factor = collect(level.terms, level.sources, level.written)
                 if len(stack) == 1:
                     return factor
                 if level.function and level.closer == ")" and self.take(","):
                     level.arguments.append(factor)
-                    level.terms, level.sources = [], frozenset()
+                    level.terms, level.sources, level.written = [], frozenset(), []
                     break
                 if not self.take(level.closer):
                     if self.peek() in (END, ",", *COMPARISONS):

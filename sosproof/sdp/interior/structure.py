@@ -12,7 +12,8 @@ from sosproof.sdp.problem import SDP
 
 SMALL = 200  # up to this many variables, no structure is worth finding
 LEAF = 1_500  # the most variables in a leaf
-SPARSE = 0.05  # the share of nonzeros below which a sparse factorisation wins
+# The share of nonzeros below which a sparse factorisation wins grows with the side, within limits.
+SPARSE, SPARSE_PER_SIDE = (0.05, 0.4), 2e-4
 
 
 def lifted(sdp: SDP) -> SDP:
@@ -80,7 +81,7 @@ class Structure:
         label, of_block = np.split(labels, [rest.shape[1]])
         size = np.bincount(label, minlength=labels.max() + 1)
         filled = np.bincount(of_block, np.diff(rest.indptr) ** 2.0, len(size))
-        thin = (size > 2 * SMALL) & (filled < SPARSE * size**2.0)
+        thin = (size > 2 * SMALL) & (filled < np.clip(SPARSE_PER_SIDE * size, *SPARSE) * size**2.0)
         dense = ~thin & ((size > LEAF) | (2 * size > count))
         kind = np.full(count, 1)
         kind[~hub] = 2 * dense[label]

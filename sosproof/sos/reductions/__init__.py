@@ -25,6 +25,7 @@ from sosproof.sos.reductions.rank import Elimination, FullRank
 from sosproof.sos.reductions.sampling import CommonRoots, Sampling
 from sosproof.sos.reductions.scaling import Scaling
 from sosproof.sos.reductions.symmetry import OddUnknowns, SignSymmetry
+from sosproof.sos.reductions.term_cliques import TermCliques
 from sosproof.sos.reductions.term_sparsity import TermSparsity
 
 Chain = Sequence[Reduction[Any]]
@@ -33,6 +34,7 @@ REDUCTIONS: Chain = (
     OddUnknowns(),
     Scaling(),
     # These shrink the basis. The limits on size apply to what they leave.
+    TermCliques(),
     NewtonPolytope(),
     MonomialEquations(),
     Homogeneity(),

@@ -35,6 +35,8 @@ class Reduction(ABC, Generic[Record]):
 class ConstraintReduction(Reduction[Changes]):
     """One that only narrows the terms of each constraint, so that a proof needs no change."""
 
+    needs_description = False  # it has nothing to do once the basis lists its blocks
+
     @abstractmethod
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         """The constraint itself if there is nothing to change."""
@@ -43,7 +45,10 @@ class ConstraintReduction(Reduction[Changes]):
         return moments
 
     def apply(self, program: SOSProgram) -> tuple[SOSProgram, Changes] | None:
-        changes = [(c, self.reduce(c)) for c in program.constraints]
+        changes = [
+            (c, c if self.needs_description and c.basis.blocks else self.reduce(c))
+            for c in program.constraints
+        ]
         if all(before is after for before, after in changes):
             return None
         return program.with_constraints(after for _, after in changes), changes

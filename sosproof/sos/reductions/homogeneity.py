@@ -18,7 +18,7 @@ def is_homogeneous(q: Polynomial, relations: Sequence[Hypothesis]) -> bool:
 
 
 class Homogeneity(ConstraintReduction):
-    keeps_moments = False
+    keeps_moments, needs_description = False, True
 
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         q, basis = constraint.target.support, constraint.basis

@@ -11,7 +11,7 @@ from sosproof.sos.reductions.base import ConstraintReduction
 class NewtonPolytope(ConstraintReduction):
     """Keeps a box around it, which needs no listing. `Pruning` takes the corners off."""
 
-    keeps_moments = False
+    keeps_moments, needs_description = False, True
 
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         basis, p = constraint.basis, constraint.target.support

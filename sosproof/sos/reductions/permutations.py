@@ -28,6 +28,8 @@ class PermutationSymmetry(ConstraintReduction):
     blocks, and the rounding keeps the Gram matrices invariant.
     """
 
+    needs_description = True
+
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         basis, given = constraint.basis, constraint.basis.symmetry
         if given is False or basis.cliques or basis.limits or basis.norm or constraint.weight:

@@ -23,6 +23,8 @@ from sosproof.sos.reductions.base import ConstraintReduction, Substituting
 class SignSymmetry(ConstraintReduction):
     """Gives each class of monomials a block of its own. The other classes' moments vanish."""
 
+    needs_description = True
+
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         parities, basis = Parities(constraint.monomials), constraint.basis
         if parities.are_trivial and len(parities.bit) == len(basis.caps):
