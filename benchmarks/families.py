@@ -20,7 +20,12 @@ RATIOS = {
     ("box_quadratic", "ncpol2sdpa"): (6, 9, 12),
 }
 LARGE = [("quartic", 22, 4), ("interior_sos", 25, 4), ("rosenbrock", 5_000, 4), ("maxcut", 300, 2)]
-NOT_TIGHT = {"sparse_cut": (150, 400), "box_shor": (100, 300), "partition": (15, 21)}
+NOT_TIGHT = {
+    "binary_quartic": (14, 18, 24),
+    "partition": (15,),
+    "sparse_cut": (150, 400, 800),
+    "box_shor": (100, 300),
+}
 BARE_PEERS = ("ncpol2sdpa", "scs", "qics")
 BLOCKS = {
     "binary_quadratic": (30, 40, 50, 60),

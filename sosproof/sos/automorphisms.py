@@ -6,6 +6,7 @@ Kaski (bliss, 2007). Most problems have none, and counting closed walks shows th
 
 import random
 from collections.abc import Hashable, Iterator, Sequence
+from functools import reduce
 from itertools import product
 from math import prod
 
@@ -36,19 +37,14 @@ def coloured(goals: Sequence[Polynomial], relations: Sequence[Relation]) -> Colo
     return polynomials
 
 
-def least_orbits(polynomials: Coloured, index: MonomialIndex) -> int:
-    """A lower bound on the number of orbits of the variables."""
+def least_orbits(polynomials: Coloured, index: MonomialIndex) -> Iterator[int]:
+    """Rising lower bounds on the number of orbits of the variables, the cheapest first."""
     labels = np.zeros((1, len(index.names) - 1), dtype=int)
-    for matrix in _invariant_matrices(polynomials, index):
-        # A matrix that cancelled holds only rounding errors, which must not be magnified.
-        walks = matrix / np.abs(matrix).sum(axis=1).max(initial=1) + np.eye(len(matrix))
-        closed = (np.linalg.matrix_power(walks, 8) ** 2).sum(axis=1)[1:]
-        ordered = np.sort(closed)
+    for counts in _walks(polynomials, index):
+        ordered = np.sort(counts)
         cuts = ordered[1:][np.diff(ordered) > 1e-11 * ordered[1:]]
-        labels = np.vstack([labels, np.searchsorted(cuts, closed, "right")])
-        if len(cuts) + 1 == len(closed):
-            break
-    return len(np.unique(labels.T, axis=0))
+        labels = np.vstack([labels, np.searchsorted(cuts, counts, "right")])
+        yield len(np.unique(labels.T, axis=0))
 
 
 def automorphisms(
@@ -75,6 +71,16 @@ def automorphisms(
         )
         for g in _few(moving)
     ]
+
+
+def _walks(polynomials: Coloured, index: MonomialIndex) -> Iterator[Floats]:
+    """Weighted counts of the walks from each variable. Closed ones tell regular graphs apart."""
+    for k, matrix in enumerate(_invariant_matrices(polynomials, index)):
+        # A matrix that cancelled holds only rounding errors, which must not be magnified.
+        step = matrix / np.abs(matrix).sum(axis=1).max(initial=1) + np.eye(len(matrix))
+        if not k:  # with signs, only closed walks are invariant
+            yield reduce(np.matmul, [np.ones(len(step)), *[step] * 8])[1:]
+        yield (np.linalg.matrix_power(step, 8) ** 2).sum(axis=1)[1:]
 
 
 def _invariant_matrices(polynomials: Coloured, index: MonomialIndex) -> Iterator[Floats]:

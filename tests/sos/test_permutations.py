@@ -195,7 +195,7 @@ def test_detection_agrees_with_brute_force(seed):
     orders = {tuple(map(abs, g)) for g in kept}
     assert {tuple(map(abs, g)) for g in generated} == orders
     orbits = {frozenset(g[i] for g in orders) for i in range(3)}
-    assert automorphisms.least_orbits(coloured, MonomialIndex(names, {})) <= len(orbits)
+    assert max(automorphisms.least_orbits(coloured, MonomialIndex(names, {}))) <= len(orbits)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def _detected(
 ) -> list[Permutation]:
     relations = list(dict.fromkeys(map(key_of, relations)))
     polynomials = coloured([goal.polynomial for goal in goals], relations)
-    orbits = least_orbits(polynomials, MonomialIndex(names, {}))
-    if (len(names) / orbits) ** (degree // 2) < LEAST_COPIES / 2:
+    bounds = least_orbits(polynomials, MonomialIndex(names, {}))
+    if any((len(names) / orbits) ** (degree // 2) < LEAST_COPIES / 2 for orbits in bounds):
         return []
     return automorphisms(polynomials, relations, names)
