@@ -23,6 +23,7 @@ BALANCE = 3  # of the two residuals; the slack's is the quicker to fall
 INEXACT = 0.3  # a projection's error, as a share of the last residual
 LAX = 20  # how much larger the other errors may be, since a proof rests on the dual alone
 NEARLY, RAY = 300, 1e-6  # so many times the accuracy that was asked for may still be of use
+STEADY, FIRST_RETURN = 0.1, 2.5e-4  # the change in the dual's error in a round, and that error
 PATIENCE, LEAST_ROUNDS = 8, 40  # rounds: when it is nearly solved, and before it may give up
 
 
@@ -64,6 +65,8 @@ class _Run:
         least = matrix @ self.map.solve_normal(self.cost)
         size = max(self.norm(least), self.norm(dual))
         self.mu: float = self.norm(slack) / (2 * size or 1) or 1
+        self.start, self.last, self.next_return = slack, np.inf, FIRST_RETURN
+        self.start_value = self.cost @ start.y if start and not dual.any() else np.inf
         self.point: Floats = slack - self.mu * dual
         self.size = self.norm(slack) * min(1, start.error if start else 1)
 
@@ -97,6 +100,13 @@ class _Run:
             factor = float(np.exp(ratio / 2).clip(1 / 3, 3))
             self.mu, self.point = factor * self.mu, slack - factor * dual
             self.project.rescale(factor)
+            self.anderson.reset()
+        # Between optima that nearly tie, S drifts for thousands of steps while X stands still.
+        # If the start is as good as any, that is likely to be where it is going.
+        is_steady, self.last = abs(errors[1] / self.last - 1) < STEADY, errors[1]
+        is_good = self.start_value <= max(value, bound) + abs(value - bound)
+        if is_steady and is_good and errors[1] < self.next_return:
+            self.point, self.next_return = self.point - slack + self.start, errors[1] / 5
             self.anderson.reset()
         return found
 
