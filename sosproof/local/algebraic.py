@@ -14,10 +14,10 @@ from scipy.linalg import qr
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, total, variable
-from sosproof.core.algebra.budget import Budget
 from sosproof.core.algebra.factoring import factors
 from sosproof.core.algebra.numbers import approximate, binary, near, power_of_two
 from sosproof.core.algebra.points import MAX_BOX, Evaluation, Point, Side
+from sosproof.core.kernel.reading import budget_for
 from sosproof.errors import TooLarge
 from sosproof.exact.matrices import determinant
 from sosproof.exact.rationals import simple_fraction
@@ -26,6 +26,7 @@ from sosproof.sos.scaling import IDENTITY, AffineScaling
 TIGHT = 1e-7  # a relation's distance from the point
 DEPENDENT, NEARLY_DEPENDENT = 1e-7, 1e-2  # a pivot of the Jacobian
 BOX_DIGITS, LATTICE_DIGITS, WEIGHT_DIGITS = 24, 1_000, 100
+BYTES_PER_TERM = 5
 MAX_FIELD_DEGREE, MAX_FIELD_VARIABLES, MAX_DEFLATED_VARIABLES = 16, 12, 6
 
 
@@ -56,7 +57,9 @@ def algebraic_points(
 
 def _truth(point: Point, relations: Sequence[Hypothesis]) -> bool | None:
     """None if this description of the point leaves it open."""
-    with suppress(TooLarge), Budget("the point is too hard to check", ()):
+    # Its certificate will list the relations, and so earn at least this much work.
+    sizes = (BYTES_PER_TERM * len(p.terms) for r in relations for p in r.entries)
+    with suppress(TooLarge), budget_for(sizes):
         truths = set(map(Evaluation(point).truth, relations)) if point.exists() else {None}
         return False if False in truths else None if None in truths else True
     return None
@@ -100,9 +103,10 @@ class _System:
         There some minors of the Jacobian vanish too, and adding them is known as deflation.
         """
         yield self.regular(at)
+        if len(self.units) > MAX_DEFLATED_VARIABLES:
+            return
         regular = self.regular(at, NEARLY_DEPENDENT)
-        touching = [e for e in self.equations if e not in regular.equations]
-        if touching and len(self.units) <= MAX_DEFLATED_VARIABLES:
+        if touching := [e for e in self.equations if e not in regular.equations]:
             minors = (
                 determinant(
                     [

@@ -23,6 +23,8 @@ CHOLESKY_VARIABLES = 8  # below this, one call for all starts beats a quicker ca
 FIRST_STEPS, LATER_STEPS, STIFFEST = 40, 10, 1e10
 BAND_STEPS = 3  # times as many, since one length of step must suit all the variables
 LENGTHS = np.array([3, 1, 0.4, 0.1, 0.01, 1e-4])
+# Among hundreds of stiff inequalities, the next one may be very near.
+BAND_LENGTHS = np.append(LENGTHS, [1e-3, 1e-6, 1e-8])
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,8 +210,8 @@ def _band_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) ->
             matrix, gradient = band.system(here, weights[:, 0], pulls)
             step[band.order, 0], damping = damped_step(matrix, gradient, damping / 10)
             size = np.abs(step).max() / (1 + np.abs(here).max())
-            trials = here + LENGTHS * step / max(1, size)
-            tried = np.nan_to_num(merit(trials, k.repeat(len(LENGTHS)))[0], nan=np.inf)
+            trials = here + BAND_LENGTHS * step / max(1, size)
+            tried = np.nan_to_num(merit(trials, k.repeat(len(BAND_LENGTHS)))[0], nan=np.inf)
             last = size < 1e-6 and tried[1] < value + 1e-12 * (1 + abs(value))
             best = 1 if last else int(tried.argmin())
             if not (last or tried[best] < value):

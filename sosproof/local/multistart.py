@@ -20,6 +20,7 @@ from sosproof.tolerances import DISTINCT, FEASIBLE
 
 SAMPLE_EFFORT = 1e5  # multiplications
 MAX_ZEROS = 24
+STALLED = 1e3 * FEASIBLE
 FAR, JUMPS = 10, 5  # in scaled variables, where a valley may go on without end
 
 
@@ -80,12 +81,17 @@ class MultistartMinimizer:
 
     def descend(self, starts: Floats, floor: float = -1e30, near: bool = False) -> Floats:
         """Where the descents end. The feasible ends join the minima."""
-        if len(self.problem.functions.free) > NEWTON_VARIABLES:  # then descents go one by one
+        if is_large := len(self.problem.functions.free) > NEWTON_VARIABLES:  # they go one by one
             order = np.argsort(self.problem.measure(starts)[0])
             share = 4 if self.problem.functions.band else 24
             starts = starts[:, order[: 1 + starts.shape[1] // share]]
         ends = self.problem.descend(starts, floor=floor, near=near)
         values, misses = self.problem.measure(ends)
+        # Among hundreds of stiff constraints, a descent may stall just outside them.
+        for k in np.flatnonzero((misses > FEASIBLE) & (misses < STALLED) & is_large):
+            if (restored := self.problem.restored(ends[:, k])) is not None:
+                ends[:, k] = restored
+                values, misses = self.problem.measure(ends)
         good = np.isfinite(values) & (values >= self.floor) & (misses < FEASIBLE)
         good &= np.abs(ends).max(axis=0, initial=0) < 1e100
         doubtful = np.flatnonzero(good & self.problem.has_escaped(ends))

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import combinations_with_replacement, pairwise
+from itertools import combinations, combinations_with_replacement, pairwise
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Monomial, Polynomial
@@ -23,29 +25,54 @@ def samples(
     These are starts for a local search, so a moment that is not held may count as zero.
     """
 
-    def moment(*monomial: str) -> float:
-        try:
-            return _moment(pE, tuple(sorted(monomial)))
-        except KeyError:
-            return 0.0
-
-    mean = np.array(list(map(moment, names))).reshape(-1, 1)
+    mean = np.array([_held(pE, x) for x in names]).reshape(-1, 1)
     if not (names and count):
         return mean
     if len(names) > MAX_VARIABLES:
-        # The mean of two minimisers is none. Go one deviation each way, in step with neighbours.
-        variances = np.array([[moment(x, x)] for x in names]) - mean**2
-        links = np.array([[moment(*pair)] for pair in pairwise(names)]) - mean[:-1] * mean[1:]
-        signs = np.cumprod(np.append(1, np.where(links < 0, -1, 1)))[:, None]
-        return np.asarray(mean + np.array([0, 1, -1]) * signs * np.sqrt(np.maximum(variances, 0)))
-    second = np.zeros((len(names),) * 2)  # of which `eigh` reads the lower triangle
-    second[np.tril_indices(len(names))] = [
-        moment(a, b) for k, a in enumerate(names, 1) for b in names[:k]
-    ]
-    values, vectors = np.linalg.eigh(second - mean @ mean.T)
+        return principal_points(pE, names)
+    values, vectors = np.linalg.eigh(second_moments(pE, names)[1:, 1:] - mean @ mean.T)
     root = vectors * np.sqrt(np.maximum(values, 0))
     widest, draws = root[:, -1:], root @ rng.normal(size=(len(names), count))
     return np.asarray(mean + np.hstack([0 * mean, widest, -widest, draws]))
+
+
+def principal_points(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:
+    """The mean, and one deviation each way from it. For a mixture of x and −x, that gives both.
+
+    A sparse relaxation holds few covariances. So each variable follows its neighbour in a
+    spanning tree of the strongest correlations (Chow and Liu, 1968).
+    """
+    mean = np.array([_held(pE, x) for x in names])
+    sizes = np.sqrt(np.maximum([_held(pE, x, x) for x in names] - mean**2, 1e-20))
+    places = range(len(names))
+    pairs = list(combinations(places, 2) if len(names) <= MAX_VARIABLES else pairwise(places))
+    i, j = np.array(pairs, dtype=int).reshape(-1, 2).T
+    products = [_held(pE, names[a], names[b], missing=np.nan) for a, b in pairs]
+    links = np.nan_to_num(products - mean[i] * mean[j])
+    # Small variances are mostly noise, so such variables are the leaves.
+    strengths, shape = np.abs(links) / np.sqrt(sizes[i] * sizes[j]) + 1e-30, (len(names),) * 2
+    tree = minimum_spanning_tree(csr_array((-strengths, (i, j)), shape))
+    link = dict(zip(pairs, links.tolist(), strict=True))
+    signs, (order, parents) = np.ones(len(names)), breadth_first_order(tree, 0, directed=False)
+    for k, parent in zip(order[1:], parents[order[1:]], strict=True):
+        signs[k] = signs[parent] * np.sign(link[min(k, parent), max(k, parent)] or 1)
+    return np.asarray(mean[:, None] + np.outer(signs * sizes, [0, 1, -1]))
+
+
+def second_moments(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:
+    """The moment matrix of 1 and the variables. A moment that is not held counts as zero."""
+    basis: list[Monomial] = [(), *zip(names)]
+    upper = np.zeros((len(basis), len(basis)))
+    pairs = combinations_with_replacement(basis, 2)
+    upper[np.triu_indices(len(basis))] = [_held(pE, *a, *b) for a, b in pairs]
+    return upper + np.triu(upper, 1).T
+
+
+def _held(pE: Pseudoexpectation, *monomial: str, missing: float = 0) -> float:
+    try:
+        return _moment(pE, tuple(sorted(monomial)))
+    except KeyError:
+        return missing
 
 
 def atoms(pE: Pseudoexpectation, names: Sequence[str], several: bool) -> Floats | None:

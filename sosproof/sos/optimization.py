@@ -33,6 +33,7 @@ from sosproof.tolerances import (
 )
 
 MAX_POINTS, WIDENINGS = 32, 3
+LARGE_TRACE = 1_000
 
 
 def solve_with_margin(form: ConicForm, loss: float, start: Solution | None = None) -> Iterate:
@@ -40,20 +41,27 @@ def solve_with_margin(form: ConicForm, loss: float, start: Solution | None = Non
     blocks, trace = form.map, float(max(1, sum(form.map.sides)))
     if not form.is_first_order:
         accuracy = float(np.clip(loss / trace / 4, BEST_ACCURACY, FIRST_ORDER_ACCURACY))
-        return form.optimum(accuracy, loss / trace)
+        iterate = form.optimum(accuracy, loss / trace)
+        # One more solve is quicker than the several of a convex combination.
+        wider = _wider_margin(form, iterate, loss / trace) if trace > LARGE_TRACE else None
+        return form.optimum(accuracy, wider) if wider else iterate
     if start:
         trace = max(1, blocks.identity @ (blocks.matrix @ np.append(1, start.y)))
     margin = max(loss / trace, THIN_MARGIN)
     for _ in range(WIDENINGS):
         iterate = form.optimum(margin, margin, start)
-        if not margin < iterate.error < STALLED_ERROR:
+        if not (wider := _wider_margin(form, iterate, margin)):
             break
-        # It has stalled, as it may if the program is degenerate. Give it the margin that it needs.
-        least = blocks.least_eigenvalue(blocks.project(iterate.grams, form.target(iterate.point)))
-        if least > margin / 10:
-            break
-        margin, start = 2 * (margin - least), iterate.solution
+        margin, start = wider, iterate.solution
     return iterate
+
+
+def _wider_margin(form: ConicForm, iterate: Iterate, margin: float) -> float | None:
+    """What a solver needs if it has stalled short of this one, as on a degenerate program."""
+    if not margin < iterate.error < STALLED_ERROR:
+        return None
+    least = form.map.least_eigenvalue(form.map.project(iterate.grams, form.target(iterate.point)))
+    return None if least > margin / 10 else 2 * (margin - least)
 
 
 def at_points(form: ConicForm, points: Mapping[str, Floats]) -> Solution:
