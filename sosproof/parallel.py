@@ -1,11 +1,16 @@
 """Independent solves side by side, on whichever joblib backend the user has chosen."""
 
 import numbers
+import pickle
 import warnings
 from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import TypeVar
 
-from sosproof.errors import InputError
+from sosproof import worker
+from sosproof._gc import uncollected
+from sosproof.errors import InputError, OutOfTime
 from sosproof.worker import Deadline
 
 T = TypeVar("T")
@@ -48,6 +53,43 @@ def imap_unordered(
         raise
     finally:
         shared.expire()
+
+
+def lending(n_jobs: int | None) -> AbstractContextManager[None]:
+    """Meanwhile, a job's `map_for_job` runs on this process's backend, which only it knows."""
+    return worker.answering(None if checked_jobs(n_jobs) == 1 else partial(_map_packed, n_jobs))
+
+
+def map_for_job(
+    solve: Callable[[T, Deadline], R], tasks: Sequence[T], deadline: Deadline, share: bool
+) -> list[R | None]:
+    """From a job: `solve(task, deadline)` for each task, or None if the time ran out.
+
+    To `share` is to have the caller run them side by side, if it is `lending`. They travel as
+    bytes, so that it need not read them.
+    """
+    if not (share and len(tasks) > 1 and (ask := worker.answerer())):
+        return [solve(task, deadline) if deadline.left() > 0 else None for task in tasks]
+    packed = ask(([pickle.dumps((solve, task)) for task in tasks], deadline))
+    with uncollected():
+        return [pickle.loads(result) if result else None for result in packed]
+
+
+def _map_packed(n_jobs: int | None, question: tuple[list[bytes], Deadline]) -> list[bytes | None]:
+    tasks, deadline = question
+    results = dict(imap_unordered(_in_worker, tasks, n_jobs, deadline))
+    return [results[place] for place in range(len(tasks))]
+
+
+def _in_worker(packed: bytes, deadline: Deadline) -> bytes | None:
+    with suppress(OutOfTime):
+        return worker.call(_unpacked, (packed, deadline), deadline)
+    return None
+
+
+def _unpacked(packed: bytes, deadline: Deadline) -> bytes:
+    solve, task = pickle.loads(packed)
+    return pickle.dumps(solve(task, deadline))
 
 
 def checked_jobs(n_jobs: int | None) -> int | None:

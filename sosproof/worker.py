@@ -41,11 +41,13 @@ MAX_IDLE = 8  # each holds about 100 MB
 
 Message = tuple[str, Any]
 Listener = Callable[[str], object]
+Answerer = Callable[[Any], Any]
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
 log = logging.getLogger("sosproof")
 _sink: ContextVar[Callable[[object], object]] = ContextVar("sink")
+_answerer: ContextVar[Answerer | None] = ContextVar("answerer", default=None)
 _enclosing: ContextVar["Deadline | None"] = ContextVar("enclosing", default=None)
 
 
@@ -132,8 +134,9 @@ def stream(
     deadline.require()
     asked, worker = time.monotonic(), _acquire()
     started = reusable = False
+    answer = answerer()
     try:
-        worker.send((job, arguments, min(log.getEffectiveLevel(), logging.INFO)))
+        worker.send((job, arguments, min(log.getEffectiveLevel(), logging.INFO), bool(answer)))
         while not reusable:
             kind, content = worker.receive(deadline if started else deadline.within or deadline)
             reusable = kind in ("result", "error")
@@ -144,6 +147,8 @@ def stream(
             elif kind == "log":
                 logging.getLogger(content[0]).log(content[1], "%s", content[2])
                 tell(*content)
+            elif kind == "question" and answer:
+                worker.send(answer(content))
             elif kind == "error":
                 raise content
             else:
@@ -158,6 +163,21 @@ def stream(
 def report(item: object) -> None:
     """From a job: hand something over now, in case the time runs out."""
     _sink.get()(item)
+
+
+@contextmanager
+def answering(answer: Answerer | None) -> Iterator[None]:
+    """The jobs that this thread starts meanwhile may have it call this function for them."""
+    token = _answerer.set(answer)
+    try:
+        yield
+    finally:
+        _answerer.reset(token)
+
+
+def answerer() -> Answerer | None:
+    """From a job: the function that its caller is `answering` with."""
+    return _answerer.get()
 
 
 @dataclass(frozen=True)
@@ -304,17 +324,24 @@ def _listen(pipe: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
     inbox.put(b"")
 
 
-def _run(data: bytes, results: IO[bytes]) -> None:
+def _run(data: bytes, inbox: queue.SimpleQueue[bytes], results: IO[bytes]) -> None:
     def send(kind: str, content: object) -> None:
         _write(results, (kind, content))
 
+    def ask(question: object) -> Any:
+        send("question", question)
+        return pickle.loads(inbox.get())
+
     with uncollected():
         modules = len(sys.modules)
-        job, arguments, level = pickle.loads(data)
+        job, arguments, level, may_ask = pickle.loads(data)
         if len(sys.modules) > modules:
             gc.freeze()  # they are there to stay, so no collection need look through them
     send("started", None)
-    with _reporting(lambda item: send("item", item), lambda *record: send("log", record), level):
+    with (
+        _reporting(lambda item: send("item", item), lambda *record: send("log", record), level),
+        answering(ask if may_ask else None),
+    ):
         result = job(*arguments)
     send("result", result)
 
@@ -357,7 +384,7 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while data := inbox.get():
         try:
-            _run(data, results)
+            _run(data, inbox, results)
         except Error as error:
             _write(results, ("error", error))
         except MemoryError:

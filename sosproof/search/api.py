@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sosproof.core.algebra import CONTRADICTION
 from sosproof.core.syntax import PolynomialLike, RelationLike, VariablesLike
-from sosproof.parallel import checked_jobs
+from sosproof.parallel import checked_jobs, lending
 from sosproof.progress import ProgressLike, watched
 from sosproof.search.options import Cliques, DegreeIn
 from sosproof.search.problems import Claims, Objective
@@ -115,6 +115,7 @@ def minimize(
     solver: str | None = None,
     symmetry: SymmetryLike = True,
     both_sides: bool = False,
+    n_jobs: int | None = None,
     progress: ProgressLike = None,
 ) -> Optimum:
     """Prove a rational lower bound, and look for the points that attain it.
@@ -126,6 +127,8 @@ def minimize(
         As for `prove`. If the time runs out, the best bound so far is returned.
     both_sides : bool
         Also find an exact pseudoexpectation of the `degree` that nearly attains the bound.
+    n_jobs : int, optional
+        How many cases of branch and bound to run at once. By default, one for each core.
 
     Returns
     -------
@@ -144,7 +147,7 @@ def minimize(
         symmetry=symmetry,
         both_sides=both_sides,
     )
-    with watched(progress, time_limit) as listener:
+    with watched(progress, time_limit) as listener, lending(n_jobs):
         return problem.answer(problem.search(deadline, listener))
 
 
@@ -160,6 +163,7 @@ def maximize(
     solver: str | None = None,
     symmetry: SymmetryLike = True,
     both_sides: bool = False,
+    n_jobs: int | None = None,
     progress: ProgressLike = None,
 ) -> Optimum:
     """Prove a rational upper bound, and look for the points that attain it.
@@ -179,5 +183,5 @@ def maximize(
         symmetry=symmetry,
         both_sides=both_sides,
     )
-    with watched(progress, time_limit) as listener:
+    with watched(progress, time_limit) as listener, lending(n_jobs):
         return problem.answer(problem.search(deadline, listener))

@@ -95,12 +95,13 @@ class Attempt:
         basis = replace(basis, term_rounds=self.term_rounds)
         return SOSConstraint(self.target, self.usable, basis, self.sign, self.nontrivial)
 
-    def reduced(self, scaling: AffineScaling = IDENTITY) -> Reduced | None:
+    def reduced(self, scaling: AffineScaling = IDENTITY, quiet: bool = False) -> Reduced | None:
         """None if the coefficients rule out a proof."""
-        kind = f"degree {self.degree}{self.rule}{', sparse' if self.is_sparse else ''}"
-        kind += ", symmetric" if self.size.copies > 1 else ""
-        sides = self.size.sides
-        log.info(f"{kind}: {counted(len(sides), 'block')} of side up to {max(sides):,}")
+        if not quiet:
+            kind = f"degree {self.degree}{self.rule}{', sparse' if self.is_sparse else ''}"
+            kind += ", symmetric" if self.size.copies > 1 else ""
+            sides = self.size.sides
+            log.info(f"{kind}: {counted(len(sides), 'block')} of side up to {max(sides):,}")
         return reduce(SOSProgram.of(replace(self.constraint, scaling=scaling), self.options.solver))
 
     @cached_property
@@ -179,7 +180,9 @@ class Attempt:
         wide = max(3, self.size.variables // 2)
         groups: list[Iterable[str]] = list(self.target.support.terms)
         for r in self.relations:
-            groups += [r.variables] if len(r.variables) <= wide else _terms(r)
+            # One of the full degree has only a number as its multiplier, which joins no variables.
+            is_whole = len(r.variables) <= wide and r.degree < self.degree
+            groups += [r.variables] if is_whole else _terms(r)
         return chordal_cliques(groups)
 
     def chordal_forms(self) -> Iterator[Attempt]:

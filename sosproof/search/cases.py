@@ -12,7 +12,7 @@ from sosproof.core.kernel import Cases, Certificate
 from sosproof.core.syntax import Reader, is_list
 from sosproof.errors import InputError, TooLarge
 from sosproof.parallel import imap_unordered
-from sosproof.search.findings import Finding, Point, Proof, Unknown
+from sosproof.search.findings import Finding, Point, Proof, Unknown, claim_of
 from sosproof.worker import Deadline
 
 MAX_SPLITS = 10
@@ -64,7 +64,7 @@ def by_cases(
 
 def _joined(p: Polynomial, above: Proof, below: Proof) -> Proof:
     def join(*certificates: Certificate) -> Certificate:
-        steps = (c.content["claim"] for c in certificates if isinstance(c.content, dict))
+        steps = map(claim_of, certificates)
         return Certificate({"claim": Cases(p, tuple(zip(SIDES, steps, strict=True)))})
 
     # An empty case is normal. The hypotheses are contradictory only if both are empty.

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from sosproof.core.algebra.division import Rules
 from sosproof.core.algebra.points import Point as Point
-from sosproof.core.kernel import Certificate, DualBound, ExactPseudoexpectation
+from sosproof.core.kernel import Certificate, DualBound, ExactPseudoexpectation, Step
 from sosproof.moments.cliques import Clique
 from sosproof.moments.lazy import Moments
 
@@ -39,6 +39,12 @@ class Proof:
     bound: fmpq = field(default_factory=fmpq)  # what it proves of an objective
     dual: Dual | None = None  # of that bound, unless points attain it
     values: Mapping[str, fmpq] = field(default_factory=dict)  # of the unknowns of `find`
+
+
+def claim_of(certificate: Certificate) -> Step:
+    """The last step of a search's proof."""
+    assert isinstance(certificate.content, Mapping)
+    return certificate.content["claim"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The best that a minimisation has found so far: its bound, its point and its minimisers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
 import numpy as np
@@ -22,7 +22,7 @@ from sosproof.moments.expectation import Pseudoexpectation
 from sosproof.search import findings
 from sosproof.search.attempts import Attempt
 from sosproof.search.findings import Dual, Report
-from sosproof.sos.scaling import AffineScaling, fitted, shifted_and_balanced
+from sosproof.sos.scaling import IDENTITY, AffineScaling, fitted, shifted_and_balanced
 from sosproof.tolerances import CLOSED_GAP, DISTINCT, OPEN_GAP, TARGET_GAP
 
 NEAR = 0.3  # by how much a good start may miss a constraint
@@ -48,9 +48,11 @@ class Incumbent:
         self.upper: fmpq | None = None  # the value at the exactly feasible `point`
         self.point: Point = {}
         self.enclosed: fmpq | None = None  # just above the value at an irrational feasible point
+        self._middle: Point = {}  # of such a point, if it came from another search
         self.lowest: fmpq | None = None  # the least value seen, perhaps at an irrational point
         self.estimate: fmpq | None = None  # the greatest value of a relaxation
         self.explored = False
+        self.is_branched = False  # whether branch and bound has brought in points
         self.atoms = 0  # how many minimisers some optimal moments were made of, if they were flat
         self.certain = False  # whether those moments could show every minimiser
         self._points: list[Floats] = []  # the listed minimisers, in scaled variables
@@ -62,6 +64,10 @@ class Incumbent:
     @property
     def lower(self) -> fmpq | None:
         return self.proof.bound if self.proof else None
+
+    @property
+    def step(self) -> Step | None:
+        return findings.claim_of(self.proof.certificate) if self.proof else None
 
     def set_lower_bound(
         self, value: fmpq, step: Step, relaxation: Attempt | None = None, dual: Dual | None = None
@@ -112,6 +118,16 @@ class Incumbent:
                     self.report(point)
                 return
 
+    def accept(self, point: findings.Point) -> None:
+        """Take in a feasible point from another search."""
+        value, self.is_branched = Evaluation(point).above(self.f), True
+        if not point.box:
+            self._offer(value, dict(point.values))
+        elif all(known is None or value < known for known in (self.upper, self.enclosed)):
+            self.enclosed, self._middle = value, point.middle
+            self.lowest = value if self.lowest is None else min(value, self.lowest)
+            self.report(point)
+
     def explore(self, count: int) -> None:
         self.explored = True
         self.minimizer.descend(self.minimizer.starts(count))
@@ -131,6 +147,11 @@ class Incumbent:
     def start_from(self, point: Point) -> None:
         self.minimizer.descend(self.problem.column(point), near=True)
         self._offer(self.f.at(point), point)
+        self._update()
+
+    def start_near(self, points: Sequence[Mapping[str, float]]) -> None:
+        starts = np.array([[point[x] for point in points] for x in self.problem.names])
+        self.minimizer.descend(self.minimizer.rescaled(starts, IDENTITY), near=True)
         self._update()
 
     def follow(
@@ -160,6 +181,10 @@ class Incumbent:
             if not self.atoms and (every or not count or not self.is_near(estimate, TARGET_GAP)):
                 points = extraction.samples(pE, names, minimizer.rng, count)
                 starts = minimizer.rescaled(points, scaling)
+                if names and not count and self.problem.measure(starts)[1][0] > NEAR:
+                    # The mean of two mirror images is far from both.
+                    starts = minimizer.rescaled(extraction.principal_points(pE, names), scaling)
+                    starts = starts[:, [self.problem.measure(starts)[1].argmin()]]
                 # A stiff penalty keeps a good start in its basin, but makes a poor one crawl.
                 minimizer.descend(starts, near=self.problem.measure(starts)[1].max() < NEAR)
                 self._update()
@@ -237,8 +262,9 @@ class Incumbent:
                     kept.append(point)
                     listed.append(found[1])
             self._listed, self._points = (key, listed), kept
-        if not self._listed[1] and self.upper == self.lower:
-            nearest = {x: approximate(value) for x, value in self.point.items()}
+        best = self.point if self.upper == self.lowest else self._middle
+        if not self._listed[1] and (self.upper == self.lower or (best and self.is_branched)):
+            nearest = {x: approximate(value) for x, value in (best or self.point).items()}
             if abs(self.gap(self.f.at({x: binary(v) for x, v in nearest.items()}))) <= CLOSED_GAP:
                 return [nearest]
         return self._listed[1]

@@ -7,17 +7,25 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 
+from flint import fmpq
+
 from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
 from sosproof.core.algebra.numbers import binary
+from sosproof.core.algebra.polynomial import magnitude
 from sosproof.core.kernel import Assume, Cases, Identity, Step, Term
 from sosproof.exact.evident import evident, is_positive, written_squares
-from sosproof.exact.facts import Fact, inlined, products
+from sosproof.exact.facts import Fact, discharged, inlined, products
 from sosproof.exact.terms import ZERO, from_absurdity, merged, squares, times
 from sosproof.exact.univariate import decide
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.local.points import Point
 from sosproof.search import deductions, hierarchies, presolve
 from sosproof.search.attempts import PER_DEGREE, QUICK, Attempt, schedule
+from sosproof.search.branching import intervals
+from sosproof.search.branching.domains import Domains
+from sosproof.search.branching.search import FIRST_SECONDS, BranchAndBound
+from sosproof.search.branching.tree import Branch
+from sosproof.search.incumbent import Incumbent
 from sosproof.search.options import Options
 from sosproof.search.scheduler import Scheduler, Task, budgets
 from sosproof.search.shortening import shortened
@@ -38,6 +46,7 @@ from sosproof.worker import Deadline
 
 # The penalty of each rule. Putinar proofs bind pseudoexpectations and read best, so they go first.
 WEAKENED, PRODUCTS, MULTIPLIER, NEGATION, RETRY, CELLS, SPLIT = 1, 2, 3, 5, 2, 2, 20
+BRANCH = 3
 REFINEMENT = 8  # what one round of iterative refinement costs, in solves
 READABLE_DEGREE = 12  # up to here, a solver's proof in one variable is often the shorter
 MAX_DEPTH, MAX_POWER = 4, 4
@@ -77,6 +86,10 @@ class InequalitySearch:
             self.scheduler.add([Task(self.in_one_variable, seconds, required=True)])
         if not depth and self.q.written and not options.is_sparse:
             self.scheduler.add([Task(self.as_written, QUICK / 2, required=True)])
+        if self.essential and self.q.degree and facts and options.allows_cases:
+            self.scheduler.add(
+                [Task(self.on_a_box, QUICK), Task(self.branch, FIRST_SECONDS, BRANCH)]
+            )
 
     def run(self, budget: float) -> Step | None:
         self.scheduler.run(lambda: self.step or self.local.point is not None, budget)
@@ -135,6 +148,38 @@ class InequalitySearch:
     def without_a_solver(self) -> None:
         claim, facts = self.claim, self.facts
         self.step = presolve.by_sizes(claim, facts) or presolve.by_projection(claim, facts)
+
+    def on_a_box(self) -> None:
+        """A claim with wide slack needs no solver."""
+        case = Branch.root(self.q, [fact.relation for fact in self.facts], Domains())
+        found = intervals.enclosure(self.q, case)
+        if found and found.bound >= self.least and (step := found.proof()):
+            self.from_bound(found.bound, step)
+
+    def branch(self) -> None:
+        """Branch and bound, until the bound is that of the claim or a point is below it."""
+        given = [fact.relation for fact in self.facts]
+        incumbent = Incumbent(self.q, given, lambda _: None)
+        tree = BranchAndBound(incumbent, self.options, self.scheduler.deadline, goal=self.least)
+
+        def run(task: Task) -> None:
+            task.run()
+            if incumbent.lower is not None and incumbent.lower >= self.least and incumbent.step:
+                self.from_bound(incumbent.lower, incumbent.step)
+            elif incumbent.upper is not None and incumbent.upper < self.least:
+                self.local.offer([incumbent.point])
+
+        self.scheduler.add(
+            Task(partial(run, task), task.seconds, task.penalty * BRANCH) for task in tree.tasks()
+        )
+
+    @property
+    def least(self) -> fmpq:
+        """A bound on q that is enough for the claim."""
+        return magnitude([self.q]) / 2**100 if self.claim.sign is Sign.POSITIVE else fmpq()
+
+    def from_bound(self, bound: fmpq, step: Step) -> None:
+        self.step = Identity(self.claim, (times(1, discharged(step, self.facts)), times(bound)))
 
     def with_multipliers(self) -> Iterator[Task]:
         """Prove mᵏ·q, for m = 1 + Σx². A form takes m = Σx², and the case m <= 0 by itself."""

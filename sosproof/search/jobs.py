@@ -15,7 +15,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from sosproof.search.formulas.branching import minimize as minimize_whole
+    from sosproof.search.branching.whole import minimize as minimize_whole
     from sosproof.search.formulas.search import prove as prove_formula
     from sosproof.search.indexed.search import prove as prove_indexed
     from sosproof.search.minimizing import minimize
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sosproof.search.unknowns.search import find
 else:
     minimize = Named("sosproof.search.minimizing:minimize")
-    minimize_whole = Named("sosproof.search.formulas.branching:minimize")
+    minimize_whole = Named("sosproof.search.branching.whole:minimize")
     prove = Named("sosproof.search.proving:prove")
     find = Named("sosproof.search.unknowns.search:find")
     prove_formula = Named("sosproof.search.formulas.search:prove")

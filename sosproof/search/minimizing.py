@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 from math import inf
 
 from flint import fmpq
@@ -12,7 +13,7 @@ from sosproof.core.algebra import Hypothesis, Polynomial
 from sosproof.core.algebra.numbers import binary, short_decimal, simplest
 from sosproof.core.kernel import Certificate, Identity
 from sosproof.exact.evident import Square, squares_and_constant
-from sosproof.exact.facts import Fact
+from sosproof.exact.facts import Fact, discharged
 from sosproof.exact.terms import squares
 from sosproof.local.counterexamples import CounterexampleSearch
 from sosproof.search import hierarchies
@@ -24,8 +25,11 @@ from sosproof.search.bounding import (
     solve_for_atoms,
     solve_for_dual,
 )
+from sosproof.search.branching.leaves import Leaf, Outcome
+from sosproof.search.branching.search import FIRST_SECONDS, BranchAndBound
 from sosproof.search.duality import report_moments
-from sosproof.search.findings import Cause, Proof, Report, Unknown
+from sosproof.search.findings import Cause, Finding, Proof, Report, Unknown, claim_of
+from sosproof.search.formulas.integers import fractional
 from sosproof.search.incumbent import Incumbent
 from sosproof.search.inequality import PRODUCTS, RETRY, InequalitySearch
 from sosproof.search.options import Options
@@ -80,6 +84,7 @@ class MinimumSearch:
         deadline: Deadline,
         report: Report,
         essential: bool = True,
+        branches: bool = True,
     ) -> None:
         self.f, self.given, self.options, self.report = f, given, options, report
         self.deadline, self.essential = deadline, essential
@@ -97,9 +102,21 @@ class MinimumSearch:
         if options.degree is None:
             stronger = hierarchies.with_products(self.target, self.facts, options)
             schedule(self.scheduler, stronger, self.task, PRODUCTS)
+        self.branching: BranchAndBound | None = None
+        if essential and branches and options.allows_cases:
+            self.scheduler.add([Task(self.branch, FIRST_SECONDS)])
+
+    def branch(self) -> None:
+        deepen = Deepening(self.options, self.deadline)
+        self.branching = BranchAndBound(self.incumbent, self.options, self.deadline, deepen)
+        self.scheduler.add(self.branching.tasks())
 
     def is_closed(self) -> bool:
         return self.incumbent.gap() <= CLOSED_GAP
+
+    def is_settled(self) -> bool:
+        tree = self.branching
+        return self.is_closed() or bool(tree and (tree.is_refuted or tree.shortfall()))
 
     def run(self) -> None:
         incumbent = self.incumbent
@@ -120,7 +137,11 @@ class MinimumSearch:
     def is_over_after(self, budget: float) -> bool:
         """Run one round. Returns whether there is nothing left for another."""
         incumbent = self.incumbent
-        self.scheduler.run(self.is_closed, budget)
+        self.scheduler.run(self.is_settled, budget)
+        if self.branching and self.branching.is_refuted:
+            self.is_refuted = True
+        if self.is_refuted or (self.branching and self.branching.shortfall()):
+            return True
         searches = [self.scheduler]
         # At a fixed degree the bound is still to come, and its moments are the better start.
         is_due = self.options.degree is not None and not self.scheduler.is_exhausted()
@@ -132,7 +153,9 @@ class MinimumSearch:
                     self.is_refuted = True
                     return True
                 searches.append(self.refuter.scheduler)
-            if self.options.degree is None and incumbent.is_plausible():
+            # A finite tree ends with the minimum, so guesses would only take its time.
+            is_complete = self.branching and self.branching.bounded and self.branching.is_finite
+            if self.options.degree is None and incumbent.is_plausible() and not is_complete:
                 self.on_sublevel_set()
                 searches += self.prove_guesses(budget / 2)
             incumbent.report_estimate()
@@ -227,8 +250,10 @@ class MinimumSearch:
         if self.options.degree is not None:
             return
         incumbent.report_estimate()
+        if self.branching and self.branching.bounded and not incumbent.relaxation:
+            self.branching.polish()
         # A larger relaxation has tried the exact minimum itself, and other rules would cost more.
-        if not incumbent.relaxation or incumbent.relaxation.solver_seconds < CAREFUL_SECONDS:
+        elif not incumbent.relaxation or incumbent.relaxation.solver_seconds < CAREFUL_SECONDS:
             if (exact := incumbent.simple_value()) is not None:
                 self.prove(exact, EXACT_SECONDS)
             if incumbent.lower != incumbent.upper and (exact := incumbent.sharpened()) is not None:
@@ -256,6 +281,8 @@ class MinimumSearch:
     def give_up(self) -> Unknown:
         incumbent, degree = self.incumbent, self.options.degree
         reach = f"up to degree {self.reached}" if degree is None else f"at degree {degree}"
+        if self.branching and (shortfall := self.branching.shortfall()):
+            return shortfall
         if incumbent.proof:
             reason = f"no better bound was found {reach}"
             if (skipped := self.scheduler.skipped) < inf:
@@ -273,3 +300,32 @@ class MinimumSearch:
             "help"
         )
         return Unknown(Cause.NOT_FOUND, f"found no proof of any bound {reach}. {advice}")
+
+
+class Deepening:
+    """The whole search, on a case of branch and bound that its first relaxation leaves open."""
+
+    def __init__(self, options: Options, deadline: Deadline) -> None:
+        self.options, self.deadline = options, deadline
+        self.failure = Unknown(Cause.NOT_FOUND, "no better bound was found")  # the last one
+
+    def __call__(self, leaf: Leaf, rounds: int) -> tuple[Outcome, bool]:
+        facts, findings = leaf.case.facts, list[Finding]()
+        given = list(dict.fromkeys(fact.relation for fact in facts))
+        search = MinimumSearch(
+            leaf.f, given, self.options, self.deadline, findings.append, branches=False
+        )
+        shares = list(islice(budgets(FIRST_BUDGET), rounds))
+        is_done, incumbent = any(map(search.is_over_after, shares)), search.incumbent
+        point = incumbent.minimizer.lowest() if incumbent.is_plausible() else None
+        split = fractional(leaf.case.forms, point) if point else None
+        if search.is_closed() and not split:
+            search.polish()
+        self.failure = search.give_up()
+        outcome = Outcome(min(shares[-1], search.scheduler.spent), split=split)
+        outcome = replace(outcome, points=[] if point is None else [point])
+        for proof in [each for each in findings if isinstance(each, Proof)][-1:]:
+            certificate = Certificate({"claim": discharged(claim_of(proof.certificate), facts)})
+            bound = None if proof.refutation else proof.bound
+            outcome = replace(outcome, certificate=certificate, bound=bound)
+        return outcome, is_done

@@ -102,6 +102,11 @@ class Options:
         return f"Options{self.degree, limits, list(map(sorted, self.cliques)), self.solver}{fixed}"
 
     @property
+    def allows_cases(self) -> bool:
+        """Branch and bound keeps to no degree and to no choice of monomials."""
+        return self.degree is None and not self.is_sparse
+
+    @property
     def is_sparse(self) -> bool:
         return bool(self.limits or self.cliques)
 

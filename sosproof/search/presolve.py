@@ -31,19 +31,23 @@ Size = tuple[fmpq, Step]  # B, and a proof of B² − x² >= 0
 def by_sizes(claim: Relation, facts: Sequence[Fact]) -> Step | None:
     """If the constant term outweighs the others, in the claim or in the denial of a hypothesis."""
     facts = [f for f in facts if isinstance(f.relation, Relation)]
-    if not (sizes := dict(sorted(_sizes(facts), key=lambda pair: -pair[1][0]))):
+    if not (sizes := least_sizes(facts)):
         return None
     if claim.degree:
-        return _outweighed(claim, sizes)
+        return outweighed(claim, sizes)
     for fact in facts:
         for side in (1, -1) if fact.is_equation else (1,):
             denial = Relation(
                 -side * fact.polynomial, Sign.NONNEGATIVE if fact.is_strict else Sign.POSITIVE
             )
-            if step := _outweighed(denial, sizes):
+            if step := outweighed(denial, sizes):
                 terms = times(1, step), scaled(side, fact.step, fact.relation.sign)
                 return from_absurdity(claim, Identity(ZERO > 0, terms))
     return None
+
+
+def least_sizes(facts: Sequence[Fact]) -> dict[str, Size]:
+    return dict(sorted(_sizes(facts), key=lambda pair: -pair[1][0]))
 
 
 def _sizes(facts: Sequence[Fact]) -> Iterator[tuple[str, Size]]:
@@ -81,7 +85,7 @@ def _sizes(facts: Sequence[Fact]) -> Iterator[tuple[str, Size]]:
             yield x, (most, Identity(variable(x) ** 2 <= most**2, (times(1, above, below),)))
 
 
-def _outweighed(claim: Relation, sizes: Mapping[str, Size]) -> Step | None:
+def outweighed(claim: Relation, sizes: Mapping[str, Size]) -> Step | None:
     q = claim.polynomial
     even = {
         m: c for m, c in q.terms.items() if m and c > 0 and not any(k % 2 for _, k in powers(m))

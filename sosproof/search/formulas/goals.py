@@ -11,8 +11,9 @@ from sosproof.exact.evident import evident, from_false_fact
 from sosproof.exact.facts import Fact, discharged
 from sosproof.local.counterexamples import NEARLY_ZERO, CounterexampleSearch
 from sosproof.local.points import Point
+from sosproof.search.branching.domains import Domains
+from sosproof.search.branching.tree import Branch
 from sosproof.search.formulas import integers
-from sosproof.search.formulas.integers import Branch
 from sosproof.search.inequality import InequalitySearch
 from sosproof.search.options import Options
 from sosproof.search.proving import FIRST_BUDGET
@@ -101,7 +102,7 @@ class Goals:
         if self.whole.isdisjoint(claim.variables.union(*(f.relation.variables for f in facts))):
             return self.over_the_reals(claim, facts, share)
         given = [fact.relation for fact in facts]
-        known = Branch.root(claim.polynomial, given, self.whole).facts
+        known = Branch.root(claim.polynomial, given, Domains(self.whole)).facts
         gaps = list(map(Fact.assumed, integers.gaps_like(claim.polynomial, self.whole)))
         waiting = self.waiting
         if step := evident(claim, [*known, *gaps]) or self.over_the_reals(claim, known, share):
@@ -129,7 +130,7 @@ class Goals:
     def by_branching(self, claim: Relation, given: list[Hypothesis], share: float) -> Step | None:
         """Cut off each counterexample that is not whole. By breadth, as a path may not end."""
         if (key := (claim, frozenset(given))) not in self._trees:
-            self._trees[key] = Branch.root(claim.polynomial, given, self.whole)
+            self._trees[key] = Branch.root(claim.polynomial, given, Domains(self.whole))
         tree = self._trees[key]
         queue, is_proved = deque(leaf for leaf in tree.leaves() if not leaf.step), True
         for _ in range(1 + int(self.budget * share / PER_BRANCH)):
@@ -144,7 +145,7 @@ class Goals:
                 self.points.append(point)
                 if tree.fails_near(claim, point):
                     return None
-            if point is not None and leaf.split(point):
+            if point is not None and leaf.cut_off(point):
                 queue += leaf.children
                 self.waiting = waiting
             elif goal.point is not None:
