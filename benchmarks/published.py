@@ -11,7 +11,7 @@ from markdown_tables import Table
 
 import sosproof as sos
 
-SECONDS = 8  # for each problem
+SECONDS, APPLIED_SECONDS = 8, 60  # for each problem
 GROUPS = ("polynomial", "fraction", "radical")
 PEERS = ("triples", "z3")
 ANSWERS = {"proved": "unsat", "disproved": "sat"}
@@ -57,18 +57,25 @@ def scripts(bench: Bench) -> Table:
 
 def gaps(bench: Bench) -> Table:
     """The minima in applied.json. A bound is tight if it is within the case's tolerance."""
-    yield "Minima", "Tight lower bound", "Tight upper bound too", "At an irrational point"
+    yield (
+        "Minima",
+        "Some bound",
+        "Tight lower bound",
+        "Tight upper bound too",
+        "At an irrational point",
+    )
     cases = json.loads((bench.problems / "applied.json").read_text())
     minima = [case for case in cases if case["kind"] == "minimize"]
-    lower = upper = irrational = 0
+    bounded = lower = upper = irrational = 0
     for case in minima:
-        found = sos.minimize(case["objective"], case["given"], time_limit=SECONDS)
+        found = sos.minimize(case["objective"], case["given"], time_limit=APPLIED_SECONDS)
+        bounded += found.lower_bound is not None
         if found.lower_bound is not None and found.lower_bound >= case["value"] - case["tolerance"]:
             lower += 1
             if found.witness and found.upper_bound <= case["value"] + case["tolerance"]:
                 upper += 1
                 irrational += bool(found.witness.content.box)
-    yield len(minima), lower, upper, irrational
+    yield len(minima), bounded, lower, upper, irrational
 
 
 TABLES = {"contest": contest, "scripts": scripts, "gaps": gaps}

@@ -21,6 +21,7 @@ import time
 from itertools import islice
 from tempfile import TemporaryDirectory
 
+import branching
 import composed_proofs
 import every_size
 import families
@@ -38,6 +39,7 @@ from problems import FAMILIES
 GROUPS = {
     "search": families.TABLES | waiting.TABLES | unknown_coefficients.TABLES | known.TABLES,
     "peers": known.PEER_TABLES,
+    "branch-and-bound": branching.TABLES,
     "published": published.TABLES,
     "proofs": composed_proofs.TABLES | every_size.TABLES,
     "lower-bounds": lower_bounds.TABLES,
@@ -45,7 +47,7 @@ GROUPS = {
     "decoding": list_decoding.TABLES,
 }
 TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}
-WITH_PEERS = {"ratios", "not-tight", "contest", *known.PEER_TABLES}
+WITH_PEERS = {"ratios", "not-tight", "contest", "power-flow", *known.PEER_TABLES}
 
 
 def arguments() -> argparse.Namespace:
