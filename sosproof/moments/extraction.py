@@ -25,7 +25,7 @@ def samples(
     These are starts for a local search, so a moment that is not held may count as zero.
     """
 
-    mean = np.array([_held(pE, x) for x in names]).reshape(-1, 1)
+    mean = means(pE, names).reshape(-1, 1)
     if not (names and count):
         return mean
     if len(names) > MAX_VARIABLES:
@@ -42,7 +42,7 @@ def principal_points(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:
     A sparse relaxation holds few covariances. So each variable follows its neighbour in a
     spanning tree of the strongest correlations (Chow and Liu, 1968).
     """
-    mean = np.array([_held(pE, x) for x in names])
+    mean = means(pE, names)
     sizes = np.sqrt(np.maximum([_held(pE, x, x) for x in names] - mean**2, 1e-20))
     places = range(len(names))
     pairs = list(combinations(places, 2) if len(names) <= MAX_VARIABLES else pairwise(places))
@@ -57,6 +57,10 @@ def principal_points(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:
     for k, parent in zip(order[1:], parents[order[1:]], strict=True):
         signs[k] = signs[parent] * np.sign(link[min(k, parent), max(k, parent)] or 1)
     return np.asarray(mean[:, None] + np.outer(signs * sizes, [0, 1, -1]))
+
+
+def means(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:
+    return np.array([_held(pE, x) for x in names])
 
 
 def second_moments(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:

@@ -21,6 +21,7 @@ from sosproof.core.kernel import Identity
 from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import times
 from sosproof.search.branching.tree import Bound, Branch
+from sosproof.sos.scaling import AffineScaling
 
 VIOLATED = 1e-4  # relative to the inequality's size
 MAX_TRIANGLE_VARIABLES, MAX_FORMS = 150, 1_500
@@ -33,8 +34,10 @@ Cut = tuple[Polynomial, ...]
 class Cuts:
     """`moments` are those of (1, u), where x = centre + scale·u for each of the `names`."""
 
-    def __init__(self, case: Branch, names: Sequence[str], centre: Floats, scale: Floats) -> None:
-        self.case, self.names, self.centre, self.scale = case, names, centre, scale
+    def __init__(self, case: Branch, names: Sequence[str], scaling: AffineScaling) -> None:
+        self.case, self.names = case, names
+        self.centre = np.array([approximate(scaling.centre.get(x, fmpq())) for x in names])
+        self.scale = np.array([approximate(scaling.scale.get(x, fmpq(1))) for x in names])
         self.place = {x: k for k, x in enumerate(names, 1)}
         self.forms = [form for form in case.bounds if form.variables <= self.place.keys()]
         self.forms = self.forms[:MAX_FORMS]

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
-from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from sosproof._arrays import Floats
 from sosproof.core.algebra import CONTRADICTION, Polynomial, variable, variables_of
-from sosproof.core.algebra.numbers import approximate, binary, near
+from sosproof.core.algebra.numbers import approximate
 from sosproof.core.kernel import Certificate, Identity, Step
 from sosproof.core.kernel.steps import in_order
 from sosproof.errors import TooLarge
@@ -24,6 +23,7 @@ from sosproof.moments import extraction
 from sosproof.search.attempts import LEAST_SECONDS, Attempt
 from sosproof.search.branching import intervals
 from sosproof.search.branching.cuts import Cut, Cuts
+from sosproof.search.branching.splits import Split, Splitter
 from sosproof.search.branching.tree import Box, Branch
 from sosproof.search.formulas.integers import fractional
 from sosproof.search.options import Options, even
@@ -37,13 +37,16 @@ from sosproof.worker import Deadline
 MAX_ROUNDS = 12  # of cuts
 CUTS_PER_VARIABLE = 4  # in each round
 SLACK = 2e-3  # a cut with more is dropped
-WORTH = 0.3  # the share of the gap that a round of cuts must close, for there to be another
+WORTH = fmpq(3, 10)  # the share of the gap that a round of cuts must close to earn another
 ROUGH = fmpq(1, 200)  # the share of the gap that a bound may lose, unless that keeps it open
-SETTLED = 1e-9  # a variance, relative to the square of the variable's first width
 PER_CUT = 6e-4  # estimated seconds
 SAMPLES = 8
 
-Split = tuple[Polynomial, fmpq]
+
+class Method(Enum):
+    INTERVALS = auto()
+    LINEAR = auto()  # a linear program
+    SEMIDEFINITE = auto()
 
 
 @dataclass(frozen=True)
@@ -52,27 +55,19 @@ class Setting:
 
     options: Options
     base: AffineScaling
-    names: list[str]
-    widths: Floats
-    coupling: Floats  # how much the product of each two variables weighs in the problem
-    solves: bool = True  # or else a relaxation costs too much, and intervals must do
+    splitter: Splitter
+    method: Method
 
-    @staticmethod
-    def of(f: Polynomial, root: Branch, options: Options, base: AffineScaling) -> Setting:
-        box, relations = root.box, [fact.relation for fact in root.facts]
-        names = variables_of([f, *relations])
-        sizes = {
-            x: box[x][1] - box[x][0] if x in box else base.scale.get(x, fmpq(1)) for x in names
-        }
-        place, coupling = {x: k for k, x in enumerate(names)}, np.zeros((len(names), len(names)))
-        for p in (f, *(p for g in relations if len(g.variables) > 1 for p in g.entries)):
-            terms = {m: abs(c) for m, c in AffineScaling(sizes).apply(p).terms.items() if m}
-            top = max(terms.values(), default=fmpq(1))
-            for m, c in terms.items():
-                for x, y in set(combinations(m, 2)):
-                    coupling[place[x], place[y]] += approximate(c / top)
-        widths = np.array([approximate(sizes[x]) for x in names])
-        return Setting(replace(options, symmetry=False), base, names, widths, coupling + coupling.T)
+
+class Solved(NamedTuple):
+    attempt: Attempt
+    form: ConicForm
+    iterate: Iterate
+    loss: fmpq
+
+    @property
+    def estimate(self) -> fmpq:
+        return -self.form.cost_at(self.iterate.value)
 
 
 @dataclass(frozen=True)
@@ -122,20 +117,29 @@ class Leaf:
     def attempt(self) -> Attempt:
         """At the least degree. A variable's two bounds are one product, which implies them."""
         case, box = self.case, self.box
+        target, facts = AffinePolynomial.less_bound(self.f), self.constraints
+        if self.setting.method is Method.LINEAR:
+            return Attempt(target, facts, 1, self.setting.options)
         replaced: set[Fact] = {case.bounds[variable(x) * side] for x in box for side in (1, -1)}
-        replaced |= {f for f in case.given if f.is_equation and self._is_domain(f)}
-        facts = [fact for fact in self.facts if fact not in replaced]
+        facts = [fact for fact in facts if fact not in replaced]
         for x, (low, high) in box.items():
             ends = [case.bounds[variable(x) * side] for side in (1, -1)]
             facts.append(
                 self._two_values(x, low, ends) if self._are_next(x, low, high) else multiplied(ends)
             )
         degree = even(max([self.f.degree, *(fact.relation.degree for fact in facts)]))
-        return Attempt(AffinePolynomial.less_bound(self.f), facts, degree, self.setting.options)
+        return Attempt(target, facts, degree, self.setting.options)
 
-    def _is_domain(self, fact: Fact) -> bool:
-        names = fact.relation.variables
-        return len(names) == 1 and min(names) in self.case.domains.finite
+    @property
+    def constraints(self) -> list[Fact]:
+        """Without the equations of finite domains, whose degrees may be high."""
+        equations = {roots.equation.relation for roots in self.case.domains.finite.values()}
+        return [f for f in self.facts if not (f.is_equation and f.relation in equations)]
+
+    @property
+    def is_linear(self) -> bool:
+        scalars = all(f.relation.degree <= 1 == len(f.relation.rows) for f in self.constraints)
+        return self.f.degree <= 1 and scalars
 
     def _are_next(self, x: str, low: fmpq, high: fmpq) -> bool:
         return x in self.case.domains and self.case.domains.around(x, low) == (low, high)
@@ -156,18 +160,31 @@ class Leaf:
         if attempt.degree > 2:
             return attempt.solver_seconds
         side, count = len(self.names), len(attempt.facts) + len(self.cuts)
+        if attempt.degree == 1:
+            return LEAST_SECONDS + PER_CUT * count / 2
         return LEAST_SECONDS + PER_CUT * count + 2e-5 * side**2 + 1e-9 * count**3
 
     def closes(self, bound: fmpq) -> bool:
         return self.cutoff is not None and bound >= self.cutoff
 
+    def widest(self) -> Split | None:
+        return self.setting.splitter.widest(self.box)
+
     def bounded(self, deadline: Deadline) -> Outcome:
-        quick = intervals.seconds(self.f, self.box)
-        is_cheap = quick is not None and (not self.setting.solves or quick < self.seconds / 4)
-        enclosure = intervals.enclosure(self.f, self.case) if is_cheap else None
-        self.spent += LEAST_SECONDS / 8 + (quick if quick and is_cheap else 0)
-        found = Outcome(split=self.widest(), points=[self.centre()])
-        if self.setting.solves and self.names and not (enclosure and self.closes(enclosure.bound)):
+        """By intervals if they are cheap and close the case, and otherwise by a relaxation."""
+        method, quick = self.setting.method, intervals.seconds(self.f, self.box)
+        enclosure, self.spent = None, LEAST_SECONDS / 8
+        if quick is not None and (
+            method is Method.INTERVALS
+            or (method is Method.SEMIDEFINITE and quick < self.seconds / 4)
+        ):
+            enclosure, self.spent = intervals.enclosure(self.f, self.case), self.spent + quick
+        centre = {x: approximate(sum(self.box.get(x, ()), fmpq()) / 2) for x in self.names}
+        found = Outcome(split=self.widest(), points=[centre])
+        if not self.names:
+            certificate = _claim(Identity(self.f >= self.f.constant, ()))
+            found = replace(found, certificate=certificate, bound=self.f.constant)
+        elif method is not Method.INTERVALS and not (enclosure and self.closes(enclosure.bound)):
             with suppress(TooLarge, ArithmeticError, np.linalg.LinAlgError):
                 found = self.relaxed(deadline) or found
         known = [b for b in (found.bound, self.lower) if b is not None]
@@ -180,62 +197,71 @@ class Leaf:
     def relaxed(self, deadline: Deadline) -> Outcome | None:
         """Rounds of cuts, for as long as they close the gap sooner than a split would."""
         names, scaling = self.names, fitted(self.attempt.relations, self.setting.base)
-        centre = np.array([approximate(scaling.centre.get(x, fmpq())) for x in names])
-        scale = np.array([approximate(scaling.scale.get(x, fmpq(1))) for x in names])
-        pool = Cuts(self.case, names, centre, scale)
+        pool = Cuts(self.case, names, scaling)
         self.cuts = list(dict.fromkeys(pool.inherited(self.cuts)))
-        last = self.lower
-        for rounds in range(MAX_ROUNDS):
+        last, rounds = self.lower, 0
+        while True:
             attempt = replace(self.attempt, facts=[*self.attempt.facts, *map(pool.fact, self.cuts)])
-            if not (
-                (reduced := attempt.reduced(scaling, quiet=True))
-                and (form := ConicForm(reduced)).is_bound
-            ):
-                return None
-            loss = self.loss
-            if self.cutoff is not None and last is not None:
-                loss = max(loss, (self.cutoff - last) * ROUGH)
-            iterate, estimate = self.solved(form, loss)
-            is_near = estimate is not None and self.closes(estimate + 2 * loss) != self.closes(
-                estimate - loss
-            )
-            if is_near and loss > self.loss:
-                iterate, estimate = self.solved(form, loss := self.loss)
-            if estimate is None or not (pE := form.scaled_dual(iterate)):
+            solved = self.solved(attempt, scaling, last)
+            if not (solved and (pE := solved.form.scaled_dual(solved.iterate))):
                 return self.refuted(attempt, scaling)
-            moments = extraction.second_moments(pE, names)
+            if attempt.degree == 1:
+                moments = np.outer(row := np.append(1, extraction.means(pE, names)), row)
+                break
+            moments, rounds = extraction.second_moments(pE, names), rounds + 1
             slacks = pool.slacks(self.cuts, moments)
             self.cuts = [cut for cut, slack in zip(self.cuts, slacks, strict=True) if slack < SLACK]
-            if self.closes(estimate - loss) or attempt.degree > 2 or deadline.left() < 0:
+            is_over = attempt.degree > 2 or rounds == MAX_ROUNDS or deadline.left() < 0
+            if is_over or not self.is_worth_cuts(solved, last if rounds > 1 else None):
                 break
-            if rounds and last is not None:
-                gap = abs(estimate) / 10 if self.cutoff is None else self.cutoff - last
-                if estimate - last < gap * binary(WORTH):
-                    break
             fresh = pool.violated(moments, CUTS_PER_VARIABLE * len(names))
             if not set(fresh).difference(self.cuts):
                 break
-            self.cuts, last = list(dict.fromkeys([*self.cuts, *fresh])), estimate
-        assert pE
-        level = approximate(loss / form.cost_unit)
-        found = round_interior(form, iterate, level) or round_convex_combination(form, iterate)
-        points = extraction.samples(pE, names, np.random.default_rng(0), SAMPLES).T * scale + centre
-        covariance = (moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])) * np.outer(
-            scale, scale
-        )
-        named = [dict(zip(names, point.tolist(), strict=True)) for point in points]
-        outcome = Outcome(0, None, None, self.split(named[0], covariance), self.cuts, named)
-        if not (found and found.values):
-            return outcome
+            self.cuts, last = list(dict.fromkeys([*self.cuts, *fresh])), solved.estimate
+        count = SAMPLES if attempt.degree > 1 else 0
+        points = extraction.samples(pE, names, np.random.default_rng(0), count).T
+        named = [
+            dict(zip(names, (p * pool.scale + pool.centre).tolist(), strict=True)) for p in points
+        ]
+        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+        covariance *= np.outer(pool.scale, pool.scale)
+        split = fractional([p for p in self.case.forms if len(p.terms) > 1], named[0])
+        split = split or self.setting.splitter.by_moments(self.box, named[0], covariance)
+        return replace(self.rounded(solved), split=split, cuts=self.cuts, points=named)
+
+    def is_worth_cuts(self, solved: Solved, before: fmpq | None) -> bool:
+        """`before` is the estimate without the last round of them."""
+        if self.closes((estimate := solved.estimate) - solved.loss):
+            return False
+        if before is None:
+            return True
+        gap = abs(estimate) / 10 if self.cutoff is None else self.cutoff - before
+        return estimate - before >= gap * WORTH
+
+    def solved(self, attempt: Attempt, scaling: AffineScaling, last: fmpq | None) -> Solved | None:
+        """With few digits, unless more might close the case."""
+        reduced = attempt.reduced(scaling, quiet=True)
+        if not (reduced and (form := ConicForm(reduced)).is_bound):
+            return None
+        rough = fmpq() if self.cutoff is None or last is None else (self.cutoff - last) * ROUGH
+        for loss in (rough, self.loss) if rough > self.loss else (self.loss,):
+            self.spent += self.seconds
+            iterate = solve_with_margin(form, approximate(loss / form.cost_unit))
+            if not (iterate.status.has_iterate and abs(iterate.value) < 1e300):
+                return None
+            found = Solved(attempt, form, iterate, loss)
+            if self.closes(found.estimate + 2 * loss) == self.closes(found.estimate - loss):
+                break
+        return found
+
+    def rounded(self, solved: Solved) -> Outcome:
+        attempt, form, iterate, loss = solved
+        found = round_interior(form, iterate, approximate(loss / form.cost_unit))
+        if not ((found := found or round_convex_combination(form, iterate)) and found.values):
+            return Outcome()
         bound = found.values[BOUND]
         step = Identity(self.f >= bound, inlined(found.terms[0] or (), attempt.facts))
-        return replace(outcome, certificate=_claim(step), bound=bound)
-
-    def solved(self, form: ConicForm, loss: fmpq) -> tuple[Iterate, fmpq | None]:
-        self.spent += self.seconds
-        iterate = solve_with_margin(form, approximate(loss / form.cost_unit))
-        is_usable = iterate.status.has_iterate and abs(iterate.value) < 1e300
-        return iterate, -form.cost_at(iterate.value) if is_usable else None
+        return Outcome(certificate=_claim(step), bound=bound)
 
     def refuted(self, attempt: Attempt, scaling: AffineScaling) -> Outcome | None:
         self.spent += self.seconds
@@ -243,70 +269,8 @@ class Leaf:
         reduced = absurd.reduced(scaling, quiet=True)
         if not (found := reduced and FeasibilitySearch(ConicForm(reduced)).solution()):
             return None
-        return Outcome(
-            0, _claim(Identity(CONTRADICTION, inlined(found.terms[0] or (), attempt.facts)))
-        )
-
-    def split(self, mean: Mapping[str, float], covariance: Floats) -> Split | None:
-        """Where the moments are least like those of one point. Discrete variables go first."""
-        setting, domains, box = self.setting, self.case.domains, self.box
-        if found := fractional([p for p in self.case.forms if len(p.terms) > 1], mean):
-            return found
-        own = [setting.names.index(x) for x in self.names]
-        widths, spread = setting.widths[own], np.abs(covariance)
-        is_discrete = np.array([x in domains for x in self.names])
-        is_open = np.array([x in box for x in self.names]) & (
-            spread.diagonal() > SETTLED * widths**2
-        )
-        for k in np.flatnonzero(is_discrete):
-            x = self.names[k]
-            low, high = map(approximate, domains.around(x, binary(mean[x])))
-            spread[k, k] = max(spread[k, k] * (x in box), (mean[x] - low) * (high - mean[x]))
-            is_open[k] = spread[k, k] > 1e-4 * (high - low) ** 2
-        spread /= np.outer(widths, widths)
-        scores = (setting.coupling[np.ix_(own, own)] * spread).sum(axis=1)
-        scores += 1e-3 * spread.diagonal() * is_discrete
-        for group in (is_open & is_discrete, is_open & (scores > 0)):
-            if group.any():
-                x = self.names[np.where(group, scores, -1).argmax()]
-                return self.at(x, mean[x])
-        return None
-
-    def widest(self) -> Split | None:
-        """For a case with no moments to go by."""
-        setting, box = self.setting, self.box
-        shares = np.array(
-            [approximate(box[x][1] - box[x][0]) if x in box else 0 for x in setting.names]
-        )
-        shares = shares / np.maximum(setting.widths, 1e-300)
-        scores = shares * (
-            setting.coupling @ np.where(shares, shares, 1)
-            + 1e-3 * np.array([x in self.case.domains for x in setting.names])
-        )
-        scores *= shares**2 > SETTLED
-        if not scores.any():
-            return None
-        x = setting.names[scores.argmax()]
-        return self.at(x, self.centre()[x])
-
-    def centre(self) -> dict[str, float]:
-        box = self.box
-        return {x: approximate(sum(box.get(x, ()), fmpq()) / 2) for x in self.names}
-
-    def at(self, x: str, value: float) -> Split:
-        """Near the value, but so that neither side is empty or thin."""
-        domains, exact = self.case.domains, binary(value)
-        if x in (box := self.box):
-            low, high = box[x]
-            if x not in domains:
-                share = np.clip(approximate((exact - low) / (high - low)), 0.25, 0.75)
-                return variable(x), low + (high - low) * near(float(share), 0.07)
-            exact = min(max(exact, low), high - (high - low) / 2**60)
-        return variable(x), domains.around(x, exact)[0]
-
-
-def bound(leaf: Leaf, deadline: Deadline) -> Outcome:
-    return leaf.bounded(deadline)
+        step = Identity(CONTRADICTION, inlined(found.terms[0] or (), attempt.facts))
+        return Outcome(certificate=_claim(step))
 
 
 def _claim(step: Step) -> Certificate:

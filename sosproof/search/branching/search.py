@@ -20,12 +20,13 @@ from sosproof.core.kernel import Assume, Cases, Certificate, Identity, Instance,
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import ex_falso, times
 from sosproof.local.counterexamples import FEW_STARTS
-from sosproof.search.branching import intervals, leaves
+from sosproof.search.branching import intervals
 from sosproof.search.branching.boxes import enclose
 from sosproof.search.branching.cuts import Cut
 from sosproof.search.branching.domains import Domains
 from sosproof.search.branching.lattice import Lattice
-from sosproof.search.branching.leaves import Leaf, Outcome, Setting
+from sosproof.search.branching.leaves import Leaf, Method, Outcome, Setting
+from sosproof.search.branching.splits import Split, Splitter
 from sosproof.search.branching.tree import Branch, without
 from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown, claim_of
 from sosproof.search.incumbent import Incumbent
@@ -40,8 +41,9 @@ FIRST_SECONDS = 0.3  # estimated. Cheaper relaxations go first, as their proofs 
 FINITE, SPATIAL = (1.0, 0.02), (3.0, 0.5)  # the penalties of the first task, and of the later ones
 MAX_BATCH, MAX_VARIABLES = 32, 1_000
 PARALLEL_SECONDS = 0.5  # a batch that is estimated to take less stays in this process
-COSTLY_SECONDS = 1.0  # a relaxation that takes longer gives way to intervals
+COSTLY_SECONDS = 1.0  # a relaxation that takes longer gives way to a weaker bound
 POLISH_SECONDS = 1.0
+NEARLY = fmpq(1, 100)  # of a bound
 RESERVE = 0.1  # of its time, for the kernel to check the tree
 
 # Every rule on one case, in so many rounds. It also says whether it has none left.
@@ -58,7 +60,7 @@ class Node:
     step: Step | None = None  # of f >= lower
     cuts: Sequence[Cut] = ()
     rounds: int = 0  # of bounding
-    split: leaves.Split | None = None
+    split: Split | None = None
     refutation: Step | None = None
 
 
@@ -93,11 +95,27 @@ class BranchAndBound:
 
     @cached_property
     def setting(self) -> Setting:
-        setting = Setting.of(self.f, self.tree, self.options, self.incumbent.base)
-        f = without(self.f, self.tree.fixed)[0]
-        is_costly = Leaf(f, self.tree, setting, None, None, fmpq()).seconds > COSTLY_SECONDS
-        has_intervals = f.degree > 2 and intervals.seconds(f, self.tree.box) is not None
-        return replace(setting, solves=not (is_costly and has_intervals))
+        base, f = self.incumbent.base, without(self.f, self.tree.fixed)[0]
+        options, splitter = replace(self.options, symmetry=False), Splitter.of(f, self.tree, base)
+        setting = Setting(options, base, splitter, Method.SEMIDEFINITE)
+        if (root := Leaf(f, self.tree, setting, None, None, fmpq())).seconds < COSTLY_SECONDS:
+            return setting
+        if root.is_linear and len(root.constraints) < 3 * len(root.names):
+            return replace(setting, method=Method.LINEAR)
+        has_intervals = f.degree > 2 and intervals.seconds(f, root.box) is not None
+        return replace(setting, method=Method.INTERVALS) if has_intervals else setting
+
+    def consider_linear(self, root: Leaf, outcome: Outcome) -> None:
+        """Linear programs are far quicker, and for a knapsack they are nearly as good."""
+        if (
+            root.setting.method is Method.SEMIDEFINITE
+            and root.is_linear
+            and outcome.bound is not None
+        ):
+            setting = replace(root.setting, method=Method.LINEAR)
+            bound = replace(root, setting=setting, cuts=()).bounded(self.deadline).bound
+            if bound is not None and outcome.bound - bound < self.incumbent.unit(bound) * NEARLY:
+                self.setting, self.nodes[self.tree].cuts = setting, ()
 
     @cached_property
     def mirror(self) -> dict[str, Polynomial] | None:
@@ -120,7 +138,7 @@ class BranchAndBound:
         root = self.leaf(self.nodes[self.tree])
         if not root.widest():
             return
-        seconds = max(FIRST_SECONDS, root.seconds if self.setting.solves else 0)
+        seconds = max(FIRST_SECONDS, 0 if self.setting.method is Method.INTERVALS else root.seconds)
         penalty, later = FINITE if self.is_finite else SPATIAL
         while True:
             yield Task(partial(self.run, seconds), seconds, penalty)
@@ -217,14 +235,16 @@ class BranchAndBound:
                 batch.append(node)
         cases, deadline = list(map(self.leaf, batch)), Deadline(max(0, self.time_left()))
         is_long = self.spent / max(1, self.bounded) * len(batch) > PARALLEL_SECONDS
-        outcomes = parallel.map_for_job(leaves.bound, cases, deadline, is_long)
+        outcomes = parallel.map_for_job(Leaf.bounded, cases, deadline, is_long)
         for node, leaf, outcome in zip(batch, cases, outcomes, strict=True):
             if outcome:
                 self.take(node, leaf, outcome)
+                if node.case is self.tree:
+                    self.consider_linear(leaf, outcome)
             self.add(node)
         return None
 
-    def divide(self, node: Node, split: leaves.Split) -> None:
+    def divide(self, node: Node, split: Split) -> None:
         node.case.split(*split)
         is_mirrored = node.case is self.tree and self.mirror  # then one case proves the other
         for case in node.case.children[: 1 if is_mirrored else 2]:
