@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 
 from flint import fmpq
 
-from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, total
+from sosproof.core.algebra import CONTRADICTION, Polynomial, Relation, Sign, total, variables_of
 from sosproof.core.algebra.numbers import binary
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.core.kernel import Assume, Cases, Identity, Step, Term
@@ -23,7 +23,7 @@ from sosproof.search import deductions, hierarchies, presolve
 from sosproof.search.attempts import PER_DEGREE, QUICK, Attempt, schedule
 from sosproof.search.branching import intervals
 from sosproof.search.branching.domains import Domains
-from sosproof.search.branching.search import FIRST_SECONDS, BranchAndBound
+from sosproof.search.branching.search import FIRST_SECONDS, MAX_VARIABLES, BranchAndBound
 from sosproof.search.branching.tree import Branch
 from sosproof.search.incumbent import Incumbent
 from sosproof.search.options import Options
@@ -159,6 +159,8 @@ class InequalitySearch:
     def branch(self) -> None:
         """Branch and bound, until the bound is that of the claim or a point is below it."""
         given = [fact.relation for fact in self.facts]
+        if len(variables_of([self.q, *given])) > MAX_VARIABLES:
+            return
         incumbent = Incumbent(self.q, given, lambda _: None)
         tree = BranchAndBound(incumbent, self.options, self.scheduler.deadline, goal=self.least)
 

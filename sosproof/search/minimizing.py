@@ -26,7 +26,7 @@ from sosproof.search.bounding import (
     solve_for_dual,
 )
 from sosproof.search.branching.leaves import Leaf, Outcome
-from sosproof.search.branching.search import FIRST_SECONDS, BranchAndBound
+from sosproof.search.branching.search import FIRST_SECONDS, MAX_VARIABLES, BranchAndBound
 from sosproof.search.duality import report_moments
 from sosproof.search.findings import Cause, Finding, Proof, Report, Unknown, claim_of
 from sosproof.search.formulas.integers import fractional
@@ -103,7 +103,8 @@ class MinimumSearch:
             stronger = hierarchies.with_products(self.target, self.facts, options)
             schedule(self.scheduler, stronger, self.task, PRODUCTS)
         self.branching: BranchAndBound | None = None
-        if essential and branches and options.allows_cases:
+        is_small = len(self.incumbent.problem.names) <= MAX_VARIABLES
+        if essential and branches and is_small and given and options.allows_cases:
             self.scheduler.add([Task(self.branch, FIRST_SECONDS)])
 
     def branch(self) -> None:

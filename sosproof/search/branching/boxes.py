@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sosproof.core.algebra import Polynomial, variable
+from sosproof.core.algebra import variable
 from sosproof.core.kernel import Identity, Term
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import scaled, squares, times
@@ -36,11 +36,12 @@ def _by_sum(case: Branch, fact: Fact, side: int) -> Iterator[Fact]:
     """In a linear inequality, each term must make up what the others cannot."""
     g = fact.polynomial * side
     weights = {variable(m[0]) * (1 if c > 0 else -1): abs(c) for m, c in g.terms.items() if m}
-    for form in (form for form in weights if form not in case.bounds):
-        others = [(w, case.bounds.get(-other)) for other, w in weights.items() if other is not form]
-        if len(known := [(w, bound) for w, bound in others if bound]) == len(others):
-            p: Polynomial = form * weights[form] + g.constant
-            p -= sum(w * bound.level for w, bound in known)
+    tops = {form: case.bounds.get(-form) for form in weights}
+    endless = [form for form, top in tops.items() if not top]
+    for form in [] if endless[1:] else endless or weights:
+        if form not in case.bounds:
+            known = [(weights[f], top) for f, top in tops.items() if top and f is not form]
+            p = form * weights[form] + g.constant - sum(w * top.level for w, top in known)
             terms: list[Term] = [scaled(side, fact.step, fact.relation.sign)]
-            terms += (times(w / bound.unit, bound.step) for w, bound in known)
+            terms += (times(w / top.unit, top.step) for w, top in known)
             yield Fact(p >= 0, Identity(p >= 0, tuple(terms)))

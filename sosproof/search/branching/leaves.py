@@ -23,6 +23,7 @@ from sosproof.moments import extraction
 from sosproof.search.attempts import LEAST_SECONDS, Attempt
 from sosproof.search.branching import intervals
 from sosproof.search.branching.cuts import Cut, Cuts
+from sosproof.search.branching.prices import Price, prices_in
 from sosproof.search.branching.splits import Split, Splitter
 from sosproof.search.branching.tree import Box, Branch
 from sosproof.search.formulas.integers import fractional
@@ -79,6 +80,7 @@ class Outcome:
     bound: fmpq | None = None
     split: Split | None = None
     cuts: Sequence[Cut] = ()
+    prices: Sequence[Price] = ()
     points: Sequence[Mapping[str, float]] = ()  # where f may be low, the likeliest first
 
 
@@ -191,12 +193,14 @@ class Leaf:
         is_refuted = found.certificate and found.bound is None
         is_best = enclosure and not is_refuted and all(enclosure.bound > b for b in known)
         if enclosure and is_best and (step := enclosure.proof()):
-            found = replace(found, certificate=_claim(step), bound=enclosure.bound)
+            found = replace(found, certificate=_claim(step), bound=enclosure.bound, prices=())
         return replace(found, seconds=self.spent)
 
     def relaxed(self, deadline: Deadline) -> Outcome | None:
         """Rounds of cuts, for as long as they close the gap sooner than a split would."""
         names, scaling = self.names, fitted(self.attempt.relations, self.setting.base)
+        if self.attempt.degree == 1:  # a shift would take a quarter of the time, and gain nothing
+            scaling = replace(scaling, centre={})
         pool = Cuts(self.case, names, scaling)
         self.cuts = list(dict.fromkeys(pool.inherited(self.cuts)))
         last, rounds = self.lower, 0
@@ -261,7 +265,8 @@ class Leaf:
             return Outcome()
         bound = found.values[BOUND]
         step = Identity(self.f >= bound, inlined(found.terms[0] or (), attempt.facts))
-        return Outcome(certificate=_claim(step), bound=bound)
+        prices = list(prices_in(step, self.case)) if attempt.degree == 1 else []
+        return Outcome(certificate=_claim(step), bound=bound, prices=prices)
 
     def refuted(self, attempt: Attempt, scaling: AffineScaling) -> Outcome | None:
         self.spent += self.seconds

@@ -26,6 +26,7 @@ from sosproof.search.branching.cuts import Cut
 from sosproof.search.branching.domains import Domains
 from sosproof.search.branching.lattice import Lattice
 from sosproof.search.branching.leaves import Leaf, Method, Outcome, Setting
+from sosproof.search.branching.prices import Price
 from sosproof.search.branching.splits import Split, Splitter
 from sosproof.search.branching.tree import Branch, without
 from sosproof.search.findings import Cause, Finding, Point, Proof, Unknown, claim_of
@@ -38,7 +39,9 @@ from sosproof.worker import HORIZON, Deadline
 log = logging.getLogger(__name__)
 
 FIRST_SECONDS = 0.3  # estimated. Cheaper relaxations go first, as their proofs have no cases.
-FINITE, SPATIAL = (1.0, 0.02), (3.0, 0.5)  # the penalties of the first task, and of the later ones
+# The penalties: of a tree that must end, of others by their gain, and of one with no relaxations.
+FINITE, GAINING, SLOW, WEAK = 0.02, 0.3, 3.0, 20.0
+GAIN = 0.7  # of the gap, what a task may leave
 MAX_BATCH, MAX_VARIABLES = 32, 1_000
 PARALLEL_SECONDS = 0.5  # a batch that is estimated to take less stays in this process
 COSTLY_SECONDS = 1.0  # a relaxation that takes longer gives way to a weaker bound
@@ -59,6 +62,7 @@ class Node:
     f: Polynomial | None = None  # with the variables taken out that were fixed for that bound
     step: Step | None = None  # of f >= lower
     cuts: Sequence[Cut] = ()
+    prices: Sequence[Price] = ()  # in that step
     rounds: int = 0  # of bounding
     split: Split | None = None
     refutation: Step | None = None
@@ -87,7 +91,7 @@ class BranchAndBound:
         self.is_stuck = self.is_refuted = self.is_exact = False
         self.tried: set[tuple[fmpq, ...]] = set()
         self.seconds_at_start = inf  # those left on the clock
-        self.add(Node(self.tree))
+        self.add(Node(self.tree, refutation=self.tree.propagate()))
 
     @cached_property
     def lattice(self) -> Lattice | None:
@@ -133,19 +137,23 @@ class BranchAndBound:
 
     def tasks(self) -> Iterator[Task]:
         """Each is twice as long as the last. There are none if nothing could be split."""
-        if len(self.incumbent.problem.names) > MAX_VARIABLES:
+        if not (self.tree.box and (root := self.leaf(self.nodes[self.tree])).widest()):
             return
-        root = self.leaf(self.nodes[self.tree])
-        if not root.widest():
-            return
-        seconds = max(FIRST_SECONDS, 0 if self.setting.method is Method.INTERVALS else root.seconds)
-        penalty, later = FINITE if self.is_finite else SPATIAL
+        seconds, penalty = max(FIRST_SECONDS, root.seconds), 1.0 if self.is_finite else SLOW
+        if self.setting.method is Method.INTERVALS:
+            seconds = FIRST_SECONDS
         while True:
+            before = self.incumbent.gap()
             yield Task(partial(self.run, seconds), seconds, penalty)
             if self.is_over():
                 return
             seconds = min(2 * seconds, self.deadline.left(), HORIZON)
-            penalty = later
+            if self.setting.method is Method.INTERVALS:
+                penalty = WEAK
+            elif self.is_finite:
+                penalty = FINITE
+            else:
+                penalty = GAINING if self.incumbent.gap() < GAIN * before else SLOW
 
     def run(self, seconds: float = inf) -> None:
         """For about so many estimated seconds."""
@@ -206,7 +214,6 @@ class BranchAndBound:
 
     def add(self, node: Node) -> None:
         self.nodes[node.case] = node
-        node.refutation = node.refutation or (None if node.rounds else node.case.propagate())
         if not node.refutation:
             level = -inf if node.lower is None else approximate(node.lower - self.incumbent.offset)
             heappush(self.open, (level, next(self.order), node))
@@ -229,6 +236,8 @@ class BranchAndBound:
             node = heappop(self.open)[2]
             if node.split and self.options.degree is None:  # a degree asks for a Putinar proof
                 self.divide(node, node.split)
+            elif refutation := None if node.rounds else node.case.propagate():
+                node.refutation = refutation
             elif node.rounds or self.options.degree is not None:
                 return self.go_deeper(node)
             else:
@@ -245,10 +254,27 @@ class BranchAndBound:
         return None
 
     def divide(self, node: Node, split: Split) -> None:
+        if self.fix_by_prices(node, split):
+            return
         node.case.split(*split)
         is_mirrored = node.case is self.tree and self.mirror  # then one case proves the other
         for case in node.case.children[: 1 if is_mirrored else 2]:
             self.add(Node(case, node.lower, node.f, node.step, node.cuts))
+
+    def fix_by_prices(self, node: Node, split: Split) -> bool:
+        """Split off each case that its reduced cost closes, before the split that was planned."""
+        case, lower, step = node.case, node.lower, node.step
+        if lower is None or not isinstance(step, Identity) or self.mirror:
+            return False
+        for price in node.prices:
+            if self.closes(lower + price.rise) and price.form.variables != split[0].variables:
+                case.split(*price.split)
+                case, far = case.children[:: int(price.form.lead)]
+                self.add(Node(far, lower + price.rise, node.f, price.raised(step, far)))
+                self.nodes[case] = Node(case, lower, node.f, step)
+        if case is not node.case:
+            self.divide(self.nodes[case], split)
+        return case is not node.case
 
     def go_deeper(self, node: Node) -> None:
         """The case with the lowest bound has no split that would help, so try every rule on it."""
@@ -277,6 +303,7 @@ class BranchAndBound:
                 node.refutation = step
             elif node.lower is None or outcome.bound > node.lower:
                 node.lower, node.f, node.step = outcome.bound, leaf.f, step
+                node.prices = outcome.prices
         # A case that is barely closed may hold another minimiser.
         is_near = node.lower is not None and self.incumbent.is_near(node.lower, CLOSED_GAP)
         if outcome.points and not node.refutation and (is_near or not self.closes(node.lower)):
