@@ -71,12 +71,23 @@ def ldl(basis: Sequence[Polynomial], gram: Matrix) -> Squares | None:
 
 def dyadic_factor(basis: Sequence[Polynomial], gram: Floats, slack: fmpq, bits: int) -> Gram:
     """A rounded Cholesky factor: gram ≈ FᵀF / 4^bits + slack·I. The slack absorbs the error."""
-    side = len(basis)
+    return dyadic_factors([basis], gram[None], slack, bits)[0]
+
+
+def dyadic_factors(
+    bases: Sequence[Sequence[Polynomial]], grams: Floats, slack: fmpq, bits: int
+) -> list[Gram]:
+    """Of several matrices of one side."""
+    side = grams.shape[1]
     # Factoring in reverse order gives rows that end in zeros, which the format leaves out.
-    lower = np.linalg.cholesky((gram - float(slack) * np.eye(side))[::-1, ::-1])
-    rows = np.rint(np.ldexp(lower.T[::-1, ::-1], bits)).tolist()
-    factor = tuple(tuple(map(int, row[: i + 1])) for i, row in enumerate(rows))
-    return Gram(tuple(basis), fmpq(4) ** -bits, factor, tuple((i, i, slack) for i in range(side)))
+    lower = np.linalg.cholesky((grams - float(slack) * np.eye(side))[:, ::-1, ::-1])
+    entries = np.rint(np.ldexp(lower.mT[:, ::-1, ::-1], bits))[:, np.tri(side, dtype=bool)]
+    rows = [slice(i * (i + 1) // 2, (i + 1) * (i + 2) // 2) for i in range(side)]
+    scale, remainder = fmpq(4) ** -bits, tuple((i, i, slack) for i in range(side))
+    return [
+        Gram(tuple(basis), scale, tuple(map(tuple(map(int, own)).__getitem__, rows)), remainder)
+        for basis, own in zip(bases, entries.tolist(), strict=True)
+    ]
 
 
 def with_remainder(near: Gram, matrix: fmpq_mat, unit: fmpq) -> Gram:

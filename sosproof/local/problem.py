@@ -261,7 +261,8 @@ class NumericProblem:
         return np.asarray((a - b + s * points) / t)
 
     def _axes(self, scaling: AffineScaling) -> Floats:
-        axes = [(scaling.centre.get(x, fmpq()), scaling.scale.get(x, fmpq(1))) for x in self.names]
-        return (
-            np.array([list(map(approximate, axis)) for axis in axes]).reshape(-1, 2).T[:, :, None]
-        )
+        axes = [
+            [approximate(own[x]) if x in own else default for x in self.names]
+            for own, default in ((scaling.centre, 0.0), (scaling.scale, 1.0))
+        ]
+        return np.array(axes)[:, :, None]

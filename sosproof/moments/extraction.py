@@ -67,8 +67,11 @@ def second_moments(pE: Pseudoexpectation, names: Sequence[str]) -> Floats:
     """The moment matrix of 1 and the variables. A moment that is not held counts as zero."""
     basis: list[Monomial] = [(), *zip(names)]
     upper = np.zeros((len(basis), len(basis)))
-    pairs = combinations_with_replacement(basis, 2)
-    upper[np.triu_indices(len(basis))] = [_held(pE, *a, *b) for a, b in pairs]
+    place = {x: k for k, x in enumerate(names, 1)}
+    for clique in pE.cliques or [names]:
+        own = sorted(place[x] for x in clique if x in place)
+        for i, j in combinations_with_replacement([0, *own], 2):
+            upper[i, j] = _held(pE, *basis[i], *basis[j])
     return upper + np.triu(upper, 1).T
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -61,7 +62,7 @@ class Packing:
 
     def by_block(self, values: NDArray[T]) -> list[NDArray[T]]:
         """Split what has a value for each row of each block."""
-        return np.split(values, np.cumsum(self._sides)[:-1])
+        return [values[a:b] for a, b in pairwise([0, *accumulate(self.sides)])]
 
     def least_eigenvalue(self, packed: Floats) -> float:
         if not np.isfinite(packed).all():

@@ -141,12 +141,12 @@ class MinimumSearch:
         self.scheduler.run(self.is_settled, budget)
         if self.branching and self.branching.is_refuted:
             self.is_refuted = True
-        if self.is_refuted or (self.branching and self.branching.shortfall()):
+        if self.is_refuted or self.is_settled():
             return True
         searches = [self.scheduler]
         # At a fixed degree the bound is still to come, and its moments are the better start.
         is_due = self.options.degree is not None and not self.scheduler.is_exhausted()
-        if not self.is_closed() and not (is_due and incumbent.is_plausible()):
+        if not (is_due and incumbent.is_plausible()):
             incumbent.restart()
             if incumbent.lowest is None:
                 if step := self.refuter.run(budget):

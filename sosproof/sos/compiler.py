@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement, islice
 from operator import itemgetter
 
 import numpy as np
@@ -38,7 +38,7 @@ def compile_module(constraint: SOSConstraint) -> QuadraticModule:
     blocks = []
     if constraint.sign is not Sign.ZERO:
         inequalities = [fact for fact in facts if not fact.is_equation]
-        blocks = rows.add_listed() if basis.blocks else rows.add_squares(inequalities)
+        blocks = rows.add_squares(inequalities)
         if constraint.sign is Sign.POSITIVE or constraint.nontrivial:
             blocks += rows.add_strict([g for g in inequalities if g.is_strict])
     end = rows.height
@@ -182,24 +182,34 @@ class _Rows:
         return multiples
 
     def add_squares(self, inequalities: Sequence[Fact]) -> list[Block]:
+        if listed := self.basis.blocks:
+            return self.add_plain(self.index.rows(chain(*listed)), list(map(len, listed)))
         booleans = {x for x, rule in self.index.rules.items() if rule == BOOLEAN}
         blocks = []
         for g in (None, *inequalities):
             relation = g.relation if g else None
-            for scope in self.basis.scopes(relation):
-                split = self.basis.split_booleans(scope, booleans)
-                for rows in self.basis.listed(scope, relation, split):
-                    blocks += [self.add_block(g, rows, case) for case in _indicators(split)]
+            parts = [
+                (rows, split)
+                for scope in self.basis.scopes(relation)
+                for split in [self.basis.split_booleans(scope, booleans)]
+                for rows in self.basis.listed(scope, relation, split)
+            ]
+            if g is None and not any(split for _, split in parts):
+                bases = [rows for rows, _ in parts]
+                blocks += self.add_plain(stack(bases), list(map(len, bases)))
+                continue
+            for rows, split in parts:
+                blocks += [self.add_block(g, rows, case) for case in _indicators(split)]
         return blocks
 
-    def add_listed(self) -> list[Block]:
-        """All the blocks that the basis lists, in one step."""
-        listed = self.basis.blocks
-        monomials = [m for own in listed for m in own]
-        pairs = np.hstack([*self.index.rows(monomials)[Packing(list(map(len, listed))).ends]])
+    def add_plain(self, bases: Integers, sides: list[int]) -> list[Block]:
+        """Blocks with no fact, all in one step. Their bases stand under each other."""
+        pairs = np.hstack([*bases[Packing(sides).ends]])
         self.add(pairs, ONE, self.reserve(len(pairs)))
-        polynomials = {m: Polynomial.monomial(m) for m in set(monomials)}
-        return [Block(None, tuple(map(polynomials.__getitem__, own))) for own in listed]
+        table, numbers = distinct(bases)
+        polynomials = list(map(Polynomial.monomial, self.index.monomials(table)))
+        each = map(polynomials.__getitem__, numbers.tolist())
+        return [Block(None, tuple(islice(each, side))) for side in sides]
 
     def add_strict(self, inequalities: Sequence[Fact]) -> list[Block]:
         """A block of its own for each term that could make a claim strict."""

@@ -213,7 +213,9 @@ class ConicForm:
         module = constraint.module
         if moments is None:
             return None
-        return Pseudoexpectation(moments, module.degree, module.rewrite.rules)
+        return Pseudoexpectation(
+            moments, module.degree, module.rewrite.rules, constraint.basis.cliques
+        )
 
     def _equations(self, values: Floats) -> sparse.csr_array | None:
         return sparse.csr_array(np.column_stack([-values, self.columns.T])) if len(values) else None

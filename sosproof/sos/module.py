@@ -14,10 +14,12 @@ from sosproof._arrays import Floats, Integers
 from sosproof.core.algebra import Monomial, Polynomial, collect, total
 from sosproof.core.algebra.division import Rules, divide
 from sosproof.core.algebra.ideals import MonomialIdeal
+from sosproof.core.algebra.matrices import monomials_of
 from sosproof.core.algebra.terms import Terms
 from sosproof.exact import linear
 from sosproof.exact.facts import Fact
 from sosproof.sdp import BlockMap, places, triangle
+from sosproof.sdp.blocks import Packing
 from sosproof.sdp.orbits import Orbits
 from sosproof.sdp.rank import pivots
 from sosproof.tolerances import CANCELLATION
@@ -140,8 +142,8 @@ class QuadraticModule:
         if self.orbits or len(self.standard) < DIRECT_MOMENTS:
             return entries[:0], columns[:0]
         for b in self.blocks:
-            plain = b.fact is None and all(list(z.terms.values()) == [1] for z in b.basis)
-            lengths += [z.degree if plain else np.nan for z in b.basis]
+            monomials = None if b.fact else monomials_of(b.basis)
+            lengths += map(len, monomials) if monomials else [np.nan] * len(b.basis)
         rows, wanted = self.matrix[entries], np.array(list(map(len, self.standard)))[columns]
         # An equation such as x = y would let two monomials pass for one.
         single = self.normal_form[np.diff(self.normal_form.indptr) == 1]
@@ -215,9 +217,10 @@ class QuadraticModule:
             return self
         blocks = []
         for b, kept in pieces:
-            block = self.blocks[b]
-            basis = tuple(map(block.basis.__getitem__, kept.tolist()))
-            blocks.append(Block(block.fact, basis, block.strict, block.axes, (block, kept)))
+            if len(kept) < len((block := self.blocks[b]).basis):
+                basis = tuple(map(block.basis.__getitem__, kept.tolist()))
+                block = Block(block.fact, basis, block.strict, block.axes, (block, kept))
+            blocks.append(block)
         entries = self._entries(pieces)
         orbits = self.orbits and self.orbits.among(entries)
         return replace(self, blocks=tuple(blocks), matrix=self.matrix[entries], orbits=orbits)
@@ -276,11 +279,12 @@ class QuadraticModule:
         return multiples, linear.SquareSystem(list(columns.values()), range(len(multiples)))
 
     def _entries(self, pieces: Pieces) -> Integers:
-        rows = [np.zeros(0, dtype=int)]
-        for b, kept in pieces:
-            i, j = triangle(len(kept))
-            rows.append(self.map.starts[b] + places(self.sides[b])[kept[i], kept[j]])
-        return np.concatenate(rows)
+        packing = Packing([len(kept) for _, kept in pieces])
+        rows = np.concatenate([np.zeros(0, dtype=int), *(kept for _, kept in pieces)])
+        i, j = np.sort(rows[packing.ends], axis=0)
+        owners = np.repeat(np.array([b for b, _ in pieces], dtype=int), packing.sizes)
+        sides = np.array(self.sides, dtype=int)[owners]
+        return np.asarray(self.map.starts[owners] + i * sides - i * (i + 1) // 2 + j)
 
 
 def denoised(matrix: sparse.csr_array) -> sparse.csr_array:

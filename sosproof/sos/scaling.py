@@ -45,6 +45,8 @@ class AffineScaling:
 
     def invert(self, p: Polynomial) -> Polynomial:
         """A polynomial in u as one in x."""
+        if not (self.scale or self.centre):
+            return p
         names = p.variables
         scale = {x: 1 / self.scale[x] for x in names if x in self.scale}
         return _shift(_stretch(p, scale), {x: -self.centre[x] for x in names if x in self.centre})

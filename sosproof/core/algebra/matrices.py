@@ -6,7 +6,7 @@ from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from sosproof.core.algebra.budget import active, arithmetic
 from sosproof.core.algebra.polynomial import Polynomial
-from sosproof.core.algebra.terms import common_height, require_room
+from sosproof.core.algebra.terms import ONE, Monomial, common_height, require_room
 from sosproof.errors import TooLarge
 
 MAX_SIDE = 3_000
@@ -34,18 +34,19 @@ def whole_form(z: Sequence[Polynomial], matrix: fmpz_mat, denominator: fmpz) -> 
     """zᵀAz / denominator. It is the bulk of checking a large proof, and whole numbers add fast."""
     if not matrix.nrows() == matrix.ncols() == len(z):
         raise ValueError("the matrix does not fit the vector")
-    column = {m: j for j, m in enumerate(dict.fromkeys(m for p in z for m in p.terms))}
-    if max(len(z), len(column)) > MAX_SIDE:
+    plain = monomials_of(z)
+    monomials = plain or list(dict.fromkeys(m for p in z for m in p.terms))
+    if max(len(z), side := len(monomials)) > MAX_SIDE:
         raise TooLarge(f"a quadratic form is past the limit of {MAX_SIDE:,} monomials")
-    require_room(len(column) ** 2 // 16, 2 * max(map(len, column), default=0))
-    if len(column) != len(z) or any(list(p.terms.values()) != [1] for p in z):
-        change = fmpq_mat(len(z), len(column))
+    require_room(side**2 // 16, 2 * max(map(len, monomials), default=0))
+    if not plain:
+        change, column = fmpq_mat(len(z), side), {m: j for j, m in enumerate(monomials)}
         for i, p in enumerate(z):
             for monomial, c in p.terms.items():
                 change[i, column[monomial]] = c
         whole, below = change.numer_denom()
         matrix, denominator = whole.transpose() * matrix * whole, denominator * below**2
-    monomials, twice = list(column), 2 * matrix
+    twice = matrix + matrix
     sums = {tuple(sorted(m + m)): matrix[i, i] for i, m in enumerate(monomials)}
     for i, first in enumerate(monomials):
         for j, second in enumerate(monomials[:i]):
@@ -54,6 +55,12 @@ def whole_form(z: Sequence[Polynomial], matrix: fmpz_mat, denominator: fmpz) -> 
                 sums[m] = entry if known is None else known + entry
     unit = fmpq(1, denominator)
     return Polynomial({m: unit * entry for m, entry in sums.items()})
+
+
+def monomials_of(z: Sequence[Polynomial]) -> list[Monomial] | None:
+    """If they are distinct monomials, each with the coefficient 1."""
+    found = [m for p in z if len(p.terms) == 1 for m, c in p.terms.items() if c is ONE or c == ONE]
+    return found if len(set(found)) == len(z) else None
 
 
 def diagonal(entries: list[fmpq]) -> fmpq_mat:

@@ -109,7 +109,7 @@ class Polynomial(NotebookDisplay):
     @staticmethod
     def monomial(factors: Monomial) -> Polynomial:
         """The product of these variables, whose names must be sorted."""
-        return Polynomial({factors: fmpq(1)})
+        return _adopt({factors: terms.ONE})
 
     @property
     def degree(self) -> int:

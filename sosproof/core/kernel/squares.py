@@ -7,7 +7,7 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 
 from sosproof.core.algebra import Polynomial, total
 from sosproof.core.algebra.budget import FACTOR, TERM, active, arithmetic, matrix_product
-from sosproof.core.algebra.matrices import MAX_SIDE, whole_form
+from sosproof.core.algebra.matrices import MAX_SIDE, monomials_of, whole_form
 from sosproof.core.algebra.polynomial import sum_of_squares
 from sosproof.core.algebra.terms import common_height
 from sosproof.errors import InvalidCertificate, TooLarge
@@ -60,13 +60,15 @@ class Gram:
 
     def cost(self) -> int:
         """The cost of `check` and `expand`, whose matrices are dense even if the data are not."""
-        side, monomials = len(self.basis), {m for p in self.basis for m in p.terms}
+        side, plain = len(self.basis), monomials_of(self.basis)
+        monomials = plain or {m for p in self.basis for m in p.terms}
         whole = max((max(map(abs, row)) for row in self.factor if row), default=0).bit_length()
         bits = 2 * whole + common_height([self.scale, *(x for _, _, x in self.remainder)])
-        bits += 2 * common_height([c for p in self.basis for c in p.terms.values()])
+        bits += 2 * (
+            1 if plain else common_height([c for p in self.basis for c in p.terms.values()])
+        )
         cost = matrix_product(side, len(self.factor), side, whole)
-        if any(list(p.terms.values()) != [1] for p in self.basis) or len(monomials) != side:
-            # It is taken to a basis of monomials.
+        if not plain:  # it is taken to a basis of monomials
             side = max(side, len(monomials))
             cost += 2 * matrix_product(side, len(self.basis), side, bits)
         entry = TERM + FACTOR * max(map(len, monomials), default=0) + arithmetic(bits, bits)

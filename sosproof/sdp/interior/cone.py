@@ -38,11 +38,12 @@ class Cone:
         point[self.diagonal] = values
         return point
 
-    def congruence(self, factors: Iterable[Floats], point: Floats) -> Floats:
+    def congruence(
+        self, factors: Iterable[Floats], point: Floats, symmetric: bool = True
+    ) -> Floats:
         """F·P·Fᵀ, block by block."""
-        return join(
-            _symmetric(f @ p @ f.mT) for f, p in zip(factors, self.batches(point), strict=True)
-        )
+        moved = (f @ p @ f.mT for f, p in zip(factors, self.batches(point), strict=True))
+        return join(map(_symmetric, moved) if symmetric else moved)
 
     def product(self, left: Floats, right: Floats) -> Floats:
         """The Jordan product (LR + RL) / 2."""
@@ -101,4 +102,5 @@ def join(batches: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def _symmetric(batch: Floats) -> Floats:
-    return (batch + batch.mT) / 2
+    twice = batch + batch.mT
+    return np.multiply(twice, 0.5, out=twice)

@@ -5,7 +5,8 @@ The body of H is eliminated first. That leaves a dense system in the core and th
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -26,19 +27,22 @@ SLAB = 100_000  # the numbers of the border that are dense at one time
 Solver = Callable[[Floats], Floats]
 
 
+class Cells(NamedTuple):
+    at: Integers  # among the values of all the pieces
+    rows: Integers
+    columns: Integers
+
+
 class Factor:
     """The variables are in the structure's order. `equations` is Bᵀ, as its body and its core."""
 
     def __init__(
-        self,
-        structure: Structure,
-        pieces: Sequence[Piece],
-        metric: list[Floats],
-        equations: tuple[sparse.csr_array, Floats],
+        self, layout: "Layout", metric: list[Floats], equations: tuple[sparse.csr_array, Floats]
     ) -> None:
+        structure = layout.structure
         self.body, self.hubs, self.core = structure.body, structure.hubs, structure.core
         kind = _Sparse if self.body and not structure.leaves else _Leaves
-        self.inner = kind(structure, pieces, metric)
+        self.inner = kind(layout, metric)
         self.whole: Solver | None = None  # if there is only a body, or only a core
         if not structure.border and not (self.body and self.core):
             self.whole = self.inner.solve if self.body else _cholesky(self.inner.core)
@@ -66,7 +70,8 @@ class Factor:
 class _Leaves:
     """A block-diagonal body, which makes H an arrow."""
 
-    def __init__(self, structure: Structure, pieces: Sequence[Piece], metric: list[Floats]) -> None:
+    def __init__(self, layout: "Layout", metric: list[Floats]) -> None:
+        structure = layout.structure
         body, core = structure.body, structure.core
         # Each row of H is stored as the columns of its own leaf, and then those of the core.
         leaf = max((size for size, _ in structure.leaves), default=0)
@@ -75,7 +80,7 @@ class _Leaves:
         )
         widths = np.repeat([leaf + structure.hubs, leaf + core], [body, core])
         start, store = np.cumsum(widths) - widths, np.zeros(widths.sum())
-        for piece in pieces:
+        for piece in layout.pieces:
             at = column[piece.variables][:, None, :] + start[piece.columns][:, :, None]
             np.add.at(store, at.ravel(), piece.values(metric).mT.ravel())
         upper, lower = np.split(store, [body * (leaf + structure.hubs)])
@@ -112,26 +117,46 @@ class _Leaves:
                 yield slice(start, end), part
 
 
+class Layout:
+    """Where the values of the pieces go in H. It is the same at every step."""
+
+    def __init__(self, structure: Structure, pieces: Sequence[Piece]) -> None:
+        self.structure, self.pieces = structure, pieces
+
+    @cached_property
+    def parts(self) -> tuple[Cells, Cells]:
+        """The values in the lower triangle of the body, and those in the columns of the core."""
+        ends = (
+            np.broadcast_arrays(p.variables[:, :, None], p.columns[:, None, :]) for p in self.pieces
+        )
+        i, j = (np.concatenate(arrays, axis=None) for arrays in zip(*ends, strict=True))
+        body = self.structure.body
+        inner, outer = np.flatnonzero((j <= i) & (i < body)), np.flatnonzero(j >= body)
+        return Cells(inner, i[inner], j[inner]), Cells(outer, i[outer], j[outer] - body)
+
+    @cached_property
+    def band(self) -> tuple[Integers, int] | None:
+        """If the body is a narrow band, the cell of each of its values, and the width."""
+        _, i, j = self.parts[0]
+        width = int((i - j).max(initial=0)) + 1
+        is_narrow = (width - 1) * self.structure.body <= BAND * len(i)
+        return (j * width + (i - j), width) if is_narrow else None
+
+
 class _Sparse:
     """A connected body with few nonzeros, as from a chain or a tree of cliques."""
 
-    def __init__(self, structure: Structure, pieces: Sequence[Piece], metric: list[Floats]) -> None:
-        parts = [
-            np.broadcast_arrays(p.values(metric), p.variables[:, :, None], p.columns[:, None, :])
-            for p in pieces
-        ]
-        values, i, j = (np.concatenate(arrays, axis=None) for arrays in zip(*parts, strict=True))
+    def __init__(self, layout: Layout, metric: list[Floats]) -> None:
+        values = np.concatenate([p.values(metric) for p in layout.pieces], axis=None)
+        structure, (inner, outer) = layout.structure, layout.parts
         body, core = structure.body, structure.core
-        inner = np.flatnonzero((j <= i) & (i < body))
         if core or structure.border:
-            outer = np.flatnonzero(j >= body)
-            columns = sparse.csr_array(
-                (values[outer], (i[outer], j[outer] - body)), (body + core, core)
-            )
+            columns = sparse.csr_array((values[outer.at], outer[1:]), (body + core, core))
             self.core, self.coupling = columns[body:].toarray(), columns[:body, : structure.hubs]
-        values, i, j = values[inner], i[inner], j[inner]
-        banded = (i - j).max(initial=0) * body <= BAND * len(values)
-        self.solve = (_banded if banded else _general)(values, i, j, body)
+        if layout.band:
+            self.solve = _banded(values[inner.at], *layout.band, body)
+        else:
+            self.solve = _general(values[inner.at], inner.rows, inner.columns, body)
 
     def eliminated(self, edge: sparse.csr_array) -> Floats:
         border = sparse.hstack([self.coupling, edge], format="csc")
@@ -142,10 +167,9 @@ class _Sparse:
         return total
 
 
-def _banded(values: Floats, i: Integers, j: Integers, side: int) -> Solver:
+def _banded(values: Floats, cells: Integers, width: int, side: int) -> Solver:
     """From the entries of the lower triangle, which may repeat."""
-    width = (i - j).max(initial=0) + 1
-    band = np.bincount(j * width + (i - j), values, side * width).reshape(side, width).T
+    band = np.bincount(cells, values, side * width).reshape(side, width).T
     diagonal = band[0].copy()
     for ridge in RIDGES:
         band[0] = diagonal * (1 + ridge) + TINY

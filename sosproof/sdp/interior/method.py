@@ -17,7 +17,7 @@ from scipy import sparse
 from sosproof._arrays import Floats
 from sosproof.errors import TooLarge
 from sosproof.sdp.interior.cone import Cone, Scaling, join
-from sosproof.sdp.interior.factor import Factor
+from sosproof.sdp.interior.factor import Factor, Layout
 from sosproof.sdp.interior.schur import pieces
 from sosproof.sdp.interior.structure import Structure, lifted
 from sosproof.sdp.problem import SDP, Solution, Status
@@ -80,7 +80,7 @@ class _Model:
         self.border = self.combination[:body], self.combination[body:].toarray()
         self.unit = _size(sdp.cost) or 1.0
         self.cost = sdp.cost[structure.order] / self.unit
-        self.pieces = list(pieces(self.cone, self.matrix))
+        self.layout = Layout(structure, list(pieces(self.cone, self.matrix)))
 
     def outward(self, point: "_Point") -> tuple[Floats, Floats]:
         y, dual = np.empty(len(point.y)), np.empty(len(self.weights))
@@ -145,7 +145,7 @@ class _Newton:
     def __init__(self, model: _Model, point: _Point, tolerance: float) -> None:
         self.model, self.point, self.cone = model, point, model.cone
         q = point.scaling.q
-        self.factor = Factor(model.structure, model.pieces, [f @ f.mT for f in q], model.border)
+        self.factor = Factor(model.layout, [f @ f.mT for f in q], model.border)
         self.transposes = [f.mT for f in q]
         self.enough = 0.01 * max(_size(point.costs, point.zeros), tolerance * point.tau)
         self.blocks = self.cone.congruence(self.transposes, point.blocks)
@@ -240,7 +240,9 @@ class _Newton:
         return found[:n], -found[n:], dual
 
     def adjoint(self, scaled: Floats) -> Floats:
-        return np.asarray(self.model.adjoint @ self.cone.congruence(self.point.scaling.q, scaled))
+        # The adjoint adds the two triangles, so they need not agree.
+        point = self.cone.congruence(self.point.scaling.q, scaled, symmetric=False)
+        return np.asarray(self.model.adjoint @ point)
 
 
 def _size(*vectors: Floats) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from sosproof.core.algebra import Sign
-from sosproof.core.algebra.polynomial import powers
 from sosproof.sos.program import SOSConstraint
 from sosproof.sos.reductions.base import ConstraintReduction
 
@@ -18,8 +17,10 @@ class NewtonPolytope(ConstraintReduction):
         if constraint.facts or not p:
             return constraint
         caps = dict.fromkeys(basis.caps, 0)
-        for x, exponent in {power for m in p.terms if len(set(m)) < len(m) for power in powers(m)}:
-            caps[x] = max(caps[x], exponent // 2)
+        for m in p.terms:
+            for x in m if len(m) > 1 else ():
+                if len(m) > 2 * caps[x] + 1:
+                    caps[x] = max(caps[x], m.count(x) // 2)
         least = 0 if constraint.sign is Sign.POSITIVE else (min(map(len, p.terms)) + 1) // 2
         degree = min(basis.degree, p.degree)
         if not least and degree == basis.degree and min(caps.values(), default=0) >= degree // 2:

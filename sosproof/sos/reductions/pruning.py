@@ -1,5 +1,7 @@
 """Drops basis polynomials that no proof can use: Löfberg's "diagonal inconsistency" (2009)."""
 
+from itertools import compress
+
 import numpy as np
 
 from sosproof.core.algebra import Sign
@@ -49,4 +51,5 @@ class Pruning(ConstraintReduction):
         """The moments that the solver never saw are not held."""
         kept, module = set(after.module.standard), before.module
         unseen = abs(module.normal_form) @ np.array([m not in kept for m in module.standard])
-        return {m: value for m, value in moments.items() if not unseen[module.table[m]]}
+        lost = set(compress(module.table, unseen.tolist()))
+        return {m: value for m, value in moments.items() if m not in lost}

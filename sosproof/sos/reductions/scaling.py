@@ -94,9 +94,8 @@ def _term(term: Summand, units: Units) -> Term:
             vectors = (_tidy(w * scale, *map(invert, u)) for w, u in term.vectors)
             return MatrixTerm(tuple((w, tuple(u)) for w, *u in vectors), term.premise)
     if isinstance(sigma := term.sigma, Gram):
-        return Product(
-            replace(scaled_gram(sigma, scale), basis=tuple(map(invert, sigma.basis))), steps
-        )
+        sigma, basis = scaled_gram(sigma, scale), tuple(map(invert, sigma.basis))
+        return Product(Gram(basis, sigma.scale, sigma.factor, sigma.remainder), steps)
     return Product(Squares(tuple(_tidy(w * scale, invert(p)) for w, p in sigma.squares)), steps)
 
 

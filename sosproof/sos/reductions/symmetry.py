@@ -6,6 +6,7 @@ See Gatermann and Parrilo, "Symmetry groups, semidefinite programs, and sums of 
 import random
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.program import SOSConstraint, SOSProgram
 from sosproof.sos.reductions.base import ConstraintReduction, Substituting
 
+_parities = lru_cache(maxsize=1)(
+    Parities
+)  # each form asks when it is sized, and when it is compiled
+
 
 class SignSymmetry(ConstraintReduction):
     """Gives each class of monomials a block of its own. The other classes' moments vanish."""
@@ -26,7 +31,7 @@ class SignSymmetry(ConstraintReduction):
     needs_description = True
 
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
-        parities, basis = Parities(constraint.monomials), constraint.basis
+        parities, basis = _parities(frozenset(constraint.monomials)), constraint.basis
         if parities.are_trivial and len(parities.bit) == len(basis.caps):
             return constraint
         classes = (parities((x,)) for x in basis.index.names[1:])
@@ -35,7 +40,8 @@ class SignSymmetry(ConstraintReduction):
 
     def restore(self, moments: Moments, before: SOSConstraint, after: SOSConstraint) -> Moments:
         basis, rules = after.basis, square_rules(before.relations)
-        return Padded(moments, Parities(before.monomials), basis.support, rules, basis.degree)
+        parities = _parities(frozenset(before.monomials))
+        return Padded(moments, parities, basis.support, rules, basis.degree)
 
 
 class OddUnknowns(Substituting):

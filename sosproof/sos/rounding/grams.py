@@ -6,7 +6,7 @@ rounding left over. The margin, the least eigenvalue, must be large enough to ab
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, floor, log2
 
 import numpy as np
@@ -16,7 +16,7 @@ from sosproof._arrays import Floats
 from sosproof.core.algebra import Monomial, Polynomial, Sign, collect, total
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, SumOfSquares, Term
 from sosproof.core.kernel.squares import explicit
-from sosproof.exact.factoring import EXPLICIT_SIDE, Matrix, dyadic_factor, ldl
+from sosproof.exact.factoring import EXPLICIT_SIDE, Matrix, dyadic_factors, ldl
 from sosproof.exact.facts import Fact
 from sosproof.exact.rationals import denominators
 from sosproof.exact.terms import ZERO, scaled_gram, times
@@ -129,11 +129,15 @@ class _Rounding:
 
     def with_factors(self, grams: Floats, slack: fmpq, bits: int) -> Iterator[Rounded]:
         """By rounded Cholesky factors, whose remainders take the correction."""
-        blocks = zip(self.module.blocks, self.module.map.unpack(grams), strict=True)
+        blocks, sides, found = self.module.blocks, np.array(self.module.sides), dict[int, Gram]()
         try:
-            forms = [dyadic_factor(block.basis, gram, slack, bits) for block, gram in blocks]
+            for batch in self.module.map.batches(grams):
+                alike = np.flatnonzero(sides == batch.shape[1]).tolist()
+                factors = dyadic_factors([blocks[b].basis for b in alike], batch, slack, bits)
+                found.update(zip(alike, factors, strict=True))
         except np.linalg.LinAlgError:  # the margin was rounding error
             return
+        forms = [found[b] for b in range(len(blocks))]
         if corrected := self.correct_residual(forms):
             sigmas: list[SumOfSquares] = []
             for form, correction in zip(forms, corrected[0], strict=True):
@@ -142,7 +146,7 @@ class _Rounding:
                     diagonal[i] += value
                 remainder = [(i, i, value) for i, value in enumerate(diagonal)]
                 remainder += (entry for entry in correction if entry[0] != entry[1])
-                form = replace(form, remainder=tuple(remainder))
+                form = Gram(form.basis, form.scale, form.factor, tuple(remainder))
                 if min(form.excess()) < 0:
                     return
                 sigmas.append(form)
