@@ -30,7 +30,8 @@ class Packing:
     def ends(self) -> Integers:
         """For each packed entry, its row and its column, numbered across all blocks."""
         own = np.hstack([np.zeros((2, 0), dtype=int), *map(triangle, self.sides)])
-        return np.asarray(own + np.repeat(np.cumsum(self._sides) - self._sides, self.sizes))
+        firsts = np.repeat(np.cumsum(self._sides) - self._sides, self.sizes)
+        return np.asarray(own + firsts, dtype=np.int32)
 
     @cached_property
     def identity(self) -> Floats:

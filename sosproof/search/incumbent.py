@@ -26,6 +26,7 @@ from sosproof.sos.scaling import IDENTITY, AffineScaling, fitted, shifted_and_ba
 from sosproof.tolerances import CLOSED_GAP, DISTINCT, OPEN_GAP, TARGET_GAP
 
 NEAR = 0.3  # by how much a good start may miss a constraint
+LONG_SUM = 100  # variables, which vary f by about its largest coefficient
 TIE = TARGET_GAP / 10  # minima whose values are this close are taken to be equal
 
 
@@ -280,7 +281,9 @@ class Incumbent:
 
     def unit(self, value: fmpq) -> fmpq:
         """What gaps are relative to: the value, or f's variation if a constant makes that less."""
-        variation = max(abs(value - self.offset), self.problem.unit)
+        # In a long sum, the value may be near that at the centre by luck.
+        least = self.problem.unit * max(1, len(self.problem.names) // LONG_SUM)
+        variation = max(abs(value - self.offset), least)
         return min(max(abs(value), self.small), variation)
 
     def gap(self, value: fmpq | None = None) -> float:

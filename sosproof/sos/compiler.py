@@ -249,7 +249,8 @@ class _Rows:
             rows.append(np.repeat(at, terms.shape[1]))
             values.append(np.repeat(coefficients, shifts.shape[1], axis=0).ravel())
         table, columns = distinct(stack(monomials))
-        entries = (np.concatenate(values), (np.concatenate(rows), columns))
+        # SciPy keeps this type of index, in all the matrices that are made from it.
+        entries = np.concatenate(values), np.array([np.concatenate(rows), columns], dtype=np.int32)
         matrix = sparse.csr_array(entries, (self.height, len(table)))
         if not self.basis.ideal:
             return table, matrix

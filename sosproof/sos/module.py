@@ -138,7 +138,7 @@ class QuadraticModule:
 
         They need no linear algebra. Only a block with no fact, and a basis of monomials, has any.
         """
-        (entries, columns), lengths = self.independent, []
+        (entries, columns), lengths = self.independent, list[float]()
         if self.orbits or len(self.standard) < DIRECT_MOMENTS:
             return entries[:0], columns[:0]
         for b in self.blocks:

@@ -16,7 +16,11 @@ class Parities:
 
     def __init__(self, terms: Iterable[Monomial]) -> None:
         monomials = set(terms)
-        self.bit = {x: k for k, x in enumerate(sorted({x for m in monomials for x in m}))}
+        # A variable that is alone odd in a term cannot change sign. With no bit, it costs nothing.
+        odd = ({x for x in m if m.count(x) % 2} for m in monomials if len(m) in (1, 3, 5))
+        self.fixed = {x for names in odd if len(names) == 1 for x in names}
+        free = {x for m in monomials for x in m} - self.fixed
+        self.bit = {x: k for k, x in enumerate(sorted(free))}
         self.echelon: dict[int, int] = {}  # by highest bit
         for monomial in sorted(monomials, key=len):
             if len(self.echelon) == len(self.bit):
@@ -27,7 +31,8 @@ class Parities:
     def __call__(self, monomial: Monomial) -> int:
         odd = rest = steps = 0
         for x in monomial:
-            odd ^= 1 << self.bit.setdefault(x, len(self.bit))
+            if x not in self.fixed:
+                odd ^= 1 << self.bit.setdefault(x, len(self.bit))
         while top := odd.bit_length():
             steps += 1
             if top in self.echelon:

@@ -3,7 +3,7 @@
 The body of H is eliminated first. That leaves a dense system in the core and the equations.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -123,38 +123,50 @@ class Layout:
     def __init__(self, structure: Structure, pieces: Sequence[Piece]) -> None:
         self.structure, self.pieces = structure, pieces
 
+    def ends(self) -> Iterator[Sequence[Integers]]:
+        """For each piece, the row and the column of each value."""
+        for p in self.pieces:
+            yield np.broadcast_arrays(p.variables[:, :, None], p.columns[:, None, :])
+
     @cached_property
-    def parts(self) -> tuple[Cells, Cells]:
-        """The values in the lower triangle of the body, and those in the columns of the core."""
-        ends = (
-            np.broadcast_arrays(p.variables[:, :, None], p.columns[:, None, :]) for p in self.pieces
+    def band(self) -> tuple[list[Integers], int] | None:
+        """If the body is a narrow band: each value's cell, and the width.
+
+        Values outside the body's lower triangle go to one cell past the end.
+        """
+        body, width, count = self.structure.body, 1, 0
+        for i, j in self.ends():
+            offsets = (i - j)[(j <= i) & (i < body)]
+            width, count = max(width, 1 + int(offsets.max(initial=0))), count + len(offsets)
+        if (width - 1) * body > BAND * count:
+            return None
+        cells = (
+            np.where((j <= i) & (i < body), j * width + (i - j), body * width)
+            for i, j in self.ends()
         )
-        i, j = (np.concatenate(arrays, axis=None) for arrays in zip(*ends, strict=True))
+        return [own.ravel().astype(np.min_scalar_type(body * width)) for own in cells], width
+
+    @cached_property
+    def cells(self) -> tuple[Cells, Cells]:
+        """The values in the lower triangle of the body, and those in the columns of the core."""
+        i, j = (np.concatenate(arrays, axis=None) for arrays in zip(*self.ends(), strict=True))
         body = self.structure.body
         inner, outer = np.flatnonzero((j <= i) & (i < body)), np.flatnonzero(j >= body)
         return Cells(inner, i[inner], j[inner]), Cells(outer, i[outer], j[outer] - body)
-
-    @cached_property
-    def band(self) -> tuple[Integers, int] | None:
-        """If the body is a narrow band, the cell of each of its values, and the width."""
-        _, i, j = self.parts[0]
-        width = int((i - j).max(initial=0)) + 1
-        is_narrow = (width - 1) * self.structure.body <= BAND * len(i)
-        return (j * width + (i - j), width) if is_narrow else None
 
 
 class _Sparse:
     """A connected body with few nonzeros, as from a chain or a tree of cliques."""
 
     def __init__(self, layout: Layout, metric: list[Floats]) -> None:
-        values = np.concatenate([p.values(metric) for p in layout.pieces], axis=None)
-        structure, (inner, outer) = layout.structure, layout.parts
-        body, core = structure.body, structure.core
-        if core or structure.border:
+        structure, body, core = layout.structure, layout.structure.body, layout.structure.core
+        parts: Iterable[Floats] = (piece.values(metric).ravel() for piece in layout.pieces)
+        if core or structure.border or not layout.band:  # or else no piece need be kept
+            values, (inner, outer) = np.concatenate(parts := list(parts)), layout.cells
             columns = sparse.csr_array((values[outer.at], outer[1:]), (body + core, core))
             self.core, self.coupling = columns[body:].toarray(), columns[:body, : structure.hubs]
         if layout.band:
-            self.solve = _banded(values[inner.at], *layout.band, body)
+            self.solve = _banded(parts, *layout.band, body)
         else:
             self.solve = _general(values[inner.at], inner.rows, inner.columns, body)
 
@@ -167,9 +179,11 @@ class _Sparse:
         return total
 
 
-def _banded(values: Floats, cells: Integers, width: int, side: int) -> Solver:
-    """From the entries of the lower triangle, which may repeat."""
-    band = np.bincount(cells, values, side * width).reshape(side, width).T
+def _banded(parts: Iterable[Floats], cells: list[Integers], width: int, side: int) -> Solver:
+    flat = np.zeros(side * width + 1)
+    for values, own in zip(parts, cells, strict=True):
+        np.add.at(flat, own, values)
+    band = flat[:-1].reshape(side, width).T
     diagonal = band[0].copy()
     for ridge in RIDGES:
         band[0] = diagonal * (1 + ridge) + TINY

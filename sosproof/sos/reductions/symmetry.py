@@ -32,7 +32,7 @@ class SignSymmetry(ConstraintReduction):
 
     def reduce(self, constraint: SOSConstraint) -> SOSConstraint:
         parities, basis = _parities(frozenset(constraint.monomials)), constraint.basis
-        if parities.are_trivial and len(parities.bit) == len(basis.caps):
+        if parities.are_trivial and len(parities.bit) + len(parities.fixed) == len(basis.caps):
             return constraint
         classes = (parities((x,)) for x in basis.index.names[1:])
         keys = np.array([0, *map(_Hash(), classes)], dtype=np.int64)
