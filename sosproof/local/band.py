@@ -1,4 +1,4 @@
-"""Newton's equations for a sparse problem, as a band matrix in the order of Cuthill and McKee."""
+"""Newton's equations for a sparse problem, as a band matrix."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dpbsv
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from sosproof._arrays import Floats, Integers
+from sosproof.sdp.ordering import band_order
 from sosproof.sos.evaluation import PolynomialEvaluator
 
 MAX_TERMS, MAX_WIDTH = 400, 150  # for each variable
@@ -40,7 +40,7 @@ class Band:
         pairs = np.array((members.T @ members).nonzero())
         ends = np.hstack([slopes.derivatives.labels[:, 1:].T, columns[pairs]])
         graph = sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (variables, variables))
-        order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+        order = band_order(graph)
         order, place = order[np.isin(order, free)], np.full(variables, -1)
         place[order] = np.arange(len(order))
         i, j = place[ends]

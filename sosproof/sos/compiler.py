@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from sosproof._arrays import Integers
+from sosproof._gc import uncollected
 from sosproof.core.algebra import Monomial, Polynomial, Sign, variable
 from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, square_rule
 from sosproof.exact.facts import Fact
@@ -26,6 +27,7 @@ from sosproof.tolerances import CANCELLATION
 CONSTANT = np.zeros((1, 0), dtype=np.int32)
 
 
+@uncollected()
 def compile_module(constraint: SOSConstraint) -> QuadraticModule:
     basis = constraint.basis
     basis.size(constraint.relations).require_room()

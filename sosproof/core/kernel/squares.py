@@ -1,7 +1,9 @@
 """The two ways to write down a sum of squares."""
 
+import marshal
 from dataclasses import dataclass
 from operator import mul
+from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
@@ -96,6 +98,16 @@ class Gram:
         for (i, j, _), value in zip(self.remainder, values, strict=True):
             gram[i, j] = gram[j, i] = gram[i, j] + value
         return whole_form(self.basis, gram, denominator)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle would hold on to every tuple and fraction, which doubles a long proof's memory.
+        remainder = [(i, j, int(value.p), int(value.q)) for i, j, value in self.remainder]
+        return _unpacked, (self.basis, self.scale, marshal.dumps((self.factor, remainder)))
+
+
+def _unpacked(basis: tuple[Polynomial, ...], scale: fmpq, numbers: bytes) -> Gram:
+    factor, remainder = marshal.loads(numbers)
+    return Gram(basis, scale, factor, tuple((i, j, fmpq(p, q)) for i, j, p, q in remainder))
 
 
 SumOfSquares = Squares | Gram

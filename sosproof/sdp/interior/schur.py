@@ -69,20 +69,18 @@ def _pieces(
     block, i, j = np.unravel_index(found.row, (count, side, side))
     keys = np.arange(count)[:, None] * matrix.shape[1] + variables
     owner = np.searchsorted(keys.ravel(), block * matrix.shape[1] + found.col)
-    reader = sparse.csr_array(
-        (found.data, (owner, block * size + places(side)[i, j])), (count * width, count * size)
-    )
+    cells = np.array([owner, block * size + places(side)[i, j]], dtype=np.int32)
+    reader = sparse.csr_array((found.data, cells), (count * width, count * size))
     if reader.nnz > DENSE * np.prod(reader.shape):
         reader = reader.toarray()
 
     # A line is one nonzero row of one Fⱼ.
     lines, line = np.unique(owner * side + i, return_inverse=True)
     first = blocks * side
-    held = sparse.csr_array(
-        (found.data, (line, first[block] + j)), (len(lines), matrix.shape[0] // side)
-    )
+    cells = np.array([line, first[block] + j], dtype=np.int32)
+    held = sparse.csr_array((found.data, cells), (len(lines), matrix.shape[0] // side))
     starts = np.searchsorted(lines, np.arange(count * width + 1) * side)
-    rows = first[lines // side // width] + lines % side
+    rows = (first[lines // side // width] + lines % side).astype(np.int32)
     step = width if count > 1 else max(8, CACHE // side**2)
     for low in range(0, width, step):
         columns = variables[:, low : low + step]

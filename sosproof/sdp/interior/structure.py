@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.csgraph import connected_components
 
 from sosproof._arrays import Integers
 from sosproof.sdp.interior.schur import incidence
+from sosproof.sdp.ordering import band_order
 from sosproof.sdp.problem import SDP
 
 SMALL = 200  # up to this many variables, no structure is worth finding
@@ -88,7 +89,7 @@ class Structure:
         keys = np.zeros((3, count), dtype=int)
         keys[1:, ~hub] = label, size[label]
         if thin.any():
-            keys[0, ~hub] = np.argsort(reverse_cuthill_mckee(graph, True))[: len(label)]
+            keys[0, ~hub] = np.argsort(band_order(graph))[: len(label)]
         sizes, numbers = np.unique(size[~dense & (size > 0)], return_counts=True)
         leaves = () if thin.any() else tuple(zip(sizes.tolist(), numbers.tolist(), strict=True))
         body, hubs = int((kind == 0).sum()), int(hub.sum())

@@ -7,6 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
+from sosproof._gc import uncollected
 from sosproof.core.algebra import MatrixInequality, Polynomial, Relation
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.core.algebra.printing import ordered
@@ -39,6 +40,7 @@ class Scaling(Reduction[list[Units]]):
         scaled = replace(program, constraints=tuple(c for c, _ in pairs), cost=cost)
         return scaled, [units for _, units in pairs]
 
+    @uncollected()
     def invert(self, solution: SOSSolution, record: list[Units]) -> SOSSolution:
         if (values := solution.values) is not None:
             values = {**values, **{u: p.at(values) for u, p in record[0].bound.items()}}

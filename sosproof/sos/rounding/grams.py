@@ -13,6 +13,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
+from sosproof._gc import uncollected
 from sosproof.core.algebra import Monomial, Polynomial, Sign, collect, total
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, SumOfSquares, Term
 from sosproof.core.kernel.squares import explicit
@@ -35,6 +36,7 @@ Correction = list[tuple[int, int, fmpq]]
 Multipliers = dict[Fact, Polynomial]
 
 
+@uncollected()
 def round_grams(
     constraint: SOSConstraint, q: Polynomial, grams: Floats, unit: fmpq
 ) -> tuple[Term, ...] | None:
