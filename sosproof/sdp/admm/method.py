@@ -5,6 +5,7 @@ part is the dual X. A step splits W so, and then moves both parts toward their e
 """
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -40,14 +41,10 @@ def admm(sdp: SDP, accuracy: float, start: Solution | None) -> Solution:
         if best.error <= accuracy or is_slow:
             break
         if not (latest := run.round()).status.has_iterate:
-            return Solution(latest.status, latest.y, latest.dual[: len(sdp.constant)])
+            return latest
         best = min(best, latest, key=lambda solution: solution.error)
-    status = (
-        Status.SOLVED
-        if best.error <= max(accuracy, min(NEARLY * accuracy, ROUGH_ACCURACY))
-        else Status.STALLED
-    )
-    return Solution(status, best.y, best.dual[: len(sdp.constant)], best.error)
+    is_solved = best.error <= max(accuracy, min(NEARLY * accuracy, ROUGH_ACCURACY))
+    return replace(best, status=Status.SOLVED if is_solved else Status.STALLED)
 
 
 class _Run:
@@ -57,6 +54,7 @@ class _Run:
         matrix = sparse.vstack([sdp.matrix, equations[:, 1:]], "csr") if count else sdp.matrix
         self.map = BlockMap((*sdp.sides, *[1] * count), matrix)
         self.constant = np.append(sdp.constant, equations[:, [0]].toarray())
+        self.entries = len(sdp.constant)
         self.cost, self.offset = sdp.cost, self.map.adjoint @ self.constant
         self.project, self.anderson = Projection(sdp.packing), Anderson(len(self.constant))
         slack, dual = self.map.identity, np.zeros(len(self.constant))
@@ -87,28 +85,35 @@ class _Run:
         gap = abs(value - bound) / max(1, abs(value), abs(bound))
         # The dual's error is absolute, as the margin that must absorb it is.
         error = float(np.max([errors[1] * self.norm(dual) / self.mu, errors[0] / LAX, gap / LAX]))
-        status = Status.STALLED
-        if bound > 1 and np.abs(self.map.adjoint @ dual).max() < RAY * bound * self.mu:
-            status = Status.INFEASIBLE
-        elif value < -1 and np.abs(residual - self.constant).max() < RAY * -value:
-            status = Status.UNBOUNDED
-        found = Solution(status, y, dual / self.mu, error if error >= 0 else np.inf)
-        log.debug(
-            "μ %.3g, errors %.1e and %.1e, gap %.1e, in all %.1e", self.mu, *errors, gap, error
+        log.debug("μ %.3g, errors %.1e and %.1e, gap %.1e", self.mu, *errors, gap)
+        found = Solution(
+            Status.STALLED, y, dual[: self.entries] / self.mu, error if error >= 0 else np.inf
         )
-        if abs(ratio := np.mean(imbalance)) > np.log(3):
-            factor = float(np.exp(ratio / 2).clip(1 / 3, 3))
+        if bound > 1 and np.abs(self.map.adjoint @ dual).max() < RAY * bound * self.mu:
+            return replace(found, status=Status.INFEASIBLE, error=np.inf)
+        if value < -1 and np.abs(residual - self.constant).max() < RAY * -value:
+            return replace(found, status=Status.UNBOUNDED, error=np.inf)
+        self.rebalance(slack, dual, float(np.exp(np.mean(imbalance))))
+        self.stop_drifting(slack, errors[1], max(value, bound) + abs(value - bound))
+        return found
+
+    def rebalance(self, slack: Floats, dual: Floats, ratio: float) -> None:
+        """Each change of μ costs the acceleration its memory, so a small imbalance is left."""
+        if not 1 / 3 <= ratio <= 3:
+            factor = float(np.clip(ratio**0.5, 1 / 3, 3))
             self.mu, self.point = factor * self.mu, slack - factor * dual
             self.project.rescale(factor)
             self.anderson.reset()
-        # Between optima that nearly tie, S drifts for thousands of steps while X stands still.
-        # If the start is as good as any, that is likely to be where it is going.
-        is_steady, self.last = abs(errors[1] / self.last - 1) < STEADY, errors[1]
-        is_good = self.start_value <= max(value, bound) + abs(value - bound)
-        if is_steady and is_good and errors[1] < self.next_return:
-            self.point, self.next_return = self.point - slack + self.start, errors[1] / 5
+
+    def stop_drifting(self, slack: Floats, error: float, value: float) -> None:
+        """Between optima that nearly tie, S drifts for thousands of steps while X stands still.
+
+        If the start is as good as any, that is likely to be where it is going.
+        """
+        is_steady, self.last = abs(error / self.last - 1) < STEADY, error
+        if is_steady and self.start_value <= value and error < self.next_return:
+            self.point, self.next_return = self.point - slack + self.start, error / 5
             self.anderson.reset()
-        return found
 
     def errors(self, slack: Floats, dual: Floats, residual: Floats) -> tuple[float, float]:
         """The distances of S and X from their affine spaces, relative to their sizes."""

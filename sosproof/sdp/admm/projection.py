@@ -4,6 +4,7 @@ Near an optimum, one sign of the eigenvalues is rare. Their vectors are then fol
 method (1975), with the last full decomposition as its preconditioner, at a tenth of the cost.
 """
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -63,7 +64,9 @@ class _Follower:
         unpack, pack = get_lapack_funcs(("tpttr", "trttp"), (packed,))
         lower = unpack(self.side, packed, "L")[0]  # whose columns are our packed rows
         self.age += 1
-        found = self.followed(lower, tolerance) if self.age < REFRESH else None
+        found = None
+        with suppress(np.linalg.LinAlgError):  # rounding errors may make the vectors dependent
+            found = self.followed(lower, tolerance) if self.age < REFRESH else None
         values, vectors = found or self.decomposed(lower)
         root = vectors[:, values > 0] * np.sqrt(values[values > 0])
         if not root.size:
