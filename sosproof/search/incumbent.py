@@ -315,7 +315,10 @@ class Incumbent:
         """A minimum's exact value and its coordinates, unless it only seemed to be feasible."""
         if (key := point.tobytes()) not in self._values:
             self._values[key] = None
-            if (restored := self.problem.restored(point)) is not None:
+            # Other points may approach one that misses a strict inequality, but not discrete ones.
+            inside = self.problem.is_strictly_inside
+            is_out = self.problem.discrete.all() and not inside(point[:, None])[0]
+            if not is_out and (restored := self.problem.restored(point)) is not None:
                 named = self.problem.named(restored)
                 self._values[key] = self.f.at({x: binary(v) for x, v in named.items()}), named
         return self._values[key]

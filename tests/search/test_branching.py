@@ -90,6 +90,13 @@ def test_boxes_beside_a_grid(seed):
     assert proved(incumbent.step, given) == (f >= incumbent.lower)
 
 
+def test_a_boolean_point_on_the_edge_of_a_strict_inequality_is_no_minimum():
+    given = [v**2 == v for v in x[:3]]
+    found = sos.minimize(x[0] - 3 * x[1] + x[2], [*given, 9 * x[0] + 4 > 4 * x[1] + x[2]])
+    assert found.lower_bound == found.upper_bound == -2
+    assert sos.minimize(x[0] + x[1], [*given, x[0] * x[1] > 1]).vacuous
+
+
 def test_a_matrix_inequality_keeps_its_fixed_variables():
     f, given = x[0] + 2 * x[1] + 3 * x[2], [among(v, range(4)) for v in x[:3]]
     given.append(MatrixInequality(((x[0], c := x[0] ** 0 * 5 / 2), (c, x[1] + x[2]))))
@@ -164,6 +171,7 @@ LEAST_SQUARES = "(3*x - 2*y + z - 1.3)^2 + (x + 4*y - z - 7.6)^2 + (2*x - y + 5*
 ELEVEN_VALUES = ["*".join(f"({v} + {k} - 5)" for k in range(11)) + " = 0" for v in "xyz"]
 
 
+@pytest.mark.slow
 def test_integer_least_squares():
     best = sos.minimize(LEAST_SQUARES, ELEVEN_VALUES)
     rows, grid = [[3, -2, 1], [1, 4, -1], [2, -1, 5]], np.array([*product(range(-5, 6), repeat=3)])
@@ -195,6 +203,7 @@ def test_an_odd_sum_of_signs_is_not_zero():
     assert sos.minimize(f, given, degree=2).lower_bound < -7.49
 
 
+@pytest.mark.slow
 def test_a_knapsack_beside_dynamic_programming():
     rng, v = random.Random(1), sos.vector("v", 14)
     items = [(w := rng.randint(10, 60), w + rng.randint(1, 20)) for _ in v]
@@ -236,3 +245,9 @@ def test_a_job_has_its_caller_run_tasks_in_other_processes():
     assert len({process for _, process in found}) == 2
     with pytest.raises(sos.InputError, match="number of jobs"):
         sos.minimize("x^2", n_jobs=0)
+
+
+def test_whole_variables_keep_to_their_cliques():
+    f = "(a - b - 0.4)^2 + (b - c - 0.7)^2 + (c - 1.2)^2"
+    found = sos.minimize(f, integers="a b c", cliques=[["a", "b"], ["b", "c"]])
+    assert found.lower_bound == Fraction(29, 100)

@@ -215,7 +215,7 @@ class Leaf:
             moments, rounds = extraction.second_moments(pE, names), rounds + 1
             slacks = pool.slacks(self.cuts, moments)
             self.cuts = [cut for cut, slack in zip(self.cuts, slacks, strict=True) if slack < SLACK]
-            is_over = attempt.degree > 2 or rounds == MAX_ROUNDS or deadline.left() < 0
+            is_over = attempt.degree > 2 or rounds == MAX_ROUNDS or deadline.left() < self.seconds
             if is_over or not self.is_worth_cuts(solved, last if rounds > 1 else None):
                 break
             fresh = pool.violated(moments, CUTS_PER_VARIABLE * len(names))

@@ -319,7 +319,8 @@ class BranchAndBound:
         if not domains.whole and all(len(r.values) == 2 for r in domains.finite.values()):
             if descend or self.is_finite:
                 incumbent.start_near(points if descend else points[:1])
-            return
+            # A descent may move on to a point that just misses a strict inequality.
+            points = points[:1] if self.is_finite and incumbent.problem.strict.any() else []
         for point in points if self.is_finite else points[: int(descend)]:
             values = {x: domains.nearest(x, binary(v)) for x, v in point.items() if x in domains}
             if (key := tuple(values.values())) not in self.tried:
