@@ -155,7 +155,7 @@ class MinimumSearch:
                     return True
                 searches.append(self.refuter.scheduler)
             # A finite tree ends with the minimum, so guesses would only take its time.
-            is_complete = self.branching and self.branching.bounded and self.branching.is_finite
+            is_complete = self.branching and self.branching.is_complete
             if self.options.degree is None and incumbent.is_plausible() and not is_complete:
                 self.on_sublevel_set()
                 searches += self.prove_guesses(budget / 2)
@@ -251,7 +251,7 @@ class MinimumSearch:
         if self.options.degree is not None:
             return
         incumbent.report_estimate()
-        if self.branching and self.branching.bounded and not incumbent.relaxation:
+        if self.branching and self.branching.is_complete and not incumbent.relaxation:
             self.branching.polish()
         # A larger relaxation has tried the exact minimum itself, and other rules would cost more.
         elif not incumbent.relaxation or incumbent.relaxation.solver_seconds < CAREFUL_SECONDS:

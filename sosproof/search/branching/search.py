@@ -135,6 +135,11 @@ class BranchAndBound:
     def is_finite(self) -> bool:
         return all(x in self.domains for x in self.incumbent.problem.names)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has begun, and must end with the exact minimum."""
+        return bool(self.bounded) and self.is_finite
+
     def tasks(self) -> Iterator[Task]:
         """Each is twice as long as the last. There are none if nothing could be split."""
         if not (self.tree.box and (root := self.leaf(self.nodes[self.tree])).widest()):
