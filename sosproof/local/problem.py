@@ -14,13 +14,13 @@ from sosproof.core.algebra.division import BOOLEAN, PLUS_MINUS, divide, square_r
 from sosproof.core.algebra.numbers import approximate, binary, power_of_two
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.local.descent import NEWTON_VARIABLES, Functions, descend
+from sosproof.local.flips import Flips
 from sosproof.sos.evaluation import PolynomialEvaluator
 from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.scaling import AffineScaling, two_valued
 from sosproof.tolerances import DISTINCT, FEASIBLE, RESOLUTION
 
 FAR = 1e5
-MANY_FLIPS = 100  # two-valued variables
 MAX_ISOLATED_VARIABLES = 100  # the test is dense
 RESTORED, RESTORING_STEPS, MAX_RESTORED_CELLS = 1e-30, 80, 10**6
 
@@ -200,35 +200,11 @@ class NumericProblem:
 
         Starts that are `near` the answer already are held close to the feasible set.
         """
-        return descend(
-            self.functions, self._flipped(starts), clearance, floor, 1e5 if near else 30.0
-        )
+        return descend(self.functions, self._flips(starts), clearance, floor, 1e5 if near else 30.0)
 
-    def _flipped(self, starts: Floats) -> Floats:
-        """Flip two-valued coordinates, one at a time, while that helps."""
-        evaluate, where = self.functions.evaluate, np.flatnonzero(self.discrete)
-        points, live = starts.copy(), np.arange(starts.shape[1] if len(where) else 0)
-        # With many variables and nothing to break, the first steps each take many flips.
-        many = len(where) // 8 if len(where) >= MANY_FLIPS and len(self.polynomials) == 1 else 0
-        while len(live):
-            here = points[:, live]
-            values, moves = evaluate(here), self.low + 1 - 2 * here[where]
-            # Everything is linear in each such variable, so its derivative gives the exact change.
-            slopes = evaluate.derivatives.dense(here, (len(values), len(here)))
-            changes = slopes[:, :, where].T * moves[:, None]
-            if many > 1:
-                gains, many = changes[:, 0], many * 7 // 8
-                chosen = gains < np.minimum(np.partition(gains, many, axis=0)[many], 0)
-                points[where] += moves * chosen
-                continue
-            after = np.concatenate([values[None], values + changes]).transpose(1, 0, 2)
-            # Their sum, since one flip rarely mends the worst of many alike.
-            misses = self.functions.misses(after.reshape(len(values), -1)).sum(axis=0)
-            misses = misses.reshape(-1, len(live))
-            best = np.lexsort([after[0].round(10), misses.round(8)], axis=0)[0]
-            live, best, moves = live[best > 0], best[best > 0] - 1, moves[:, best > 0]
-            points[where[best], live] += moves[best, np.arange(len(live))]
-        return points
+    @cached_property
+    def _flips(self) -> Flips:
+        return Flips(self.functions, np.flatnonzero(self.discrete), self.low)
 
     def hold(self, coordinate: int) -> None:
         """Descents leave it as it starts."""
