@@ -24,6 +24,7 @@ from sosproof.sdp.problem import SDP, Solution, Status
 
 MAX_STEPS, MAX_REFINEMENTS = 120, 8
 MAX_DENSE = 15_000  # the side of the dense part of the Schur complement: 1.8 GB a copy
+GAP_ROWS = 100
 PATIENCE = 4  # steps without progress
 NEARLY_SOLVED, RAY, NEARLY_RAY = 1e-6, 1e-9, 1e-5
 
@@ -107,11 +108,13 @@ class _Point:
         self.zeros = zeros + tau * model.offsets
         self.costs = costs - tau * model.cost
         self.gap = value - bound + kappa
+        # The residuals are those of the worst entry, but the gap is a sum over all the rows.
+        unit = max(tau, tau * len(values) / GAP_ROWS, min(abs(value), abs(bound)))
         self.error: float = max(
             _size(self.blocks, self.zeros) / max(tau, _size(slack)),
             _size(self.costs) / max(tau, _size(self.dual)),
-            abs(value - bound) / max(tau, min(abs(value), abs(bound))),
-            kappa / max(tau, min(abs(value), abs(bound))),
+            abs(value - bound) / unit,
+            kappa / unit,
         )
         self.infeasibility = _size(costs) / bound if bound > 0 else np.inf
         self.unboundedness = _size(blocks, zeros) / -value if value < 0 else np.inf
@@ -155,6 +158,18 @@ class _Newton:
         self.per_tau = self.solve(-self.constant, model.cost, -self.offsets, 1 / point.tau)
 
     def step(self) -> _Point:
+        p, cone, (d, length) = self.point, self.cone, self.corrected()
+        return _Point(
+            self.model,
+            p.scaling.moved(*(cone.batches(p.centre + length * v) for v in (d.slack, d.dual))),
+            p.y + length * d.y,
+            p.z + length * d.z,
+            p.tau + length * d.tau,
+            p.kappa + length * d.kappa,
+        )
+
+    def corrected(self) -> tuple[_Direction, float]:
+        """The direction, and how far to go."""
         p, cone = self.point, self.cone
         left, right = (
             join(
@@ -174,15 +189,7 @@ class _Newton:
             sigma * p.mu - p.tau * p.kappa - affine.tau * affine.kappa,
         )
         reach = self.reach(d, relative)
-        length = reach * (0.9 + 0.08 * reach)
-        return _Point(
-            self.model,
-            p.scaling.moved(*(cone.batches(p.centre + length * v) for v in (d.slack, d.dual))),
-            p.y + length * d.y,
-            p.z + length * d.z,
-            p.tau + length * d.tau,
-            p.kappa + length * d.kappa,
-        )
+        return d, reach * (0.9 + 0.08 * reach)
 
     def reach(self, d: _Direction, relative: Floats) -> float:
         """The longest step, up to 1, that stays in the cone."""
