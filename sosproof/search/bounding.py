@@ -71,6 +71,7 @@ class Bounding:
         """In one scaling after another, until the bound is as good as the relaxation's value."""
         incumbent = self.incumbent
         quick = self.attempt.solver_seconds < QUICK
+        is_passing = self.attempt.term_rounds and not quick  # a stronger form is the better retry
         while form:
             estimate = None
             # A convex combination takes two solves and gives nine digits; a margin gives six.
@@ -84,7 +85,10 @@ class Bounding:
                         incumbent.lowest if incumbent.is_near(found, 1e-4) else found
                     ):
                         break
-            if estimate is None and not quick:
+                is_tight = found is not None and incumbent.is_near(found, CLOSED_GAP)
+                if is_passing and incumbent.proof and not is_tight:
+                    return
+            if (estimate is None and not quick) or (is_passing and incumbent.proof):
                 return
             gap = (
                 incumbent.gap()

@@ -21,6 +21,7 @@ from sosproof.sdp.interior.factor import Factor, Layout
 from sosproof.sdp.interior.schur import pieces
 from sosproof.sdp.interior.structure import Structure, lifted
 from sosproof.sdp.problem import SDP, Solution, Status
+from sosproof.tolerances import BEST_ACCURACY
 
 MAX_STEPS, MAX_REFINEMENTS = 120, 8
 MAX_DENSE = 15_000  # the side of the dense part of the Schur complement: 1.8 GB a copy
@@ -30,7 +31,7 @@ NEARLY_SOLVED, RAY, NEARLY_RAY = 1e-6, 1e-9, 1e-5
 
 
 def interior(sdp: SDP, tolerance: float) -> Solution:
-    model = _Model(lifted(sdp))
+    model = _Model(lifted(sdp), tolerance)
     point = best = _Point.first(model)
     idle, records = 0, np.full(3, np.inf)
     with (
@@ -57,7 +58,7 @@ def interior(sdp: SDP, tolerance: float) -> Solution:
 class _Model:
     """The program with its variables reordered, and blocks, equations and cost of unit size."""
 
-    def __init__(self, sdp: SDP) -> None:
+    def __init__(self, sdp: SDP, tolerance: float) -> None:
         self.structure = structure = Structure.of(sdp)
         if (side := structure.core + structure.border) > MAX_DENSE:
             raise TooLarge(
@@ -65,6 +66,9 @@ class _Model:
                 f"of {MAX_DENSE:,}; use 'admm'"
             )
         self.cone = Cone(sdp.sides)
+        # The residuals are those of the worst entry, but the gap is a sum over all the rows. Only
+        # a caller that wants every digit, as to recognise a face, needs the whole sum small.
+        self.gap_unit = max(1, sum(sdp.sides) / GAP_ROWS) if tolerance > BEST_ACCURACY else 1
         sizes = np.maximum(_row_sizes(sdp.matrix), np.abs(sdp.constant) * 1e-3)
         largest = np.maximum.reduceat(sizes, np.cumsum(sdp.packing.sizes) - sdp.packing.sizes)
         self.weights = np.repeat(_reciprocal(largest), sdp.packing.sizes)
@@ -108,8 +112,7 @@ class _Point:
         self.zeros = zeros + tau * model.offsets
         self.costs = costs - tau * model.cost
         self.gap = value - bound + kappa
-        # The residuals are those of the worst entry, but the gap is a sum over all the rows.
-        unit = max(tau, tau * len(values) / GAP_ROWS, min(abs(value), abs(bound)))
+        unit = max(tau * model.gap_unit, min(abs(value), abs(bound)))
         self.error: float = max(
             _size(self.blocks, self.zeros) / max(tau, _size(slack)),
             _size(self.costs) / max(tau, _size(self.dual)),
