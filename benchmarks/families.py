@@ -21,9 +21,9 @@ RATIOS = {
 }
 LARGE = [("quartic", 22, 4), ("interior_sos", 25, 4), ("rosenbrock", 5_000, 4), ("maxcut", 300, 2)]
 NOT_TIGHT = {
-    "binary_quartic": (14, 18, 24),
+    "binary_quartic": (18, 24),
     "partition": (15,),
-    "sparse_cut": (150, 400, 800),
+    "sparse_cut": (150, 400),
     "box_shor": (100, 300),
 }
 BARE_PEERS = ("ncpol2sdpa", "scs", "qics")

@@ -74,6 +74,8 @@ class Incumbent:
         self, value: fmpq, step: Step, relaxation: Attempt | None = None, dual: Dual | None = None
     ) -> None:
         if self.lower is None or value > self.lower:
+            if self.proof and not relaxation:  # a proof by cases has no moments of its own
+                dual = dual or self.proof.dual
             self.proof = findings.Proof(Certificate({"claim": step}), bound=value, dual=dual)
             self.relaxation = relaxation
             self.report(self.proof)

@@ -251,3 +251,11 @@ def test_whole_variables_keep_to_their_cliques():
     f = "(a - b - 0.4)^2 + (b - c - 0.7)^2 + (c - 1.2)^2"
     found = sos.minimize(f, integers="a b c", cliques=[["a", "b"], ["b", "c"]])
     assert found.lower_bound == Fraction(29, 100)
+
+
+def test_a_bound_by_cases_keeps_the_moments_of_the_relaxation():
+    f, reports = x[0] ** 2, []
+    incumbent = Incumbent(f, [], reports.append)
+    for bound, dual in [(-2, "moments"), (-1, None)]:
+        incumbent.set_lower_bound(fmpq(bound), Assume(f >= bound), dual=dual)
+    assert (incumbent.proof.bound, incumbent.proof.dual) == (-1, "moments")
