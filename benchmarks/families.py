@@ -1,6 +1,7 @@
 """The tables on the seeded families of problems.py."""
 
 from collections.abc import Sequence
+from math import comb
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ NOT_TIGHT = {
     "box_shor": (100, 300),
 }
 BARE_PEERS = ("ncpol2sdpa", "scs", "qics")
+MAX_SDPA_MOMENTS, NOT_RUN = 4_000, {"ok": False, "status": "not run"}
 BLOCKS = {
     "binary_quadratic": (30, 40, 50, 60),
     "sphere_quartic": (30, 40),
@@ -85,9 +87,15 @@ def not_tight(bench: Bench) -> Table:
     yield "Family", "n", *(f"{peer} s" for peer in BARE_PEERS), "Our s", "Gap", "Ratio to the best"
     for family, n in bench.chosen((f, n) for f, sizes in NOT_TIGHT.items() for n in sizes):
         problems = [FAMILIES[family](n, seed) for seed in bench.seeds()]
-        by_seed = [
-            [bench.solve(p), *(bench.peer(peer, p) for peer in BARE_PEERS)] for p in problems
-        ]
+        # SDPA factorises a dense matrix over the moments, which would soon fill the memory.
+        failed = {"ncpol2sdpa"} if comb(n, problems[0]["degree"]) > MAX_SDPA_MOMENTS else set()
+        by_seed = []
+        for problem in problems:
+            runs = {peer: bench.peer(peer, problem) for peer in BARE_PEERS if peer not in failed}
+            failed.update(peer for peer, run in runs.items() if not run["ok"])
+            by_seed.append(
+                [bench.solve(problem), *(runs.get(peer, NOT_RUN) for peer in BARE_PEERS)]
+            )
         we, *they = zip(*by_seed, strict=True)
         times = [time if isinstance(time := seconds(runs), float) else None for runs in they]
         # An interior-point method has the most digits.
