@@ -41,7 +41,7 @@ SPARSE = [
     ("broyden_tridiagonal", 1_000, "expanded"),
     ("chained_singular", 1_000, "expanded"),
     ("broyden_tridiagonal", 1_000, "pulled"),
-    ("chained_singular", 1_000, "pulled"),
+    ("chained_singular", 300, "pulled"),
     ("van_der_pol", 30, "written"),
 ]
 INTERFACES = ("text", "objects", "sympy", "command")
@@ -155,7 +155,7 @@ def _times(runs: Sequence[Figures]) -> tuple[float | str | None, ...]:
 def _solve_and_verify(bench: Bench, problem: Problem) -> Figures:
     file = bench.folder / "certificate.json"
     file.unlink(missing_ok=True)
-    run = bench.solve(problem, "text", file)
+    run = bench.solve(problem | {"terms": []}, "text", file)  # which would count as our memory
     if file.exists():
         run |= {"size": file.stat().st_size / 1e6, "verify": ours("verify", file).get("seconds")}
     return run

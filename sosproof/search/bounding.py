@@ -86,9 +86,9 @@ class Bounding:
                     ):
                         break
                 is_tight = found is not None and incumbent.is_near(found, CLOSED_GAP)
-                if is_passing and incumbent.proof and not is_tight:
+                if is_passing and incumbent.relaxation and not is_tight:
                     return
-            if (estimate is None and not quick) or (is_passing and incumbent.proof):
+            if (estimate is None and not quick) or (is_passing and incumbent.relaxation):
                 return
             gap = (
                 incumbent.gap()
