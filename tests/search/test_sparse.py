@@ -148,7 +148,9 @@ def test_newton_on_a_band_finds_a_constrained_minimum():
 
 
 @pytest.mark.slow
-def test_control_with_states_that_only_the_cost_bounds():
+def test_control_with_states_that_only_the_cost_bounds(caplog):
+    caplog.set_level("INFO", "sosproof")
+
     def step(x, y, u):
         return x + y / 5, y + (u - x + (1 - x**2) * y) / 5
 
@@ -167,4 +169,5 @@ def test_control_with_states_that_only_the_cost_bounds():
     found = sos.minimize(xs @ xs + ys @ ys + us @ us, given)
     expected = minimize(cost, np.zeros(12), bounds=[(-1, 1)] * 12, tol=1e-12).fun
     assert expected * (1 - 1e-4) < found.lower_bound <= expected
+    assert "sublevel" in caplog.text
     sos.verify(sos.Certificate.from_json(found.certificate.to_json()))
