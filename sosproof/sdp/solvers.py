@@ -84,11 +84,17 @@ def accuracies(sdp: SDP, solver: str | None = None) -> Iterator[float]:
         yield BEST_ACCURACY
 
 
-def seconds(sides: Sequence[float], variables: float, solver: str | None = None) -> float:
-    """The estimate of the solver that is named, or else the least of all."""
+def seconds(
+    sides: Sequence[float], variables: float, solver: str | None = None, precise: bool = False
+) -> float:
+    """The estimate of the solver that is named, or else the least of all.
+
+    A `precise` solution, from which a face can be told, is not to be had from ADMM.
+    """
     if solver and (own := named(solver).seconds(sides, variables)) < np.inf:
         return own
-    return min(each.seconds(sides, variables) for each in SOLVERS.values())
+    able = (each for name, each in SOLVERS.items() if not (precise and name == "admm"))
+    return min(each.seconds(sides, variables) for each in able)
 
 
 def _suited(sdp: SDP, accuracy: float) -> Solver:

@@ -110,7 +110,14 @@ class Attempt:
 
     @cached_property
     def solver_seconds(self) -> float:
-        """Very roughly the time to compile it and solve it once."""
+        """Very roughly the time to compile it and solve it once. A claim may be tight."""
+        return self._seconds(precise=not self.target.columns)
+
+    @cached_property
+    def precise_seconds(self) -> float:
+        return self._seconds(precise=True)
+
+    def _seconds(self, precise: bool) -> float:
         size = self.size
         if sum(size.sides) < 12:
             return LEAST_SECONDS
@@ -118,7 +125,8 @@ class Attempt:
             return self._compile_seconds + self._decomposed(size.sides, size.moments / size.copies)
         share = sqrt(max(0.05, 1 - size.multiples / size.moments))  # that equations leave
         sides = [share * min(side, 10**9) for side in size.sides]
-        return self._compile_seconds + self._solving(sides, share * min(size.moments, 10**18))
+        moments = share * min(size.moments, 10**18)
+        return self._compile_seconds + self._solving(sides, moments, precise)
 
     @property
     def has_quick_start(self) -> bool:
@@ -142,8 +150,10 @@ class Attempt:
 
     def seconds_for(self, form: ConicForm) -> float:
         """The estimate for a solver, now that the program's true size is known."""
-        solving = self._decomposed if form.map.orbits else self._solving
-        return LEAST_SECONDS + solving(form.map.sides, len(form.known))
+        sides, moments = form.map.sides, len(form.known)
+        if form.map.orbits:
+            return LEAST_SECONDS + self._decomposed(sides, moments)
+        return LEAST_SECONDS + self._solving(sides, moments, precise=not form.is_bound)
 
     def without_symmetry(self) -> Attempt:
         """Its rounding knows more about faces, so it may succeed where a symmetric one has not."""
@@ -170,7 +180,8 @@ class Attempt:
             last = 0
             with suppress(TooLarge):
                 for form in forms:
-                    if not last < form.size.nonzeros < self.size.nonzeros / 2:
+                    is_smaller = last < form.size.nonzeros < self.size.nonzeros / 2
+                    if not (is_smaller and form.solver_seconds < self.solver_seconds / 2):
                         return
                     yield form
                     last = form.size.nonzeros
@@ -215,14 +226,14 @@ class Attempt:
         entries = sum(side**2 for side in sides)
         return entries * (PER_ENTRY + PER_DENSE_ENTRY * orbits**2 / self.size.copies)
 
-    def _solving(self, sides: Sequence[float], moments: float) -> float:
+    def _solving(self, sides: Sequence[float], moments: float, precise: bool) -> float:
         # Cliques share out the moments, but the largest block still has its own.
         cliques = len(self.cliques or self.options.cliques)
         if self.term_rounds and not self.is_split_late:
             cliques = len(sides)
         own = min(moments, max(sides, default=0) ** 2 / 5)
         coupled, entries = max(moments / max(1, cliques / 2), own), sum(side**2 for side in sides)
-        return PER_ENTRY * entries + solvers.seconds(sides, coupled, self.options.solver)
+        return PER_ENTRY * entries + solvers.seconds(sides, coupled, self.options.solver, precise)
 
 
 def basis_for(

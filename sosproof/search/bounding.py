@@ -41,7 +41,7 @@ from sosproof.tolerances import (
 
 EXACT_SECONDS = 1.0  # the most to spend on the exact minimum, as estimated
 CAREFUL_SECONDS = 0.1  # below this, a second solve for three more digits is no trouble
-ATOMS_SIDE = 36
+ATOMS_SIDE, DESCENT_SIDE = 36, 450
 DENSE_TERMS = 10_000  # from here descents are costly, and the moments will show the minimiser
 TYPICAL_LEVEL = 1 / 400  # of a minimum, for each basis polynomial, when no point is known
 
@@ -51,7 +51,7 @@ class Bounding:
 
     def __init__(self, incumbent: Incumbent, attempt: Attempt) -> None:
         self.incumbent, self.attempt = incumbent, attempt
-        seconds, fixed = attempt.solver_seconds, attempt.options.degree is not None
+        seconds, fixed = attempt.precise_seconds, attempt.options.degree is not None
         self.exact = seconds < (1.5 * LEAST_SECONDS if fixed else EXACT_SECONDS)
         self.careful = self.exact and seconds < CAREFUL_SECONDS
         self.guessed: fmpq | None = None  # the last value that was tried as the exact minimum
@@ -104,7 +104,7 @@ class Bounding:
     @property
     def first_order_gap(self) -> float:
         """More digits would take an interior-point method, and many times as long."""
-        return ROUGH_ACCURACY if self.attempt.solver_seconds > EXACT_SECONDS else CLOSED_GAP
+        return ROUGH_ACCURACY if self.attempt.precise_seconds > 3 * EXACT_SECONDS else CLOSED_GAP
 
     def is_enough(self, value: fmpq | None) -> bool:
         """Whether the bound is so near a value that two more solves are not worth their time."""
@@ -163,12 +163,22 @@ class Bounding:
         plausible = incumbent.is_plausible()
         return at_points(form, incumbent.minimizer.ties(constraint.scaling)) if plausible else None
 
+    def may_tie(self, form: ConicForm) -> bool:
+        """Whether a program is small enough for a descent, and on a cube with several minima."""
+        incumbent, is_small = self.incumbent, max(form.map.sides) <= DESCENT_SIDE
+        is_cube = incumbent.problem.discrete.all() and len(incumbent.problem.polynomials) == 1
+        if not (is_small and is_cube and self.attempt.degree > 2):
+            return False
+        incumbent.explore(32)
+        return max(map(len, incumbent.minimizer.ties(incumbent.base).values())) > 1
+
     def from_minimizers(self, form: ConicForm) -> bool:
         """Suppose that local search found the minimum, and that the relaxation is tight."""
         incumbent, (constraint,) = self.incumbent, form.program.constraints
         if self.careful or not suits_low_rank(form) or not len(incumbent.minimizer.values):
             return False
-        if form.is_first_order:  # which is as quick, and needs neither supposition
+        # A first-order method is as quick and supposes nothing, but it crawls if minimisers tie.
+        if form.is_first_order and not self.may_tie(form):
             return False
         tried = None
         for again in (False, True):
