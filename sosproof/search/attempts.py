@@ -148,12 +148,12 @@ class Attempt:
         risky = self.seconds < self.solver_seconds and not self.is_basic
         return Task(run, self.seconds, penalty * (FAILED_DESCENT if risky else 1), required)
 
-    def seconds_for(self, form: ConicForm) -> float:
+    def seconds_for(self, form: ConicForm, precise: bool = False) -> float:
         """The estimate for a solver, now that the program's true size is known."""
         sides, moments = form.map.sides, len(form.known)
         if form.map.orbits:
             return LEAST_SECONDS + self._decomposed(sides, moments)
-        return LEAST_SECONDS + self._solving(sides, moments, precise=not form.is_bound)
+        return LEAST_SECONDS + self._solving(sides, moments, precise or not form.is_bound)
 
     def without_symmetry(self) -> Attempt:
         """Its rounding knows more about faces, so it may succeed where a symmetric one has not."""
@@ -176,12 +176,16 @@ class Attempt:
         if not self.constraint.can_list_blocks:
             if max(self.size.sides) > TERMS_SIDE and terms < self.size.moments / 50:
                 yield from forms
-        elif max(self.size.sides) > LISTED_SIDE and not self.options.cliques:
+        elif (
+            max(self.size.sides) > LISTED_SIDE
+            and terms < self.size.moments / 8
+            and not self.options.cliques
+        ):
             last = 0
             with suppress(TooLarge):
                 for form in forms:
                     is_smaller = last < form.size.nonzeros < self.size.nonzeros / 2
-                    if not (is_smaller and form.solver_seconds < self.solver_seconds / 2):
+                    if not (is_smaller and form.solver_seconds < self.solver_seconds / 3):
                         return
                     yield form
                     last = form.size.nonzeros
@@ -230,7 +234,7 @@ class Attempt:
         # Cliques share out the moments, but the largest block still has its own.
         cliques = len(self.cliques or self.options.cliques)
         if self.term_rounds and not self.is_split_late:
-            cliques = len(sides)
+            cliques = min(len(sides), self.size.variables // 4)  # in few variables, all overlap
         own = min(moments, max(sides, default=0) ** 2 / 5)
         coupled, entries = max(moments / max(1, cliques / 2), own), sum(side**2 for side in sides)
         return PER_ENTRY * entries + solvers.seconds(sides, coupled, self.options.solver, precise)

@@ -77,7 +77,7 @@ class Bounding:
             # A convex combination takes two solves and gives nine digits; a margin gives six.
             for mixing in (self.careful, not self.careful):
                 if (found := self.solved(form, mixing)) is not None:
-                    if form.is_first_order and incumbent.gap(found) < self.first_order_gap:
+                    if form.is_first_order and incumbent.gap(found) < self.first_order_gap(form):
                         return
                     # A margin lowers the estimate too, so near the best point that is the measure.
                     estimate = found
@@ -101,10 +101,10 @@ class Bounding:
             if form and self.from_minimizers(form):
                 return
 
-    @property
-    def first_order_gap(self) -> float:
+    def first_order_gap(self, form: ConicForm) -> float:
         """More digits would take an interior-point method, and many times as long."""
-        return ROUGH_ACCURACY if self.attempt.precise_seconds > 3 * EXACT_SECONDS else CLOSED_GAP
+        is_long = self.attempt.seconds_for(form, precise=True) > 10 * EXACT_SECONDS
+        return ROUGH_ACCURACY if is_long else CLOSED_GAP
 
     def is_enough(self, value: fmpq | None) -> bool:
         """Whether the bound is so near a value that two more solves are not worth their time."""
