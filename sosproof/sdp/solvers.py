@@ -60,7 +60,7 @@ def solve(
         found = chosen.solve(sdp, max(accuracy, chosen.accuracy), start)
         # A badly scaled program can defeat a first-order method.
         has_stalled = found.status is not Status.SOLVED and found.error > STALLED_ERROR
-        is_lost = has_stalled and solver is None and chosen.accuracy > BEST_ACCURACY
+        is_lost = has_stalled and solver is None and _is_rough(chosen)
         return solve(sdp, None, BEST_ACCURACY) if is_lost and _is_within_reach(sdp) else found
     y = np.zeros(len(sdp.cost))  # solvers refuse a program with nothing to choose
     status = Status.UNBOUNDED if sdp.cost.any() else Status.SOLVED
@@ -72,8 +72,8 @@ def solve(
 def is_first_order(sdp: SDP, solver: str | None = None) -> bool:
     """Whether a first-order method takes it, so that fewer digits come much sooner."""
     if solver:
-        return named(solver).accuracy > BEST_ACCURACY
-    return not sdp.orbits and _suited(sdp, ROUGH_ACCURACY).accuracy > BEST_ACCURACY
+        return _is_rough(named(solver))
+    return not sdp.orbits and _is_rough(_suited(sdp, ROUGH_ACCURACY))
 
 
 def accuracies(sdp: SDP, solver: str | None = None) -> Iterator[float]:
@@ -101,10 +101,15 @@ def _suited(sdp: SDP, accuracy: float) -> Solver:
     return next((each for each in SOLVERS.values() if each.suits(sdp, accuracy)), SOLVERS["admm"])
 
 
+def _is_rough(solver: Solver) -> bool:
+    """Whether it stops short of the best accuracy, as a first-order method does."""
+    return solver.accuracy > BEST_ACCURACY
+
+
 def _is_within_reach(sdp: SDP) -> bool:
     """Of an interior-point method."""
     dual = _smaller_dual(sdp)
-    return _suited(dual.sdp if dual else sdp, BEST_ACCURACY).accuracy <= BEST_ACCURACY
+    return not _is_rough(_suited(dual.sdp if dual else sdp, BEST_ACCURACY))
 
 
 def _smaller_dual(sdp: SDP) -> Dual | None:

@@ -20,9 +20,8 @@ from sosproof.sos.monomials import MonomialIndex
 from sosproof.sos.program import SOSConstraint, SOSProgram
 from sosproof.sos.reductions.base import ConstraintReduction, Substituting
 
-_parities = lru_cache(maxsize=1)(
-    Parities
-)  # each form asks when it is sized, and when it is compiled
+# Each form asks when it is sized, and again when it is compiled.
+_parities = lru_cache(maxsize=1)(Parities)
 
 
 class SignSymmetry(ConstraintReduction):
