@@ -36,6 +36,7 @@ class Functions:
     inequalities: int
     sides: tuple[int, ...]
     free: Integers  # the variables that may move
+    box: Floats  # for each variable, bounds that the constraints imply
 
     @property
     def scalars(self) -> int:
@@ -47,7 +48,15 @@ class Functions:
         if self.sides or len(self.free) <= NEWTON_VARIABLES:
             return None
         variables = max(self.evaluate.monomials.max(initial=0), self.free[-1] + 1)
-        return Band.of(self.evaluate, self.free, int(variables))
+        band = Band.of(self.evaluate, self.free, int(variables))
+        return None if band and self.is_boxed and 2 * band.width > len(self.free) else band
+
+    @cached_property
+    def is_boxed(self) -> bool:
+        """Whether each constraint bounds one variable. L-BFGS-B then needs no penalty."""
+        slopes = np.count_nonzero(self.evaluate.derivatives.labels[:, 0])
+        is_bounded = bool(np.isfinite(self.box[self.free]).all())
+        return is_bounded and slopes == self.inequalities and not (self.equations or self.sides)
 
     def matrices(self, values: Floats) -> Iterator[tuple[slice, Floats]]:
         """Each matrix's rows of the values, and those as one square for each point."""
@@ -223,9 +232,10 @@ def _band_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) ->
 
 
 def _quasi_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -> Floats:
-    from scipy.optimize import minimize
+    from scipy.optimize import Bounds, minimize
 
     free = merit.functions.free
+    box = Bounds(*merit.functions.box[free].T)
 
     def value_and_gradient(z: Floats, k: Integers) -> tuple[float, Floats]:
         point = points[:, k]
@@ -240,6 +250,6 @@ def _quasi_newton(merit: _Merit, points: Floats, tolerance: float, limit: int) -
         options = {"ftol": 1e-15, "gtol": tolerance, "maxfun": 12 * limit}
         start = points[free, k]
         points[free, k] = minimize(
-            value_and_gradient, start, (k,), "L-BFGS-B", jac=True, options=options
+            value_and_gradient, start, (k,), "L-BFGS-B", jac=True, bounds=box, options=options
         ).x
     return points

@@ -19,7 +19,7 @@ from sosproof.sos.scaling import AffineScaling
 from sosproof.tolerances import DISTINCT, FEASIBLE
 
 SAMPLE_EFFORT = 1e5  # multiplications
-MAX_ZEROS = 24
+MAX_ZEROS, QUICK_TERMS = 24, 10_000
 STALLED = 1e3 * FEASIBLE
 FAR, JUMPS = 10, 5  # in scaled variables, where a valley may go on without end
 
@@ -83,7 +83,9 @@ class MultistartMinimizer:
         """Where the descents end. The feasible ends join the minima."""
         if is_large := len(self.problem.functions.free) > NEWTON_VARIABLES:  # they go one by one
             order = np.argsort(self.problem.measure(starts)[0])
-            share = 4 if self.problem.functions.band else 24
+            functions = self.problem.functions
+            is_quick = functions.is_boxed and len(self.objective.terms) < QUICK_TERMS
+            share = 4 if functions.band or is_quick else 24
             starts = starts[:, order[: 1 + starts.shape[1] // share]]
         ends = self.problem.descend(starts, floor=floor, near=near)
         values, misses = self.problem.measure(ends)

@@ -15,9 +15,10 @@ from sosproof.core.algebra.numbers import approximate, binary, power_of_two
 from sosproof.core.algebra.polynomial import magnitude
 from sosproof.local.descent import NEWTON_VARIABLES, Functions, descend
 from sosproof.local.flips import Flips
+from sosproof.sos.boxes import box_of
 from sosproof.sos.evaluation import PolynomialEvaluator
 from sosproof.sos.monomials import MonomialIndex
-from sosproof.sos.scaling import AffineScaling, two_valued
+from sosproof.sos.scaling import IDENTITY, AffineScaling, two_valued
 from sosproof.tolerances import DISTINCT, FEASIBLE, RESOLUTION
 
 FAR = 1e5
@@ -60,7 +61,14 @@ class NumericProblem:
             len(others) - len(sides),
             sides,
             np.flatnonzero(~self.discrete),
+            self._box(relations),
         )
+
+    def _box(self, relations: Sequence[Hypothesis]) -> Floats:
+        """In scaled variables. Only the method for large problems uses it."""
+        known = box_of(relations) if len(self.names) > NEWTON_VARIABLES else {}
+        box = np.array([known.get(x, (-np.inf, np.inf)) for x in self.names]).reshape(-1, 2)
+        return np.sort(self.moved(box, IDENTITY, self.scaling))
 
     def measure(self, points: Floats) -> tuple[Floats, Floats]:
         """Each point's value, in `unit`s, and by how much it misses the constraints."""
