@@ -310,7 +310,7 @@ if hasattr(os, "register_at_fork"):
 def _write(pipe: IO[bytes], message: object) -> None:
     with uncollected():
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    pipe.write(len(data).to_bytes(8) + data)
+    pipe.writelines([len(data).to_bytes(8), data])
     pipe.flush()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, floor
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, total
@@ -93,7 +93,6 @@ def dyadic_factors(
 def with_remainder(near: Gram, matrix: fmpq_mat, unit: fmpq) -> Gram:
     """A rounded factor of matrix/unit, with the remainder that makes it equal the matrix."""
     side, scale = len(near.basis), near.scale * unit
-    factor = fmpz_mat([row + (0,) * (side - len(row)) for row in near.factor])
-    rest = (matrix - fmpq_mat(factor.transpose() * factor) * scale).tolist()
+    rest = (matrix - fmpq_mat(near.product()) * scale).tolist()
     remainder = ((i, j, row[j]) for i, row in enumerate(rest) for j in range(i, side) if row[j])
     return Gram(near.basis, scale, near.factor, tuple(remainder))

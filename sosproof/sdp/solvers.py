@@ -89,11 +89,11 @@ def seconds(
 ) -> float:
     """The estimate of the solver that is named, or else the least of all.
 
-    A `precise` solution, from which a face can be told, is not to be had from ADMM.
+    A `precise` solution, from which a face can be told, is not to be had from a first-order one.
     """
     if solver and (own := named(solver).seconds(sides, variables)) < np.inf:
         return own
-    able = (each for name, each in SOLVERS.items() if not (precise and name == "admm"))
+    able = (each for each in SOLVERS.values() if not (precise and _is_rough(each)))
     return min(each.seconds(sides, variables) for each in able)
 
 

@@ -1,11 +1,11 @@
 """Rational symmetric matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from sosproof.core.algebra.budget import active, arithmetic
-from sosproof.core.algebra.polynomial import Polynomial
+from sosproof.core.algebra.polynomial import Polynomial, collect
 from sosproof.core.algebra.terms import ONE, Monomial, common_height, require_room
 from sosproof.errors import TooLarge
 
@@ -27,11 +27,35 @@ def is_semidefinite(matrix: fmpq_mat) -> bool:
 
 def quadratic_form(z: Sequence[Polynomial], matrix: fmpq_mat) -> Polynomial:
     """zᵀAz for a symmetric A."""
-    return whole_form(z, *matrix.numer_denom())
+    return whole_forms([(z, *matrix.numer_denom())])
 
 
-def whole_form(z: Sequence[Polynomial], matrix: fmpz_mat, denominator: fmpz) -> Polynomial:
-    """zᵀAz / denominator. It is the bulk of checking a large proof, and whole numbers add fast."""
+def whole_forms(forms: Iterable[tuple[Sequence[Polynomial], fmpz_mat, fmpz]]) -> Polynomial:
+    """Σ zᵀAz / denominator. It is the bulk of checking a large proof, and whole numbers add fast.
+
+    Forms with one denominator share a table, so thousands of small ones make no fractions.
+    """
+    tables: dict[fmpz, dict[Monomial, fmpz]] = {}
+    for z, matrix, denominator in forms:
+        monomials, matrix, below = _over_monomials(z, matrix)
+        sums, twice = tables.setdefault(denominator * below, {}), matrix + matrix
+        for i, first in enumerate(monomials):
+            twice[i, i] = matrix[i, i]
+            for j, second in enumerate(monomials[: i + 1]):
+                if entry := twice[i, j]:
+                    known = sums.get(m := tuple(sorted(first + second)))
+                    sums[m] = entry if known is None else known + entry
+    return collect(
+        (m, fmpq(entry, denominator))
+        for denominator, sums in tables.items()
+        for m, entry in sums.items()
+    )
+
+
+def _over_monomials(
+    z: Sequence[Polynomial], matrix: fmpz_mat
+) -> tuple[list[Monomial], fmpz_mat, fmpz]:
+    """The same form in a basis of monomials, and the denominator that it gains."""
     if not matrix.nrows() == matrix.ncols() == len(z):
         raise ValueError("the matrix does not fit the vector")
     plain = monomials_of(z)
@@ -39,22 +63,14 @@ def whole_form(z: Sequence[Polynomial], matrix: fmpz_mat, denominator: fmpz) -> 
     if max(len(z), side := len(monomials)) > MAX_SIDE:
         raise TooLarge(f"a quadratic form is past the limit of {MAX_SIDE:,} monomials")
     require_room(side**2 // 16, 2 * max(map(len, monomials), default=0))
-    if not plain:
-        change, column = fmpq_mat(len(z), side), {m: j for j, m in enumerate(monomials)}
-        for i, p in enumerate(z):
-            for monomial, c in p.terms.items():
-                change[i, column[monomial]] = c
-        whole, below = change.numer_denom()
-        matrix, denominator = whole.transpose() * matrix * whole, denominator * below**2
-    twice = matrix + matrix
-    sums = {tuple(sorted(m + m)): matrix[i, i] for i, m in enumerate(monomials)}
-    for i, first in enumerate(monomials):
-        for j, second in enumerate(monomials[:i]):
-            if entry := twice[i, j]:
-                known = sums.get(m := tuple(sorted(first + second)))
-                sums[m] = entry if known is None else known + entry
-    unit = fmpq(1, denominator)
-    return Polynomial({m: unit * entry for m, entry in sums.items()})
+    if plain:
+        return monomials, matrix, fmpz(1)
+    change, column = fmpq_mat(len(z), side), {m: j for j, m in enumerate(monomials)}
+    for i, p in enumerate(z):
+        for monomial, c in p.terms.items():
+            change[i, column[monomial]] = c
+    whole, below = change.numer_denom()
+    return monomials, whole.transpose() * matrix * whole, below**2
 
 
 def monomials_of(z: Sequence[Polynomial]) -> list[Monomial] | None:

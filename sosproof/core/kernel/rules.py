@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import starmap
 from types import MappingProxyType
@@ -28,7 +28,7 @@ from sosproof.core.algebra.sums.components import Component, Index
 from sosproof.core.algebra.terms import charge_read
 from sosproof.core.algebra.terms import degree as plain_degree
 from sosproof.core.kernel.operators import Composable
-from sosproof.core.kernel.squares import Squares, require
+from sosproof.core.kernel.squares import Squares, SumOfSquares, expand_all, require
 from sosproof.core.kernel.steps import (
     Assume,
     Cases,
@@ -146,6 +146,7 @@ def _check_again(steps: list[Step], parameters: frozenset[str]) -> Theorem:
     return derive(steps, parameters)[steps[-1]]
 
 
+Renamings = Sequence[Mapping[Index, Index]]
 Sequent = tuple[Iterable[Hypothesis], Hypothesis, Cost]
 
 
@@ -227,15 +228,26 @@ class _Checker:
         """Require that the terms are nonnegative and add up to q."""
         costs = []
 
-        def expand(term: Term) -> Polynomial:
-            value, cost = self.term(term)
+        def counted(value: Polynomial, cost: Cost) -> Polynomial:
             spend(TERM * len(value.terms))  # to add it to the rest
             costs.append(cost)
             return value
 
-        if not (found := total(map(expand, terms))).same(q) and (residual := (q - found).normal()):
+        found = total(starmap(counted, self.batches(terms)))
+        if not found.same(q) and (residual := (q - found).normal()):
             raise InvalidCertificate(f"the identity fails, with the residual {brief(residual)}")
         return costs
+
+    def batches(self, terms: Sequence[Term]) -> Iterator[tuple[Polynomial, Cost]]:
+        """Sums of squares with the same premises are added first, which cannot lower a degree."""
+        alike: dict[tuple[Step, ...], list[SumOfSquares]] = {}
+        for term in terms:
+            if isinstance(term, Product):
+                alike.setdefault(term.premises, []).append(term.sigma)
+            else:
+                yield self.term(term)
+        for steps, sigmas in alike.items():
+            yield self.product(sigmas, steps, ())
 
     def term(self, term: Term) -> tuple[Polynomial, Cost]:
         """No set of indices is empty, so a sum keeps the sign of its summand."""
@@ -250,22 +262,10 @@ class _Checker:
         value, cost = self.summand(term.term, term.renamings)
         return tensors.summed(value, term.over) * tensors.size_power(term.sizes), cost
 
-    def summand(
-        self, term: Summand, renamings: Sequence[Mapping[Index, Index]]
-    ) -> tuple[Polynomial, Cost]:
-        def factor(place: int, premise: Step) -> Polynomial:
-            p = self.relation(premise).polynomial
-            return p.renamed(renamings[place]) if renamings else p
-
+    def summand(self, term: Summand, renamings: Renamings) -> tuple[Polynomial, Cost]:
         match term:
             case Product():
-                term.sigma.check()
-                sigma = term.sigma.expand()
-                factors = list(starmap(factor, enumerate(term.premises)))
-                costs = [self.proved[premise]._cost for premise in term.premises]
-                degree = self.degree([sigma]) + sum(cost.degree for cost in costs)
-                reach = min(sum(cost.reach for cost in costs), Reach.MANY)
-                return product([sigma, *factors]), Cost(degree, reach)
+                return self.product([term.sigma], term.premises, renamings)
             case Multiple():
                 e = self.relation(term.premise)
                 degree, reach = self.proved[term.premise]._cost
@@ -276,7 +276,8 @@ class _Checker:
                 # If e stands for two inequalities, h must be flattened to a difference of squares.
                 copies = 1 if e.sign is Sign.ZERO and reach == Reach.NONE else 2
                 degree += copies * self.degree([term.factor])
-                return term.factor * factor(0, term.premise), Cost(degree, max(reach, copies - 1))
+                (factor,) = self.factors([term.premise], renamings)
+                return term.factor * factor, Cost(degree, max(reach, copies - 1))
             case MatrixTerm():
                 premise = self.proved[term.premise]
                 if not isinstance(matrix := premise.conclusion, MatrixInequality):
@@ -288,6 +289,21 @@ class _Checker:
                 value = total(weight * matrix.form(u) for weight, u in term.vectors)
                 degree = 2 * self.degree(p for _, u in term.vectors for p in u) + premise.degree
                 return value, Cost(degree, premise._cost.reach)
+
+    def product(
+        self, sigmas: Sequence[SumOfSquares], steps: Sequence[Step], renamings: Renamings
+    ) -> tuple[Polynomial, Cost]:
+        for each in sigmas:
+            each.check()
+        sigma, factors = expand_all(sigmas), self.factors(steps, renamings)
+        costs = [self.proved[step]._cost for step in steps]
+        degree = self.degree([sigma]) + sum(cost.degree for cost in costs)
+        reach = min(sum(cost.reach for cost in costs), Reach.MANY)
+        return product([sigma, *factors]), Cost(degree, reach)
+
+    def factors(self, steps: Sequence[Step], renamings: Renamings) -> list[Polynomial]:
+        own = [self.relation(step).polynomial for step in steps]
+        return list(map(Polynomial.renamed, own, renamings)) if renamings else own
 
     def is_positive(self, term: Summand) -> bool:
         return (

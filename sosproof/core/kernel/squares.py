@@ -1,15 +1,18 @@
 """The two ways to write down a sum of squares."""
 
 import marshal
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import starmap
 from operator import mul
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from sosproof.core.algebra import Polynomial, total
 from sosproof.core.algebra.budget import FACTOR, TERM, active, arithmetic, matrix_product
-from sosproof.core.algebra.matrices import MAX_SIDE, monomials_of, whole_form
+from sosproof.core.algebra.matrices import MAX_SIDE, monomials_of, whole_forms
 from sosproof.core.algebra.polynomial import sum_of_squares
 from sosproof.core.algebra.terms import common_height
 from sosproof.errors import InvalidCertificate, TooLarge
@@ -88,16 +91,24 @@ class Gram:
         return excess
 
     def expand(self) -> Polynomial:
+        return expand_all([self])
+
+    def product(self) -> fmpz_mat:
+        """FᵀF."""
         side = len(self.basis)
         padded = [x for row in self.factor for x in row + (0,) * (side - len(row))]
         factor = fmpz_mat(len(self.factor), side, padded)
+        return factor.transpose() * factor
+
+    def matrix(self) -> tuple[fmpz_mat, fmpz]:
+        """scale·FᵀF + R, as whole numbers and their denominator."""
         numbers = [self.scale, *(value for _, _, value in self.remainder)]
         whole, denominator = fmpq_mat(1, len(numbers), numbers).numer_denom()
         scale, *values = whole.entries()
-        gram = factor.transpose() * factor * scale
+        gram = self.product() * scale
         for (i, j, _), value in zip(self.remainder, values, strict=True):
             gram[i, j] = gram[j, i] = gram[i, j] + value
-        return whole_form(self.basis, gram, denominator)
+        return gram, denominator
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle would hold on to every tuple and fraction, which doubles a long proof's memory.
@@ -107,10 +118,23 @@ class Gram:
 
 def _unpacked(basis: tuple[Polynomial, ...], scale: fmpq, numbers: bytes) -> Gram:
     factor, remainder = marshal.loads(numbers)
-    return Gram(basis, scale, factor, tuple((i, j, fmpq(p, q)) for i, j, p, q in remainder))
+    return Gram(basis, scale, factor, tuple(starmap(_entry, remainder)))
+
+
+@lru_cache(maxsize=256)  # most diagonal entries of a proof's many small blocks are one slack
+def _entry(i: int, j: int, numerator: int, denominator: int) -> tuple[int, int, fmpq]:
+    return i, j, fmpq(numerator, denominator)
 
 
 SumOfSquares = Squares | Gram
+
+
+def expand_all(sigmas: Sequence[SumOfSquares]) -> Polynomial:
+    """Their sum, with no polynomial for each."""
+    squares = [pair for sigma in sigmas if isinstance(sigma, Squares) for pair in sigma.squares]
+    forms = ((sigma.basis, *sigma.matrix()) for sigma in sigmas if isinstance(sigma, Gram))
+    grams = whole_forms(forms)
+    return total([grams, sum_of_squares(squares)]) if squares else grams
 
 
 def explicit(sigma: SumOfSquares) -> list[tuple[fmpq, Polynomial]]:

@@ -16,7 +16,7 @@ from sosproof._arrays import Floats
 from sosproof._gc import uncollected
 from sosproof.core.algebra import Monomial, Polynomial, Sign, collect, total
 from sosproof.core.kernel import Gram, MatrixTerm, Multiple, Product, Squares, SumOfSquares, Term
-from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.squares import expand_all, explicit
 from sosproof.exact.factoring import EXPLICIT_SIDE, Matrix, dyadic_factors, ldl
 from sosproof.exact.facts import Fact
 from sosproof.exact.rationals import denominators
@@ -157,8 +157,10 @@ class _Rounding:
     def correct_residual(self, forms: list[Gram]) -> tuple[list[Correction], Multipliers] | None:
         """Corrections to the Gram matrices, and the equations' multipliers."""
         module, (entries, columns) = self.module, self.module.spanning
-        blocks = zip(module.blocks, forms, strict=True)
-        residual = self.q - total(block.times(form.expand()) for block, form in blocks)
+        alike: dict[Fact | None, tuple[Block, list[Gram]]] = {}
+        for block, form in zip(module.blocks, forms, strict=True):
+            alike.setdefault(block.fact, (block, []))[1].append(form)
+        residual = self.q - total(block.times(expand_all(own)) for block, own in alike.values())
         rest, multipliers = module.rewrite.divide(residual)
         if (solved := module.system.solve_chosen(rest.terms)) is None:
             return None

@@ -143,8 +143,7 @@ class InvariantRounding:
         table, labels = distinct(index.products(rows, rows)[i * side + j])
         kept = np.flatnonzero(~index.divisible(table, rewrite.ideal)[labels])
         i, j, labels, copies = i[kept], j[kept], labels[kept], 2 - (i == j)[kept]
-        factor = fmpz_mat([row + (0,) * (side - len(row)) for row in near.factor])
-        product = np.array((factor.transpose() * factor).entries(), dtype=object)[i * side + j]
+        product = np.array(near.product().entries(), dtype=object)[i * side + j]
         rest = exact[kept] - product * near.scale
         rest[i == j] -= near.remainder[0][2]  # the slack
         sums = np.zeros(len(table), dtype=object)
