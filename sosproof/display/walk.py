@@ -25,12 +25,14 @@ from sosproof.core.algebra import (
 from sosproof.core.algebra.points import Side
 from sosproof.core.algebra.relation import matrix_axes
 from sosproof.core.algebra.sums.components import Component, Index
+from sosproof.core.algebra.sums.constants import fixed_sizes
 from sosproof.core.algebra.sums.printing import binder, vector
 from sosproof.core.algebra.sums.tensors import size_power, symbols_in
 from sosproof.core.kernel import (
     Assume,
     Cases,
     Certificate,
+    Computed,
     Counterexample,
     DualBound,
     Evidence,
@@ -166,6 +168,9 @@ class Detail:
             # Parameters count toward no degree, so the bare figure would mislead.
             names = tuple(map(printing.name, sorted(checked.parameters, key=printing.natural)))
             fixed = [" for fixed ", Formula(listed(names, self.width)[1:-1])] if names else []
+            if checked.constants:
+                sizes = self.values(fixed_sizes(checked.constants.values()))
+                fixed = [" for the data in the file, where ", *sizes]
             kind = "Putinar proof" if checked.putinar else "proof"
             return [f"{kind} of degree {checked.degree}", *fixed]
         if isinstance(checked, Counterexample):
@@ -320,12 +325,21 @@ class Walk:
                 for sign, branch in step.branches:
                     case = Formula(f"{self.detail.formula(step.polynomial)} {sign} 0")
                     yield Row("", ["by ", self.label(branch), " if ", case])
+            case Computed():
+                yield Row("", self._computed(step))
             case Identity():
                 yield from self._identity(step.conclusion.polynomial, step.terms, step.multiplier)
                 if step.converse is not None:
                     yield from self._identity(
                         -step.conclusion.polynomial, step.converse, step.multiplier
                     )
+
+    def _computed(self, step: Computed) -> Sentence:
+        if step.lemma is None:
+            return ["by exact arithmetic on the constants"]
+        by = self._by(step.discharges)
+        words = " once the constants are put in and the sums worked out"
+        return ["is ", self.label(step.lemma), words, *([", ", *by] if by else [])]
 
     def _identity(self, q: Polynomial, terms: Sequence[Term], m: Step | None) -> Iterator[Row]:
         if m is None:

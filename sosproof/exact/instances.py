@@ -9,9 +9,10 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Variable
+from sosproof.core.algebra import Hypothesis, Polynomial, Variable, variable
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.printing import brief
+from sosproof.core.algebra.sums.constants import Constant, fixed_sizes, general_entry
 from sosproof.core.algebra.sums.tensors import require_no_indices, symbols_in
 from sosproof.core.algebra.sums.unrolling import Unrolling, entry_name, signature_of
 from sosproof.core.algebra.terms import MAX_TERMS, Terms
@@ -26,12 +27,20 @@ class Instantiation(Unrolling):
     a matrix of variables, such as w[0], w[1], ...
     """
 
-    def __init__(self, relations: Collection[Hypothesis], values: Mapping[Any, object]) -> None:
+    def __init__(
+        self,
+        relations: Collection[Hypothesis],
+        values: Mapping[Any, object],
+        constants: Mapping[str, Constant] = {},
+    ) -> None:
         self.signature = signature_of(relations)
         self.names = set().union(*map(symbols_in, relations))
         self.values: dict[str, Polynomial] = {}
-        sizes: dict[str, int] = {}
+        sizes = fixed_sizes(constants.values())
         given = {getattr(key, "name", str(key)): value for key, value in values.items()}
+        if odd := given.keys() & {*constants, *sizes}:
+            raise InputError(f"the theorem has its own value of {min(odd)}")
+        self.constants = _arrays(constants)
         for name in [name for name in given if self.signature.get(name, ()) is None]:
             sizes[name] = whole(name, given.pop(name), 1)
         for name, value in given.items():
@@ -47,12 +56,15 @@ class Instantiation(Unrolling):
         super().__init__(defaultdict(lambda: 1, sizes), self.value)
 
     def value(self, symbol: str, at: tuple[int, ...]) -> Terms:
+        if symbol in self.constants:
+            numbers, denominator = self.constants[symbol]
+            return {(): fmpq(numbers[at], denominator)} if numbers[at] else {}
         name = entry_name(symbol, at)
         return self.values[name].terms if name in self.values else {(name,): fmpq(1)}
 
     def unset(self, symbols: Collection[str]) -> Iterator[str]:
         """The variables that these symbols leave."""
-        for symbol in symbols:
+        for symbol in set(symbols).difference(self.constants):
             places = product(*(range(self.sizes[n]) for n in self.signature.get(symbol) or ()))
             yield from {entry_name(symbol, at) for at in places}.difference(self.values)
 
@@ -75,6 +87,20 @@ def whole(name: str, value: object, least: int) -> int:
             f"{name} must be a whole number, {least} or more, not {brief(repr(value))}"
         )
     return int(value)
+
+
+def _arrays(constants: Mapping[str, Constant]) -> dict[str, tuple[Any, int]]:
+    """The entries of each, as whole numbers and their denominator."""
+    if not constants:
+        return {}
+    from sosproof.core.algebra.sums.contraction import Contraction  # which imports NumPy
+
+    contraction, found = Contraction(constants.values()), {}
+    for name, constant in constants.items():
+        entry = general_entry(constant)
+        array = contraction.array(variable(entry), entry.atoms[0][1])
+        found[name] = array.values[..., 0], array.denominator
+    return found
 
 
 def _array(name: str, value: Any) -> tuple[tuple[int, ...], Array]:

@@ -11,7 +11,16 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 
 from sosproof._gc import uncollected
-from sosproof.core.algebra import Hypothesis, Polynomial, Relation, compare, product, total
+from sosproof.core.algebra import (
+    Hypothesis,
+    Polynomial,
+    Relation,
+    Variable,
+    compare,
+    product,
+    total,
+    variables_of,
+)
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import matrix_axes
 from sosproof.core.algebra.sums import operations
@@ -22,6 +31,7 @@ from sosproof.core.algebra.terms import MAX_TERMS, Terms
 from sosproof.core.kernel import (
     Assume,
     Cases,
+    Computed,
     Identity,
     Instance,
     MatrixTerm,
@@ -44,7 +54,8 @@ from sosproof.lemmas.steps import WrongStep, as_theorem, checked, in_fixed_order
 def at(theorem: Theorem, values: Mapping[Any, object] | None = None, /, **named: object) -> Theorem:
     """The ordinary theorem for given sizes and data: `at(t, N=100, d=3, X=array)`.
 
-    Hypotheses that the data settle are checked and dropped.
+    Hypotheses that the data settle are checked and dropped. The theorem's own constants, and their
+    sizes, need not be given.
 
     Parameters
     ----------
@@ -67,7 +78,8 @@ def unrolled(
     places = given.keys() - set(signature_of(relations)).union(*map(symbols_in, relations))
     chosen = {i: whole(i.name, given[i.name], 0) for i in free if i.name in places}
     used = {i.name for i in chosen}
-    data = Instantiation(relations, {x: value for x, value in given.items() if x not in used})
+    own = {x: value for x, value in given.items() if x not in used}
+    data = Instantiation(relations, own, theorem.constants)
     for name in sorted(data.names.difference(data.values)):
         if (below := symbols.denominator(name)) and below.variables & data.values.keys():
             data.values[name] = symbols.reciprocal(below.substitute(data.values))
@@ -138,12 +150,28 @@ class _Scope:
                         return self._branch(step, branch, place)
                 branches = ((sign, self._branch(step, b, place)) for sign, b in step.branches)
                 return Cases(p, tuple(branches), step.name)
+            case Computed():
+                return self._computed(step)
         assert isinstance(claim, Relation)
         m, unit = step.multiplier, fmpq(1)
         if m and (c := self.number(m, self.values(m, place))):
             m, unit = None, 1 / c
         up, down = (own and self._terms(own, place, unit) for own in (step.terms, step.converse))
         return Identity(claim, up or (), m and self.step(m, place), down, step.name)
+
+    def _computed(self, step: Computed) -> Step:
+        """Its lemma is ordinary already, in the entries of the symbols that are no constants."""
+        assert step.lemma, "or it would be a relation between numbers"
+        lemma, values = self.proved[step.lemma], {}
+        for x in variables_of([lemma.conclusion, *lemma.hypotheses]):
+            stem, at = Variable.named(x).stem, Variable.named(x).index
+            is_entry = stem in symbols_in(step.conclusion) or any(
+                stem in symbols_in(self.proved[d].conclusion) for d in step.discharges
+            )
+            entry = (stem, tuple(map(int, at))) if is_entry else (x, ())
+            values[x] = Polynomial(self.unrolling.entry(*entry))
+        discharges = tuple(self.proof(d, ()) for d in step.discharges)
+        return Instance(step.lemma, values, discharges, step.name)
 
     def _branch(self, cases: Cases, branch: Step, place: Place) -> Step:
         """It may conclude the same under other names."""

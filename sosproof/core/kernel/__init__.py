@@ -9,6 +9,7 @@ from sosproof.core.kernel.squares import Gram, Squares, SumOfSquares
 from sosproof.core.kernel.steps import (
     Assume,
     Cases,
+    Computed,
     Identity,
     Instance,
     MatrixTerm,
@@ -24,6 +25,7 @@ __all__ = [
     "Assume",
     "Cases",
     "Certificate",
+    "Computed",
     "Counterexample",
     "DualBound",
     "Evidence",

@@ -22,6 +22,7 @@ from sosproof.core.algebra.polynomial import checked_name
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.sums import components
 from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.constants import Constant, Definition, Table
 from sosproof.core.algebra.terms import MAX_BITS, MAX_WORDS, require_room
 from sosproof.core.kernel.counterexample import Counterexample
 from sosproof.core.kernel.duals import DualBound, WeightedPseudoexpectation
@@ -30,6 +31,7 @@ from sosproof.core.kernel.squares import Gram, Squares
 from sosproof.core.kernel.steps import (
     Assume,
     Cases,
+    Computed,
     Identity,
     Instance,
     MatrixTerm,
@@ -91,6 +93,7 @@ class _Reader:
         self.numbers: dict[str, fmpq] = {}
         self.components: dict[str, Monomial] = {}
         self.names: dict[str, Monomial] = {}  # with the variables, each of which is checked once
+        self.constants: tuple[Constant, ...] = ()
         self.words = self.version = 0
 
     def file(self, value: object) -> Fields:
@@ -112,6 +115,7 @@ class _Reader:
         }
         kind = value.pop("kind", None)
         if kind == "proof":
+            self.constants = _each(self.constant, self.newer(value, "constants", []))
             parameters, theorems, steps = _fields(value, "parameters theorems steps")
             roots = self.proof(theorems, steps)
             return roots, frozenset(_each(checked_name, parameters)), subject, tuple(self.steps)
@@ -134,7 +138,18 @@ class _Reader:
         if unused := set(self.steps).difference(in_order(roots.values())):
             first = next(i for i, step in enumerate(self.steps) if step in unused)
             raise InvalidCertificate(f"step {first}: no theorem rests on it")
+        if self.constants and not any(isinstance(step, Computed) for step in self.steps):
+            raise InvalidCertificate("it has constants, but no step computes with them")
         return roots
+
+    def constant(self, value: object) -> Constant:
+        if "value" in _as(dict, value):
+            symbol, indices, p = _fields(value, "symbol indices value")
+            return Definition(_as(str, symbol), _each(_index, indices), self.polynomial(p))
+        symbol, axes, scale, entries = _fields(value, "symbol axes scale entries")
+        sizes = tuple(_as(str, size) for size, _ in _rows(axes, 2))
+        shape = tuple(_as(int, length) for _, length in axes)
+        return Table(_as(str, symbol), sizes, shape, _each(self.number, entries), _number(scale))
 
     def evidence(self, kind: object, value: Any) -> Content:
         if kind == "counterexample":
@@ -211,6 +226,11 @@ class _Reader:
                 pairs = _each(lambda branch: _fields(branch, "sign step"), branches)
                 branches = tuple((_as(str, sign), self.earlier(step)) for sign, step in pairs)
                 return Cases(self.polynomial(polynomial), branches, name)
+            case "computed" if self.version > 1:
+                lemma = self.earlier(value.pop("lemma")) if "lemma" in value else None
+                discharges = _each(self.earlier, value.pop("discharges", []))
+                conclusion = self.relation(*_fields(value, "conclusion"))
+                return Computed(conclusion, self.constants, lemma, discharges, name)
         raise InputError(f"the rule {_shown(rule)} is unknown")
 
     def key(self, name: str) -> str:

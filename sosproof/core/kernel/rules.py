@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
+from functools import cached_property
 from itertools import starmap
 from types import MappingProxyType
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import (
@@ -25,6 +27,7 @@ from sosproof.core.algebra.printing import brief, natural
 from sosproof.core.algebra.relation import names_of
 from sosproof.core.algebra.sums import components, operations, tensors
 from sosproof.core.algebra.sums.components import Component, Index
+from sosproof.core.algebra.sums.constants import Constant, fixed_sizes, general_entry
 from sosproof.core.algebra.terms import charge_read
 from sosproof.core.algebra.terms import degree as plain_degree
 from sosproof.core.kernel.operators import Composable
@@ -32,6 +35,7 @@ from sosproof.core.kernel.squares import Squares, SumOfSquares, expand_all, requ
 from sosproof.core.kernel.steps import (
     Assume,
     Cases,
+    Computed,
     Identity,
     Instance,
     MatrixTerm,
@@ -42,15 +46,21 @@ from sosproof.core.kernel.steps import (
     Summed,
     Term,
     cited,
+    constants_of,
     in_order,
     premises,
     summand,
 )
 from sosproof.errors import InputError, InvalidCertificate, TooLarge
 
+if TYPE_CHECKING:
+    from sosproof.core.algebra.sums.contraction import Contraction
+
 SIGNS = {">": {1}, ">=": {0, 1}, "=": {0}, "<=": {-1, 0}, "<": {-1}}
+ENTRY = re.compile(r"(\w+)\[[0-9,]+\]")
 MAX_DEGREE_BITS = 10_000  # each step can square a theorem's degree
 MEMBER = 60  # the bytes of a place in a set of hypotheses
+NO_CONSTANTS: Mapping[str, Constant] = MappingProxyType({})
 
 
 class Reach(IntEnum):
@@ -70,13 +80,15 @@ class Theorem(Composable, NotebookDisplay):
     """`hypotheses ⊢ conclusion`, as checked by the kernel.
 
     `degree` and `putinar` describe the proof flattened onto its hypotheses. Only a Putinar proof
-    binds the pseudoexpectations of its degree.
+    binds the pseudoexpectations of its degree. If it has `constants`, it holds only for those
+    values of their symbols and sizes.
     """
 
-    __slots__ = ("_cost", "conclusion", "hypotheses", "parameters", "step", "subject")
+    __slots__ = ("_cost", "conclusion", "constants", "hypotheses", "parameters", "step", "subject")
     kind = "proof"
     hypotheses: frozenset[Hypothesis]
     conclusion: Hypothesis
+    constants: Mapping[str, Constant]
     parameters: frozenset[str]
     step: Step
     subject: Mapping[str, object]  # filled in by `verify`, outside the kernel
@@ -97,6 +109,7 @@ class Theorem(Composable, NotebookDisplay):
         return _theorem(
             self._cost,
             self.conclusion,
+            self.constants,
             self.hypotheses,
             self.parameters,
             self.step,
@@ -116,6 +129,8 @@ class Theorem(Composable, NotebookDisplay):
         given = brief(", ".join(sorted(map(brief, self.hypotheses), key=natural)), 400)
         names = brief(", ".join(sorted(self.parameters, key=natural)))
         fixed = f", for fixed {names}" if names else ""
+        if self.constants:
+            fixed = f", for the given {brief(', '.join(self.constants))}"
         return f"{given} ⊢ {brief(self.conclusion, 400)}{fixed}".lstrip()
 
 
@@ -124,7 +139,9 @@ def derive(
 ) -> dict[Step, Theorem]:
     """Check the roots and all their premises, except the steps of `known` theorems."""
     checker = _Checker(frozenset(parameters), known)
-    for number, step in enumerate(in_order(roots, skip=checker.proved)):
+    steps = in_order(roots, skip=checker.proved)
+    checker.fix(constants_of(steps))
+    for number, step in enumerate(steps):
         try:
             checker.check(step)
         except (InvalidCertificate, TooLarge) as error:
@@ -154,14 +171,37 @@ class _Checker:
     def __init__(self, parameters: frozenset[str], known: Iterable[Theorem]) -> None:
         self.parameters = parameters
         self.names: set[str] = set()  # all the variables and components that were met
+        self.constants = NO_CONSTANTS
         self.known = list(known)
         self.proved = {theorem.step: theorem for theorem in self.known}
         for theorem in self.proved.values():
             require(type(theorem) is Theorem, "a known fact is no theorem")
             require(theorem.parameters <= parameters, "a premise's parameter became a variable")
 
+    def fix(self, constants: Iterable[Constant]) -> None:
+        """With those of the known theorems, so that a symbol has one value throughout."""
+        tables = {id(theorem.constants): theorem.constants for theorem in self.known}
+        every = dict.fromkeys([*(c for own in tables.values() for c in own.values()), *constants])
+        self.constants = MappingProxyType({constant.symbol: constant for constant in every})
+        require(len(self.constants) == len(every), "a constant has two values")
+        require(self.parameters.issuperset(self.constants), "a constant is not a parameter")
+        try:
+            fixed_sizes(every)
+        except TooLarge:
+            raise
+        except InputError as error:
+            raise InvalidCertificate(str(error)) from None
+        self.names.update(map(general_entry, every))
+
+    @cached_property
+    def contraction(self) -> Contraction:
+        from sosproof.core.algebra.sums.contraction import Contraction  # which imports NumPy
+
+        return Contraction(self.constants.values())
+
     def check(self, step: Step) -> None:
-        require(all(p in self.proved for p in premises(step)), "it rests on itself")
+        cites = premises(step)
+        require(all(p in self.proved for p in cites), "it rests on itself")
         match step:
             case Assume():
                 hypotheses, conclusion, cost = self.assume(step.hypothesis)
@@ -171,10 +211,16 @@ class _Checker:
                 hypotheses, conclusion, cost = self.instance(step)
             case Cases():
                 hypotheses, conclusion, cost = self.cases(step)
+            case Computed():
+                hypotheses, conclusion, cost = self.computed(step)
         if cost.degree.bit_length() > MAX_DEGREE_BITS:
             raise TooLarge(f"the proof's degree is past the limit of {MAX_DEGREE_BITS:,} bits")
+        is_fixed = self.constants and (
+            isinstance(step, Computed) or any(self.proved[p].constants for p in cites)
+        )
+        constants, given = self.constants if is_fixed else NO_CONSTANTS, frozenset(hypotheses)
         self.proved[step] = _theorem(
-            cost, conclusion, frozenset(hypotheses), self.parameters, step, MappingProxyType({})
+            cost, conclusion, constants, given, self.parameters, step, MappingProxyType({})
         )
 
     def require_one_meaning(self) -> None:
@@ -186,9 +232,14 @@ class _Checker:
             try:
                 for x in (x for x in self.names if isinstance(x, Component)):
                     components.require_words(x)
-                operations.signature(self.names)
+                operations.signature(x for x in self.names if not self.is_entry(x))
             except InputError as error:
                 raise InvalidCertificate(str(error)) from None
+
+    def is_entry(self, x: str) -> bool:
+        """Whether a computed step may have made this variable of a symbol, as v[0] of v."""
+        match = ENTRY.fullmatch(x) if self.constants else None
+        return match is not None and match[1] not in self.constants
 
     def assume(self, hypothesis: Hypothesis) -> Sequent:
         degree = self.degree(hypothesis.entries)
@@ -319,6 +370,10 @@ class _Checker:
         stretch = max(1, self.degree(values.values()))
         owners = {x: operations.formal(x)[0] if isinstance(x, Component) else x for x in values}
         require(
+            not lemma.constants or self.constants.keys().isdisjoint(owners.values()),
+            "a constant cannot be replaced",
+        )
+        require(
             not self.degree(values[x] for x in values if owners[x] in self.parameters),
             "a parameter may be replaced only by parameters and numbers",
         )
@@ -368,6 +423,26 @@ class _Checker:
             spend(MEMBER * len(branch.hypotheses))
             hypotheses |= branch.hypotheses - {compare(step.polynomial, symbol, Polynomial({}))}
         return hypotheses, conclusion, Cost(max(b.degree for _, b in branches), Reach.MANY)
+
+    def computed(self, step: Computed) -> Sequent:
+        require(bool(self.constants), "there are no constants to compute with")
+        claim, given = step.conclusion, {d: self.relation(d) for d in step.discharges}
+        cost = Cost(self.degree([claim.polynomial]), Reach.NONE)
+        if step.lemma is None:
+            require(not given, "a discharge needs a lemma")
+            require(self.contraction.holds(claim), "the constants do not satisfy its conclusion")
+            return (), claim, cost
+        # No variable of these may be taken for an entry of one of their symbols.
+        operations.signature(claim.variables.union(*(g.variables for g in given.values())))
+        lemma, ordinary = self.proved[step.lemma], self.contraction.relation
+        proofs: dict[Hypothesis, Cost] = {
+            ordinary(g): self.proved[d]._cost for d, g in given.items()
+        }
+        require(lemma.conclusion == ordinary(claim), "its lemma does not conclude what is computed")
+        require(lemma.hypotheses == proofs.keys(), "its lemma does not assume just the discharges")
+        require(not any(map(self.is_entry, self.parameters)), "a parameter is named like an entry")
+        costs = (self.discharge(lemma, g, 1, proof) for g, proof in proofs.items())
+        return self.hypotheses(given), claim, _highest([cost, lemma._cost, *costs])
 
     def relation(self, step: Step) -> Relation:
         if not isinstance(conclusion := self.proved[step].conclusion, Relation):

@@ -1,18 +1,28 @@
 """Checks that a theorem is the statement that was asked for, for every caller of the kernel."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from sosproof.core.algebra import Hypothesis
 from sosproof.core.algebra.printing import brief
-from sosproof.core.algebra.sums.tensors import require_no_indices
+from sosproof.core.algebra.relation import is_indexed
+from sosproof.core.algebra.sums.tensors import require_no_indices, symbols_in
 from sosproof.core.kernel.rules import Theorem
 from sosproof.core.kernel.squares import require
-from sosproof.core.kernel.steps import Identity, Step, Summed
+from sosproof.core.kernel.steps import Computed, Identity, Step, Summed
 from sosproof.errors import InputError, InvalidCertificate
+
+Statements = Mapping[str, tuple[Collection[Hypothesis], Hypothesis]]  # hypotheses, and a claim
 
 
 def require_proves(theorem: Theorem, claim: Hypothesis, given: Collection[Hypothesis]) -> None:
     """Require this conclusion, from no other hypotheses. Relations match up to scaling."""
+    if theorem.constants and any(map(is_indexed, [theorem.conclusion, *theorem.hypotheses])):
+        raise InvalidCertificate("it holds only for the data in the file, and not for every size")
+    require_matches(theorem, claim, given)
+
+
+def require_matches(theorem: Theorem, claim: Hypothesis, given: Collection[Hypothesis]) -> None:
+    """As `require_proves`, for a caller that checks the theorem's constants itself."""
     if not_among([theorem.conclusion], [claim]):
         raise InvalidCertificate(f"it proves {brief(theorem.conclusion)}, not {brief(claim)}")
     if extra := not_among(theorem.hypotheses, given):
@@ -30,17 +40,43 @@ def require_putinar(theorem: Theorem, degree: int | None = None) -> None:
 
 
 def require_statements(
-    theorems: Mapping[str, Theorem],
-    wanted: Mapping[str, tuple[Collection[Hypothesis], Hypothesis]],
-    putinar: bool = True,
+    theorems: Mapping[str, Theorem], wanted: Statements, putinar: bool = True
 ) -> None:
-    """Require just these theorems, each listed as (hypotheses, claim)."""
-    require(theorems.keys() == wanted.keys(), f"its theorems must be {', '.join(wanted)}")
+    """Require just these theorems."""
+
+    def check(theorem: Theorem, claim: Hypothesis, given: Collection[Hypothesis]) -> None:
+        require_proves(theorem, claim, given)
+        if putinar:
+            require_putinar(theorem)
+
+    _require_each(theorems, wanted, check)
+
+
+def require_statements_about(
+    theorems: Mapping[str, Theorem], wanted: Statements, constants: Collection[str]
+) -> None:
+    """As `require_statements`, where just these symbols of the statements are `constants`.
+
+    The caller checks their values. They must fix every size of the statements.
+    """
+    relations = {r for given, claim in wanted.values() for r in (*given, claim)}
+    symbols = set().union(*map(symbols_in, relations))
+    for theorem in theorems.values():
+        if odd := symbols.intersection(theorem.constants).difference(constants):
+            raise InvalidCertificate(f"it holds only for one value of {min(odd)}")
+    _require_each(theorems, wanted, require_matches)
+
+
+def _require_each(
+    theorems: Mapping[str, Theorem],
+    wanted: Statements,
+    check: Callable[[Theorem, Hypothesis, Collection[Hypothesis]], None],
+) -> None:
+    names = brief(", ".join(wanted), 200)
+    require(theorems.keys() == wanted.keys(), f"its theorems must be {names}")
     for name, (given, claim) in wanted.items():
         try:
-            require_proves(theorems[name], claim, given)
-            if putinar:
-                require_putinar(theorems[name])
+            check(theorems[name], claim, given)
         except InvalidCertificate as error:
             cause = f"its theorem {name!r} is not what its subject says: {error}"
             raise InvalidCertificate(cause) from None
@@ -58,7 +94,7 @@ def require_fixed_sizes(proved: Mapping[Step, Theorem]) -> None:
     for step, theorem in proved.items():
         require_no_indices(theorem.conclusion.entries)
         terms = step.terms + (step.converse or ()) if isinstance(step, Identity) else ()
-        if any(isinstance(term, Summed) for term in terms):
+        if isinstance(step, Computed) or any(isinstance(term, Summed) for term in terms):
             raise InputError(
                 "this needs fixed sizes, but the proof has a sum. Use its theorem's `at`"
             )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from flint import fmpq
 
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation
 from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.constants import Constant
 from sosproof.core.kernel.squares import SumOfSquares
 
 
@@ -107,7 +108,22 @@ class Cases:
     name: str = ""
 
 
-Step = Assume | Identity | Instance | Cases
+@dataclass(frozen=True, eq=False, repr=False)
+class Computed:
+    """A relation about `constants`, whose sums the checker works out.
+
+    If it has variables, that leaves an ordinary relation, which `lemma` concludes. The lemma may
+    assume the conclusions of the `discharges`, worked out likewise.
+    """
+
+    conclusion: Relation
+    constants: Sequence[Constant]  # the steps of one proof usually share one list
+    lemma: Step | None = None
+    discharges: tuple[Step, ...] = ()
+    name: str = ""
+
+
+Step = Assume | Identity | Instance | Cases | Computed
 
 
 def premises(step: Step) -> list[Step]:
@@ -118,6 +134,8 @@ def premises(step: Step) -> list[Step]:
             return [step.lemma, *step.discharges]
         case Cases():
             return [branch for _, branch in step.branches]
+        case Computed():
+            return [step.lemma, *step.discharges] if step.lemma else list(step.discharges)
     used = [step.multiplier] if step.multiplier else []
     for term in step.terms + (step.converse or ()):
         used += cited(term)
@@ -137,3 +155,9 @@ def in_order(roots: Iterable[Step], skip: Container[Step] = ()) -> list[Step]:
             seen.add(step)
             stack += [(step, True), *((premise, False) for premise in premises(step)[::-1])]
     return order
+
+
+def constants_of(steps: Iterable[Step]) -> list[Constant]:
+    """Each once, in the order of their lists."""
+    lists = {id(step.constants): step.constants for step in steps if isinstance(step, Computed)}
+    return list(dict.fromkeys(constant for own in lists.values() for constant in own))

@@ -10,6 +10,7 @@ from flint import fmpq, fmpz
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation
 from sosproof.core.algebra.polynomial import powers
 from sosproof.core.algebra.sums.components import Component, Index
+from sosproof.core.algebra.sums.constants import Constant, Table
 from sosproof.core.algebra.terms import Terms, names
 from sosproof.core.kernel.counterexample import Counterexample
 from sosproof.core.kernel.duals import DualBound
@@ -18,6 +19,7 @@ from sosproof.core.kernel.squares import Squares, SumOfSquares
 from sosproof.core.kernel.steps import (
     Assume,
     Cases,
+    Computed,
     Identity,
     Instance,
     MatrixTerm,
@@ -26,6 +28,7 @@ from sosproof.core.kernel.steps import (
     Step,
     Summed,
     Term,
+    constants_of,
     in_order,
 )
 
@@ -45,6 +48,7 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
         writer = _Writer(steps := in_order(content.values()))
         body: Json = {"parameters": sorted(parameters)}
         body["theorems"] = [{"name": name, "step": writer.index[s]} for name, s in content.items()]
+        body |= writer.newer(constants=list(map(writer.constant, constants_of(steps))))
         body["steps"] = list(map(writer.step, steps))
     else:
         body = (writer := _Writer(())).evidence(content)
@@ -55,8 +59,8 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
     fields |= body
     compact = json.JSONEncoder(separators=(",", ":")).encode
     lines = [
-        '"steps": [\n' + ",\n".join(map(compact, value)) + "\n]"
-        if key == "steps"
+        f'"{key}": [\n' + ",\n".join(map(compact, value)) + "\n]"
+        if key in ("constants", "steps")
         else f'"{key}": {compact(value)}'
         for key, value in fields.items()
     ]
@@ -65,9 +69,10 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
 
 def sizes(content: Content | MomentFunctional) -> Iterator[int]:
     """Roughly the bytes of each part of the file, without writing it."""
-    for part in in_order(content.values()) if isinstance(content, Mapping) else [content]:
+    steps = in_order(content.values()) if isinstance(content, Mapping) else []
+    for part in [*constants_of(steps), *steps] if isinstance(content, Mapping) else [content]:
         yield 40
-        stack = [getattr(part, name) for name in part.__dataclass_fields__]
+        stack = [getattr(part, name) for name in part.__dataclass_fields__ if name != "constants"]
         while stack:
             match value := stack.pop():
                 case Polynomial():
@@ -159,6 +164,23 @@ class _Writer:
                     "polynomial": self.polynomial(step.polynomial),
                     "branches": branches,
                 }
+            case Computed():
+                self.version = 2
+                fields = {"rule": "computed", "conclusion": self.relation(step.conclusion)}
+                if step.lemma:
+                    fields["lemma"] = self.index[step.lemma]
+                return fields | self.newer(discharges=[self.index[d] for d in step.discharges])
+
+    def constant(self, constant: Constant) -> Json:
+        if isinstance(constant, Table):
+            return {
+                "symbol": constant.symbol,
+                "axes": list(zip(constant.sizes, constant.shape, strict=True)),
+                "scale": str(constant.scale),
+                "entries": list(map(str, constant.entries)),
+            }
+        indices, value = list(map(_index, constant.indices)), self.polynomial(constant.value)
+        return {"symbol": constant.symbol, "indices": indices, "value": value}
 
     def term(self, term: Term) -> Json:
         match term:

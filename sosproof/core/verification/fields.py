@@ -41,6 +41,30 @@ def number(subject: Subject, name: str, positive: bool = False) -> fmpq:
     return found[0]
 
 
+def count(subject: Subject, name: str, least: int, most: int) -> int:
+    value = number(subject, name)
+    is_count = value.q == 1 and least <= value <= most
+    require(is_count, f"its subject's {name} is not a count from {least} to {most:,}")
+    return int(value.p)
+
+
+def flag(subject: Subject, name: str) -> bool:
+    require(subject[name] in ("yes", "no"), f"its subject's {name} is not yes or no")
+    return subject[name] == "yes"
+
+
+def labelled(data: object) -> object:
+    """A table whose last column is y, from one or from the pair (X, y)."""
+    if not (isinstance(data, tuple) and len(data) == 2):
+        return data
+    import numpy as np
+
+    from sosproof.core.algebra.data import exact_table
+
+    X = exact_table("X", data[0])
+    return np.hstack([X, exact_table("y", data[1], len(X), 1)])
+
+
 def same_table(subject: Subject, data: object) -> Any:
     """The data as an exact table, if they are those that the subject names."""
     from sosproof.core.algebra.data import exact_table, fingerprint

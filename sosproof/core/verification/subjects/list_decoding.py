@@ -14,6 +14,9 @@ from sosproof.core.statements.list_decoding import Statement
 from sosproof.core.verification.fields import (
     Subject,
     Unchecked,
+    count,
+    flag,
+    labelled,
     number,
     numbers,
     require_fields,
@@ -30,8 +33,7 @@ CLAIM = (
 
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[str, object]:
     require_fields(subject, "samples dimension size width rho epsilon candidates intercept data")
-    require(subject["intercept"] in ("yes", "no"), "its subject's intercept is not yes or no")
-    s = _statement(subject)
+    s, has_intercept = _statement(subject), flag(subject, "intercept")
     given = {s.cardinality(), s.ball(), *map(s.far, s.candidates)}
     given |= {s.boolean(i) for i in range(s.samples)}
     if data is None:
@@ -44,7 +46,7 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[
     else:
         given |= {s.fit(i, row) for i, row in enumerate(_rows(subject, s, data))}
         about = {"claim": CLAIM.format("the samples"), "data": subject["data"]}
-        about["intercept"] = "the last entry" if subject["intercept"] == "yes" else "none"
+        about["intercept"] = "the last entry" if has_intercept else "none"
     require_statements(theorems, {"complete": (given, CONTRADICTION)}, putinar=False)
     return {
         **about,
@@ -56,33 +58,22 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[
 
 
 def _statement(subject: Subject) -> Statement:
-    def whole(name: str, limit: int) -> int:
-        value = number(subject, name, positive=True)
-        require(
-            value.q == 1 and value <= limit, f"its subject's {name} is not a count to {limit:,}"
-        )
-        return int(value.p)
-
-    samples, dimension = whole("samples", MAX_SAMPLES), whole("dimension", MAX_DIMENSION)
+    samples = count(subject, "samples", 1, MAX_SAMPLES)
+    dimension = count(subject, "dimension", 1, MAX_DIMENSION)
     listed = subject["candidates"].split(";") if subject["candidates"] else []
     require(len(listed) <= MAX_CANDIDATES, f"its list is past the limit of {MAX_CANDIDATES:,}")
     candidates = tuple(tuple(numbers(text)) for text in listed)
     require(all(len(c) == dimension for c in candidates), "a candidate has the wrong length")
     width, rho, epsilon = (number(subject, x, positive=True) for x in ("width", "rho", "epsilon"))
-    return Statement(samples, dimension, whole("size", samples), width, rho, epsilon, candidates)
+    return Statement(
+        samples, dimension, count(subject, "size", 1, samples), width, rho, epsilon, candidates
+    )
 
 
 def _rows(subject: Subject, s: Statement, data: Any) -> list[Sequence[fmpq]]:
     """`data` is a table whose last column is y, or the pair (X, y)."""
-    import numpy as np
-
-    from sosproof.core.algebra.data import exact_table
-
-    if isinstance(data, tuple) and len(data) == 2:
-        X = exact_table("X", data[0])
-        data = np.hstack([X, exact_table("y", data[1], len(X), 1)])
-    ones = [fmpq(1)] if subject["intercept"] == "yes" else []
-    rows = [[*row[:-1], *ones, row[-1]] for row in same_table(subject, data).tolist()]
+    ones = [fmpq(1)] if flag(subject, "intercept") else []
+    rows = [[*row[:-1], *ones, row[-1]] for row in same_table(subject, labelled(data)).tolist()]
     shape = len(rows), len(rows[0]) - 1
     require(shape == (s.samples, s.dimension), "its subject's sizes are not those of the data")
     return list(rows)
