@@ -8,9 +8,11 @@ from typing import Any
 from sosproof.anticoncentration import Indicator
 from sosproof.core.algebra import Polynomial, Variable, variable
 from sosproof.core.algebra.array import Array
+from sosproof.display import audits
 from sosproof.display.cards import Card, parts
 from sosproof.display.markup import element, fold, table
 from sosproof.display.walk import FEW, commas, examined, some
+from sosproof.estimators.auditing.api import Audit
 from sosproof.estimators.decoding.programs import DecodingSDP
 from sosproof.estimators.decoding.trace import Trace
 from sosproof.lemmas import Chain, Proof
@@ -118,6 +120,13 @@ def _indicator(I: Indicator, card: Card) -> Iterator[str]:
     yield card.heading("Indicator", f"of degree {I.degree} ({I.method})")
     yield card.facts({"I(z)": I.polynomial, "η": I.eta, "c": I.c, "cη": I.c * I.eta})
     yield fold("the three conditions", card.view(examined(I), folded=True))
+
+
+@parts.register
+def _audit(audit: Audit, card: Card) -> Iterator[str]:
+    yield card.heading("Audit", audit.reason)
+    yield table((map(card.value, row) for row in audits.rows(audit)), audits.HEAD)
+    yield element("p", "<br>".join(audits.LEGEND), "quiet")
 
 
 def _constraints(constraints: Sequence[Constraint], card: Card) -> str:

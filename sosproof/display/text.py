@@ -60,6 +60,13 @@ def subject(checked: Checked, detail: Detail) -> list[str]:
     return ["subject", *(f"  {name:{width}}  {text}" for name, text in fields.items())]
 
 
+def aligned(rows: Iterable[Iterable[str]]) -> list[str]:
+    """The lines of a table. A column's name could hold the terminal's own control codes."""
+    cells = [[x if x.isprintable() else ascii(x) for x in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in cells]
+
+
 def _answer(answer: Answer, detail: Detail) -> Iterator[str]:
     yield f"{answer.status}: {answer.reason}"
     if isinstance(answer, Optimum):

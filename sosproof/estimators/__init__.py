@@ -8,6 +8,7 @@ from sosproof.estimators import means
 
 _MODULES = {
     "means": tuple(means.__all__),
+    "auditing.api": ("Audit", "audit"),
     "decoding.estimators": ("ListDecodableMean", "ListDecodableRegression"),
     "decoding.programs": ("RobustMeanSDP", "RobustRegressionSDP"),
     "decoding.rounding": (

@@ -53,12 +53,18 @@ class DataProof:
         return self._add(Table(self._unused(name), sizes, entries.shape, numbers, fmpq(scale)))
 
     def rounded(
-        self, name: str, values: Floats, *sizes: str, bits: int = 24, up: bool = False
+        self,
+        name: str,
+        values: Floats,
+        *sizes: str,
+        bits: int = 24,
+        up: bool = False,
+        scale: fmpq | int = 1,
     ) -> Tensor:
-        """A constant near these floats, or just above them. The largest gets so many bits."""
+        """`scale` times numbers of so many bits at most, near these floats or just above them."""
         shift = bits - 1 - floor(log2(np.abs(values).max() or 1))
         whole = (np.ceil if up else np.rint)(np.ldexp(values, shift)).astype(np.int64)
-        return self.table(name, whole, *sizes, scale=fmpq(2) ** -shift)
+        return self.table(name, whole, *sizes, scale=scale * fmpq(2) ** -shift)
 
     def define(self, name: str, value: Tensor) -> Tensor:
         """A constant that the checker works out from earlier ones, so that no file holds it."""
@@ -92,10 +98,7 @@ class DataProof:
 
         Those that come to hold only constants are computed. Any others stay hypotheses.
         """
-        self.parameters |= lemma.parameters
-        context = Context()
-        context.parameters = frozenset(self.parameters)
-        substitution = context.substitution(lemma, values)
+        substitution = self.substitution(lemma, values)
         proofs: dict[Hypothesis, Fact] = {fact.relation: fact for fact in facts}
         wanted = [g.instance(substitution) for g in in_fixed_order(lemma.hypotheses)]
         if odd := proofs.keys() - set(wanted):
@@ -105,6 +108,13 @@ class DataProof:
                 proofs.setdefault(g, self.computed(g))
         step = Instance(lemma.step, substitution, _steps(proofs.values()))
         return Fact(lemma.conclusion.instance(substitution), step)
+
+    def substitution(self, lemma: Theorem, values: Mapping[Any, object]) -> dict[str, Polynomial]:
+        """The values as `instance` takes them, to state a hypothesis that is yet to be proved."""
+        self.parameters |= lemma.parameters
+        context = Context()
+        context.parameters = frozenset(self.parameters)
+        return context.substitution(lemma, values)
 
     def certificate(self, theorems: Mapping[str, Step], subject: Mapping[str, str]) -> Certificate:
         """It ends the proof. Definitions and tables that no step mentions are dropped."""

@@ -53,8 +53,8 @@ def flag(subject: Subject, name: str) -> bool:
     return subject[name] == "yes"
 
 
-def labelled(data: object) -> object:
-    """A table whose last column is y, from one or from the pair (X, y)."""
+def labelled(data: object, target: int | None = None) -> object:
+    """One table, from one or from the pair (X, y). Then y is column `target`, or else the last."""
     if not (isinstance(data, tuple) and len(data) == 2):
         return data
     import numpy as np
@@ -62,7 +62,8 @@ def labelled(data: object) -> object:
     from sosproof.core.algebra.data import exact_table
 
     X = exact_table("X", data[0])
-    return np.hstack([X, exact_table("y", data[1], len(X), 1)])
+    place = X.shape[1] if target is None else min(target, X.shape[1])
+    return np.insert(X, place, exact_table("y", data[1], len(X), 1)[:, 0], axis=1)
 
 
 def same_table(subject: Subject, data: object) -> Any:
