@@ -8,6 +8,8 @@ of symbolic size has the sign "psd" and that size, as in "psd N".
 
 The name of an indexed factor starts with a backquote. Equal factors get the name of the first of
 them that was met, which is found by a search for a renaming.
+
+A theorem that has constants gets one more hypothesis for each of them: (symbol, sizes, entries).
 """
 
 import json
@@ -18,9 +20,10 @@ from collections import Counter, defaultdict, namedtuple
 from fractions import Fraction
 from functools import cache, reduce
 from itertools import combinations_with_replacement, count, permutations, product
+from math import prod
 from types import SimpleNamespace
 
-Sequent = namedtuple("Sequent", "hypotheses conclusion degree reach")
+Sequent = namedtuple("Sequent", "hypotheses conclusion degree reach has_constants")
 FILE = SimpleNamespace(version=1, components={})  # of the file that is being checked
 
 
@@ -274,7 +277,7 @@ def axes(sign):
     return (f"row:{sign[4:]}", f"column:{sign[4:]}") if sign[4:] else ()
 
 
-def instances(h, sizes):
+def instances(h, sizes, indices=None):
     """Written out at these sizes, for each value of its free indices."""
 
     def places(indices, outer):
@@ -305,7 +308,7 @@ def instances(h, sizes):
         return [("psd", tuple(tuple(written(h[1][0][0], at) for at in row) for row in rows))]
     return [
         (h[0], tuple(tuple(written(p, place) for p in row) for row in h[1]))
-        for place in places(sorted(free(*entries(h))), {})
+        for place in places(indices or sorted(free(*entries(h))), {})
     ]
 
 
@@ -437,21 +440,79 @@ CONTRADICTION = scalar(">=", constant(-1))
 COVERS = {">": "+", ">=": "+0", "=": "0", "<=": "-0", "<": "-"}
 
 
+class Constants:
+    def __init__(self, constants):
+        self.shapes, self.sizes, self.values, self.names = {}, {}, {}, set()
+        for item in typed(constants, list):
+            read = self.table if "axes" in typed(item, dict) else self.definition
+            symbol, shape, numbers = read(item)
+            need(word(symbol) not in self.shapes and 1 <= len(shape) <= 6, "a bad constant")
+            need(len(numbers) == prod(self.sizes[n] for n in shape), "the axes are not filled")
+            self.shapes[symbol] = tuple(shape)
+            self.values |= dict(zip(self.entries(symbol), map(constant, numbers), strict=True))
+            self.names.add(f"`{symbol}[{','.join(f'i:{n}' for n in shape)}]")
+
+    def entries(self, symbol):
+        places = product(*(range(self.sizes[n]) for n in self.shapes[symbol]))
+        return [f"{symbol}[{','.join(map(str, place))}]" for place in places]
+
+    def table(self, item):
+        symbol, lengths, scale, numbers = fields(item, "symbol axes scale entries")
+        lengths, scale = each(lengths, row_of(word, natural)), number(scale)
+        need(all(self.sizes.setdefault(n, k) == k >= 1 for n, k in lengths), "a wrong length")
+        return symbol, [n for n, _ in lengths], [scale * c for c in each(numbers, number)]
+
+    def definition(self, item):
+        symbol, indices, p = fields(item, "symbol indices value")
+        indices, h = each(indices, free_index), scalar("=", polynomial(p))
+        need(len(set(indices)) == len(indices), "a definition repeats an index")
+        need(free(*entries(h)) <= set(indices), "a definition has another index")
+        need(self.sizes.keys() >= set(sizes_of(indices)) and self.settle(h), "no definition")
+        self.names |= variables(h)
+        numbers = [enclosure(entries(g)[0], {})[0] for g in self.worked_out(h, indices)]
+        return symbol, sizes_of(indices), numbers
+
+    def settle(self, h):
+        """Whether it holds no variable, and no symbol but constants and deltas."""
+        symbols = {symbol for x in variables(h) for symbol, _ in atoms_of(x)}
+        return all(x[0] == "`" for x in variables(h)) and symbols <= {*self.shapes, "delta"}
+
+    def worked_out(self, h, indices=None):
+        need(meanings(self.names | names_in(h)) <= self.sizes.keys(), "a size has no length")
+        return [substitute(g, self.values) for g in instances(h, self.sizes, indices)]
+
+    def stated(self):
+        return {
+            (symbol, shape, tuple(dict(self.values[x]).get((), 0) for x in self.entries(symbol)))
+            for symbol, shape in self.shapes.items()
+        }
+
+    def is_entry(self, x):
+        match = re.fullmatch(r"(\w+)\[[0-9,]+\]", x)
+        try:
+            return bool(self.shapes and match) and word(match[1]) not in self.shapes
+        except Rejected:
+            return False
+
+
 class Proof:
-    def __init__(self, parameters, steps):
-        self.parameters = set(each(parameters, name))
-        self.sequents, self.ever_cited, self.names = [], set(), set()
+    def __init__(self, parameters, steps, constants):
+        self.parameters, self.constants = set(each(parameters, name)), Constants(constants)
+        need(self.constants.shapes.keys() <= self.parameters, "a constant is no parameter")
+        self.sequents, self.ever_cited, self.names = [], set(), set(self.constants.names)
         for step in typed(steps, list):
             rule = typed(step, dict).get("rule")
-            need(rule in ("assume", "identity", "instance", "cases"), "no rule")
+            need(rule in ("assume", "identity", "instance", "cases", "computed"), "no rule")
             self.cited = []
             if rule != "assume" and FILE.version > 1 and (title := step.pop("name", "")) != "":
                 name(title)
             hypotheses, conclusion, pairs = getattr(self, rule)(step)
             top = map(max, zip(*pairs, strict=True))
-            self.sequents.append(Sequent(frozenset(hypotheses), conclusion, *top))
+            has_constants = rule == "computed" or any(k.has_constants for k in self.cited)
+            self.sequents.append(Sequent(frozenset(hypotheses), conclusion, *top, has_constants))
             self.names |= names_in(conclusion)
-        meanings(self.names)
+        need(bool(constants) == any(k.has_constants for k in self.sequents), "idle constants")
+        meanings({x for x in self.names if not self.constants.is_entry(x)})
 
     def cite(self, index):
         need(natural(index) < len(self.sequents), "it cites no earlier step")
@@ -552,7 +613,7 @@ class Proof:
 
     def multiple(self, term):
         _, h, premise = fields(term, "type factor premise")
-        h, (_, e, d, k) = polynomial(h), self.cite(premise)
+        h, (_, e, d, k, _) = polynomial(h), self.cite(premise)
         need(e[0] == "=" or e == CONTRADICTION, "a multiple of an inequality")
         pair = (self.deg(h) + d, 0) if e[0] == "=" and not k else (2 * self.deg(h) + d, max(k, 1))
         return multiply(h, *self.renamed([e])), pair, False
@@ -560,7 +621,7 @@ class Proof:
     def matrix(self, term):
         _, vectors, premise = fields(term, "type vectors premise")
         vectors = each(vectors, row_of(number, polynomials))
-        _, (sign, g), d, k = self.cite(premise)
+        _, (sign, g), d, k, _ = self.cite(premise)
         need(sign[:3] == "psd" and self.renamings in ([], [{}]), "no matrix, or a renamed one")
         ends = axes(sign)
         need(free(*(p for _, u in vectors for p in u)).isdisjoint(ends[1:]), "a vector's column")
@@ -583,6 +644,8 @@ class Proof:
         lemma, discharges = self.cite(lemma), each(discharges, self.cite)
         need(new.isdisjoint(free(*entries(lemma.conclusion))), "the conclusion has a new index")
         need(not any(i.startswith(("row:", "column:")) for i in new), "a matrix's index is new")
+        replaced = {key[0] for key in values if type(key) is tuple}
+        need(not lemma.has_constants or replaced.isdisjoint(self.constants.shapes), "a constant")
 
         def image(h):  # a closed hypothesis has indices that no file can name
             h = substitute(h, values)
@@ -594,16 +657,37 @@ class Proof:
         proofs = {closed(known.conclusion): known for known in discharges}
         need(proofs.keys() <= set(images.values()), "a discharge of nothing")
         pairs = [(s * lemma.degree, lemma.reach)]
-        for h in images:
-            if proof := proofs.get(images[h]):
-                d, k = self.pair(h)
-                if lemma.reach < 2 and proof.reach <= k:
-                    pairs.append((s * (lemma.degree - d) + proof.degree, proof.reach))
-                else:
-                    pairs.append((max(1, lemma.degree) * max(2 * s, proof.degree), 2))
+        pairs += [self.discharged(lemma, h, proofs[g], s) for h, g in images.items() if g in proofs]
         hypotheses = set(images.values()) - proofs.keys()
         hypotheses = hypotheses.union(*(known.hypotheses for known in discharges))
         return hypotheses, conclusion, pairs
+
+    def discharged(self, lemma, h, proof, s):
+        d, k = self.pair(h)
+        if lemma.reach < 2 and proof.reach <= k:
+            return s * (lemma.degree - d) + proof.degree, proof.reach
+        return max(1, lemma.degree) * max(2 * s, proof.degree), 2
+
+    def computed(self, step):
+        conclusion = relation(fields(step, "rule conclusion", "lemma discharges")[1])
+        discharges, worked_out = each(step.get("discharges", []), self.cite), self.constants.worked_out
+        if "lemma" not in step:
+            need(not discharges and self.constants.settle(conclusion), "not among constants")
+            for sign, ((p,),) in worked_out(conclusion):
+                value = enclosure(p, {})[0]
+                need({">=": value >= 0, ">": value > 0, "=": value == 0}[sign], "it is false")
+            return (), conclusion, [(0, 0)]
+        lemma = self.cite(step["lemma"])
+        relations = [conclusion, *(known.conclusion for known in discharges)]
+        need(all(h[0][:3] != "psd" and not free(*entries(h)) for h in relations), "not closed")
+        need(not any(map(self.constants.is_entry, self.parameters)), "an entry is a parameter")
+        meanings(self.constants.names | names_in(*relations))
+        need(worked_out(conclusion) == [lemma.conclusion], "another conclusion")
+        proofs = {worked_out(known.conclusion)[0]: known for known in discharges}
+        need(proofs.keys() == lemma.hypotheses, "other hypotheses")
+        pairs = [(self.deg(*entries(conclusion)), 0), (lemma.degree, lemma.reach)]
+        pairs += [self.discharged(lemma, h, proof, 1) for h, proof in proofs.items()]
+        return {h for known in discharges for h in known.hypotheses}, conclusion, pairs
 
     def substitution(self, value):
         """The values as `substitute` takes them, their new indices, and s."""
@@ -638,11 +722,12 @@ class Proof:
         return hypotheses, self.cited[0].conclusion, [(known.degree, 2) for known in self.cited]
 
 
-def check_proof(parameters, steps, theorems):
-    proof, found = Proof(parameters, steps), {}
+def check_proof(parameters, steps, theorems, constants):
+    proof, found = Proof(parameters, steps, constants), {}
     for title, index in each(theorems, lambda theorem: fields(theorem, "name step")):
         need(name(title) not in found, "a name occurs twice")
-        hypotheses, conclusion, top, reach = proof.cite(index)
+        hypotheses, conclusion, top, reach, has_constants = proof.cite(index)
+        hypotheses |= proof.constants.stated() if has_constants else set()
         found[title] = hypotheses, conclusion, top, reach < 2
     need(found, "no theorem")
     # Steps cite only backwards, so if each is cited, each leads to a theorem.
@@ -859,6 +944,7 @@ def check_dual_bound(unknowns, conclusion, parts):
 
 MOMENTS = "hypotheses claim degree moments"
 NEWER = {
+    "proof": {"constants": []},
     "counterexample": {"box": [], "sizes": {}},
     "pseudoexpectation": {"reduced": False, "factors": []},
 }
