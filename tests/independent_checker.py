@@ -670,7 +670,10 @@ class Proof:
 
     def computed(self, step):
         conclusion = relation(fields(step, "rule conclusion", "lemma discharges")[1])
-        discharges, worked_out = each(step.get("discharges", []), self.cite), self.constants.worked_out
+        discharges, worked_out = (
+            each(step.get("discharges", []), self.cite),
+            self.constants.worked_out,
+        )
         if "lemma" not in step:
             need(not discharges and self.constants.settle(conclusion), "not among constants")
             for sign, ((p,),) in worked_out(conclusion):

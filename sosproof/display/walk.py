@@ -49,6 +49,7 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.kernel.moments import MomentFunctional
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.statements import open_parameters
 from sosproof.core.kernel.steps import Summand, Summed, cited, premises, summand
 from sosproof.core.verification.checking import Checked, examine
 from sosproof.core.verification.checking import claim_of as claim_of
@@ -138,7 +139,7 @@ class Detail:
         ]
 
     def notes(self, item: Theorem | Evidence, is_vacuous: bool) -> list[Sentence]:
-        """Warnings about a statement: contradictory hypotheses, and names that look alike."""
+        """Warnings: contradictory hypotheses, constants, and names that look alike."""
         claims = [part.claim for part in item.parts] if isinstance(item, DualBound) else []
         relations = [claim_of(item), *claims, *item.hypotheses]
         names = sorted(set().union(*map(symbols_in, relations)), key=printing.natural)
@@ -151,6 +152,8 @@ class Detail:
                 letters = ", ".join(map(_code_point, list(dict.fromkeys(odd))[:FEW]))
                 marked.append(["the name ", Formula(printing.name(name)), f" holds {letters}"])
         marked = some(marked, len(marked), self.lines)
+        if isinstance(item, Theorem) and (fixed := [x for x in names if x in item.constants]):
+            marked.insert(0, ["it is only for the given values of ", Formula(", ".join(fixed))])
         return [[VACUOUS], *marked] if is_vacuous else marked
 
     def subject(self, checked: Checked) -> dict[str, str]:
@@ -166,11 +169,14 @@ class Detail:
     def verdict(self, checked: Theorem | Evidence) -> Sentence:
         if isinstance(checked, Theorem):
             # Parameters count toward no degree, so the bare figure would mislead.
-            names = tuple(map(printing.name, sorted(checked.parameters, key=printing.natural)))
-            fixed = [" for fixed ", Formula(listed(names, self.width)[1:-1])] if names else []
+            names = tuple(
+                map(printing.name, sorted(open_parameters(checked), key=printing.natural))
+            )
+            lead = ", and for fixed " if checked.constants else " for fixed "
+            fixed = [lead, Formula(listed(names, self.width)[1:-1])] if names else []
             if checked.constants:
                 sizes = self.values(fixed_sizes(checked.constants.values()))
-                fixed = [" for the data in the file, where ", *sizes]
+                fixed = [" for the data in the file, where ", *sizes, *fixed]
             kind = "Putinar proof" if checked.putinar else "proof"
             return [f"{kind} of degree {checked.degree}", *fixed]
         if isinstance(checked, Counterexample):

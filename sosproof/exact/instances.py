@@ -9,10 +9,10 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.core.algebra import Hypothesis, Polynomial, Variable, variable
+from sosproof.core.algebra import Hypothesis, Polynomial, Variable
 from sosproof.core.algebra.numbers import NUMBER_TYPES
 from sosproof.core.algebra.printing import brief
-from sosproof.core.algebra.sums.constants import Constant, fixed_sizes, general_entry
+from sosproof.core.algebra.sums.constants import Constant, fixed_sizes
 from sosproof.core.algebra.sums.tensors import require_no_indices, symbols_in
 from sosproof.core.algebra.sums.unrolling import Unrolling, entry_name, signature_of
 from sosproof.core.algebra.terms import MAX_TERMS, Terms
@@ -40,7 +40,11 @@ class Instantiation(Unrolling):
         given = {getattr(key, "name", str(key)): value for key, value in values.items()}
         if odd := given.keys() & {*constants, *sizes}:
             raise InputError(f"the theorem has its own value of {min(odd)}")
-        self.constants = _arrays(constants)
+        self.constants = constants
+        if constants:
+            from sosproof.core.algebra.sums.contraction import Contraction  # which imports NumPy
+
+            self._constant = Contraction(constants.values()).unrolling().entry
         for name in [name for name in given if self.signature.get(name, ()) is None]:
             sizes[name] = whole(name, given.pop(name), 1)
         for name, value in given.items():
@@ -57,8 +61,7 @@ class Instantiation(Unrolling):
 
     def value(self, symbol: str, at: tuple[int, ...]) -> Terms:
         if symbol in self.constants:
-            numbers, denominator = self.constants[symbol]
-            return {(): fmpq(numbers[at], denominator)} if numbers[at] else {}
+            return self._constant(symbol, at)
         name = entry_name(symbol, at)
         return self.values[name].terms if name in self.values else {(name,): fmpq(1)}
 
@@ -87,20 +90,6 @@ def whole(name: str, value: object, least: int) -> int:
             f"{name} must be a whole number, {least} or more, not {brief(repr(value))}"
         )
     return int(value)
-
-
-def _arrays(constants: Mapping[str, Constant]) -> dict[str, tuple[Any, int]]:
-    """The entries of each, as whole numbers and their denominator."""
-    if not constants:
-        return {}
-    from sosproof.core.algebra.sums.contraction import Contraction  # which imports NumPy
-
-    contraction, found = Contraction(constants.values()), {}
-    for name, constant in constants.items():
-        entry = general_entry(constant)
-        array = contraction.array(variable(entry), entry.atoms[0][1])
-        found[name] = array.values[..., 0], array.denominator
-    return found
 
 
 def _array(name: str, value: Any) -> tuple[tuple[int, ...], Array]:

@@ -7,10 +7,11 @@ from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.terms import checked_degree
 from sosproof.core.kernel import Certificate, DualBound
 from sosproof.core.syntax import Reader, RelationLike, VariablesLike
-from sosproof.core.verification.checking import Checked, DataLike, examine
+from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.files import PathLike, write_text
+from sosproof.formats.constants import examined_without_constants
 from sosproof.formats.coq import to_coq
 from sosproof.formats.formulas import statement_of, worked_out
 from sosproof.formats.smtlib import Sequent, write_script, write_statement
@@ -110,7 +111,7 @@ def to_smtlib(
             return write_statement(worked_out(reader.statement), "unknown")
         return write_script(sequents, "unknown")
     _require_nothing(given, integers)
-    checked = examine(source, data)
+    checked = examined_without_constants(source, data)
     heading = "".join(f"; {line}\n" for line in statements(checked))
     status = STATUSES.get(source.kind, "unknown")
     if statement := statement_of(source):
@@ -157,7 +158,7 @@ def _write_sdpa(
     else:
         if isinstance(source, Certificate):
             _require_nothing(given, integers)
-            sequents = _stated(checked := examine(source, data))
+            sequents = _stated(checked := examined_without_constants(source, data))
             least = max(getattr(item, "degree", least) for item in checked.found.values())
         else:
             sequents = _claimed(source, given, Reader())

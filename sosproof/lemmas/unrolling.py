@@ -160,7 +160,7 @@ class _Scope:
         return Identity(claim, up or (), m and self.step(m, place), down, step.name)
 
     def _computed(self, step: Computed) -> Step:
-        """Its lemma is ordinary already, in the entries of the symbols that are no constants."""
+        """Its lemma speaks of the entries of the symbols that are no constants."""
         assert step.lemma, "or it would be a relation between numbers"
         lemma, values = self.proved[step.lemma], {}
         for x in variables_of([lemma.conclusion, *lemma.hypotheses]):
@@ -170,8 +170,18 @@ class _Scope:
             )
             entry = (stem, tuple(map(int, at))) if is_entry else (x, ())
             values[x] = Polynomial(self.unrolling.entry(*entry))
-        discharges = tuple(self.proof(d, ()) for d in step.discharges)
-        return Instance(step.lemma, values, discharges, step.name)
+        proofs = {self.conclusion(d, ()): self.proof(d, ()) for d in step.discharges}
+        if not lemma.constants:
+            return Instance(step.lemma, values, tuple(proofs.values()), step.name)
+
+        def value(x: str, at: tuple[int, ...]) -> Terms:
+            return values[x].terms if x in values else self.unrolling.entry(x, at)
+
+        def assumed(g: Hypothesis, place: Place) -> Step:
+            return proofs.get(g := inner.relation(g, place)) or Assume(g)
+
+        inner = Unrolling(self.unrolling.sizes, value)
+        return _Scope(self.proved, inner, assumed).step(step.lemma, {})
 
     def _branch(self, cases: Cases, branch: Step, place: Place) -> Step:
         """It may conclude the same under other names."""

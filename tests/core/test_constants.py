@@ -4,9 +4,28 @@ import json
 import pickle
 import random
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from constant_proofs import (
+    ON_THE_BALL,
+    ROWS,
+    WEIGHTS,
+    WITH_CONSTANTS,
+    A,
+    N,
+    X,
+    a,
+    i,
+    j,
+    k,
+    m,
+    t,
+    table,
+    v,
+    w,
+)
 from flint import fmpq
 
 import sosproof as sos
@@ -14,25 +33,11 @@ from sosproof import lemmas
 from sosproof.core.algebra.sums.constants import Definition, Table
 from sosproof.core.algebra.sums.contraction import Contraction
 from sosproof.core.kernel import Assume, Certificate, Computed, Identity, Instance, derive
+from sosproof.core.kernel.statements import require_statements_about
 from sosproof.errors import InputError, InvalidCertificate, TooLarge
 from sosproof.exact.instances import Instantiation
-from sosproof.exact.terms import squares, times
+from sosproof.exact.terms import times
 from sosproof.lemmas.data import DataProof
-
-i, j = sos.index("i", "N"), sos.index("j", "N")
-k, m = sos.index("k", "d"), sos.index("m", "d")
-(X,), (A,) = sos.indexed("X", "N", "d"), sos.indexed("A", "d", "d")
-(a, w), (v,), (t,) = sos.indexed("a w", "N"), sos.indexed("v", "d"), sos.variables("t")
-N = sos.size("N")
-
-
-def table(symbol, values, *sizes):
-    values = np.array(values, dtype=object)
-    return Table(symbol, sizes, values.shape, tuple(map(fmpq, values.ravel())))
-
-
-ROWS = table("X", [[1, 0], [0, 2], [1, 1]], "N", "d")
-WEIGHTS = table("a", [1, 2, 0], "N")
 
 
 def proved(step, parameters="Xa"):
@@ -129,8 +134,51 @@ def test_it_does_not_pass_for_a_theorem_about_every_size():
         assert sos.verify(certificate).conclusion == claim
         with pytest.raises(InvalidCertificate, match="only for the data"):
             sos.verify(certificate, claim=claim)
-        with pytest.raises(InvalidCertificate, match="only for the data"):
-            sos.verify(certificate, given=[])
+    certificate = WITH_CONSTANTS["discharges"]
+    with pytest.raises(InvalidCertificate, match="only for the data"):
+        sos.verify(certificate, given=[v @ v <= 1])
+
+
+def test_an_ordinary_claim_is_compared_with_the_theorem_written_out():
+    certificate, (v0, v1) = WITH_CONSTANTS["discharges"], sos.vector("v", 2)
+    form, ball = 2 * v0**2 + 2 * v0 * v1 + 5 * v1**2, v0**2 + v1**2 <= 1
+    assert sos.verify(certificate, claim=form <= 6, given=ball, degree=2).constants
+    assert sos.verify(certificate, given=ball).constants
+    for claim, given in [(form <= 5, ball), (form <= 6, ()), (None, ())]:
+        with pytest.raises(InvalidCertificate):
+            sos.verify(certificate, claim=claim, given=given)
+
+
+def test_a_parameter_with_no_value_is_shown_and_has_no_degree_to_match():
+    certificate = Certificate({"claim": WITH_CONSTANTS["instance"].content["rest"]}, {*"Xatu"})
+    assert "where N = 3, d = 2, and for fixed t" in str(certificate)
+    with pytest.raises(InvalidCertificate, match=r"it fixes t$"):
+        sos.verify(certificate, degree=4)
+
+
+def test_a_subject_must_check_each_constant_that_fixes_a_size():
+    claim, count = sos.size("P") <= 1, table("c", [0], "P")
+    theorems = {"claim": proved(Computed(claim, [ROWS, count]), "Xc")}
+    require_statements_about(theorems, {"claim": ([], claim)}, "Xc")
+    with pytest.raises(InvalidCertificate, match="one value of P"):
+        require_statements_about(theorems, {"claim": ([], claim)}, "X")
+
+
+def test_the_command_names_the_constants_and_exports_without_them(command, tmp_path):
+    WITH_CONSTANTS["discharges"].save(tmp_path / "proof.json")
+    assert "only for the given values of X\n" in command("verify", "proof.json").stdout
+    report = json.loads(command("verify", "proof.json", "--json").stdout)
+    assert (report["constants"], report["sizes"]) == (["X"], {"N": 3, "d": 2})
+    for name in ("proof.v", "proof.smt2", "proof.dat-s"):
+        assert command("export", "proof.json", "-o", name).returncode == 0
+    assert "2*v[0]^2 + 2*v[0]*v[1] + 5*v[1]^2" in (tmp_path / "proof.smt2").read_text()
+
+
+@pytest.mark.parametrize("name", WITH_CONSTANTS)
+def test_each_kind_of_proof_unrolls_to_one_of_version_1(name):
+    for theorem in WITH_CONSTANTS[name].check().values():
+        if theorem.constants:
+            assert json.loads(theorem.at().certificate.to_json())["version"] == 1
 
 
 def test_a_changed_entry_is_rejected():
@@ -188,17 +236,12 @@ def test_what_is_no_constant_is_not_computed():
 
 
 def test_a_lemma_may_assume_only_the_discharges():
-    v0, v1 = sos.vector("v", 2)
-    inside = Assume(v0**2 + v1**2 <= 1)
-    claim = sos.norm(X @ v) ** 2 <= 6
-    terms = (times(6, inside), squares([(3, v0), (1, v0 - v1)]))
-    lemma = Identity(2 * v0**2 + 2 * v0 * v1 + 5 * v1**2 <= 6, terms)
-    theorem = proved(Computed(claim, [ROWS], lemma, (Assume(v @ v <= 1),)))
+    theorem = proved(ON_THE_BALL)
     assert theorem.hypotheses == {v @ v <= 1}
-    assert theorem.at().hypotheses == {inside.hypothesis}
+    assert theorem.at().hypotheses == {sos.relation("v[0]^2 + v[1]^2 <= 1")}
     for discharges in ((), (Assume(v @ v <= 2),)):
         with pytest.raises(InvalidCertificate, match="just the discharges"):
-            proved(Computed(claim, [ROWS], lemma, discharges))
+            proved(replace(ON_THE_BALL, discharges=discharges))
 
 
 def test_a_variable_cannot_pass_for_an_entry():
@@ -214,3 +257,42 @@ def test_a_small_file_cannot_ask_for_a_huge_array():
     certificate = Certificate({"claim": Computed(sum(a[n] for n in indices) >= 0, [long])}, {"a"})
     with pytest.raises(TooLarge):
         sos.verify(Certificate.from_json(certificate.to_json()))
+
+
+def one_entry(symbol, scale=1):
+    return Table(symbol, ("N",), (1,), (fmpq(1),), fmpq(scale))
+
+
+def repeated_squares():
+    symbols = sos.indexed(" ".join(f"a{n}" for n in range(30)), "N")
+    squared = (Definition(y.name, (i,), x[i] ** 2) for x, y in pairwise(symbols))
+    return Computed(symbols[-1] >= 0, [one_entry("a0", fmpq(1, 10**3000)), *squared])
+
+
+def coprime_denominators():
+    symbols = sos.indexed(" ".join(f"a{n}" for n in range(30)), "N")
+    tables = [one_entry(x.name, fmpq(1, 10**200 + n)) for n, x in enumerate(symbols)]
+    return Computed(sum(x[i] ** 600 for x in symbols) >= 0, tables)
+
+
+def many_free_indices():
+    return Computed(sum(a[sos.index(f"i{n}", "N")] for n in range(70)) >= 0, [one_entry("a")])
+
+
+def many_axes():
+    (u,) = sos.indexed("u")
+    return Computed(sos.sum(u[(i,) * 70], i) >= 0, [one_entry("a")], Identity(0 * t >= 0, ()))
+
+
+def long_scale():
+    return Computed(N >= 1, [replace(table("a", [1] * 20_000, "N"), scale=fmpq(3) ** 100_000)])
+
+
+@pytest.mark.parametrize(
+    "build", [repeated_squares, coprime_denominators, many_free_indices, many_axes, long_scale]
+)
+def test_a_costly_file_is_refused(build):
+    step = build()
+    text = Certificate({"claim": step}, {c.symbol for c in step.constants}).to_json()
+    with pytest.raises(TooLarge):
+        sos.verify(Certificate.from_json(text))

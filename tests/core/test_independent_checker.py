@@ -6,14 +6,18 @@ import random
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 import independent_checker as other
 import pytest
 from conftest import ROOT
+from constant_proofs import WITH_CONSTANTS
 from proofs import EVERY_KIND, SMALL_FILES, STEPS
 from unrolled import plain
 
 import sosproof as sos
+from sosproof.core.algebra import fraction
+from sosproof.core.algebra.sums.contraction import Contraction
 from sosproof.core.kernel import Certificate
 from sosproof.core.verification.checking import claim_of
 
@@ -24,6 +28,17 @@ WORDS = ["i", "j", "k", "0", "1", "N", "d", "x", "t", "delta", "δ", "row", "col
 SIGNS = [">=", ">", "=", "<=", "<"]
 
 
+def values_in(item):
+    """Of its constants, as the kernel works them out."""
+    constants = getattr(item, "constants", {})
+    unrolling, found = Contraction(constants.values()).unrolling(), set()
+    for x, constant in constants.items():
+        places = product(*(range(unrolling.sizes[size]) for size in constant.sizes))
+        entries = (sos.Polynomial(unrolling.entry(x, at)).constant for at in places)
+        found.add((x, constant.sizes, tuple(map(fraction, entries))))
+    return found
+
+
 def ours(text):
     try:
         # The format leaves subjects to `verify`, and lets a checker ignore them.
@@ -32,7 +47,7 @@ def ours(text):
         return None
     return {
         name: (
-            frozenset(other.closed(plain(h)) for h in t.hypotheses),
+            frozenset(other.closed(plain(h)) for h in t.hypotheses) | values_in(t),
             plain(claim_of(t)),
             getattr(t, "degree", None),
             getattr(t, "putinar", None),
@@ -69,11 +84,15 @@ def corrupted(text, rng):
     elif roll < 0.25 and isinstance(node, list):
         node.insert(key, value)
     elif roll < 0.25:
-        node[rng.choice(["x", "t", "converse", "multiplier", "subject"])] = value
+        node[rng.choice(["x", "t", "converse", "multiplier", "subject", "lemma"])] = value
     elif roll < 0.4:
         node[key] = rng.choice(VALUES)
     elif key == "parameters":
         node[key] = rng.sample("xyzt", rng.randint(1, 3))
+        if "constants" in file:  # they must stay parameters
+            node[key] = [*value, rng.choice(["t", "v", "w", "v[0]", "u[0]"])]
+    elif key == "symbol":
+        node[key] = rng.choice([*WORDS, "X", "a", "v"])
     elif isinstance(value, str) and re.search(r":\w|\^", value):  # an index or a component
         words = re.split(r"(\w+)", value)
         words[rng.randrange(1, len(words), 2)] = rng.choice(words[1::2] + WORDS)
@@ -112,6 +131,12 @@ def test_the_library(path):
 @pytest.mark.parametrize("name", STEPS)
 def test_each_kind_of_step(name):
     agree(Certificate({name: STEPS[name]}).to_json(), ROUNDS)
+
+
+@pytest.mark.parametrize("rounds", [25, pytest.param(4 * ROUNDS, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", WITH_CONSTANTS)
+def test_constants(name, rounds):
+    agree(WITH_CONSTANTS[name].to_json(), rounds)
 
 
 @pytest.mark.parametrize("parameters", ["x", "y", "z", "t", "xy", "xyzt"])

@@ -29,6 +29,7 @@ PROOFS = {
     "instance": ("x^2 + 1 > 0", (), 2, True),
     "cases": ("x >= 0", "x^3 >= 0", 3, False),
     "sums": ("sum[i in N](x[i]^2) <= sum[i in N](x[i])^2", "x[i] >= 0", 2, False),
+    "constants": ("t^2 >= 0", (), 2, True),
     "subject": ("v[0]^2 >= 0", (), 2, True),
 }
 EVIDENCE = {"irrational": "x <= 1", "counterexample": "x^2 >= x", "pseudoexpectation": "x*y >= 0"}
@@ -55,6 +56,7 @@ CORRUPTIONS = {
     "reduced": ('["0", "1", "1", "1"]', '["0", "0", "1", "3"]'),
     "dual": ('["1", {"x": 1}], ["1", {"x": 2}]]', '["3/2", {"x": 1}], ["2", {"x": 2}]]'),
     "sums": ('{"i:N": "j:N"}', "{}"),
+    "constants": ('["1", "2"]', '["1", "3"]'),
     "sizes": ('"N": 2', '"N": 1'),
     "subject": ('"bound": "3"', '"bound": "1/2"'),
 }

@@ -6,6 +6,7 @@ from sosproof.cli.certificates import data_options, read_data
 from sosproof.cli.options import full_option, given_option, integers_option, json_option
 from sosproof.cli.problems import is_readable, read_problem
 from sosproof.cli.shell import Command, Exit, print_json
+from sosproof.core.algebra.sums.constants import fixed_sizes
 from sosproof.core.kernel import Counterexample, DualBound, Evidence, Theorem
 from sosproof.core.syntax.scope import Scope
 from sosproof.core.verification.checking import examine
@@ -84,6 +85,9 @@ def _described(item: Theorem | Evidence) -> dict[str, Any]:
     fields: dict[str, Any] = {"kind": item.kind, "hypotheses": sorted(map(str, item.hypotheses))}
     if isinstance(item, Theorem):
         fields |= {"claim": item.conclusion, "degree": item.degree, "putinar": item.putinar}
+        if item.constants:
+            sizes = fixed_sizes(item.constants.values())
+            fields |= {"constants": list(item.constants), "sizes": sizes}
         return fields | {"parameters": sorted(item.parameters)}
     if isinstance(item, Counterexample):
         point = coordinates(item.place, item.place.middle)

@@ -27,7 +27,7 @@ from sosproof.core.algebra.printing import brief, natural
 from sosproof.core.algebra.relation import names_of
 from sosproof.core.algebra.sums import components, operations, tensors
 from sosproof.core.algebra.sums.components import Component, Index
-from sosproof.core.algebra.sums.constants import Constant, fixed_sizes, general_entry
+from sosproof.core.algebra.sums.constants import Constant, Definition, fixed_sizes, general_entry
 from sosproof.core.algebra.terms import charge_read
 from sosproof.core.algebra.terms import degree as plain_degree
 from sosproof.core.kernel.operators import Composable
@@ -192,6 +192,7 @@ class _Checker:
         except InputError as error:
             raise InvalidCertificate(str(error)) from None
         self.names.update(map(general_entry, every))
+        self.names.update(*(c.value.variables for c in every if isinstance(c, Definition)))
 
     @cached_property
     def contraction(self) -> Contraction:
@@ -240,6 +241,10 @@ class _Checker:
         """Whether a computed step may have made this variable of a symbol, as v[0] of v."""
         match = ENTRY.fullmatch(x) if self.constants else None
         return match is not None and match[1] not in self.constants
+
+    @cached_property
+    def has_entry_parameter(self) -> bool:
+        return any(map(self.is_entry, self.parameters))
 
     def assume(self, hypothesis: Hypothesis) -> Sequent:
         degree = self.degree(hypothesis.entries)
@@ -436,11 +441,11 @@ class _Checker:
         operations.signature(claim.variables.union(*(g.variables for g in given.values())))
         lemma, ordinary = self.proved[step.lemma], self.contraction.relation
         proofs: dict[Hypothesis, Cost] = {
-            ordinary(g): self.proved[d]._cost for d, g in given.items()
+            ordinary(given[d]): self.proved[d]._cost for d in step.discharges
         }
         require(lemma.conclusion == ordinary(claim), "its lemma does not conclude what is computed")
         require(lemma.hypotheses == proofs.keys(), "its lemma does not assume just the discharges")
-        require(not any(map(self.is_entry, self.parameters)), "a parameter is named like an entry")
+        require(not self.has_entry_parameter, "a parameter is named like an entry")
         costs = (self.discharge(lemma, g, 1, proof) for g, proof in proofs.items())
         return self.hypotheses(given), claim, _highest([cost, lemma._cost, *costs])
 

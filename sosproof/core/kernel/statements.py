@@ -4,12 +4,15 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from sosproof.core.algebra import Hypothesis
 from sosproof.core.algebra.printing import brief
-from sosproof.core.algebra.relation import is_indexed
+from sosproof.core.algebra.relation import is_indexed, names_of
+from sosproof.core.algebra.sums.constants import fixed_sizes, sizes_in
 from sosproof.core.algebra.sums.tensors import require_no_indices, symbols_in
 from sosproof.core.kernel.rules import Theorem
 from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.steps import Computed, Identity, Step, Summed
 from sosproof.errors import InputError, InvalidCertificate
+
+ONLY_FOR_ITS_DATA = "it holds only for the data in the file, and not for every size"
 
 Statements = Mapping[str, tuple[Collection[Hypothesis], Hypothesis]]  # hypotheses, and a claim
 
@@ -17,7 +20,7 @@ Statements = Mapping[str, tuple[Collection[Hypothesis], Hypothesis]]  # hypothes
 def require_proves(theorem: Theorem, claim: Hypothesis, given: Collection[Hypothesis]) -> None:
     """Require this conclusion, from no other hypotheses. Relations match up to scaling."""
     if theorem.constants and any(map(is_indexed, [theorem.conclusion, *theorem.hypotheses])):
-        raise InvalidCertificate("it holds only for the data in the file, and not for every size")
+        raise InvalidCertificate(ONLY_FOR_ITS_DATA)
     require_matches(theorem, claim, given)
 
 
@@ -25,15 +28,27 @@ def require_matches(theorem: Theorem, claim: Hypothesis, given: Collection[Hypot
     """As `require_proves`, for a caller that checks the theorem's constants itself."""
     if not_among([theorem.conclusion], [claim]):
         raise InvalidCertificate(f"it proves {brief(theorem.conclusion)}, not {brief(claim)}")
-    if extra := not_among(theorem.hypotheses, given):
+    require_among(theorem.hypotheses, given)
+
+
+def require_among(hypotheses: Iterable[Hypothesis], given: Collection[Hypothesis]) -> None:
+    if extra := not_among(hypotheses, given):
         first = min(map(brief, extra))
         raise InvalidCertificate(f"it assumes {first}, which is not among those given")
+
+
+def open_parameters(theorem: Theorem) -> frozenset[str]:
+    """Its parameters. With constants, only those that its statement holds and gives no value."""
+    if not theorem.constants:
+        return theorem.parameters
+    stated = set().union(*map(symbols_in, [theorem.conclusion, *theorem.hypotheses]))
+    return frozenset(x for x in stated if x in theorem.parameters and x not in theorem.constants)
 
 
 def require_putinar(theorem: Theorem, degree: int | None = None) -> None:
     """Require a Putinar proof with no parameters, and of at most `degree` if that is given."""
     require(theorem.putinar, "it is not a Putinar proof")
-    names = brief(", ".join(sorted(theorem.parameters)))
+    names = brief(", ".join(sorted(open_parameters(theorem))))
     require(not names, f"it is not a Putinar proof in all its variables: it fixes {names}")
     if degree is not None and theorem.degree > degree:
         raise InvalidCertificate(f"its degree is {theorem.degree}, which is above {degree}")
@@ -57,12 +72,14 @@ def require_statements_about(
 ) -> None:
     """As `require_statements`, where just these symbols of the statements are `constants`.
 
-    The caller checks their values. They must fix every size of the statements.
+    The caller checks their values. No other constant may fix a size of the statements.
     """
     relations = {r for given, claim in wanted.values() for r in (*given, claim)}
     symbols = set().union(*map(symbols_in, relations))
-    for theorem in theorems.values():
-        if odd := symbols.intersection(theorem.constants).difference(constants):
+    sizes = sizes_in(set().union(*map(names_of, relations)))
+    for own in {id(t.constants): t.constants for t in theorems.values()}.values():
+        checked = {*constants, *(n for x in constants if x in own for n in own[x].sizes)}
+        if odd := (symbols.intersection(own) | sizes & fixed_sizes(own.values()).keys()) - checked:
             raise InvalidCertificate(f"it holds only for one value of {min(odd)}")
     _require_each(theorems, wanted, require_matches)
 

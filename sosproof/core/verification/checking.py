@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sosproof.core.algebra import Hypothesis, Relation, variables_of
+from sosproof.core.algebra.budget import Budget
 from sosproof.core.algebra.printing import brief
 from sosproof.core.algebra.relation import is_indexed
 from sosproof.core.algebra.terms import optional_degree
@@ -21,7 +22,12 @@ from sosproof.core.kernel import (
     in_order,
 )
 from sosproof.core.kernel.squares import require
-from sosproof.core.kernel.statements import not_among, require_proves, require_putinar
+from sosproof.core.kernel.statements import (
+    ONLY_FOR_ITS_DATA,
+    not_among,
+    require_among,
+    require_putinar,
+)
 from sosproof.core.kernel.steps import premises
 from sosproof.core.syntax import Reader, RelationLike, TableLike, VariablesLike
 from sosproof.core.syntax.lowering import integrality_facts
@@ -49,7 +55,8 @@ def verify(
     ----------
     certificate : Certificate, path or name of a bundled certificate
     claim : relations, optional
-        Each must be the conclusion of a theorem. Relations match up to scaling.
+        Each must be the conclusion of a theorem. Relations match up to scaling. A theorem about
+        the file's constants is first written out at their values.
     given : relations, optional
         With `claim` or `given`, a theorem's hypotheses must be among these.
     data : table, or path of a script, optional
@@ -107,6 +114,7 @@ class Checked:
     found: Mapping[str, Theorem | Evidence]  # its theorems by name, or its evidence by kind
     subject: Mapping[str, object]
     proved: Mapping[Step, Theorem]  # by step
+    budget: Budget  # what is left of the certificate's
 
     @property
     def theorems(self) -> dict[str, Theorem]:
@@ -159,7 +167,7 @@ class Checked:
             return dict(self._proving(part, allowed, degree) for part in claims)
         for theorem in self.theorems.values():
             if given is not None:
-                require_proves(theorem, theorem.conclusion, allowed)
+                require_among(self._stated(theorem, theorem.hypotheses, allowed), allowed)
             if degree is not None:
                 require_putinar(theorem, degree)
         return self.found
@@ -193,10 +201,10 @@ class Checked:
         """The first theorem that meets the request. Several may have the same conclusion."""
         theorems, failure = self.theorems, None
         for name, theorem in theorems.items():
-            if not_among([theorem.conclusion], [claim]):
-                continue
             try:
-                require_proves(theorem, claim, given)
+                if not_among([claim], self._stated(theorem, [theorem.conclusion], [claim])):
+                    continue
+                require_among(self._stated(theorem, theorem.hypotheses, given), given)
                 if degree is not None:
                     require_putinar(theorem, degree)
             except InvalidCertificate as error:
@@ -205,6 +213,18 @@ class Checked:
                 return name, theorem
         proved = brief("; ".join(brief(t.conclusion) for t in theorems.values()), 300)
         raise failure or InvalidCertificate(f"it proves {proved}, not {brief(claim)}")
+
+    def _stated(
+        self, theorem: Theorem, own: Collection[Hypothesis], asked: Iterable[Hypothesis]
+    ) -> Collection[Hypothesis]:
+        """Some of a theorem's relations, written out if they are about its constants."""
+        if not (theorem.constants and any(map(is_indexed, own))):
+            return own
+        from sosproof.core.verification.constants import written_out  # which imports NumPy
+
+        require(not any(map(is_indexed, asked)), ONLY_FOR_ITS_DATA)
+        with self.budget:
+            return written_out(own, theorem.constants.values())
 
 
 def examine(
@@ -224,8 +244,8 @@ def examine(
     elif data is not None:
         raise InvalidCertificate("it is not about any data")
     if not isinstance(stated, Mapping):
-        return Checked({stated.kind: stated}, subject, proved)
-    return Checked({name: t._about(subject) for name, t in stated.items()}, subject, proved)
+        return Checked({stated.kind: stated}, subject, proved, budget)
+    return Checked({name: t._about(subject) for name, t in stated.items()}, subject, proved, budget)
 
 
 def _require_satisfies(evidence: Evidence, given: Collection[Hypothesis], degree: int) -> None:

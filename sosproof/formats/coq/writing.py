@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from sosproof.core.algebra import CONTRADICTION, variables_of
 from sosproof.core.kernel import Assume, Certificate, Instance, derive
 from sosproof.core.kernel.statements import require_fixed_sizes
-from sosproof.core.verification.checking import DataLike, examine
+from sosproof.core.verification.checking import DataLike
 from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.formats import formulas
+from sosproof.formats.constants import examined_without_constants
 from sosproof.formats.coq import notation, written
 from sosproof.formats.coq.replay import File, Proof
 from sosproof.formats.names import Names
@@ -24,9 +25,10 @@ def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
     data : table, or path of a script, optional
         What the certificate's subject is about, as in `verify`.
     """
-    if not isinstance(content := certificate.content, Mapping):
+    if not isinstance(certificate.content, Mapping):
         raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
-    checked = examine(certificate, data)
+    checked = examined_without_constants(certificate, data)
+    content = {name: theorem.step for name, theorem in checked.theorems.items()}
     require_fixed_sizes(checked.proved)
     proved, own = dict(checked.proved), list[str]()
     lowering = formulas.Lowering(s) if (s := formulas.statement_of(certificate)) else None

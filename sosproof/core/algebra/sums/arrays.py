@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import lcm, prod
+from math import prod
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
 from sosproof.core.algebra.budget import FACTOR, TERM, arithmetic, matrix_product, spend
@@ -17,6 +17,8 @@ from sosproof.core.algebra.terms import Monomial, common_height, require_room
 from sosproof.errors import TooLarge
 
 MAX_BYTES = 2 * 10**9  # of one array
+MAX_AXES = 15  # two arrays meet in one, and NumPy 1 allows 32 axes
+CALL = 20 * TERM  # what an operation costs even on one number
 ENTRY = 50  # the bytes of a whole number, besides its digits
 THIN = 8  # a product with fewer rows or columns is not worth copying into flint
 
@@ -73,13 +75,14 @@ class Array:
         if len(self.monomials) > len(other.monomials):
             return other * self
         sizes, pairs = self.sizes | other.sizes, len(self.monomials) * len(other.monomials)
+        require_axes(len(sizes))
         charge(prod(sizes.values()) * pairs, self.bits + other.bits)
         left, right = self.along(list(sizes)), other.along(list(sizes))
         parts = (left[..., [k]] * right for k in range(len(self.monomials)))
         return self._product(other, sizes, parts, 1)
 
     def summed(self, i: Index) -> Array:
-        spend(TERM * self.values.size // 10)
+        spend(CALL + self.values.size * (TERM // 10 + self.bits // 128))
         rest = tuple(j for j in self.indices if j != i)
         values = self.values.sum(axis=self.indices.index(i))
         return replace(
@@ -91,6 +94,7 @@ class Array:
         if set(self.indices).intersection(other.indices) != {i}:
             return (self * other).summed(i)
         ours, theirs = ([j for j in a.indices if j != i] for a in (self, other))
+        require_axes(len(ours) + len(theirs))
         left, right = self.along([i, *ours]), other.along([i, *theirs])
         rows, columns = left.reshape(len(left), -1).T, right.reshape(len(right), -1)
         charge(len(rows) * columns.shape[1], self.bits + other.bits)
@@ -106,6 +110,7 @@ class Array:
 
     def terms(self) -> dict[Monomial, fmpq]:
         """Of an array with no index."""
+        spend(len(self.monomials) * (TERM + arithmetic(self.bits, self.denominator.bit_length())))
         pairs = zip(self.monomials, self.values.tolist(), strict=True)
         return {m: fmpq(c, self.denominator) for m, c in pairs if c}
 
@@ -118,22 +123,34 @@ class Array:
         spend(len(self.monomials) * len(other.monomials) * (TERM + FACTOR * top))
         shifted = [[tuple(sorted(m + n)) for n in other.monomials] for m in self.monomials]
         bits = self.bits + other.bits + (count - 1).bit_length()
+        charge(1, self.denominator.bit_length() + other.denominator.bit_length())
         return _merged(sizes, shifted, parts, bits, self.denominator * other.denominator)
 
 
 def added(arrays: Sequence[Array], sizes: Mapping[Index, int]) -> Array:
     """Their sum, at each value of some indices that include theirs."""
-    denominator, cells = lcm(*(a.denominator for a in arrays)), prod(sizes.values())
-    bits = max(a.bits + (denominator // a.denominator).bit_length() for a in arrays)
-    charge(cells * sum(len(a.monomials) for a in arrays), bits)
-    parts = (a.along(list(sizes)) * (denominator // a.denominator) for a in arrays)
-    return _merged(sizes, [a.monomials for a in arrays], parts, bits, denominator)
+    require_axes(len(sizes))
+    common = fmpz(1)
+    for a in arrays:
+        require_room(1, 0, height := common.bit_length())
+        spend(CALL + arithmetic(height, a.denominator.bit_length()))
+        common = common.lcm(a.denominator)
+    bits = max(a.bits + common.bit_length() - a.denominator.bit_length() + 1 for a in arrays)
+    charge(prod(sizes.values()) * sum(len(a.monomials) for a in arrays), bits)
+    parts = (a.along(list(sizes)) * int(common // a.denominator) for a in arrays)
+    return _merged(sizes, [a.monomials for a in arrays], parts, bits, int(common))
 
 
 def identity(shape: Sequence[int]) -> Whole:
     """With a row for each place in an array of that shape."""
+    require_axes(len(shape))
     charge(prod(shape) ** 2 // 4, 0)
     return np.eye(prod(shape), dtype=object).reshape(*shape, -1)
+
+
+def require_axes(count: int) -> None:
+    if count > MAX_AXES:
+        raise TooLarge(f"an exact array would be past the limit of {MAX_AXES} indices")
 
 
 def charge(count: int, bits: int) -> None:
@@ -141,7 +158,7 @@ def charge(count: int, bits: int) -> None:
     if count * (ENTRY + bits // 8) > MAX_BYTES:
         raise TooLarge(f"an exact array would be past the limit of {MAX_BYTES // 10**9} GB")
     require_room(1, 0, bits)
-    spend(count * _cost(bits))
+    spend(CALL // 2 + count * _cost(bits))
 
 
 def _cost(bits: int) -> int:

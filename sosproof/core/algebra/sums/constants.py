@@ -6,7 +6,7 @@ from math import prod
 
 from flint import fmpq
 
-from sosproof.core.algebra.budget import TERM, spend
+from sosproof.core.algebra.budget import TERM, arithmetic, spend
 from sosproof.core.algebra.polynomial import Polynomial
 from sosproof.core.algebra.sums import components, operations
 from sosproof.core.algebra.sums.components import DELTA, Component, Index
@@ -78,6 +78,8 @@ def _require_whole(table: Table, sizes: dict[str, int]) -> None:
     shape = table.shape
     if len(shape) != len(table.sizes) or min(shape) < 1 or prod(shape) != len(table.entries):
         raise InputError(f"the entries of {table.symbol} do not fill its shape")
+    bits = table.scale.height_bits()  # a file holds it once, and every entry will
+    spend(len(table.entries) * (bits // 2 + arithmetic(bits, bits)))
     for size, value in zip(table.sizes, shape, strict=True):
         if sizes.setdefault(components.identifier(size, "a size"), value) != value:
             raise InputError(f"the size {size} has two values")

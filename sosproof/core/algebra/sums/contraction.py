@@ -1,21 +1,29 @@
 """The exact value of an indexed polynomial at some constants, without expanding any row."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from dataclasses import replace
+from functools import cache, reduce
 from itertools import product
 from operator import mul
 
 from flint import fmpq
 
+from sosproof.core.algebra.budget import TERM, spend
 from sosproof.core.algebra.polynomial import Polynomial
 from sosproof.core.algebra.relation import Relation, Sign
 from sosproof.core.algebra.sums import arrays, components, operations
 from sosproof.core.algebra.sums.arrays import Array
 from sosproof.core.algebra.sums.components import DELTA, Component, Index
-from sosproof.core.algebra.sums.constants import Constant, Table, require_one_value, sizes_in
+from sosproof.core.algebra.sums.constants import (
+    Constant,
+    Table,
+    general_entry,
+    require_one_value,
+    sizes_in,
+)
 from sosproof.core.algebra.sums.tensors import symbols_in
-from sosproof.core.algebra.sums.unrolling import entry_name
-from sosproof.core.algebra.terms import ONE
+from sosproof.core.algebra.sums.unrolling import Unrolling, entry_name
+from sosproof.core.algebra.terms import ONE, Terms
 from sosproof.errors import InputError, TooLarge
 
 
@@ -51,6 +59,21 @@ class Contraction:
         if relation.polynomial.free_indices:
             raise InputError("a relation with a free index stands for many ordinary ones")
         return Relation(Polynomial(self.array(relation.polynomial, ()).terms()), relation.sign)
+
+    def unrolling(self) -> Unrolling:
+        """It writes sums out term by term, as suits a relation with a variable for each row."""
+
+        @cache
+        def whole(symbol: str) -> Array:
+            ((_, at),) = general_entry(self.constants[symbol]).atoms
+            return self._symbol(symbol, at)
+
+        def entry(symbol: str, at: tuple[int, ...]) -> Terms:
+            if symbol not in self.constants:
+                return {(entry_name(symbol, at),): ONE}
+            return replace(found := whole(symbol), indices=(), values=found.values[at]).terms()
+
+        return Unrolling(self.sizes, entry)
 
     def array(self, p: Polynomial, indices: Sequence[Index]) -> Array:
         if odd := sizes_in(p.variables).difference(self.sizes):
@@ -121,6 +144,7 @@ class Contraction:
 
 def _difficulty(x: Component, outer: Index) -> tuple[int, int]:
     """The most free indices, and then atoms, in a sum that would be left inside this one."""
+    spend(TERM * sum(len(at) for _, at in x.atoms))
     pieces = components.pieces(x.atoms, set(x.bound) - {outer})
     inner = [(atoms, own) for atoms, own in pieces if own]
     free = (len({i for _, at in atoms for i in at} - own) for atoms, own in inner)
