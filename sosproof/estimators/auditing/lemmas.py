@@ -6,6 +6,8 @@ w marks the rows that are kept, and at most k are dropped. The rows Zᵢ are tho
 from functools import cache
 from typing import Any
 
+from flint import fmpq
+
 import sosproof.indexing as sums
 from sosproof import lemmas
 from sosproof.core.algebra import Polynomial, Relation, variables
@@ -16,15 +18,17 @@ from sosproof.exact.terms import times
 from sosproof.lemmas import assume, square
 from sosproof.lemmas.steps import checked, named
 
+ROUNDING = fmpq(1, 2**15)  # the most that rounding the rows to R may change Z·v, for a unit v
+
 i, j, m = sums.index("i", "N"), sums.index("j", "d"), sums.index("m", "d")
-(Z,), (K, T, Lambda) = sums.indexed("Z", "N", "d"), sums.indexed("K T Lambda", "d", "d")
+(Z, R), (K, T, Lambda) = sums.indexed("Z R", "N", "d"), sums.indexed("K T Lambda", "d", "d")
 a, c, b, g, h, r, scores = sums.indexed("a c b g h r scores", "N")
 v: Any
 v, u, e, centre, slope = sums.indexed("v u e centre slope", "d")
 k, t, U, kappa, alpha, gamma, level = variables("drop t U kappa alpha gamma level")
 p, n, s, rest, shift = variables("p n s rest shift")
 
-_FIXED = X, y, Z, K, T, Lambda, a, c, b, g, h, r, u, e, centre, slope
+_FIXED = X, y, Z, R, K, T, Lambda, a, c, b, g, h, r, u, e, centre, slope
 PARAMETERS = {symbol.name for symbol in _FIXED}.union(
     *(x.variables for x in (k, t, U, kappa, alpha, gamma, level))
 )
@@ -74,9 +78,9 @@ def bound_on_dropped(scores: Tensor, shift: Polynomial, n: Polynomial) -> Any:
     return rows + k * (shift * n + envelope(-shift, n, alpha, gamma))
 
 
-def spread(K: Any) -> Any:
+def spread(K: Any, rows: Tensor = Z) -> Any:
     """Whichever rows are kept, their Gram matrix is at least K."""
-    return (w * (Z @ v) ** 2).sum() >= v @ K @ v
+    return (w * (rows @ v) ** 2).sum() >= v @ K @ v
 
 
 @cache
@@ -93,23 +97,38 @@ def spread_of_degree_2() -> Theorem:
 
 
 def quartic() -> Any:
-    """What `spread_of_degree_4` assumes of v."""
-    along, size = (Z @ v) ** 2, v @ v
+    """What `spread_of_degree_4` assumes of v. R is Z with fewer digits, which keeps it short."""
+    along, size = (R @ v) ** 2, v @ v
     return bound_on_dropped(along, v @ Lambda @ v, size) <= size * (along.sum() - kappa * size)
+
+
+def well_rounded() -> Any:
+    """What it assumes of R."""
+    return (((Z - R) @ v) ** 2).sum() <= ROUNDING**2 * (v @ v)
+
+
+def after_rounding(kappa: Any) -> Any:
+    return ((1 - ROUNDING) * kappa - ROUNDING) * identity("d")
 
 
 @cache
 def spread_of_degree_4() -> Theorem:
-    """Times ‖v‖², it is a case of `dropped_sum`."""
-    size, claim = v @ v, spread(kappa * identity("d"))
+    """For R, and times ‖v‖², it is a case of `dropped_sum`."""
+    size, claim = v @ v, spread(kappa * identity("d"), R)
+    kept, dropped = lemmas.boolean_bounds(w[i])
     scaled = assume(quartic()) + dropped_sum().instantiate(
-        scores=(Z @ v) ** 2, shift=v @ Lambda @ v, n=size
+        scores=(R @ v) ** 2, shift=v @ Lambda @ v, n=size
     )
     divided = Identity(claim, (times(1, scaled.step),), Assume(size > 0))
-    kept = lemmas.boolean_bounds(w[i])[0]
-    at_zero = sums.sum(kept * square(Z[i] @ v), i) + assume(kappa >= 0) * assume(size <= 0)
-    step = Cases(size, ((">", divided), ("<=", at_zero.step)), "spread of the kept rows")
-    return checked(step, [scaled, at_zero], PARAMETERS)
+    at_zero = sums.sum(kept * square(R[i] @ v), i) + assume(kappa >= 0) * assume(size <= 0)
+    step = Cases(size, ((">", divided), ("<=", at_zero.step)), "spread of the rounded rows")
+    error = (Z - R)[i] @ v
+    young = kept * square(ROUNDING * (R[i] @ v) + error) + (dropped + kept * ROUNDING) * square(
+        error
+    )
+    found = checked(step, [scaled, at_zero], PARAMETERS) * (1 - ROUNDING)
+    found += (sums.sum(young, i) + assume(well_rounded())) / ROUNDING
+    return _concluding(spread(after_rounding(kappa)), found, "spread of the kept rows")
 
 
 def majorant() -> Any:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from math import frexp
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from sosproof.sos.reductions.homogeneity import Homogeneity
 from sosproof.sos.rounding.grams import round_grams
 
 BITS = 34  # of the largest weight; the least may be 10⁷ times smaller
+ROW_BITS = 26  # enough for `lemmas.ROUNDING` at the limit on size
 DIGITS = fmpq(1, 10**4)  # a bound is rounded up by this share of its move, at most
 
 
@@ -73,6 +75,11 @@ class AuditProof(DataProof):
         claim = found.side * (self.unit(found.column) @ audit.l) < 0
         return Identity(claim, (times(-U), times(1, step))) if U < 0 else None
 
+    @cached_property
+    def well_rounded(self) -> Fact:
+        self.rounded("R", self.regression.Z, "N", "d", bits=ROW_BITS)
+        return self.quadratic(lemmas.well_rounded())
+
     def _unit(self, column: int) -> Tensor:
         entries = np.eye(self.regression.T.nrows(), dtype=int)[column]
         return self.table(audit.unit(column).name, entries, "d")
@@ -88,11 +95,12 @@ class AuditProof(DataProof):
         """The lemma's constants. The search had v in `unit`s, and the coefficient in `scale`s."""
         regression, Z = self.regression, self.Z
         unit, scale = regression.unit, regression.direction(found.column)[1]
-        pairs = zip(regression.origin.entries(), map(binary, found.centre), strict=True)
-        centre = self.table("centre", np.array([x + unit * move for x, move in pairs]), "d")
+        step, pairs = unit / 2**BITS, zip(regression.origin.entries(), found.centre, strict=True)
+        whole = [((x + unit * binary(move)) / step).floor() for x, move in pairs]
+        centre = self.table("centre", np.array(whole), "d", scale=step)
         u = self.rounded("u", found.u, "d", bits=BITS, scale=scale / unit)
         slope = self.rounded("slope", found.shift[1:], "d", bits=BITS, scale=scale / unit)
-        t, r = binary(found.t) * scale / unit**2, self.define("r", audit.y - Z @ centre)
+        t, r = _short(found.t) * scale / unit**2, self.define("r", audit.y - Z @ centre)
         return self._weights(found.a, scale) | {
             "e": found.side * self.unit(found.column),
             "centre": centre,
@@ -101,7 +109,7 @@ class AuditProof(DataProof):
             "r": r,
             "b": self.define("b", -(Z @ u) * r),
             "g": self.define("g", Z @ u - t * r),
-            "level": binary(found.shift[0]) * scale,
+            "level": _short(found.shift[0]) * scale,
             "slope": slope,
         }
 
@@ -111,7 +119,7 @@ class AuditProof(DataProof):
         least = (1 + 1e-12) / (16 * self.floats(a * scale))
         c, alpha = (
             self.rounded("c", least, "N", bits=BITS, up=True, scale=scale),
-            binary(weights[-1]),
+            _short(weights[-1]),
         )
         return {"a": a, "c": c, "alpha": alpha / scale, "gamma": scale / (16 * alpha)}
 
@@ -125,7 +133,7 @@ class AuditProof(DataProof):
         return self._degree_2(found) if isinstance(found, OfDegree2) else self._degree_4(found)
 
     def _degree_2(self, found: OfDegree2) -> tuple[Tensor, Fact]:
-        Z, i, level = self.Z, lemmas.i, binary(found.level)
+        Z, i, level = self.Z, lemmas.i, _short(found.level)
         # Rounding down keeps hᵢ‖Zᵢ‖² below the level.
         h = self.table("h", np.floor(found.h * (2**24 - 1)).astype(int), "N", scale=fmpq(1, 2**24))
         gram = sum_over(h[i] * Tensor(("d", "d"), lambda j, m: Z[i, j] * Z[i, m]), [i])
@@ -134,16 +142,22 @@ class AuditProof(DataProof):
         return K, self.apply(lemmas.spread_of_degree_2(), values)
 
     def _degree_4(self, found: OfDegree4) -> tuple[Tensor, Fact]:
-        lemma, kappa = lemmas.spread_of_degree_4(), binary(found.K[0, 0])
-        shift = self.rounded("Lambda", found.shift, "d", "d", bits=BITS)
+        lemma, kappa = lemmas.spread_of_degree_4(), _short(found.K[0, 0])
+        well_rounded = self.well_rounded  # first, since it makes R a constant
         values = self._weights(found.weights.a, fmpq(1)) | {
-            "Lambda": shift,
+            "Lambda": self.rounded("Lambda", found.shift, "d", "d", bits=BITS),
             "kappa": kappa,
             "drop": found.drop,
         }
         quartic = lemmas.quartic().instance(self.substitution(lemma, values))
-        proved = self.ordinary(quartic, partial(_rounded, found.gram, len(found.K)))
-        return kappa * identity("d"), self.apply(lemma, values, proved)
+        facts = well_rounded, self.ordinary(quartic, partial(_rounded, found.gram, len(found.K)))
+        return lemmas.after_rounding(kappa), self.apply(lemma, values, *facts)
+
+
+def _short(value: float) -> fmpq:
+    """With `BITS` bits."""
+    fraction, exponent = frexp(value)
+    return fmpq(2) ** (exponent - BITS) * int(round(fraction * 2**BITS))
 
 
 def _maximum(q: Polynomial, dimension: int) -> fmpq:
