@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sosproof.errors import InputError
+
 if TYPE_CHECKING:
     from sosproof.core.tables.cells import Table
 
@@ -22,6 +24,26 @@ def read_columns(
     for note in table.notes:
         click.echo(f"note: {note}", err=True)
     return table
+
+
+def read_labelled(
+    path: str, columns: str | None, target: str | None, *, exact: bool = True
+) -> tuple[list[str], Any, int]:
+    """The names, the values, and which column is the target. By default it is the last."""
+    import numpy as np
+
+    from sosproof.formats.tables import read_table
+
+    table = read_columns(path, columns, exact=exact)
+    names, values = list(table.names), table.values
+    if target is None:
+        return names, values, len(names) - 1
+    label = read_table(path, target.strip(), exact=exact)
+    if len(label.values) != len(values):
+        raise InputError("the target and the other columns have different numbers of rows")
+    if label.names[0] in names:
+        return names, values, names.index(label.names[0])
+    return [*names, *label.names], np.hstack([values, label.values]), len(names)
 
 
 def listed(text: str | None) -> list[str] | None:

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 
 MISSING = missing_extra("plots need Matplotlib", "matplotlib", "plot")
 GREY = "0.6"
+ABOVE: dict[str, Any] = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "ncols": 3,
+    "frameon": False,
+}
 
 
 def prepared(ax: Axes | None, x: str, y: str, *, counts: bool = False) -> Axes:

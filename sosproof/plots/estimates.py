@@ -11,7 +11,7 @@ from sosproof._arrays import Floats
 from sosproof.core.syntax import TableLike
 from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs
-from sosproof.plots.axes import GREY, field, prepared
+from sosproof.plots.axes import ABOVE, GREY, field, prepared
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,12 +25,6 @@ NEGLIGIBLE = 1e-6
 UNLIKE = 30  # axes whose spreads differ by more than this factor each get their own scale
 DECODER = "a fitted list decoder"
 LISTED: dict[str, Any] = {"marker": "*", "s": 220, "edgecolors": "black", "zorder": 3}
-ABOVE: dict[str, Any] = {
-    "loc": "lower center",
-    "bbox_to_anchor": (0.5, 1),
-    "ncols": 3,
-    "frameon": False,
-}
 
 
 def decoded(

@@ -175,6 +175,10 @@ def _result(request: Request, found: Findings, checked: Mapping[str, Any]) -> Au
     for j, each in found.coefficients.items():
         (low, below), (high, above) = each.attained
         values[j], attained[j] = approximate(each.value), (approximate(low), approximate(high))
+        if not np.isfinite(attained[j]).all():
+            raise InputError(
+                "a coefficient is beyond the range of floating point; rescale the data"
+            )
         rows[j], safe[j] = (np.sort(below), np.sort(above)), each.safe
         flipping[j] = None if each.flipping is None else np.sort(each.flipping)
         if ends := checked.get(f"l[{j}]"):

@@ -16,6 +16,7 @@ from sosproof.estimators.auditing.regression import Regression
 from sosproof.estimators.auditing.spread import OfDegree2, Spread
 
 STEPS = 50
+LEAST_NOISE = 1e-7  # a fit that is better than this is taken to have so much
 CHEAP_CELLS = 100_000  # up to here, a lemma of degree 4 costs little
 GOOD_ENOUGH = 1.02  # times the move that is attained; a costly lemma could gain little
 NEAR = 1.03  # the ratio at which the search for a number of rows ends
@@ -96,7 +97,7 @@ class Planner:
         fixed = pulls[:, None] * np.column_stack([-residuals, rows])
         moving = -residuals[:, None] * np.column_stack([np.zeros(len(Z)), rows])
         goal = np.append(direction @ subset.model, direction @ back)
-        noise = float(np.linalg.norm(residuals)) or 1
+        noise = max(float(np.linalg.norm(residuals)), LEAST_NOISE)
         t, width = float(np.linalg.norm(pulls)) / noise, 0.3 * noise * max(drop, 1) ** 0.5 / len(Z)
         found = weights.penalised(fixed, moving, goal, drop, t, width, STEPS)
         shift = np.append(found.shift[0], root @ found.shift[1:])

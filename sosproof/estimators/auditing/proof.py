@@ -16,13 +16,13 @@ from sosproof.core.algebra.sums.tensors import Tensor, identity, sum_over
 from sosproof.core.algebra.sums.unrolling import entry_name
 from sosproof.core.kernel import Assume, Identity, Instance, Multiple, Step
 from sosproof.core.statements import audit
-from sosproof.errors import SolverError
 from sosproof.estimators.auditing import lemmas
 from sosproof.estimators.auditing.planning import Bound
 from sosproof.estimators.auditing.regression import Regression
 from sosproof.estimators.auditing.spread import OfDegree2, OfDegree4, Spread
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import over, times
+from sosproof.lemmas import WrongStep
 from sosproof.lemmas.data import DataProof
 from sosproof.sdp.blocks import pack
 from sosproof.sos.basis import MonomialBasis
@@ -33,6 +33,7 @@ from sosproof.sos.reductions.homogeneity import Homogeneity
 from sosproof.sos.rounding.grams import round_grams
 
 BITS = 34  # of the largest weight; the least may be 10⁷ times smaller
+CENTRE_BITS = 46  # below the largest residual, since a subset may fit far better than all rows
 ROW_BITS = 26  # enough for `lemmas.ROUNDING` at the limit on size
 DIGITS = fmpq(1, 10**4)  # a bound is rounded up by this share of its move, at most
 
@@ -53,8 +54,14 @@ class AuditProof(DataProof):
             self._inverse(),
         )
 
-    def bound(self, found: Bound) -> tuple[fmpq, Step]:
-        """A number U, and a proof that side·l[column] <= U."""
+    def bound(self, found: Bound) -> tuple[fmpq, Step] | None:
+        """A number U and a proof that side·l[column] <= U, unless floating point misled."""
+        try:
+            return self._bound(found)
+        except (WrongStep, ZeroDivisionError):
+            return None
+
+    def _bound(self, found: Bound) -> tuple[fmpq, Step]:
         K, spread = self.spread(found.spread, found.drop)
         values = self._around_fit(found) | {"K": K, "drop": found.drop}
         majorant = lemmas.majorant().instance(self.substitution(lemmas.coefficient_bound(), values))
@@ -71,9 +78,10 @@ class AuditProof(DataProof):
 
     def sign(self, found: Bound) -> Step | None:
         """That side·l[column] < 0, if the rounded bound still shows it."""
-        U, step = self.bound(found)
+        if not (proved := self.bound(found)) or proved[0] >= 0:
+            return None
         claim = found.side * (self.unit(found.column) @ audit.l) < 0
-        return Identity(claim, (times(-U), times(1, step))) if U < 0 else None
+        return Identity(claim, (times(-proved[0]), times(1, proved[1])))
 
     @cached_property
     def well_rounded(self) -> Fact:
@@ -95,7 +103,10 @@ class AuditProof(DataProof):
         """The lemma's constants. The search had v in `unit`s, and the coefficient in `scale`s."""
         regression, Z = self.regression, self.Z
         unit, scale = regression.unit, regression.direction(found.column)[1]
-        step, pairs = unit / 2**BITS, zip(regression.origin.entries(), found.centre, strict=True)
+        step, pairs = (
+            unit / 2**CENTRE_BITS,
+            zip(regression.origin.entries(), found.centre, strict=True),
+        )
         whole = [((x + unit * binary(move)) / step).floor() for x, move in pairs]
         centre = self.table("centre", np.array(whole), "d", scale=step)
         u = self.rounded("u", found.u, "d", bits=BITS, scale=scale / unit)
@@ -157,7 +168,7 @@ class AuditProof(DataProof):
 def _short(value: float) -> fmpq:
     """With `BITS` bits."""
     fraction, exponent = frexp(value)
-    return fmpq(2) ** (exponent - BITS) * int(round(fraction * 2**BITS))
+    return fmpq(2) ** (exponent - BITS) * fmpq(round(fraction * 2**BITS))
 
 
 def _maximum(q: Polynomial, dimension: int) -> fmpq:
@@ -180,5 +191,5 @@ def _rounded(gram: Floats, dimension: int, claim: Relation) -> Step:
     place = {tuple(sorted([names[i], names[j]])): k for k, (i, j) in enumerate(pairs)}
     order = [place[min(z.terms)] for z in constraint.module.blocks[0].basis]
     if (terms := round_grams(constraint, q, pack([gram[np.ix_(order, order)]]), fmpq(1))) is None:
-        raise SolverError("the Gram matrix of the rows' fourth moments could not be rounded")
+        raise WrongStep("the Gram matrix of the rows' fourth moments could not be rounded")
     return Identity(claim, terms)

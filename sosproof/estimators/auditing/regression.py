@@ -79,8 +79,8 @@ def _whitening(gram: fmpq_mat, names: Sequence[str]) -> fmpq_mat:
         )
     if len(odd := np.flatnonzero((floats(change) ** 2).sum(axis=1) > 1 / COLLINEAR)):
         listed = brief(", ".join(names[j] for j in odd.tolist()), 200)
-        cause = f"{listed} are collinear" if odd[1:].size else f"{listed} is all zero"
-        raise InputError(f"{cause}, so the fit is not unique. Leave out one such column")
+        cause = f"these are collinear: {listed}" if odd[1:].size else f"{listed} is all zero"
+        raise InputError(f"the fit is not unique, since {cause}. Leave out one such column")
     return scaling * change
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import floor
 
 import numpy as np
 from flint import fmpq
@@ -71,6 +72,7 @@ class _Search:
             AuditProof(self.regression),
         )
         self.steps: dict[str, Step] = {}
+        self.is_inexact = False
 
     def run(self) -> Findings:
         request, found = self.request, dict[int, Coefficient]()
@@ -90,10 +92,13 @@ class _Search:
             fit = self.regression.fit_without(subset.dropped)
             found.attained.append((fit[j], subset.dropped) if fit else (found.value, NO_ROWS))
             bounds.append(self.planner.best(j, side, subset))
-        if bounds[0] and bounds[1]:
-            low, self.steps[f"low {j}"] = self.proof.bound(bounds[0])
-            high, self.steps[f"high {j}"] = self.proof.bound(bounds[1])
-            found.interval = -low, high
+        if not (bounds[0] and bounds[1]):
+            return
+        if (low := self.proof.bound(bounds[0])) and (high := self.proof.bound(bounds[1])):
+            self.steps |= {f"low {j}": low[1], f"high {j}": high[1]}
+            found.interval = -low[0], high[0]
+        else:
+            self.is_inexact = True
 
     def keep_sign(self, j: int, found: Coefficient) -> None:
         """Rows whose loss changes the sign, and a proof that somewhat fewer cannot."""
@@ -136,15 +141,17 @@ class _Search:
         if len(Z) - drop < Z.shape[1]:
             left = f"{len(Z) - drop:,} rows for {Z.shape[1]} coefficients"
             return f"dropping {drop:,} leaves {left}, so the fit is singular"
+        if self.is_inexact:
+            return "a bound that was found in floating point did not hold in exact arithmetic"
         rows = dropping.most_leverage(Z, drop)
+        listed = f"{len(rows):,} of the rows ({brief(', '.join(map(str, rows)), 60)}; from 0)"
         if self.regression.fit_without(rows) is None:
-            listed = brief(", ".join(map(str, sorted(rows.tolist()))), 60)
             return (
-                f"the fit is singular without {len(rows):,} of the rows ({listed}, counting from "
-                "0), as when they are all the rows of a category. Drop fewer, or merge the category"
+                f"the fit is singular without {listed}, as when they are all of a category. Drop "
+                "fewer, or merge the category"
             )
-        share = np.linalg.eigvalsh(Z[rows].T @ Z[rows])[-1]
+        share = floor(100 * min(np.linalg.eigvalsh(Z[rows].T @ Z[rows])[-1], 0.999))
         return (
-            f"{drop:,} rows can carry {share:.0%} or more of the data's spread in one direction, "
-            "and the proof cannot rule out a nearly singular fit. Drop fewer"
+            f"the proof cannot rule out a nearly singular fit. In one direction, {share}% of the "
+            f"data's spread comes from {listed}. Drop fewer, or look at those rows"
         )

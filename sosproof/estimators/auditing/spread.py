@@ -54,9 +54,9 @@ def of_degree_2(Z: Floats, drop: int) -> OfDegree2 | None:
 
 
 def cells(Z: Floats) -> float:
-    """The size of the work at degree 4."""
+    """The size of the work at degree 4. In one dimension it gains nothing."""
     side = comb(Z.shape[1] + 1, 2)
-    return len(Z) * side if side <= MAX_SIDE else np.inf
+    return len(Z) * side if 1 < side <= MAX_SIDE else np.inf
 
 
 def of_degree_4(Z: Floats, drop: int) -> OfDegree4 | None:

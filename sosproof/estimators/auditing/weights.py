@@ -17,6 +17,7 @@ import numpy as np
 from sosproof._arrays import Floats
 
 FLOOR = 1e-4  # of a row's deviation, as a share of the mean one. It bounds the weights
+MAX_GROWTH = 100
 MARGIN = 0.01  # by how much the quadratic should be concave
 
 
@@ -36,15 +37,15 @@ def on_sphere(scores: Floats, drop: int, radius: float, steps: int) -> Weights:
 
     def trials() -> Iterator[Weights]:
         side = scores.shape[1] - 1
-        factor = np.diag([1, *[radius / max(1, side) ** 0.5] * side])
+        factor = np.diag([1, *[radius / side**0.5] * side])
         shift = _first_shift(scores, factor, drop)
         for _ in range(steps):
             found = _reweighted(scores, shift, factor, drop)
             values, vectors = np.linalg.eigh(found.form[1:, 1:])
-            ts = values.max(initial=0) * (1 + np.geomspace(1e-3, 100, 100)) + 1e-12
+            ts = values[-1] * (1 + np.geomspace(1e-3, 100, 100)) + 1e-12
             bounds = _peak(found.form, values, vectors, ts[:, None]) + radius**2 * ts
             yield replace(found, value=float(bounds.min()), t=float(ts[bounds.argmin()]))
-            _power_step(factor, found.form, values, vectors, values.max(initial=0) + 1e-12)
+            _power_step(factor, found.form, values, vectors, values[-1] + 1e-12)
             factor[1:] *= radius / (np.linalg.norm(factor[1:]) or 1)
             shift = found.shift
 
@@ -56,10 +57,11 @@ def penalised(
 ) -> Weights:
     """Bound goal − (the kept rows' sum) − t·‖x‖², for the scores fixed + t·moving, and tune t.
 
-    `t` and the `width` of x are first guesses.
+    `t` and the `width` of x are first guesses. A far larger t would magnify rounding errors.
     """
     factor = np.diag([1, *[width] * (fixed.shape[1] - 1)])
     shift, best = _first_shift(fixed + t * moving, factor, drop), None
+    most = MAX_GROWTH * t
     for step in range(4 * steps):
         scores = fixed + t * moving
         found = _reweighted(scores, shift, factor, drop)
@@ -75,7 +77,7 @@ def penalised(
         # At the best t, the bound's slope in t is zero: these two terms of it are equal.
         offsets, moves = (scores - found.shift) @ factor, moving @ factor
         gain = 2 * found.a[:-1] @ (offsets * moves).sum(axis=1) - moves[:, 0].sum() / 2
-        t *= float(np.clip(gain / np.sum(factor[1:] ** 2), 0.5, 2)) ** -0.3
+        t = min(most, t * float(np.clip(gain / np.sum(factor[1:] ** 2), 0.5, 2)) ** -0.3)
         shift = found.shift
     assert best
     return best
