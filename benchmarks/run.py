@@ -21,6 +21,7 @@ import time
 from itertools import islice
 from tempfile import TemporaryDirectory
 
+import auditing
 import branching
 import composed_proofs
 import every_size
@@ -43,6 +44,7 @@ GROUPS = {
     "published": published.TABLES,
     "proofs": composed_proofs.TABLES | every_size.TABLES,
     "lower-bounds": lower_bounds.TABLES,
+    "auditing": auditing.TABLES,
     "means": means.TABLES,
     "decoding": list_decoding.TABLES,
 }
