@@ -4,7 +4,8 @@ from fractions import Fraction
 from functools import partial
 
 import numpy as np
-from bench import Bench, timed
+from bench import Bench, ours, timed
+from certified import verified
 from flint import fmpz_poly
 from markdown_tables import Table
 from sklearn.datasets import load_iris
@@ -40,14 +41,24 @@ def whitened(X):
     return X @ np.linalg.inv(np.linalg.cholesky(X.T @ X / len(X))).T
 
 
-def samples(rng):
-    sizes = [(500, 3, 8), (5000, 3, 8), (500, 3, 12), (1000, 8, 4), (5000, 8, 4)]
+def samples(bench: Bench) -> Table:
+    """Each in a fresh process, so that the peak of memory is its own."""
+    yield "Case", "τ", "CPU s", "Peak MB", "File MB", "Verify s"
+    rng = np.random.default_rng(bench.seed)
+    sizes = [(500, 3, 8), (5000, 3, 8), (500, 3, 12), (1000, 8, 4), (5000, 8, 4), (50_000, 8, 4)]
     cases = [("Gaussian", rng.standard_normal((n, d)), degree) for n, d, degree in sizes]
+    rows, proof = bench.folder / "sample.npy", bench.folder / "sample.json"
     for name, X, degree in [*cases, ("Iris, whitened", whitened(load_iris().data), 8)]:
+        np.save(rows, X)
+        run = ours("sample", rows, degree, proof)
+        megabytes, seconds = verified(bench, sos.load(proof), X)
         yield (
             f"{name}, {len(X):,} × {X.shape[1]}, degree {degree}",
-            partial(ac.certify_sample, X, Fraction(1, 4), degree, time_limit=None),
-            lambda S: f"{float(S.tau):.3f}",
+            f"{run['tau']:.3f}",
+            f"{run['cpu_seconds']:.2f}",
+            f"{run['megabytes']:,.0f}",
+            f"{megabytes:.2f}",
+            f"{seconds:.2f}",
         )
 
 
@@ -96,6 +107,6 @@ def library(rng):
 TABLES = {
     "lemmas": partial(table, "Degree", library),
     "indicators": partial(table, "Degree, c", indicators),
-    "samples": partial(table, "τ", samples),
+    "samples": samples,
     "moments": partial(table, "Bound, local search", moments),
 }

@@ -4,6 +4,7 @@ Usage: python ours.py solve PROBLEM.json INTERFACE [CERTIFICATE_TO_WRITE]
        python ours.py verify CERTIFICATE
        python ours.py eigh SIDE
        python ours.py declare SAMPLES DIMENSION
+       python ours.py sample ROWS.npy DEGREE CERTIFICATE_TO_WRITE
        python ours.py cases CASES.json SECONDS
 """
 
@@ -154,6 +155,20 @@ def declare(samples: str, dimension: str) -> Figures:
     return watch.read() | {"megabytes": peak_megabytes(), "ok": True}
 
 
+def sample(file: str, degree: str, output: str) -> Figures:
+    import numpy as np
+
+    from sosproof.anticoncentration import certify_sample
+
+    X = np.load(file)
+    certify_sample(X[:50, :2], "1/4")  # starts the worker
+    watch = Stopwatch()
+    found = certify_sample(X, "1/4", int(degree), time_limit=None)
+    figures = watch.read() | {"megabytes": peak_megabytes(), "ok": True, "tau": float(found.tau)}
+    found.certificate.save(output)
+    return figures
+
+
 def cases(file: str, limit: str) -> Figures:
     from cases import attempt, verdict  # the tests' own judge
 
@@ -167,5 +182,5 @@ def cases(file: str, limit: str) -> Figures:
 
 
 if __name__ == "__main__":
-    task = {f.__name__: f for f in (solve, verify, eigh, declare, cases)}[sys.argv[1]]
+    task = {f.__name__: f for f in (solve, verify, eigh, declare, sample, cases)}[sys.argv[1]]
     print(json.dumps(task(*sys.argv[2:])))

@@ -24,7 +24,6 @@ from sosproof.core.statements.forms import (
     moment_bound,
     multinomial,
     norm,
-    projection,
 )
 from sosproof.core.statements.indicator import Setting, Statement
 from sosproof.core.statements.laws import Law
@@ -109,7 +108,8 @@ def _fit(X: Table, eta: fmpq, degree: int) -> Fit:
     # τ − ‖v‖²·mean = (τ − s·G(s)) + ‖v‖²·(G(s) − mean), at s = ‖v‖².
     lengthwise = times(1, _on_ball(tau - T * g, d))
     across = squares(((1, p) for p in indexed("v", d)), Identity(above >= 0, terms))
-    bound = Identity(ball * mean <= tau, (lengthwise, across))
+    # The last term makes it assume the ball even if the others do not, as a computed step needs.
+    bound = Identity(ball * mean <= tau, (lengthwise, across, times(0, Assume(ball <= 1))))
     return Fit(sparse(f, "z"), tau, nonnegative, dominates, bound)
 
 
@@ -210,6 +210,11 @@ def _whitened(Y: Table) -> tuple[Table, dict[str, Polynomial]]:
     Z = np.array((fmpq_mat(Y[:, kept].tolist()) * change).tolist(), dtype=object)
     u = (change.inv() * fmpq_mat(rows)).tolist()
     return Z, {f"v[{i}]": projection(row) for i, row in enumerate(u)}
+
+
+def projection(row: Sequence[fmpq]) -> Polynomial:
+    """⟨row, v⟩."""
+    return Polynomial({(f"v[{j}]",): x for j, x in enumerate(row)})
 
 
 def _root(value: fmpq) -> fmpq:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from math import comb
 from typing import SupportsFloat
 
@@ -16,20 +17,37 @@ from sosproof import worker
 from sosproof._repr import NotebookDisplay
 from sosproof.anticoncentration import fitting
 from sosproof.anticoncentration.fitting import Fit
-from sosproof.core.algebra import Polynomial, Relation, fraction, rational, total
+from sosproof.core.algebra import Polynomial, Relation, fraction, rational
 from sosproof.core.algebra.data import exact_table, fingerprint, given_table
-from sosproof.core.algebra.polynomial import indexed, variable
+from sosproof.core.algebra.polynomial import variable
 from sosproof.core.algebra.printing import figure
+from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.constants import fixed_sizes
+from sosproof.core.algebra.sums.tensors import sum_over
 from sosproof.core.algebra.terms import checked_degree
-from sosproof.core.kernel import Assume, Certificate, Identity, Instance, Multiple, Step, Theorem
-from sosproof.core.kernel.statements import require_statements
+from sosproof.core.kernel import (
+    Assume,
+    Certificate,
+    Computed,
+    Identity,
+    Instance,
+    Multiple,
+    Step,
+    Theorem,
+)
+from sosproof.core.kernel.statements import require_statements, require_statements_about
 from sosproof.core.statements import forms
 from sosproof.core.statements.laws import positive
+from sosproof.core.statements.sample import X, definition, v, w
 from sosproof.errors import InputError, TooLarge
-from sosproof.exact.terms import ONE, squares, times
+from sosproof.exact.terms import ONE, over, squares, times
+from sosproof.lemmas.data import DataProof
 from sosproof.worker import Listener
 
-MAX_EXPANDED = 5_000_000  # terms of I(⟨Xᵢ, v⟩), over all samples
+MAX_VALUES = 3_000_000  # of the monomials of half the degree, over all rows
+# By the terms of I(⟨Xᵢ, v⟩) over all rows: a proof is saved unrolled, or can be unrolled at all.
+SAVED_UNROLLED, MAX_UNROLLED = 20_000, 5_000_000
+ROW, COLUMN = Index("i", "N"), Index("k", "d")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,9 +57,21 @@ class SampleBound(NotebookDisplay):
     tau: Fraction
     eta: Fraction
     polynomial: Polynomial
-    theorem: Theorem
+    _proved: Theorem
     certificate: Certificate
     reason: str
+
+    @cached_property
+    def theorem(self) -> Theorem:
+        """In the variables w[0], ..., v[0], ... A large sample's is unrolled on first use."""
+        if not self._proved.constants:
+            return self._proved
+        if (count := _expanded(self._proved, self.polynomial)) > MAX_UNROLLED:
+            raise TooLarge(
+                f"the theorem would unroll to {count:,} terms, past the limit of {MAX_UNROLLED:,}. "
+                "verify(certificate) returns it with indexed sums"
+            )
+        return self._proved.at()
 
     def __repr__(self) -> str:
         return f"<SampleBound: {self.reason}>"
@@ -82,7 +112,7 @@ def certify_sample(
     degree : int
         The degree of Iη.
     time_limit : float, optional
-        In seconds. It covers all but the kernel's check, whose time is linear in the rows.
+        In seconds. It covers all but the kernel's check, which is a few matrix products.
     progress : callable, optional
         Called with the name of each stage.
 
@@ -94,10 +124,9 @@ def certify_sample(
     given, top = given_table("X", X), checked_degree(degree) // 2 * 2
     n, d = given.shape
     forms.require_room(n, d, top)
-    expanded = n * sum(comb(d + j - 1, j) for j in range(0, max(top, 2) + 1, 2))
-    if expanded > MAX_EXPANDED:
+    if (count := n * max(d, comb(d + top // 2 - 1, d - 1))) > MAX_VALUES:
         raise TooLarge(
-            f"the proof would expand {expanded:,} terms, past the limit of {MAX_EXPANDED:,}. "
+            f"the proof needs {count:,} products of cells, past the limit of {MAX_VALUES:,}. "
             "Lower the degree, or take fewer samples"
         )
     rank, fit = worker.call(fitting.sample, (given, width, top), deadline, progress)
@@ -120,12 +149,12 @@ def certify_sample(
         "data": fingerprint(table),
     }
     deadline.require()
-    statement = forms.definition(table, width, fit.tau)
-    certificate = Certificate(
-        {"claim": _composed(statement[1], table, width, fit, deadline)}, subject=subject
-    )
+    certificate = _composed(table, width, fit, subject)
     theorem = certificate.check()["claim"]
-    require_statements({"claim": theorem}, {"claim": statement})
+    require_statements_about({"claim": theorem}, {"claim": definition(width, fit.tau)}, {"X"})
+    if _expanded(theorem, fit.polynomial) <= SAVED_UNROLLED:
+        theorem = theorem.at()
+        certificate = Certificate({"claim": theorem.step}, subject=subject)
     reason = (
         f"tau = {figure(fit.tau)} at eta = {figure(width)}, in a proof of degree {theorem.degree}"
     )
@@ -191,6 +220,12 @@ def certify_moments(
     return MomentBound(fraction(bound), order, hypercontractive, theorems["claim"], certificate)
 
 
+def _expanded(theorem: Theorem, indicator: Polynomial) -> int:
+    sizes = fixed_sizes(theorem.constants.values())
+    degrees = range(0, max(indicator.degree, 2) + 1, 2)
+    return sizes["N"] * sum(comb(sizes["d"] + j - 1, j) for j in degrees)
+
+
 def _constant(eta: fmpq, dimension: int) -> Fit:
     """I = 1 gives τ = 1 for any sample."""
     z = variable("z")
@@ -199,41 +234,39 @@ def _constant(eta: fmpq, dimension: int) -> Fit:
     return Fit(ONE, fmpq(1), Identity(ONE >= 0, (times(1),)), dominates, inside)
 
 
-def _composed(
-    claim: Relation, X: forms.Table, eta: fmpq, fit: Fit, deadline: worker.Deadline
-) -> Step:
-    """One lemma in (w, z), used once for each row. No solver sees the booleans."""
-    w, z, (n, d) = variable("w"), variable("z"), X.shape
-    boolean, inside = Assume(w * w == w), Assume(forms.norm(d) <= 1)
-    # w·z² − η²·(w − I) = η²·[w²·(I − 1 + z²/η²) + (1 − w)²·I], modulo w² = w.
-    lemma = Identity(
-        w * z**2 >= eta**2 * (w - fit.polynomial),
+def _composed(table: forms.Table, eta: fmpq, fit: Fit, subject: Mapping[str, str]) -> Certificate:
+    """The kernel works out the sums in the one hypothesis that depends on the data."""
+    proof = DataProof()
+    proof.table("X", table, "N", "d")
+    mean = fit.polynomial.substitute({"z": (X @ v)[ROW]})
+    small = (v @ v) * sum_over(mean, [ROW], is_mean=True) <= fit.tau
+    bound = Computed(small, proof.constants, fit.bound, (Assume(v @ v <= 1),))
+    return proof.certificate({"claim": Instance(_lemma(eta, fit, small), {}, (bound,))}, subject)
+
+
+def _lemma(eta: fmpq, fit: Fit, small: Relation) -> Step:
+    """For every N and d: Definition 8.2 holds if Iη is small on average."""
+    b, z, (inside, _), claim = variable("b"), variable("z"), *definition(eta, fit.tau)
+    boolean = Assume(b * b == b)
+    # b·z² − η²·(b − I) = η²·[b²·(I − 1 + z²/η²) + (1 − b)²·I], modulo b² = b.
+    gain = Identity(
+        b * z**2 >= eta**2 * (b - fit.polynomial),
         (
-            squares([(eta**2, w)], fit.dominates),
-            squares([(eta**2, 1 - w)], fit.nonnegative),
+            squares([(eta**2, b)], fit.dominates),
+            squares([(eta**2, 1 - b)], fit.nonnegative),
             Multiple(eta**2 * (1 - 2 * fit.polynomial) - z**2, boolean),
         ),
     )
-    sign = Identity(w * z**2 >= 0, (squares([(1, w * z)]), Multiple(-(z**2), boolean)))
-    rows = [
-        {"w": weight, "z": forms.projection(row)}
-        for weight, row in zip(indexed("w", n), X.tolist(), strict=True)
-    ]
-    deadline.require()
-    mean = total(c * forms.moment(X, len(m)) for m, c in fit.polynomial.terms.items())
-    selected = total(row["w"] * (row["z"] ** 2 - eta**2) for row in rows) / n
-    deadline.require()
+    sign = Identity(b * z**2 >= 0, (squares([(1, b * z)]), Multiple(-(z**2), boolean)))
+    row = {"b": w[ROW], "z": (X @ v)[ROW]}
     average = Identity(
-        selected + eta**2 * mean >= 0,
-        tuple(times(fmpq(1, n), Instance(lemma, row)) for row in rows),
+        sum_over(gain.conclusion.polynomial.substitute(row), [ROW], is_mean=True) >= 0,
+        (over(times(1, Instance(gain, row)), [ROW], sizes={"N": -1}),),
     )
-    deadline.require()
     # Multiplying by ‖v‖² loses (1 − ‖v‖²)·w·z², which is nonnegative.
-    return Identity(
-        claim,
-        (
-            squares(((1, p) for p in indexed("v", d)), average),
-            *(times(fmpq(1, n), inside, Instance(sign, row)) for row in rows),
-            times(eta**2, fit.bound),
-        ),
+    terms = (
+        over(squares([(1, v[COLUMN])], average), [COLUMN]),
+        over(times(1, Assume(inside), Instance(sign, row)), [ROW], sizes={"N": -1}),
+        times(eta**2, Assume(small)),
     )
+    return Identity(claim, terms)

@@ -465,7 +465,8 @@ class Walk:
 
 def examined(thing: object, data: object = None) -> Checked:
     """Check all of a certificate, or of that of a theorem or a result."""
-    known = thing if isinstance(thing, Theorem) else getattr(thing, "theorem", None)
+    stored = getattr(thing, "__dict__", {})  # a property might first have to unroll its theorem
+    known = thing if isinstance(thing, Theorem) else stored.get("theorem")
     held = getattr(thing, "certificate", None) or getattr(thing, "evidence", thing)
     if not isinstance(held, Certificate):
         cause = thing.reason if isinstance(thing, Answer) else f"this is a {type(thing).__name__}"

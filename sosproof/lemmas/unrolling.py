@@ -41,8 +41,10 @@ from sosproof.core.kernel import (
     Term,
     Theorem,
     derive,
+    in_order,
 )
 from sosproof.core.kernel.squares import explicit
+from sosproof.core.kernel.statements import require_fixed_sizes
 from sosproof.core.kernel.steps import Summand, Summed, cited
 from sosproof.errors import InputError, TooLarge
 from sosproof.exact.instances import Instantiation, whole
@@ -113,7 +115,7 @@ class _Scope:
         self.proved, self.unrolling, self.assumed = proved, unrolling, assumed
         self.free = cache(lambda step: sorted(free_indices(proved[step].conclusion)))
         self.conclusion, self.proof = cache(self._conclusion), cache(self._proof)
-        self.inner, self.is_plain = cache(self._inner), cache(_is_plain_sum)
+        self.inner, self.is_ordinary = cache(self._inner), cache(self._is_ordinary)
         self.numbers: dict[Step, int] = {}  # to give a product's premises one order
 
     def step(self, step: Step, place: Place) -> Step:
@@ -271,12 +273,27 @@ class _Scope:
         new = operations.new_indices({x: p.terms for x, p in step.substitution.items()})
         scope = self.inner(step, tuple((i, place.get(i, 0)) for i in sorted(new)))
         lemma = self.proved[step.lemma]
-        if lemma.parameters & lemma.conclusion.variables or not self.is_plain(step.lemma):
-            return scope.step(step.lemma, place)
-        values = {
-            x: Polynomial(scope.unrolling.entry(x, ())) for x in sorted(lemma.conclusion.variables)
-        }
-        return Instance(step.lemma, values, (), step.name)
+        names = sorted(variables_of([lemma.conclusion, *lemma.hypotheses]))
+        if lemma.parameters.isdisjoint(names) and self.is_ordinary(step.lemma):
+            values = {x: Polynomial(scope.unrolling.entry(x, ())) for x in names}
+            if _is_plain_sum(step.lemma):
+                return Instance(step.lemma, values, (), step.name)
+            # Linear values keep its degree, so all the instances can share one proof.
+            if lemma.putinar and not step.discharges and {p.degree for p in values.values()} == {1}:
+                given = in_fixed_order(lemma.hypotheses)
+                if all(scope.unrolling.relation(g, {}).degree for g in given):
+                    proofs = (scope.assumed(g, {}) for g in given)
+                    discharges = tuple(p for p in proofs if not isinstance(p, Assume))
+                    return Instance(step.lemma, values, discharges, step.name)
+        return scope.step(step.lemma, place)
+
+    def _is_ordinary(self, lemma: Step) -> bool:
+        """Whether no step of its proof holds a sum, an index or a constant."""
+        try:
+            require_fixed_sizes({step: self.proved[step] for step in in_order([lemma])})
+        except InputError:
+            return False
+        return True
 
     def _inner(self, step: Instance, new: tuple[tuple[Index, int], ...]) -> _Scope:
         formals = {
@@ -310,7 +327,8 @@ class _Scope:
                 proof, self.values(proof, here, renaming(self.proved[proof].conclusion, g))
             )
 
-        return _Scope(self.proved, Unrolling(self.unrolling.sizes, entry), assumed)
+        unrolling = Unrolling(self.unrolling.sizes, entry) if values else self.unrolling
+        return _Scope(self.proved, unrolling, assumed)
 
 
 def _is_plain_sum(step: Step) -> bool:

@@ -2,12 +2,15 @@ import json
 from dataclasses import replace
 from fractions import Fraction as F
 
+import independent_checker
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
 import sosproof as sos
 from sosproof import anticoncentration as ac
+from sosproof.anticoncentration import samples
+from sosproof.core.algebra.data import exact_table, fingerprint
 
 ETA = F(1, 4)
 
@@ -25,18 +28,85 @@ def reloaded(certificate):
     return sos.Certificate.from_json(certificate.to_json())
 
 
-@pytest.fixture(scope="module")
-def small():
+@pytest.fixture(scope="module", params=["unrolled", "with constants"])
+def small(request):
     X = gaussian(30, 2)
-    return X, ac.certify_sample(X, ETA, degree=8)
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "with constants":
+            patch.setattr(samples, "SAVED_UNROLLED", 0)
+        S = ac.certify_sample(X, ETA, degree=8)
+    assert json.loads(S.certificate.to_json())["version"] == 1 + (request.param != "unrolled")
+    return X, S
+
+
+@pytest.fixture(scope="module")
+def large():
+    X = gaussian(1500, 3)
+    return X, ac.certify_sample(X, ETA)
+
+
+def test_a_large_file_is_little_more_than_its_table(large):
+    X, S = large
+    assert len(S.certificate.to_json()) < 45 * X.size + 20_000
+    assert sos.verify(reloaded(S.certificate), data=X).subject["tau"] == S.tau < 0.7
+    assert "SampleBound" in S._repr_html_() and "theorem" not in vars(S)
+
+
+def test_the_table_in_the_file_must_be_the_data(large):
+    X, S = large
+    other = X[::-1]  # it has the same moments, so only the comparison can tell
+    subject = {**S.certificate.subject, "data": fingerprint(exact_table("X", other))}
+    with pytest.raises(sos.InvalidCertificate, match="not about its subject's data"):
+        sos.verify(replace(S.certificate, subject=subject), data=other)
+    file = json.loads(S.certificate.to_json())
+    file["constants"][0]["entries"][7] = "0"
+    with pytest.raises(sos.InvalidCertificate, match="does not conclude"):
+        sos.verify(sos.Certificate.from_json(json.dumps(file)))
+
+
+def test_a_file_may_not_fix_the_weights(large):
+    X, S = large
+    file = json.loads(S.certificate.to_json())
+    file["parameters"].append("w")
+    with pytest.raises(sos.InvalidCertificate, match="it fixes w"):
+        sos.verify(sos.Certificate.from_json(json.dumps(file)), data=X)
+    zeros = {"symbol": "w", "axes": [["N", len(X)]], "scale": "0", "entries": ["0"] * len(X)}
+    file["constants"].append(zeros)
+    with pytest.raises(sos.InvalidCertificate, match="one value of w"):
+        sos.verify(sos.Certificate.from_json(json.dumps(file)), data=X)
+
+
+def test_a_theorem_that_is_too_long_to_unroll_is_refused(large, monkeypatch):
+    monkeypatch.setattr(samples, "MAX_UNROLLED", 30_000)
+    with pytest.raises(sos.TooLarge, match="33,000 terms"):
+        large[1].theorem  # noqa: B018
+
+
+def test_both_forms_are_exported_alike(small):
+    X, S = small
+    assert "w[29]" in sos.to_smtlib(S.certificate, data=X)
+    assert "anticoncentrated-sample" in sos.to_coq(S.certificate, data=X)
+
+
+def test_the_second_checker_accepts_it(small):
+    _, _, degree, putinar = independent_checker.check(small[1].certificate.to_json())["claim"]
+    assert (degree, putinar) == (12, True)
 
 
 def test_the_statement_is_definition_8_2(small):
     X, S = small
     w, v = sos.vector("w", 30), sos.vector("v", 2)
     claim = w @ (X @ v) ** 2 / 30 >= ETA**2 * w.sum() / 30 * (v @ v) - ETA**2 * S.tau
-    theorem = sos.verify(
-        reloaded(S.certificate), claim=claim, given=[w**2 == w, v @ v <= 1], data=X
+    given = [w**2 == w, v @ v <= 1]
+    theorem = sos.verify(reloaded(S.certificate), claim=claim, given=given, data=X, degree=12)
+    for wrong in ({"claim": claim, "given": given[:1]}, {"given": given[1:]}, {"degree": 11}):
+        with pytest.raises(sos.InvalidCertificate):
+            sos.verify(S.certificate, **wrong)
+    assert sos.verify(S.certificate, given=given).conclusion == theorem.conclusion
+    assert S.theorem.conclusion == claim and S.theorem.hypotheses == set(sos.System(given))
+    assert (S.theorem.degree, S.theorem.putinar, S.theorem.parameters) == (12, True, set())
+    assert S.theorem.instantiate(v=v / 3).conclusion == claim.substitute(
+        {"v[0]": v[0] / 3, "v[1]": v[1] / 3}
     )
     assert theorem.putinar and theorem.degree == 12 and S.polynomial.degree == 8
     assert (theorem.subject["eta"], theorem.subject["tau"]) == (ETA, S.tau)
@@ -66,7 +136,7 @@ def test_other_data_and_other_numbers_are_invalid(small):
     theirs = ac.certify_sample(moved, ETA).certificate.subject["data"]
     for change, data in [({"tau": "1/100"}, X), ({"eta": "1/2"}, X), ({"data": theirs}, moved)]:
         forged = replace(S.certificate, subject={**S.certificate.subject, **change})
-        with pytest.raises(sos.InvalidCertificate, match="not what its subject says"):
+        with pytest.raises(sos.InvalidCertificate, match="its subject"):
             sos.verify(forged, data=data)
 
 
@@ -98,7 +168,9 @@ def test_the_file_grows_linearly():
         (gaussian(40, 2) * [1, 1e-7], "near a hyperplane"),
     ],
 )
-def test_a_sample_in_a_hyperplane(X, cause):
+@pytest.mark.parametrize("limit", [0, 10**6])
+def test_a_sample_in_a_hyperplane(X, cause, limit, monkeypatch):
+    monkeypatch.setattr(samples, "SAVED_UNROLLED", limit)
     with pytest.warns(UserWarning, match=cause):
         S = ac.certify_sample(X, ETA, 8)
     assert cause in S.reason and sos.verify(S.certificate, data=X).subject["tau"] == S.tau >= 1
@@ -172,6 +244,7 @@ def test_constant_and_huge_data():
         (lambda: ac.certify_sample([[1]], -1), "positive"),
         (lambda: ac.certify_sample(gaussian(10, 50), ETA, 8), "limit"),
         (lambda: ac.certify_sample(gaussian(10, 1), ETA, 400), "limit"),
+        (lambda: ac.certify_sample(np.ones((100_000, 8)), ETA), "3,600,000 products"),
         (lambda: ac.certify_moments([[1]], 3), "even"),
         (lambda: ac.certify_moments([[1, 2]], mean=[1]), "mean"),
     ],

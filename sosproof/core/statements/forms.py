@@ -11,7 +11,7 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
-from sosproof.core.algebra import Monomial, Polynomial, collect, total
+from sosproof.core.algebra import Monomial, Polynomial, total
 from sosproof.core.algebra.matrices import quadratic_form
 from sosproof.core.algebra.polynomial import indexed
 from sosproof.core.statements.indicator import Statement
@@ -51,11 +51,6 @@ def norm(dimension: int) -> Polynomial:
     return total(p * p for p in indexed("v", dimension))
 
 
-def projection(row: Sequence[fmpq]) -> Polynomial:
-    """⟨row, v⟩."""
-    return Polynomial({(f"v[{j}]",): x for j, x in enumerate(row)})
-
-
 def moment(X: Table, order: int) -> Polynomial:
     """The mean of ⟨Xᵢ, v⟩^order, for an even order."""
     if not order:
@@ -65,18 +60,6 @@ def moment(X: Table, order: int) -> Polynomial:
     values = fmpq_mat([reduce(mul, map(columns.__getitem__, m)).tolist() for m in halves])
     basis = [Polynomial({m: fmpq(multinomial(m))}) for m in halves]
     return quadratic_form(basis, values * values.transpose() / len(X))
-
-
-def definition(X: Table, eta: fmpq, tau: fmpq) -> Statement:
-    """Definition 8.2, for ρ = 1."""
-    w, ball = indexed("w", len(X)), norm(X.shape[1])
-    floor = eta**2 * ball
-    gains = (
-        ((*m, f"w[{i}]"), c / len(X))
-        for i, row in enumerate(X.tolist())
-        for m, c in (projection(row) ** 2 - floor).terms.items()
-    )
-    return [ball <= 1, *(p * p == p for p in w)], collect(gains) + eta**2 * tau >= 0
 
 
 def centred(X: Table, mean: Sequence[fmpq] | None) -> Table:
