@@ -3,8 +3,9 @@
 import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 from sosproof.core.algebra import Hypothesis, Relation, variables_of
 from sosproof.core.algebra.budget import Budget
@@ -93,6 +94,8 @@ def verify_all(
 ) -> Mapping[str, Theorem | Evidence]:
     """As `verify`, but return by name every theorem that was asked about.
 
+    If nothing was asked, that includes any theorem which follows from the file and the `data`.
+
     Parameters
     ----------
     certificate, claim, given, data, degree, integers
@@ -115,6 +118,7 @@ class Checked:
     subject: Mapping[str, object]
     proved: Mapping[Step, Theorem]  # by step
     budget: Budget  # what is left of the certificate's
+    implied: Mapping[str, Theorem] = field(default_factory=dict)  # by its theorems and the data
 
     @property
     def theorems(self) -> dict[str, Theorem]:
@@ -154,7 +158,7 @@ class Checked:
         else:
             claims, allowed = reader.problem(claim, given)
         if claim is None and given is None and degree is None:
-            return self.found
+            return {**self.found, **self.implied}
         if evidence := self.evidence:
             if claim is None and given is not None and degree is not None:
                 _require_satisfies(evidence, allowed, degree)
@@ -245,7 +249,9 @@ def examine(
         raise InvalidCertificate("it is not about any data")
     if not isinstance(stated, Mapping):
         return Checked({stated.kind: stated}, subject, proved, budget)
-    return Checked({name: t._about(subject) for name, t in stated.items()}, subject, proved, budget)
+    implied = cast(Mapping[str, Theorem], subject.pop(subjects.IMPLIED, {}))
+    found, implied = ({name: t._about(subject) for name, t in x.items()} for x in (stated, implied))
+    return Checked(found, subject, proved, budget, implied)
 
 
 def _require_satisfies(evidence: Evidence, given: Collection[Hypothesis], degree: int) -> None:

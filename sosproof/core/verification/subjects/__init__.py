@@ -3,6 +3,7 @@
 Each kind of subject is a module here, with `_` for `-` in its name. Its function
 `check(subject, theorems, data)` returns only what it has checked, or raises `InvalidCertificate`.
 A kind that evidence against a claim may have also has `check_evidence(subject, evidence, data)`.
+Under the key `IMPLIED`, `check` may return further theorems by name, that follow from the file's.
 """
 
 from collections.abc import Mapping
@@ -12,6 +13,8 @@ from pkgutil import iter_modules
 from sosproof.core.algebra.printing import brief
 from sosproof.core.kernel import Evidence, Theorem
 from sosproof.errors import InvalidCertificate
+
+IMPLIED = "implied theorems"
 
 
 def checked(

@@ -8,6 +8,7 @@ from sosproof.core.kernel.squares import require
 from sosproof.core.kernel.statements import require_statements
 from sosproof.core.verification.centres import centred_table
 from sosproof.core.verification.fields import NO_DATA, Subject, number, require_fields
+from sosproof.core.verification.subjects import IMPLIED
 
 
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> dict[str, object]:
@@ -16,6 +17,8 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
         return dict(NO_DATA)
     from sosproof.core.statements import centres as statements
     from sosproof.core.statements.buckets import means_of
+    from sosproof.core.statements.distances import Beyond
+    from sosproof.core.verification.distances import combinatorial_distance
 
     rows, centre = centred_table(subject, data)
     buckets, seed, bound = (number(subject, name) for name in ("buckets", "seed", "bound"))
@@ -25,8 +28,8 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     require(buckets.q == 1 and 1 <= buckets <= len(rows), "its count of buckets does not fit")
     require(seed.q == 1 and 0 <= seed < 2**64, "its seed is not a whole number of 64 bits")
     k, most = int(buckets), int(bound.floor())
-    forms = statements.forms_of(means_of(rows, k, int(seed)) - centre, radius)
-    counting = statements.Counting.of(forms)
+    means = means_of(rows, k, int(seed))
+    counting = statements.Counting.of(statements.forms_of(means - centre, radius))
     require_statements(theorems, {"centre": (counting.hypotheses, counting.at_most(bound))})
     fields: dict[str, object] = {
         "centre": tuple(map(fraction, centre)),
@@ -39,9 +42,12 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     }
     if most >= k:
         return fields
-    # If the mean were farther, more than `most` buckets would lie beyond the radius towards it.
+    s = Beyond(counting, means, centre, bound, assumed, radius + assumed)
+    implied = {"distance": combinatorial_distance(theorems["centre"], s)}
+    require_statements(implied, {"distance": (s.hypotheses, s.claim)}, putinar=False)
     return fields | {
-        "distance": fraction(radius + assumed),
+        "distance": fraction(s.distance),
         "assumption": "the distance is to the true mean, if in every direction at most "
         f"{k - most - 1} of the bucket means lie {printing.number(assumed)} or more beyond it",
+        IMPLIED: implied,
     }

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from flint import fmpq
 
 from sosproof.core.algebra import fraction, printing
+from sosproof.core.algebra.sums.constants import Table
 from sosproof.core.kernel import Theorem
 from sosproof.core.kernel.squares import require
-from sosproof.core.kernel.statements import require_statements
+from sosproof.core.kernel.statements import require_statements, require_statements_about
+from sosproof.core.statements.rounding import above, root_above
 from sosproof.core.verification.centres import centred_table
 from sosproof.core.verification.fields import NO_DATA, Subject, number, numbers, require_fields
+from sosproof.core.verification.subjects import IMPLIED
 
 
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> dict[str, object]:
@@ -17,6 +20,8 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     if data is None:
         return dict(NO_DATA)
     from sosproof.core.statements import centres as statements
+    from sosproof.core.statements.distances import near_good_rows
+    from sosproof.core.verification.distances import spectral_distance
 
     rows, centre = centred_table(subject, data)
     n, weights = len(rows), numbers(subject["weights"])
@@ -29,7 +34,8 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
     mass, counts = (1 - gamma) * n, [int(w) for w in weights]
     require(0 < max(counts) * mass <= sum(counts), "a row has more weight than gamma allows")
     shift, moment = statements.moments_about(rows, centre, counts)
-    require_statements(theorems, {"centre": ([], statements.spectral_claim(moment, bound))})
+    claim = statements.spectral_claim(moment, bound)
+    require_statements(theorems, {"centre": ([], claim)})
     fields: dict[str, object] = {
         "centre": tuple(map(fraction, centre)),
         "gamma": fraction(gamma),
@@ -37,24 +43,26 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: object) -> di
         "samples": n,
         "data": subject["data"],
     }
-    bad = (eta * n).ceil()  # a filter may remove that many, so the assumption must allow them
+    bad = fmpq((eta * n).ceil())  # a filter may remove that many, so the assumption allows them
     if mass <= bad:
         return fields
+    # The weighted rows and the good rows share this mass, whose mean is near both of theirs.
+    shared, off_centre = mass - bad, sum((x * x for x in shift), fmpq())
+    squares = [bound * bad / shared, scale**2 * (n - mass) / shared, off_centre]
+    A, B, H = map(root_above, squares)
+    distance = above(A + B + H)
+    tables = [
+        Table("X", ("N", "d"), rows.shape, tuple(rows.flat)),
+        Table("nu", ("d",), centre.shape, tuple(centre)),
+        Table("p", ("N",), (n,), tuple(weights), mass / sum(counts)),
+    ]
+    values = {"A": A, "B": B, "H": H, "D": distance, "b": bad, "m": mass, "s": scale, "lam": bound}
+    implied = {"distance": spectral_distance(theorems["centre"], claim, tables, values)}
+    wanted = {"distance": near_good_rows(bad, scale, distance)}
+    require_statements_about(implied, wanted, {"X", "nu"})
     return fields | {
-        "distance": fraction(_distance(n, mass, fmpq(bad), bound, scale, shift)),
+        "distance": fraction(distance),
         "assumption": f"the distance is to the mean of the good rows, if all but {bad} of {n} are "
         f"good and their covariance is at most {printing.number(scale)}^2 in every direction",
+        IMPLIED: implied,
     }
-
-
-def _distance(n: int, mass: fmpq, bad: fmpq, bound: fmpq, scale: fmpq, shift: list[fmpq]) -> fmpq:
-    """Bound the distance to the good mean by the triangle inequality.
-
-    The weighted rows and the good rows share a mass of mass − bad, whose mean is near both means.
-    """
-    from sosproof.core.statements.rounding import above, root_above
-
-    shared = mass - bad
-    off_centre = sum((x * x for x in shift), fmpq())
-    squares = [bound * bad / shared, scale**2 * (n - mass) / shared, off_centre]
-    return above(sum(map(root_above, squares), fmpq()))
