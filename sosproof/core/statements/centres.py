@@ -19,13 +19,17 @@ MAX_CELLS, MAX_COLUMNS = 5_000_000, 500
 
 
 def certifiable(X: object) -> Rationals:
-    """The exact rows, if they are few enough for exact arithmetic."""
+    return exact_table("X", few_enough(X))
+
+
+def few_enough(X: object) -> Rationals:
+    """The rows as they were given, if they are few enough for exact arithmetic."""
     rows = given_table("X", X)
     if rows.size > MAX_CELLS or rows.shape[1] > MAX_COLUMNS:
         raise TooLarge(
             f"a certificate has a limit of {MAX_CELLS:,} cells and {MAX_COLUMNS} columns of data"
         )
-    return exact_table("X", rows)
+    return rows
 
 
 def linear(coefficients: Iterable[fmpq], basis: list[Polynomial]) -> Polynomial:

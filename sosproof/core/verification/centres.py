@@ -10,8 +10,8 @@ def centred_table(subject: Subject, data: object) -> tuple[Any, Any]:
     """The exact rows, read as an estimator reads them, and the subject's centre."""
     import numpy as np
 
-    from sosproof.core.statements.centres import certifiable
+    from sosproof.core.statements.centres import few_enough
 
-    rows, centre = same_table(subject, certifiable(data)), numbers(subject["centre"])
+    rows, centre = same_table(subject, few_enough(data)), numbers(subject["centre"])
     require(len(centre) == rows.shape[1], "its centre does not fit the data")
     return rows, np.array(centre, dtype=object)

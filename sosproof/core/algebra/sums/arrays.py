@@ -98,7 +98,9 @@ class Array:
         left, right = self.along([i, *ours]), other.along([i, *theirs])
         rows, columns = left.reshape(len(left), -1).T, right.reshape(len(right), -1)
         charge(len(rows) * columns.shape[1], self.bits + other.bits)
-        if min(len(rows), columns.shape[1]) < THIN:
+        if _is_identity(columns):  # as for a vector of variables
+            flat = rows
+        elif min(len(rows), columns.shape[1]) < THIN:
             spend(rows.size * columns.shape[1] * _cost(self.bits + other.bits) // 4)
             flat = rows @ columns
         else:
@@ -183,8 +185,13 @@ def _merged(
     )
 
 
+def _is_identity(matrix: Whole) -> bool:
+    side = len(matrix)
+    return matrix.shape[1] == side == np.count_nonzero(matrix) and all(matrix.diagonal() == 1)
+
+
 def _to_flint(matrix: Whole) -> fmpz_mat:
-    return fmpz_mat(len(matrix), matrix.shape[1], matrix.ravel().tolist())
+    return fmpz_mat(matrix.tolist())
 
 
 def _from_flint(matrix: fmpz_mat) -> Whole:
