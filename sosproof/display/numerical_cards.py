@@ -8,11 +8,12 @@ from typing import Any
 from sosproof.anticoncentration import Indicator
 from sosproof.core.algebra import Polynomial, Variable, variable
 from sosproof.core.algebra.array import Array
-from sosproof.display import audits
+from sosproof.display import audits, mean_lists
 from sosproof.display.cards import Card, parts
 from sosproof.display.markup import element, fold, table
 from sosproof.display.walk import FEW, commas, examined, some
 from sosproof.estimators.auditing.api import Audit
+from sosproof.estimators.decoding.certified_means.api import CertifiedMeans
 from sosproof.estimators.decoding.programs import DecodingSDP
 from sosproof.estimators.decoding.trace import Trace
 from sosproof.lemmas import Chain, Proof
@@ -127,6 +128,13 @@ def _audit(audit: Audit, card: Card) -> Iterator[str]:
     yield card.heading("Audit", audit.reason)
     yield table((map(card.value, row) for row in audits.rows(audit)), audits.HEAD)
     yield element("p", "<br>".join(audits.LEGEND), "quiet")
+
+
+@parts.register
+def _mean_list(found: CertifiedMeans, card: Card) -> Iterator[str]:
+    yield card.heading("Certified means", found.reason)
+    rows = [] if found.is_empty else list(mean_lists.rows(found))
+    yield card.listing(rows, lambda row: map(card.value, row), *mean_lists.HEAD)
 
 
 def _constraints(constraints: Sequence[Constraint], card: Card) -> str:

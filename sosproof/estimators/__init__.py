@@ -10,6 +10,7 @@ _MODULES = {
     "means": tuple(means.__all__),
     "auditing.api": ("Audit", "audit"),
     "decoding.estimators": ("ListDecodableMean", "ListDecodableRegression"),
+    "decoding.certified_means.api": ("CertifiedMeans", "certify_means"),
     "decoding.programs": ("RobustMeanSDP", "RobustRegressionSDP"),
     "decoding.rounding": (
         "extract_list",

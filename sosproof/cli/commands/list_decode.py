@@ -14,7 +14,8 @@ REGRESSION_ONLY = {
     "target": "--target",
     "rho": "--rho",
     "fit_intercept": "--intercept",
-    "output": "--output",
+    "kappa": "--kappa",
+    "epsilon": "--epsilon",
 }
 
 
@@ -54,6 +55,10 @@ _option = partial(click.option, callback=_number, metavar="NUMBER")
 @output_option
 @_option("--kappa", help="With -o: a sample fits to within kappa·sigma.  [default: 4]")
 @_option("--epsilon", help="With -o: how near the list every model that fits must be.")
+@_option(
+    "--sample-sigma",
+    help="With --mean and -o: the most that the rows deviate.  [default: a little above sigma]",
+)
 @click.option("--time-limit", "-t", type=float, help="In seconds, for each of fitting and proving.")
 @json_option
 def list_decode(
@@ -61,18 +66,21 @@ def list_decode(
 ) -> Exit:
     """List the linear models, or the means, that a share of the rows of FILE follow.
 
-    With -o, also write a proof that no model outside the list fits that many rows.
+    With -o, also write a proof that the list misses no model, or no mean.
     """
     from sosproof import estimators
 
     for name, flag in REGRESSION_ONLY.items():
         if mean and options[name] not in (None, False):
             raise InputError(f"{flag} is for regression, and not for --mean")
+    if options["sample_sigma"] is not None and not mean:
+        raise InputError("--sample-sigma is for --mean, and not for regression")
     output: Path | None = options.pop("output")
-    proof = {name: options.pop(name) for name in ("kappa", "epsilon")}
+    proof = {name: options.pop(name) for name in ("kappa", "epsilon", "sample_sigma")}
     proof = {name: value for name, value in proof.items() if value is not None}
     if proof and output is None:
-        raise InputError(f"--{min(proof)} is for a certificate; name its file with -o")
+        flag = min(proof).replace("_", "-")
+        raise InputError(f"--{flag} is for a certificate; name its file with -o")
     require_writable(output, file)
     names, cells = _read(file, columns, options.pop("target"), mean, exact=output is not None)
     values = cells.astype(float)
@@ -89,25 +97,31 @@ def list_decode(
             model.fit(X, y, progress=tell)
         fields = _fields(model, names, mean)
         if output is not None:
-            certified = model.certify(
-                cells[:, :-1],
-                cells[:, -1],
-                **proof,
-                time_limit=options["time_limit"],
-                progress=tell,
-            )
-            certified.certificate.save(output)
-            fields["certified"] = {
-                "candidates": certified.candidates.tolist(),
-                "epsilon": certified.epsilon,
-                "rho": certified.rho,
-                "file": str(output),
-            }
+            proof |= {"time_limit": options["time_limit"], "progress": tell}
+            certify = _certified_means if mean else _certified_models
+            certificate, proved = certify(model, cells, **proof)
+            certificate.save(output)
+            fields["certified"] = proved | {"file": str(output)}
     if as_json:
         print_json(fields)
     else:
         click.echo(_text(fields))
     return Exit.YES
+
+
+def _certified_models(model: Any, cells: Any, **options: Any) -> tuple[Any, dict[str, Any]]:
+    found = model.certify(cells[:, :-1], cells[:, -1], **options)
+    fields = {"candidates": found.candidates.tolist(), "epsilon": found.epsilon, "rho": found.rho}
+    return found.certificate, fields
+
+
+def _certified_means(
+    model: Any, cells: Any, sample_sigma: float | None = None, **options: Any
+) -> tuple[Any, dict[str, Any]]:
+    found = model.certify(cells, sample_sigma, **options)
+    fields = {name: getattr(found, name).tolist() for name in ("candidates", "radii")}
+    fields |= {name: getattr(found, name) for name in ("sigma", "size", "is_empty", "reason")}
+    return found.certificate, fields
 
 
 def _read(
@@ -152,26 +166,24 @@ def _fields(model: Any, names: list[str], mean: bool) -> dict[str, Any]:
 
 
 def _text(fields: dict[str, Any]) -> str:
-    # A header could hold the terminal's own control codes.
-    head = [name if name.isprintable() else ascii(name) for name in fields["features"]]
-    if "intercepts" in fields:
-        head.append("intercept")
-    rows = [["inliers", *head]]
+    from sosproof.display.text import aligned
+
+    proved, count = fields.get("certified", {}), len(fields["candidates"])
+    radii = [f"{radius:g}" for radius in proved.get("radii", [])]
+    rows = [["inliers", *["radius"] * bool(radii), *fields["features"]]]
+    rows[0] += ["intercept"] * ("intercepts" in fields)
     for k, candidate in enumerate(fields["candidates"]):
-        numbers = [*candidate, *fields.get("intercepts", [])[k : k + 1]]
-        rows.append([str(len(fields["inliers"][k])), *(f"{x:.6g}" for x in numbers)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
-    summary = (
-        f"{len(rows) - 1} listed, at degree {fields['degree_in']} and sigma {fields['sigma']:.3g}"
-    )
-    if not (proved := fields.get("certified")):
-        return "\n".join([*lines, f"{summary}; not proved complete"])
-    lines.append(summary)
-    for added in proved["candidates"][len(rows) - 1 :]:
-        lines.append(f"added to complete the list: {', '.join(f'{x:.6g}' for x in added)}")
-    lines.append(
+        numbers = [f"{x:.6g}" for x in (*candidate, *fields.get("intercepts", [])[k : k + 1])]
+        rows.append([str(len(fields["inliers"][k])), *radii[k : k + 1], *numbers])
+    summary = f"{count} listed, at degree {fields['degree_in']} and sigma {fields['sigma']:.3g}"
+    if not proved:
+        return "\n".join([*aligned(rows), f"{summary}; not proved complete"])
+    lines = [*aligned(rows), summary]
+    for k, added in enumerate(proved["candidates"][count:], count):
+        radius = f", with the radius {radii[k]}" if radii else ""
+        lines.append(f"added to complete the list{radius}: {', '.join(f'{x:.6g}' for x in added)}")
+    claim = proved.get("reason") or (
         f"proved: each model of norm at most {float(proved['rho']):g} that fits is within "
-        f"{float(proved['epsilon']):g} of the list; wrote {proved['file']}"
+        f"{float(proved['epsilon']):g} of the list"
     )
-    return "\n".join(lines)
+    return "\n".join([*lines, f"{claim}; wrote {proved['file']}"])

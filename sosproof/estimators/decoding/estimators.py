@@ -16,6 +16,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from sosproof._arrays import Floats, Integers
 from sosproof.errors import InputError
 from sosproof.estimators.decoding import inputs, mean, regression, steps
+from sosproof.estimators.decoding.certified_means import deviation
+from sosproof.estimators.decoding.certified_means.api import CertifiedMeans, certify_means
 from sosproof.estimators.decoding.certify import CertifiedList, certify_list
 from sosproof.estimators.decoding.decoded import ROUNDINGS, Decoded, Settings
 from sosproof.estimators.decoding.scales import log_loss
@@ -203,7 +205,8 @@ class ListDecodableMean(_ListDecoder):
     The inliers have a covariance of at most sigma²·I, and the other samples may be anything.
     Groups far from each other are solved apart. Each is projected on its principal components,
     where `RobustMeanSDP` is solved and rounded. Polishing then re-centres in the full space. The
-    degree is far below what the theorems of Raghavendra and Yau need, so nothing is guaranteed.
+    degree is far below what the theorems of Raghavendra and Yau need, so nothing is guaranteed;
+    `certify` can prove afterwards that no mean was missed.
 
     Parameters
     ----------
@@ -270,6 +273,38 @@ class ListDecodableMean(_ListDecoder):
         samples = self._features(X)
         clusters = zip(self.candidates_, self.scales_, strict=True)
         return np.asarray(np.argmin([log_loss(samples, *cluster) for cluster in clusters], axis=0))
+
+    def certify(
+        self,
+        X: ArrayLike,
+        sigma: float | None = None,
+        time_limit: float | None = 60,
+        progress: Listener | None = None,
+    ) -> CertifiedMeans:
+        """Prove that every M rows with a covariance of at most sigma²·I have a mean near the list.
+
+        This `sigma` bounds the rows, and the estimator's bounds their law. By default it allows for
+        M Gaussian samples of that law, and is raised if no M rows are found to be that tight. If
+        the estimator has no `sigma`, it allows for each listed cluster. The list gains any mean
+        that was missed. See `certify_means`.
+        """
+        samples = self._features(X)
+        size, points = inputs.inlier_count(self.beta, len(samples)), self.candidates_
+
+        def at(sigma: float) -> CertifiedMeans:
+            return certify_means(
+                X, points, self.beta, sigma, extend=True, time_limit=time_limit, progress=progress
+            )
+
+        if sigma is not None:
+            return at(sigma)
+        if self.sigma is None:
+            return at(deviation.of_clusters(samples, points, size) or self.sigma_)
+        with Deadline(time_limit).enclosing():
+            # The first proof completes the list, so that no cluster is overlooked in raising sigma.
+            found = at(deviation.of_law(self.sigma, size, samples.shape[1], self.slack))
+            enough = deviation.admitting(samples, found.candidates, size, found.sigma)
+            return found if enough == found.sigma else at(enough)
 
 
 def _optional(check: Callable[..., Any], name: str, value: object, *more: object) -> Any:

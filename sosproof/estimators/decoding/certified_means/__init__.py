@@ -1,0 +1,1 @@
+"""A proof that a list of means is complete."""
