@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 
 import auditing
 import branching
+import certified_means
 import composed_proofs
 import every_size
 import families
@@ -47,6 +48,7 @@ GROUPS = {
     "auditing": auditing.TABLES,
     "means": means.TABLES,
     "decoding": list_decoding.TABLES,
+    "certified-means": certified_means.TABLES,
 }
 TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}
 WITH_PEERS = {"ratios", "not-tight", "contest", "power-flow", *known.PEER_TABLES}

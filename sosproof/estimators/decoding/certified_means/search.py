@@ -10,6 +10,7 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass, field
 from math import ceil, ldexp
+from operator import attrgetter
 
 import numpy as np
 from scipy.special import expit
@@ -34,7 +35,9 @@ WIDE = 2  # such a slab may hold two clusters, so it is split even if the radius
 PROGRESS = 0.75  # a step is worth repeating if it leaves at most this share
 PATIENCE = 5  # steps in a row that barely shrink the radius
 GROUP_SHARES = (0.8, 0.95, 0.99)  # of the weight, in the groups that are tried
-MAX_SLABS, MAX_GROUPS = 24, 12
+MAX_SLABS = 24
+
+_radius = attrgetter("radius")
 
 
 @dataclass(eq=False)
@@ -43,16 +46,18 @@ class Case:
 
     slabs: list[Slab]
     traces: list[Ball]  # the balls whose cuts are in use
-    ball: Ball  # the least so far
-    groups: list[Group] = field(default_factory=list)  # the latest, for balls about other centres
+    balls: list[Ball]  # each is smaller than the one before
     found: list[HalfSpace | Ball] = field(default_factory=list)  # each rests on earlier ones
     refutation: Dual | None = None
     parts: dict[HalfSpace, Case] = field(default_factory=dict)
     stalls: int = 0
 
+    @property
+    def ball(self) -> Ball:
+        return self.balls[-1]
+
     def ball_about(self, centre: Floats) -> Ball:
-        balls = (group.ball(centre) for group in (self.ball.group, *self.groups))
-        return min(balls, key=lambda ball: ball.radius)
+        return min((ball.group.ball(centre) for ball in self.balls), key=_radius)
 
     def leaves(self) -> list[Case]:
         """Those that were not refuted."""
@@ -73,7 +78,7 @@ class Search:
         everything = np.ones(len(self.Y), dtype=bool)
         dual = self.maximum(Polytope(self.Y, self.size, []), -everything.astype(float))
         group = Group.of(self.Y, everything, self.size, dual)
-        self.unsettled = [root := Case([], [], group.ball(group.centre))]
+        self.unsettled = [root := Case([], [], [group.ball(group.centre)])]
         while self.unsettled and self.seconds > 0:
             case = max(self.unsettled, key=lambda case: case.ball.radius)
             log.info(f"bounding the means: the largest radius is {case.ball.radius:.3g} sigma")
@@ -90,10 +95,9 @@ class Search:
         if polytope.remote.all():
             return []
         odds, before = polytope.log_odds(), case.ball.radius
-        groups = self.groups(polytope, odds)
-        case.groups = [*case.groups, *groups][-MAX_GROUPS:]
-        balls = (group.ball(group.centre) for group in groups)
-        case.ball = min([case.ball, *balls], key=lambda ball: ball.radius)
+        balls = (group.ball(group.centre) for group in self.groups(polytope, odds))
+        if (least := min(balls, key=_radius, default=case.ball)).radius < before:
+            case.balls = [*case.balls, least]
         case.stalls = case.stalls + 1 if case.ball.radius > 0.99 * before else 0
         if case.ball.radius < SMALL_RADIUS and case.ball.group.variances[-1] < ADMISSIBLE:
             return []
@@ -136,7 +140,7 @@ class Search:
         middle = np.clip(_gap(self.Y @ v, p), 0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high)
         below, above = HalfSpace(v, end := _above(middle)), HalfSpace(-v, -end)
         for side, other in ((below, slab.lower), (above, slab.upper)):
-            case.parts[side] = part = Case(list(case.slabs), case.traces, case.ball, case.groups)
+            case.parts[side] = part = Case(list(case.slabs), case.traces, case.balls)
             part.slabs[k], part.stalls = Slab(side, other), case.stalls * (slab.width < WIDE)
             self.tighten(part, k)
         return list(case.parts.values())
