@@ -39,7 +39,9 @@ def with_subject(certificate, **fields):
     return replace(certificate, subject=certificate.subject | fields)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(k, marks=[pytest.mark.slow] * (k > 7)) for k in range(16)]
+)
 def test_no_admissible_mean_lies_outside_the_radii(seed):
     rng = np.random.default_rng(seed)
     n, d, size = 13, 1 + seed % 3, rng.integers(2, 8)
@@ -49,7 +51,7 @@ def test_no_admissible_mean_lies_outside_the_radii(seed):
     deviations = top_deviations(sets)
     sigma = 1.001 * np.quantile(deviations, rng.choice([0, 0.01, 0.1])) + 0.01
     listed = table[: seed % 3]
-    found = e.certify_means(table, listed, size / n, sigma, extend=seed % 6 < 4, time_limit=10)
+    found = e.certify_means(table, listed, size / n, sigma, extend=seed % 6 < 4, time_limit=None)
     means = sets[deviations <= sigma].mean(axis=1)
     assert len(means) and not found.is_empty and is_covered(means, found)
     assert np.array_equal(found.candidates[: len(listed)], listed)

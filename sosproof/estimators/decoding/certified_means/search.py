@@ -1,8 +1,8 @@
 """Branch and bound on the mean, until each case is empty or lies in a small ball.
 
 The weights with the most entropy guide it. Where their variance exceeds σ², a slab in that
-direction cuts them off, or else the case is split there. This is the multifilter of Diakonikolas,
-Kane and Kongsgaard (arXiv:2006.10715), with a linear program to prove each step.
+direction cuts them off, or else the case is split there. This follows the multifilter of
+Diakonikolas, Kane and Kongsgaard, with a linear program to prove each step.
 """
 
 from __future__ import annotations
