@@ -9,6 +9,8 @@ from functools import cached_property
 from flint import fmpq
 
 from sosproof.core.algebra import Polynomial, Relation, total, variable
+from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.tensors import Tensor
 
 KIND = "list-decoding"
 
@@ -57,3 +59,20 @@ class Statement:
 
     def fit(self, i: int, row: Sequence[fmpq]) -> Relation:
         return self.w[i] * (self.width**2 - self.residual(row) ** 2) >= 0
+
+
+class IndexedStatement:
+    """The same hypotheses, for a proof that holds the samples and the list as constants."""
+
+    X, y = Tensor.symbol("X", ("N", "d")), Tensor.symbol("y", ("N",))
+    candidates = Tensor.symbol("C", ("L", "d"))
+    w, l = Tensor.symbol("w", ("N",)), Tensor.symbol("l", ("d",))
+
+    def __init__(self, s: Statement) -> None:
+        w, l = self.w, self.l
+        self.residuals, offset = self.y - self.X @ l, l - self.candidates[Index("j", "L")]
+        self.boolean: Relation = w * w == w
+        self.cardinality: Relation = w.sum() == s.size
+        self.fit: Relation = w * (s.width**2 - self.residuals**2) >= 0
+        self.ball: Relation = l @ l <= s.rho**2
+        self.far: Relation = offset @ offset >= s.epsilon**2

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from math import floor, log10
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -17,12 +17,17 @@ from sosproof import worker
 from sosproof._arrays import Floats
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import fraction, rational
-from sosproof.core.algebra.data import exact_table, fingerprint
+from sosproof.core.algebra.data import Rationals, exact_table, fingerprint
 from sosproof.core.kernel import Certificate
 from sosproof.core.statements.list_decoding import KIND, Statement
-from sosproof.errors import Error, InputError
+from sosproof.core.verification.checking import examine
+from sosproof.errors import Error, InputError, TooLarge
 from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.boxes import Box, BranchAndBound, UnsettledPoint
+from sosproof.estimators.decoding.counting import models, shells
+from sosproof.estimators.decoding.counting.refutation import CoverRefutation
+from sosproof.estimators.decoding.counting.samples import Samples
+from sosproof.estimators.decoding.counting.shells import Cover, OutOfReach
 from sosproof.estimators.decoding.refutation import Refutation
 from sosproof.estimators.decoding.trimming import least_squares
 
@@ -107,53 +112,66 @@ def certify_list(
     size, width = inputs.inlier_count(beta, len(labels)), rational(kappa) * rational(sigma)
     wanted = fmpq() if epsilon is None else rational(epsilon)
     statement = Statement(len(labels), d, size, width, rational(rho), wanted, ())
-    arguments = (statement, rows.tolist(), listed, bool(intercept), extend)
-    return worker.call(_search, arguments, worker.Deadline(time_limit), progress)
+    arguments = (statement, rows, listed, bool(intercept), extend)
+    statement, certificate = worker.call(_certify, arguments, worker.Deadline(time_limit), progress)
+    if progress:
+        progress("checking")
+    examine(certificate)
+    proved = fraction(statement.epsilon), fraction(statement.rho)
+    return CertifiedList(_floats(statement), *proved, certificate)
 
 
-def _search(
-    statement: Statement, table: list[list[fmpq]], listed: Floats, intercept: bool, extend: bool
-) -> CertifiedList:
-    rows = [[*row[:-1], fmpq(1), row[-1]] for row in table] if intercept else table
-    values = np.array(rows, dtype=float)
-    log.info("splitting the ball into boxes")
-    statement, root = _Search(statement, values[:, :-1], values[:, -1]).complete(listed, extend)
-    log.info("writing and checking the proof")
-    subject: dict[str, Any] = {
+def _certify(
+    statement: Statement, table: Rationals, listed: Floats, intercept: bool, extend: bool
+) -> tuple[Statement, Certificate]:
+    """By boxes if they are few enough, since they give the smaller ε."""
+    rows = np.insert(table, -1, np.array(fmpq(1)), axis=1) if intercept else table
+    search = _Search(statement, rows, intercept, extend)
+    try:
+        statement, root = search.boxes(listed)
+    except TooLarge as refusal:
+        try:
+            statement, cover = search.ellipsoids(listed)
+        except OutOfReach as cause:
+            raise TooLarge(f"by boxes, {refusal}. Anticoncentration fails too: {cause}") from None
+        log.info("writing the proof")
+        step = CoverRefutation(search.samples, statement).of(cover)
+        subject = _subject(statement, table, intercept)
+        return statement, search.samples.proof.certificate({"complete": step}, subject)
+    log.info("writing the proof")
+    step = Refutation(statement, rows.tolist()).of(root)
+    return statement, Certificate({"complete": step}, subject=_subject(statement, table, intercept))
+
+
+def _subject(statement: Statement, table: Rationals, intercept: bool) -> dict[str, str]:
+    numbers = "samples", "dimension", "size", "width", "rho", "epsilon"
+    return {
         "kind": KIND,
-        "samples": statement.samples,
-        "dimension": statement.dimension,
-        "size": statement.size,
-        "width": statement.width,
-        "rho": statement.rho,
-        "epsilon": statement.epsilon,
+        **{name: str(getattr(statement, name)) for name in numbers},
         "candidates": ";".join(",".join(map(str, c)) for c in statement.candidates),
         "intercept": "yes" if intercept else "no",
         "data": fingerprint(table),
     }
-    proof = Refutation(statement, rows).of(root)
-    certificate = Certificate({"complete": proof}, subject={k: str(v) for k, v in subject.items()})
-    certificate.check()
-    epsilon, rho = fraction(statement.epsilon), fraction(statement.rho)
-    return CertifiedList(_floats(statement), epsilon, rho, certificate)
 
 
-@dataclass(frozen=True, eq=False)
 class _Search:
-    statement: Statement
-    X: Floats
-    y: Floats
+    """Each route gives the statement with its ε and its list, and what proves it."""
 
-    def complete(self, listed: Floats, extend: bool) -> tuple[Statement, Box]:
-        """The statement with its ε and its list, and the boxes that prove it."""
+    def __init__(
+        self, statement: Statement, rows: Rationals, intercept: bool, extend: bool
+    ) -> None:
+        self.statement, self.intercept, self.extend = statement, intercept, extend
+        self.samples = Samples(statement, rows)
+        self.X, self.y, self.width = self.samples.X, self.samples.y, float(statement.width)
+
+    def boxes(self, listed: Floats) -> tuple[Statement, Box]:
+        log.info("splitting the ball into boxes")
         epsilons = [self.statement.epsilon]
         if not self.statement.epsilon:
             epsilons = [rational(float(f"{self.unit * factor:.2g}")) for factor in EPSILON_FACTORS]
-        models = list(listed)
-        while len(models) <= len(listed) + MAX_ADDED:
-            step = fmpq(10) ** (floor(log10(epsilons[0])) - 3)
-            rounded = tuple(tuple(round(a / float(step)) * step for a in m) for m in models)
-            s = replace(self.statement, epsilon=epsilons[0], candidates=rounded)
+        found = list(listed)
+        while len(found) <= len(listed) + MAX_ADDED:
+            s = self.about(found, epsilons[0])
             width, rho, epsilon = map(float, (s.width, s.rho, s.epsilon))
             search = BranchAndBound(self.X, self.y, s.size, width, rho, epsilon, _floats(s))
             try:
@@ -162,14 +180,62 @@ class _Search:
                 problem = self.diagnosis(s, unsettled.point)
             if not problem.missed and epsilons[1:]:
                 del epsilons[0]
-            elif extend:
-                models.append(problem.model)
+            elif self.extend:
+                found.append(problem.model)
             else:
                 raise problem
         raise IncompleteList(
             f"more than {MAX_ADDED} models would have to be added to the list; raise epsilon or "
             "beta, or lower kappa"
         )
+
+    def ellipsoids(self, listed: Floats) -> tuple[Statement, Cover]:
+        log.info("grouping the samples")
+        wanted, size, width = self.statement.epsilon, self.statement.size, self.width
+        s = self.about(listed, wanted or rational(float(f"{self.unit:.2g}")))
+        centres = models.centres(self.X, self.y, listed, size, width, self.intercept)
+        for centre in centres:
+            if self.refutes(s, centre) and not self.is_listed(s, centre):
+                s = self.adding(s, centre, self.diagnosis(s, centre))
+            if wanted and self.refutes(
+                s, far := models.extreme(self.X, self.y, centre, size, width)
+            ):
+                raise self.diagnosis(s, far)
+        cover, reach = shells.cover(self.samples, centres), 0.0
+        for left in (case.left for case in cover.cases):
+            if not left or left.beyond(s.rho):
+                continue
+            if not self.is_listed(s, left.centre):
+                cause = f"it cannot rule out the models near {_shown(left.centre)}, which fits "
+                s = self.adding(
+                    s, left.centre, OutOfReach(f"{cause}{self.fitted(left.centre)} samples")
+                )
+            reach = max(reach, float(left.nearest(_floats(s))[1].value) ** 0.5)
+        epsilon = _two_digits_above(reach) if reach else s.epsilon
+        if wanted and reach >= float(wanted):
+            raise OutOfReach(f"it proves epsilon = {float(epsilon):g}, but not {float(wanted):g}")
+        return replace(s, epsilon=wanted or epsilon), cover
+
+    def about(self, listed: Iterable[Floats], epsilon: fmpq) -> Statement:
+        """With the models rounded, to well within ε."""
+        step = fmpq(10) ** (floor(log10(epsilon)) - 3)
+        rounded = tuple(tuple(round(a / float(step)) * step for a in m) for m in listed)
+        return replace(self.statement, epsilon=epsilon, candidates=rounded)
+
+    def adding(self, s: Statement, model: Floats, problem: Exception) -> Statement:
+        if not self.extend:
+            raise problem
+        return self.about([*_floats(s), model], s.epsilon)
+
+    def fitted(self, model: Floats) -> int:
+        return int((np.abs(self.y - self.X @ model) <= self.width).sum())
+
+    def refutes(self, s: Statement, model: Floats) -> bool:
+        is_allowed = self.fitted(model) >= s.size and np.linalg.norm(model) <= float(s.rho)
+        return bool(is_allowed) and _distance(s, model) >= float(s.epsilon)
+
+    def is_listed(self, s: Statement, model: Floats) -> bool:
+        return _distance(s, model) < max(float(s.epsilon), min(self.unit, float(s.rho) / 4))
 
     @cached_property
     def unit(self) -> float:
@@ -183,24 +249,27 @@ class _Search:
         for _ in range(10):
             best = np.argsort(np.abs(self.y - self.X @ model))[: s.size]
             model = least_squares(self.X[best], self.y[best])
-
-        def distance(m: Floats) -> float:
-            return float(np.linalg.norm(_floats(s) - m, axis=1).min(initial=np.inf))
-
-        def fitted(m: Floats) -> int:
-            return int((np.abs(self.y - self.X @ m) <= float(s.width)).sum())
-
         epsilon = float(s.epsilon)
-        if distance(model) < max(epsilon, min(self.unit, float(s.rho) / 4)):
+        if self.is_listed(s, model):
             return IncompleteList(
-                f"epsilon = {epsilon:g} is too small: {_shown(point)} is {distance(point):.3g} "
-                f"from the list and fits {fitted(point)} samples, but polishes to a listed model",
+                f"epsilon = {epsilon:g} is too small: {_shown(point)} is {_distance(s, point):.3g} "
+                f"from the list and fits {self.fitted(point)} samples, but polishes to a listed "
+                "model",
                 point,
             )
-        if fitted(model) < s.size or np.linalg.norm(model - point) > epsilon:
+        if self.fitted(model) < s.size or np.linalg.norm(model - point) > epsilon:
             model = point
-        message = f"the list misses a model: {_shown(model)} fits {fitted(model)} samples"
+        message = f"the list misses a model: {_shown(model)} fits {self.fitted(model)} samples"
         return IncompleteList(message, model, missed=True)
+
+
+def _distance(s: Statement, model: Floats) -> float:
+    return float(np.linalg.norm(_floats(s) - model, axis=1).min(initial=np.inf))
+
+
+def _two_digits_above(value: float) -> fmpq:
+    step = fmpq(10) ** (floor(log10(value)) - 1)
+    return (floor(value / float(step)) + 1) * step
 
 
 def _floats(statement: Statement) -> Floats:

@@ -9,8 +9,8 @@ from sosproof.core.algebra import CONTRADICTION, Hypothesis, Relation, Sign, fra
 from sosproof.core.algebra.matrices import is_semidefinite
 from sosproof.core.kernel import Theorem
 from sosproof.core.kernel.squares import require
-from sosproof.core.kernel.statements import require_statements
-from sosproof.core.statements.list_decoding import Statement
+from sosproof.core.kernel.statements import require_statements, require_statements_about
+from sosproof.core.statements.list_decoding import IndexedStatement, Statement
 from sosproof.core.verification.fields import (
     Subject,
     Unchecked,
@@ -34,20 +34,10 @@ CLAIM = (
 def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[str, object]:
     require_fields(subject, "samples dimension size width rho epsilon candidates intercept data")
     s, has_intercept = _statement(subject), flag(subject, "intercept")
-    given = {s.cardinality(), s.ball(), *map(s.far, s.candidates)}
-    given |= {s.boolean(i) for i in range(s.samples)}
-    if data is None:
-        assumed = frozenset().union(*(theorem.hypotheses for theorem in theorems.values()))
-        given |= _fits_of_some_data(s, assumed - given)
-        about = {
-            "claim": CLAIM.format("the samples written in its hypotheses"),
-            "data": Unchecked("not checked; pass the data set to check that these are its rows"),
-        }
-    else:
-        given |= {s.fit(i, row) for i, row in enumerate(_rows(subject, s, data))}
-        about = {"claim": CLAIM.format("the samples"), "data": subject["data"]}
+    has_constants = any(theorem.constants for theorem in theorems.values())
+    about = (_as_constants if has_constants else _row_by_row)(subject, s, theorems, data)
+    if data is not None:
         about["intercept"] = "the last entry" if has_intercept else "none"
-    require_statements(theorems, {"complete": (given, CONTRADICTION)}, putinar=False)
     return {
         **about,
         "candidates": tuple(tuple(map(fraction, candidate)) for candidate in s.candidates),
@@ -55,6 +45,50 @@ def check(subject: Subject, theorems: Mapping[str, Theorem], data: Any) -> dict[
         "size": s.size,
         "samples": s.samples,
     }
+
+
+def _row_by_row(
+    subject: Subject, s: Statement, theorems: Mapping[str, Theorem], data: Any
+) -> dict[str, object]:
+    """For a proof with two hypotheses for each sample."""
+    given = {s.cardinality(), s.ball(), *map(s.far, s.candidates)}
+    given |= {s.boolean(i) for i in range(s.samples)}
+    if data is None:
+        assumed = frozenset().union(*(theorem.hypotheses for theorem in theorems.values()))
+        given |= _fits_of_some_data(s, assumed - given)
+    else:
+        given |= {s.fit(i, row) for i, row in enumerate(_rows(subject, s, data))}
+    require_statements(theorems, {"complete": (given, CONTRADICTION)}, putinar=False)
+    if data is not None:
+        return {"claim": CLAIM.format("the samples"), "data": subject["data"]}
+    return {
+        "claim": CLAIM.format("the samples written in its hypotheses"),
+        "data": Unchecked("not checked; pass the data set to check that these are its rows"),
+    }
+
+
+def _as_constants(
+    subject: Subject, s: Statement, theorems: Mapping[str, Theorem], data: Any
+) -> dict[str, object]:
+    """For a proof that holds the samples as tables, and the list too if it needs one."""
+    import numpy as np
+
+    from sosproof.core.verification.constants import compared, table_of
+
+    X, y = table_of(theorems, "X", "N", "d"), table_of(theorems, "y", "N")
+    require(X.shape == (s.samples, s.dimension), "its subject's sizes are not those of its proof")
+    if flag(subject, "intercept"):
+        require(all(a == 1 for a in X[:, -1]), "its last feature is not the 1 of an intercept")
+        X = X[:, :-1]
+    system = IndexedStatement(s)
+    given = [system.boolean, system.cardinality, system.fit, system.ball]
+    if any("C" in theorem.constants for theorem in theorems.values()):
+        listed = tuple(map(tuple, table_of(theorems, "C", "L", "d")))
+        require(listed == s.candidates, "its proof is not about its subject's candidates")
+        given.append(system.far)
+    require_statements_about(theorems, {"complete": (given, CONTRADICTION)}, ("X", "y", "C"))
+    claim = CLAIM.format("the samples in the file" if data is None else "the samples")
+    return {"claim": claim, **compared(subject, np.column_stack([X, y]), labelled(data))}
 
 
 def _statement(subject: Subject) -> Statement:

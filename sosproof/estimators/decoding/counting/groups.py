@@ -1,0 +1,284 @@
+"""Anticoncentration of one group of samples: a model far from its centre fits few of them.
+
+The group's rows Z are in isotropic position, and u is an affine function of the model that is 0
+at the centre. With pᵢ = ⟨Zᵢ, u⟩², the mean s of the pᵢ is about ‖u‖². A sample that fits has a
+small pᵢ, and one Gram matrix shows that few pᵢ can be much smaller than s.
+"""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from math import comb
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpq_poly
+from scipy.linalg import null_space
+
+from sosproof._arrays import Floats, Mask
+from sosproof.core.algebra import Polynomial, variable
+from sosproof.core.algebra.numbers import binary, power_of_two
+from sosproof.core.algebra.sums.components import Index
+from sosproof.core.algebra.sums.tensors import Tensor, outer, summed
+from sosproof.core.algebra.univariate import X as T
+from sosproof.core.kernel import Assume, Identity, Instance, Multiple
+from sosproof.core.statements.forms import multinomial
+from sosproof.core.statements.laws import Law
+from sosproof.estimators.decoding.counting import lemmas
+from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid, above
+from sosproof.estimators.decoding.counting.lemmas import by_terms, homogeneous
+from sosproof.estimators.decoding.counting.partition import Isotropic
+from sosproof.estimators.decoding.counting.samples import Samples
+from sosproof.exact.facts import Fact
+from sosproof.exact.terms import over, squares, times
+from sosproof.sos.basis import MonomialBasis
+from sosproof.sos.conic import ConicForm
+from sosproof.sos.optimization import near_optimum
+from sosproof.sos.program import AffinePolynomial, SOSConstraint, SOSProgram
+from sosproof.sos.reductions import reduce
+
+log = logging.getLogger(__name__)
+
+BITS = 12  # of the scaling, which need not be accurate, and whose digits recur in every power
+i = Index("i", "N")
+
+
+@dataclass(frozen=True, eq=False)
+class Indicator:
+    """I = weight·root(p/s)² is at least 1 − slope·p/s, and its sum over a group is at most tau.
+
+    `bound` proves the last. At degree 4 it is None, as the kurtosis settles every such sum.
+    """
+
+    weight: fmpq
+    root: fmpq_poly
+    slope: fmpq
+    tau: fmpq
+    bound: Fact | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """At most `count` samples of the group fit a model whose s is at least `radius`."""
+
+    group: Group
+    count: fmpq
+    radius: fmpq
+    indicator: Indicator
+
+    @property
+    def inside(self) -> Ellipsoid:
+        return self.group.ellipsoid(self.radius)
+
+
+@cache
+def christoffel(dimension: int, degree: int) -> tuple[fmpq_poly, fmpq]:
+    """The q with q(0) = 1 that makes E q(z²)² least, for a coordinate z on the sphere; and that.
+
+    No proof of that degree gives a smaller share of rows of one length, whatever they are.
+    """
+    law, side = Law(max(dimension, 2)), range(degree // 4 + 1)
+    inverse = fmpq_mat([[law.moment(2 * (j + k)) for j in side] for k in side]).inv()
+    return fmpq_poly(inverse.tolist()[0]) / inverse[0, 0], 1 / inverse[0, 0]
+
+
+class Group:
+    """Some samples, in coordinates about a `centre` that fits them.
+
+    With no centre, their labels count as one more feature. That costs a dimension, but it makes
+    each pᵢ a multiple of the squared residual itself.
+    """
+
+    def __init__(
+        self, samples: Samples, members: Mask, position: Isotropic, centre: Floats | None
+    ) -> None:
+        self.samples, self.members, self.centre = samples, members, centre
+        self.size, self.dimension = int(members.sum()), len(position.change)
+        self.indicators: list[Indicator] = []  # of a degree above 4
+        proof, system, axis = samples.proof, samples.system, f"d{self.dimension}"
+        d, lengths = samples.X.shape[1], np.zeros(len(members))
+        lengths[members] = position.lengths
+        self.mask = samples.mask(members)
+        self.lengths = proof.rounded("length", lengths, "N", bits=BITS)
+
+        rows = np.column_stack([samples.X, samples.y])[members, : self.dimension]
+        change = _rounded(position.change, np.abs(position.lengths[:, None] * rows).max(axis=0))
+        W, V = np.array(change.tolist()), np.array(change.inv().tolist())
+        Z = system.X @ proof.table("W", W[:d], "d", axis)
+        if centre is None:
+            Z += outer(system.y, proof.table("label", W[d], axis))
+        k = Index("k", axis)
+        self.Z = proof.define("Z", Tensor.of(self.lengths[i] * Z[i, k], [i, k]))
+        self.V = proof.table("V", V[:, :d], axis, "d")
+        origin = -V[:, d] if centre is None else -V @ np.array(list(map(binary, centre)))
+        self.origin = proof.table("origin", origin, axis)
+        self.errors = self.lengths * system.y + self.Z @ self.origin
+
+        # The Gram matrices are in terms of a symbol u, and the model takes its place afterwards.
+        self.u, self.at_model = (
+            Tensor.symbol(f"u{self.dimension}", (axis,)),
+            self.V @ system.l + self.origin,
+        )
+        self.p, self.s = self._squares(self.u)
+        self.distance = self._squares(self.at_model)[1]  # s, in terms of the model
+        floats = proof.floats(self.Z)
+        root = np.linalg.inv(np.linalg.cholesky(floats.T @ floats / self.size)).T
+        self.axes = np.array(W, dtype=float) @ root  # in which s is the squared norm
+
+    @staticmethod
+    def of(samples: Samples, members: Mask, centre: Floats | None = None) -> Group | None:
+        """None if the samples are too few, or lie in a hyperplane."""
+        rows = np.column_stack([samples.X, samples.y]) if centre is None else samples.X
+        position = Isotropic.of(rows[members])
+        return Group(samples, members, position, centre) if position else None
+
+    @cached_property
+    def labelled(self) -> Group | None:
+        """The same samples, with no centre."""
+        return Group.of(self.samples, self.members)
+
+    @property
+    def least_distance(self) -> float:
+        """The least s of any model."""
+        return float(1 / (self.axes[-1] @ self.axes[-1])) if self.centre is None else 0
+
+    def ellipsoid(self, radius: fmpq) -> Ellipsoid:
+        """The models with s <= radius."""
+        if self.centre is not None:
+            return Ellipsoid(self.centre, self.axes, float(radius))
+        # The models are the slice on which the label has the coefficient −1.
+        axes, normal, least = self.axes[:-1], self.axes[-1], self.least_distance
+        along = axes @ null_space(normal[None])
+        return Ellipsoid(-least * axes @ normal, along, float(radius) - least)
+
+    def side(self, degree: int) -> int:
+        """Of the Gram matrix."""
+        return comb(self.dimension + degree // 2 - 1, degree // 2)
+
+    def raise_degree(self, degree: int) -> None:
+        root, _ = christoffel(self.dimension, degree)
+        if degree > 4 and (found := self._least_sum(root**2)):
+            self.indicators.append(Indicator(fmpq(1), root, -2 * root[1], *found))
+
+    def sharpest(self) -> Indicator | None:
+        """The one that admits the fewest samples, far from the centre."""
+        return min(self._indicators(fmpq()), key=lambda I: I.tau, default=None)
+
+    def tail(self, count: fmpq) -> Tail | None:
+        """With nearly the least radius for that count."""
+        radii = {
+            I: max(I.slope * self.noise[0] / (count - I.tau), binary(1.01 * self.least_distance))
+            for I in self._indicators(count)
+            if I.tau < count
+        }
+        best = min(radii, key=radii.__getitem__, default=None)
+        return Tail(self, count, above(radii[best]), best) if best else None
+
+    def at_most(self, tail: Tail, far: Fact) -> Fact:
+        """That few samples fit, from the fact that s is at least the tail's radius."""
+        count, radius, indicator = tail.count, tail.radius, tail.indicator
+        proof, f, p, s = self.samples.proof, indicator.weight * indicator.root**2, self.p, self.s
+        power = f.degree()
+        F = Tensor.of(homogeneous(f, p[i], s), [i])
+        positive = by_terms(s > 0, times(radius), times(1, Assume(s >= radius)))
+        square = by_terms(p[i] >= 0, squares([(1, self.Z[i] @ self.u)]))
+        facts = [
+            by_terms(
+                F[i] >= 0, squares([(indicator.weight, homogeneous(indicator.root, p[i], s))])
+            ),
+            by_terms(s ** (power - 1) > 0, times(1, *[positive.step] * (power - 1))),
+            lemmas.on_quadrant(f - 1 + indicator.slope * T, square, positive),
+            indicator.bound or self._by_kurtosis(f, indicator.tau),
+        ]
+        values = {"g": self.mask, "p": p, "F": F, "s": s, "S": s ** (power - 1), "R": radius}
+        values |= {"c": indicator.slope, "tau": indicator.tau, "K": self.noise[0], "m": count}
+        fact = proof.apply(lemmas.anticoncentration(), values, *facts)
+        (k,) = self.u.indices()
+        (entry,) = self.u[k].variables
+        discharges = self.noise[1].step, far.step
+        return Fact(fact.relation, Instance(fact.step, {entry: self.at_model[k]}, discharges))
+
+    @cached_property
+    def noise(self) -> tuple[fmpq, Fact]:
+        """A bound on the sum of p over the samples that fit."""
+        proof, system, width = self.samples.proof, self.samples.system, self.samples.statement.width
+        band, own = (
+            proof.exact((self.mask * x**2).sum()) for x in (self.lengths * width, self.errors)
+        )
+        psi = above(max(float(own / band) ** 0.5, 1e-3))
+        bound = above((1 + psi) * (band + own / psi))
+        values = {"g": self.mask, "e": self.errors, "a": self.lengths, "r": system.residuals}
+        by_residuals = proof.apply(
+            lemmas.minkowski(), values | {"b": width, "psi": psi, "K": bound}
+        )
+        # ⟨Zᵢ, u⟩ is errorᵢ − lengthᵢ·rᵢ, since V undoes the change of coordinates.
+        k, t = Index("k", "d"), self.Z @ self.at_model
+        inverse = proof.computed((self.Z @ self.V)[i, k] == self.lengths[i] * system.X[i, k])
+        counted = self.mask * system.w
+        factor = -(counted * (t + self.errors - self.lengths * system.residuals))[i] * system.l[k]
+        terms = times(1, by_residuals.step), over(Multiple(factor, inverse.step), [i, k])
+        return bound, by_terms((counted * t**2).sum() <= bound, *terms)
+
+    def _squares(self, u: Tensor) -> tuple[Tensor, Polynomial]:
+        p = (self.Z @ u) ** 2
+        return p, (self.mask * p).sum() / self.size
+
+    @cached_property
+    def _kurtosis(self) -> tuple[fmpq, Fact] | None:
+        return self._least_sum(T**2)
+
+    def _indicators(self, count: fmpq) -> list[Indicator]:
+        """Those that were solved for; and of degree 4, the sharpest and the best for that count."""
+        if not self._kurtosis:
+            return self.indicators
+        kurtosis, share = (
+            self._kurtosis[0] / self.size,
+            np.clip(float(count / self.size), 0, 0.9999),
+        )
+        odds, deviation = (share / (1 - share)) ** 0.5, max(float(kurtosis - 1), 0.01) ** 0.5
+        levels = [(fmpq(), kurtosis)]
+        if odds > deviation:
+            levels.append((above(1 - deviation / odds), above(1 + deviation * odds)))
+        return [*self.indicators, *(self._quartic(*pair, kurtosis) for pair in levels)]
+
+    def _quartic(self, low: fmpq, high: fmpq, kurtosis: fmpq) -> Indicator:
+        """It is tight if p/s is `low` on the samples that fit, and `high` on the others.
+
+        The best such bound is a sharp form of the inequality of Paley and Zygmund.
+        """
+        weight = 1 / (high**2 - low**2)
+        tau = self.size * weight * (high**2 - 2 * high + kurtosis)
+        return Indicator(weight, high - T, 2 / (low + high), tau)
+
+    def _by_kurtosis(self, f: fmpq_poly, tau: fmpq) -> Fact:
+        assert self._kurtosis
+        size = self.samples.proof.computed(self.mask.sum() == self.size)
+        terms = times(f[2], self._kurtosis[1].step), Multiple(-f[0] * self.s**2, size.step)
+        return by_terms(self._sum(f) <= tau * self.s**2, *terms)
+
+    def _sum(self, f: fmpq_poly) -> Polynomial:
+        """s^k·Σ f(pᵢ/s), for the degree k of f."""
+        return summed(self.mask[i] * homogeneous(f, self.p[i], self.s), [i])
+
+    def _least_sum(self, f: fmpq_poly) -> tuple[fmpq, Fact] | None:
+        """Nearly the least τ for which Σ f(pᵢ/s) <= τ has a Gram matrix."""
+        log.info("bounding %d samples at degree %d", self.size, 2 * f.degree())
+        proof, total, unit = self.samples.proof, self._sum(f), self.s ** f.degree()
+        known, column = (proof.contraction.relation(q >= 0).polynomial for q in (-total, unit))
+        target = AffinePolynomial(known, {"share": self.size * column})
+        basis = MonomialBasis.dense(column.degree, column.variables, ())
+        constraint = SOSConstraint(target, (), replace(basis, norm=lambda m: multinomial(m) ** 0.5))
+        reduced = reduce(SOSProgram((constraint,), ("share",), variable("share")))
+        if not (found := reduced and near_optimum(ConicForm(reduced))):
+            return None
+        assert found.values
+        tau, terms = self.size * found.values["share"], found.terms[0] or ()
+        return tau, proof.ordinary(total <= tau * unit, lambda claim: Identity(claim, terms))
+
+
+def _rounded(change: Floats, sizes: Floats) -> fmpq_mat:
+    """With few digits, but enough for columns of these sizes, however nearly they cancel."""
+    grains = [1 / power_of_two(binary(size) * 2**BITS) for size in sizes]
+    pairs = zip(change.tolist(), grains, strict=True)
+    return fmpq_mat([[(binary(x) / grain).floor() * grain for x in row] for row, grain in pairs])

@@ -1,0 +1,151 @@
+"""Finds ellipsoids that hold every model that fits, by counting the samples that others fit.
+
+A model that is far from the centre of every group fits too few samples in all. Near one centre it
+fits few samples of the other groups, so it must fit more of this one, and so be nearer still.
+That rules out one shell after another.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from sosproof._arrays import Floats
+from sosproof.estimators.decoding.counting import partition
+from sosproof.estimators.decoding.counting.ellipsoids import Cantelli, Ellipsoid, above
+from sosproof.estimators.decoding.counting.groups import Group, Tail, christoffel
+from sosproof.estimators.decoding.counting.samples import Samples
+
+MAX_SIDE, MAX_DEGREE = 500, 32
+CHEAP_SIDE = 130  # up to here, a higher degree is tried just for a smaller radius
+MAX_SHELLS = 12
+PROGRESS = 0.98  # each shell must take the longest axis down to this share
+STALLED = 2  # times the axis that would be left if no sample of another group could fit
+SPARE = fmpq(1, 100)  # of a sample: by this much each count falls short of M
+
+
+class OutOfReach(Exception):
+    """Says why anticoncentration gives no proof."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shell:
+    """Within the last radius few `others` fit. With no `tail`, the group cannot make up for it."""
+
+    others: Cantelli
+    tail: Tail | None
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """What is known of the models that are near one group's centre."""
+
+    far: Tail
+    shells: list[Shell]
+
+    @property
+    def left(self) -> Ellipsoid | None:
+        """The models that are not ruled out."""
+        last = self.shells[-1].tail if self.shells else self.far
+        return last.inside if last else None
+
+    @property
+    def excess(self) -> float:
+        """What is left, over the least that the group could leave."""
+        group = self.far.group
+        best = group.tail(fmpq(min(group.size, group.samples.statement.size)))
+        return self.left.reach / best.inside.reach if self.left and best else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Cover:
+    """A case for each group with a centre, and a bound on the `rest`. Other samples all count."""
+
+    cases: list[Case]
+    rest: Tail | None
+
+    @property
+    def excess(self) -> float:
+        return max((case.excess for case in self.cases), default=1)
+
+
+def cover(samples: Samples, centres: Floats) -> Cover:
+    """At the least degree that is enough, or at a higher one if that is cheap and does better."""
+    groups, found = _groups(samples, centres), list[Cover]()
+    size, degree, fewest = samples.statement.size, 0, fmpq(len(samples.y))
+    while degree < MAX_DEGREE and not (found and found[-1].excess < STALLED):
+        limit = CHEAP_SIDE if found else MAX_SIDE
+        if not (able := [group for group in groups if group.side(degree + 4) <= limit]):
+            break
+        degree += 4
+        if (fewest := _floor(len(samples.y), groups, degree)) < size:
+            for group in able:
+                group.raise_degree(degree)
+            fewest, attempt = _attempt(samples, groups)
+            found += [attempt] if attempt else []
+    if not found:
+        raise OutOfReach(_cause(groups, degree, fewest, size))
+    return min(found, key=lambda each: each.excess)
+
+
+def _groups(samples: Samples, centres: Floats) -> list[Group]:
+    parts = partition.parts(samples.X, samples.y, centres, float(samples.statement.width))
+    pairs = zip(parts, [*centres, None], strict=True)
+    return list(filter(None, (Group.of(samples, *pair) for pair in pairs)))
+
+
+def _floor(count: int, groups: list[Group], degree: int) -> fmpq:
+    """About the fewest samples that any proof of this degree must allow a far model."""
+    return fmpq(count) - sum(g.size * (1 - christoffel(g.dimension, degree)[1]) for g in groups)
+
+
+def _attempt(samples: Samples, groups: list[Group]) -> tuple[fmpq, Cover | None]:
+    """How many samples a model far from every centre may fit; and if too few, the cases."""
+    fewest, rest, useful = fmpq(len(samples.y)), None, dict[Group, fmpq]()
+    for group in groups:
+        if not (indicator := group.sharpest()):
+            continue
+        count, least = indicator.tau, -above(-group.least_distance)
+        if least:
+            count = above(count + indicator.slope * group.noise[0] / least)
+        if count >= group.size:
+            continue
+        fewest -= group.size - count
+        if least:
+            rest = Tail(group, count, least, indicator)
+        else:
+            useful[group] = count
+    if (room := samples.statement.size - SPARE - fewest) <= 0:
+        return fewest, None
+    share = room / max(1, sum(group.size for group in useful))
+    tails = (group.tail(count + share * group.size) for group, count in useful.items())
+    return fewest, Cover(list(map(_case, filter(None, tails))), rest)
+
+
+def _case(far: Tail) -> Case:
+    group, samples, left, shells = far.group, far.group.samples, far.inside, list[Shell]()
+    X, y, s = samples.X[~group.members], samples.y[~group.members], samples.statement
+    while len(shells) < MAX_SHELLS:
+        others = left.cantelli(X, y, float(s.width))
+        count = s.size - SPARE - others.count.value
+        if count > group.size:
+            return Case(far, [*shells, Shell(others, None)])
+        tails = (each.tail(count) for each in (group, group.labelled) if each)
+        tail = min(filter(None, tails), key=lambda tail: tail.inside.reach, default=None)
+        if not tail or tail.inside.reach > PROGRESS * left.reach:
+            break
+        shells.append(Shell(others, tail))
+        left = tail.inside
+    return Case(far, shells)
+
+
+def _cause(groups: list[Group], degree: int, fewest: fmpq, size: int) -> str:
+    if not groups:
+        return "the samples are too few for their features, or some features are collinear"
+    if not degree:
+        return f"its Gram matrix would be past the limit of side {MAX_SIDE}"
+    return (
+        f"at degree {degree}, the highest within its limits, it cannot rule out that a far model "
+        f"fits {float(fewest):.0f} samples, and {size} are enough"
+    )
