@@ -8,7 +8,7 @@ small pᵢ, and one Gram matrix shows that few pᵢ can be much smaller than s.
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from math import comb
 
@@ -17,30 +17,28 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 from scipy.linalg import null_space
 
 from sosproof._arrays import Floats, Mask
-from sosproof.core.algebra import Polynomial, variable
-from sosproof.core.algebra.numbers import binary, power_of_two
+from sosproof.core.algebra import Polynomial
+from sosproof.core.algebra.data import Rationals
+from sosproof.core.algebra.numbers import binary
 from sosproof.core.algebra.sums.components import Index
-from sosproof.core.algebra.sums.tensors import Tensor, outer, summed
+from sosproof.core.algebra.sums.tensors import Tensor, summed
 from sosproof.core.algebra.univariate import X as T
 from sosproof.core.kernel import Assume, Identity, Instance, Multiple
-from sosproof.core.statements.forms import multinomial
 from sosproof.core.statements.laws import Law
 from sosproof.estimators.decoding.counting import lemmas
 from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid, above
+from sosproof.estimators.decoding.counting.forms import least_multiple
 from sosproof.estimators.decoding.counting.lemmas import by_terms, homogeneous
 from sosproof.estimators.decoding.counting.partition import Isotropic
 from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.exact.facts import Fact
-from sosproof.exact.terms import over, squares, times
-from sosproof.sos.basis import MonomialBasis
-from sosproof.sos.conic import ConicForm
-from sosproof.sos.optimization import near_optimum
-from sosproof.sos.program import AffinePolynomial, SOSConstraint, SOSProgram
-from sosproof.sos.reductions import reduce
+from sosproof.exact.terms import squares, times
 
 log = logging.getLogger(__name__)
 
-BITS = 12  # of the scaling, which need not be accurate, and whose digits recur in every power
+BITS = 16  # of a row's entries, whose digits recur in every power
+ROUNDING = fmpq(1, 10**4)  # a generous bound on what that adds to the mean of the pᵢ, over s
+LEAST_PSI = 0.005  # Minkowski's inequality magnifies the errors of rounding by 1/ψ
 i = Index("i", "N")
 
 
@@ -96,35 +94,23 @@ class Group:
         self.samples, self.members, self.centre = samples, members, centre
         self.size, self.dimension = int(members.sum()), len(position.change)
         self.indicators: list[Indicator] = []  # of a degree above 4
-        proof, system, axis = samples.proof, samples.system, f"d{self.dimension}"
-        d, lengths = samples.X.shape[1], np.zeros(len(members))
-        lengths[members] = position.lengths
-        self.mask = samples.mask(members)
-        self.lengths = proof.rounded("length", lengths, "N", bits=BITS)
-
-        rows = np.column_stack([samples.X, samples.y])[members, : self.dimension]
-        change = _rounded(position.change, np.abs(position.lengths[:, None] * rows).max(axis=0))
-        W, V = np.array(change.tolist()), np.array(change.inv().tolist())
-        Z = system.X @ proof.table("W", W[:d], "d", axis)
-        if centre is None:
-            Z += outer(system.y, proof.table("label", W[d], axis))
-        k = Index("k", axis)
-        self.Z = proof.define("Z", Tensor.of(self.lengths[i] * Z[i, k], [i, k]))
-        self.V = proof.table("V", V[:, :d], axis, "d")
-        origin = -V[:, d] if centre is None else -V @ np.array(list(map(binary, centre)))
+        proof, axis, d = samples.proof, f"d{self.dimension}", samples.X.shape[1]
+        lengths, Z = np.zeros(len(members)), np.zeros((len(members), self.dimension))
+        lengths[members], Z[members] = position.lengths, position.rows
+        self.mask, self.Z = samples.mask(members), proof.rounded("Z", Z, "N", axis, bits=BITS)
+        self.lengths = proof.rounded("length", lengths, "N")
+        V = _exactly(np.linalg.inv(position.change).astype(float))
+        origin = -V[:, d] if centre is None else -V @ _exactly(centre)
         self.origin = proof.table("origin", origin, axis)
-        self.errors = self.lengths * system.y + self.Z @ self.origin
+        self.at_model = proof.table("V", V[:, :d], axis, "d") @ samples.system.l + self.origin
 
         # The Gram matrices are in terms of a symbol u, and the model takes its place afterwards.
-        self.u, self.at_model = (
-            Tensor.symbol(f"u{self.dimension}", (axis,)),
-            self.V @ system.l + self.origin,
-        )
+        self.u = Tensor.symbol(f"u{self.dimension}", (axis,))
         self.p, self.s = self._squares(self.u)
         self.distance = self._squares(self.at_model)[1]  # s, in terms of the model
         floats = proof.floats(self.Z)
         root = np.linalg.inv(np.linalg.cholesky(floats.T @ floats / self.size)).T
-        self.axes = np.array(W, dtype=float) @ root  # in which s is the squared norm
+        self.axes = position.change @ root  # in which s is the squared norm
 
     @staticmethod
     def of(samples: Samples, members: Mask, centre: Floats | None = None) -> Group | None:
@@ -161,19 +147,20 @@ class Group:
         if degree > 4 and (found := self._least_sum(root**2)):
             self.indicators.append(Indicator(fmpq(1), root, -2 * root[1], *found))
 
-    def sharpest(self) -> Indicator | None:
-        """The one that admits the fewest samples, far from the centre."""
-        return min(self._indicators(fmpq()), key=lambda I: I.tau, default=None)
+    def count(self, radius: float) -> tuple[fmpq, Indicator] | None:
+        """How many samples may fit if s is at least this, which is large."""
+        if not (sharpest := min(self._indicators(fmpq()), key=self._limit, default=None)):
+            return None
+        noise = float(sharpest.slope * self.noise[0]) / radius
+        return self._limit(sharpest) + above(noise), sharpest
 
     def tail(self, count: fmpq) -> Tail | None:
         """With nearly the least radius for that count."""
-        radii = {
-            I: max(I.slope * self.noise[0] / (count - I.tau), binary(1.01 * self.least_distance))
-            for I in self._indicators(count)
-            if I.tau < count
-        }
-        best = min(radii, key=radii.__getitem__, default=None)
-        return Tail(self, count, above(radii[best]), best) if best else None
+        able = (each for each in self._indicators(count) if self._limit(each) < count)
+        radii = {each: each.slope * self.noise[0] / (count - self._limit(each)) for each in able}
+        if not (best := min(radii, key=radii.__getitem__, default=None)):
+            return None
+        return Tail(self, count, above(max(float(radii[best]), 1.01 * self.least_distance)), best)
 
     def at_most(self, tail: Tail, far: Fact) -> Fact:
         """That few samples fit, from the fact that s is at least the tail's radius."""
@@ -192,7 +179,8 @@ class Group:
             indicator.bound or self._by_kurtosis(f, indicator.tau),
         ]
         values = {"g": self.mask, "p": p, "F": F, "s": s, "S": s ** (power - 1), "R": radius}
-        values |= {"c": indicator.slope, "tau": indicator.tau, "K": self.noise[0], "m": count}
+        values |= {"c": indicator.slope, "tau": indicator.tau, "m": count}
+        values |= {"K": self.noise[0], "eta": ROUNDING * self.size}
         fact = proof.apply(lemmas.anticoncentration(), values, *facts)
         (k,) = self.u.indices()
         (entry,) = self.u[k].variables
@@ -201,24 +189,25 @@ class Group:
 
     @cached_property
     def noise(self) -> tuple[fmpq, Fact]:
-        """A bound on the sum of p over the samples that fit."""
-        proof, system, width = self.samples.proof, self.samples.system, self.samples.statement.width
-        band, own = (
-            proof.exact((self.mask * x**2).sum()) for x in (self.lengths * width, self.errors)
-        )
-        psi = above(max(float(own / band) ** 0.5, 1e-3))
-        bound = above((1 + psi) * (band + own / psi))
-        values = {"g": self.mask, "e": self.errors, "a": self.lengths, "r": system.residuals}
-        by_residuals = proof.apply(
-            lemmas.minkowski(), values | {"b": width, "psi": psi, "K": bound}
-        )
-        # ⟨Zᵢ, u⟩ is errorᵢ − lengthᵢ·rᵢ, since V undoes the change of coordinates.
-        k, t = Index("k", "d"), self.Z @ self.at_model
-        inverse = proof.computed((self.Z @ self.V)[i, k] == self.lengths[i] * system.X[i, k])
-        counted = self.mask * system.w
-        factor = -(counted * (t + self.errors - self.lengths * system.residuals))[i] * system.l[k]
-        terms = times(1, by_residuals.step), over(Multiple(factor, inverse.step), [i, k])
-        return bound, by_terms((counted * t**2).sum() <= bound, *terms)
+        """K, and that the pᵢ of the samples that fit add up to little more."""
+        samples, proof, width = self.samples, self.samples.proof, self.samples.statement.width
+        lengths, own = proof.floats(self.lengths), 0.0
+        band = float(width) ** 2 * lengths @ lengths
+        if self.centre is not None:
+            own = np.sum((lengths * (samples.y - samples.X @ self.centre)) ** 2)
+        psi = above(max((own / band) ** 0.5, LEAST_PSI))
+        bound = above(1.001 * float(1 + psi) * (band + own / float(psi)))
+        # Up to rounding, these are the centre's scaled residuals, or 0.
+        errors = self.Z @ self.at_model + self.lengths * samples.system.residuals
+        values = {"g": self.mask, "e": errors, "a": self.lengths, "r": samples.system.residuals}
+        values |= {"b": width, "psi": psi, "K": bound + ROUNDING * self.size * self.distance}
+        lemma, condition = lemmas.minkowski()
+        enough = proof.quadratic(condition.instance(proof.substitution(lemma, values)))
+        return bound, proof.apply(lemma, values, enough)
+
+    def _limit(self, indicator: Indicator) -> fmpq:
+        """The count that it proves as s grows."""
+        return indicator.tau + indicator.slope * ROUNDING * self.size
 
     def _squares(self, u: Tensor) -> tuple[Tensor, Polynomial]:
         p = (self.Z @ u) ** 2
@@ -265,20 +254,12 @@ class Group:
         """Nearly the least τ for which Σ f(pᵢ/s) <= τ has a Gram matrix."""
         log.info("bounding %d samples at degree %d", self.size, 2 * f.degree())
         proof, total, unit = self.samples.proof, self._sum(f), self.s ** f.degree()
-        known, column = (proof.contraction.relation(q >= 0).polynomial for q in (-total, unit))
-        target = AffinePolynomial(known, {"share": self.size * column})
-        basis = MonomialBasis.dense(column.degree, column.variables, ())
-        constraint = SOSConstraint(target, (), replace(basis, norm=lambda m: multinomial(m) ** 0.5))
-        reduced = reduce(SOSProgram((constraint,), ("share",), variable("share")))
-        if not (found := reduced and near_optimum(ConicForm(reduced))):
+        form, power = (proof.contraction.relation(q >= 0).polynomial for q in (total, unit))
+        if not (found := least_multiple(form, self.size * power)):
             return None
-        assert found.values
-        tau, terms = self.size * found.values["share"], found.terms[0] or ()
+        tau, terms = self.size * found[0], found[1]
         return tau, proof.ordinary(total <= tau * unit, lambda claim: Identity(claim, terms))
 
 
-def _rounded(change: Floats, sizes: Floats) -> fmpq_mat:
-    """With few digits, but enough for columns of these sizes, however nearly they cancel."""
-    grains = [1 / power_of_two(binary(size) * 2**BITS) for size in sizes]
-    pairs = zip(change.tolist(), grains, strict=True)
-    return fmpq_mat([[(binary(x) / grain).floor() * grain for x in row] for row, grain in pairs])
+def _exactly(values: Floats) -> Rationals:
+    return np.asarray(np.frompyfunc(binary, 1, 1)(values))

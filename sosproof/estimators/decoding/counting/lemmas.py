@@ -42,8 +42,8 @@ def majorant(residual: Tensor, width: Polynomial | fmpq, phi: Tensor, edge: Tens
 
 
 @cache
-def minkowski() -> Theorem:
-    """Σ g·w·(e − a·r)² <= K, from ψK >= Σ g·(1 + ψ)(ψa²b² + e²)."""
+def minkowski() -> tuple[Theorem, Relation]:
+    """Σ g·w·(e − a·r)² <= K, from ψK >= Σ g·(1 + ψ)(ψa²b² + e²); and that condition."""
     e, a, psi, (i,) = *(Tensor.symbol(x, ("N",)) for x in "ea"), variable("psi"), w.indices()
     positive, each = assume(psi > 0), (1 + psi) * (psi * a**2 * b**2 + e**2)
     unselected = square((1 - w[i]) * e[i]) + positive * square((1 - w[i]) * a[i] * b)
@@ -52,30 +52,28 @@ def minkowski() -> Theorem:
         (positive + positive * positive) * square(a[i]) * _fit(),
         unselected + positive * unselected,
     )
-    claim = (g * w * (e - a * r) ** 2).sum() <= K
-    scaled = _derived(
-        psi * claim.polynomial >= 0, assume(g >= 0) * gaps, assume(psi * K >= (g * each).sum())
-    )
-    return _divided(claim.polynomial, scaled, positive)
+    claim, condition = (g * w * (e - a * r) ** 2).sum() <= K, psi * K >= (g * each).sum()
+    scaled = _derived(psi * claim.polynomial >= 0, assume(g >= 0) * gaps, assume(condition))
+    return _divided(claim.polynomial, scaled, positive), condition
 
 
 @cache
 def anticoncentration() -> Theorem:
-    """Σ g·w <= m, if the selected p add up to at most K, and the mean s of all p is at least R.
+    """Σ g·w <= m, if the selected p add up to at most K + ηs, and s is at least R.
 
     Here F/(S·s) plays the part of I in Raghavendra and Yau's Theorem 8.3. It is at least 0 and at
-    least 1 − c·p/s, and it adds up to at most τ. So Σ g·w <= τ + cK/s, which is at most m.
+    least 1 − c·p/s, and it adds up to at most τ. So Σ g·w <= τ + cη + cK/s.
     """
-    S, R, c, m, tau = map(variable, ("S", "R", "c", "m", "tau"))
+    S, R, c, m, tau, eta = map(variable, ("S", "R", "c", "m", "tau", "eta"))
     (low, high), weight = boolean_bounds(w[w.indices()[0]]), assume(g >= 0)
     unit, radius, far = assume(S > 0), assume(R > 0), assume(s >= R)
-    spare = m - (g * w).sum()
+    spare, room = m - (g * w).sum(), m - tau - c * eta
     scaled = _derived(
         S * s * spare >= 0,
         weight * (high * assume(F >= 0) + low * assume(S * (s - c * p) <= F)),
         assume((g * F).sum() <= tau * S * s),
-        unit * assume(c >= 0) * assume((g * w * p).sum() <= K),
-        unit * (assume(m >= tau) * far + assume((m - tau) * R >= c * K)),
+        unit * assume(c >= 0) * assume((g * w * p).sum() <= K + eta * s),
+        unit * (assume(room >= 0) * far + assume(room * R >= c * K)),
     )
     return _divided(spare, scaled, unit * (far + radius))
 

@@ -20,12 +20,13 @@ def parts(X: Floats, y: Floats, centres: Floats, width: float) -> list[Mask]:
 
 @dataclass(frozen=True, eq=False)
 class Isotropic:
-    """The rows `lengths[i] * rows[i] @ change` have the covariance I, and lengths nearly alike.
+    """`rows` of nearly one length and of covariance I: those given, times `lengths` and `change`.
 
     Scaling a row does not change the hyperplanes that hold it, but it shortens the tails that a
     polynomial must pay for. This is Forster's position, found by Tyler's iteration.
     """
 
+    rows: Floats
     lengths: Floats
     change: Floats
 
@@ -46,4 +47,4 @@ class Isotropic:
             if values[-1] < SINGULAR * values[0]:
                 return None
             change = change @ axes.T * (n**0.5 / values)
-        return Isotropic(lengths, change)
+        return Isotropic(lengths[:, None] * rows @ change, lengths, change)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
@@ -74,7 +75,7 @@ def cover(samples: Samples, centres: Floats) -> Cover:
     """At the least degree that is enough, or at a higher one if that is cheap and does better."""
     groups, found = _groups(samples, centres), list[Cover]()
     size, degree, fewest = samples.statement.size, 0, fmpq(len(samples.y))
-    while degree < MAX_DEGREE and not (found and found[-1].excess < STALLED):
+    while degree < MAX_DEGREE and _may_improve(found):
         limit = CHEAP_SIDE if found else MAX_SIDE
         if not (able := [group for group in groups if group.side(degree + 4) <= limit]):
             break
@@ -87,6 +88,12 @@ def cover(samples: Samples, centres: Floats) -> Cover:
     if not found:
         raise OutOfReach(_cause(groups, degree, fewest, size))
     return min(found, key=lambda each: each.excess)
+
+
+def _may_improve(found: list[Cover]) -> bool:
+    """Whether the shells have stalled, and the last degree still did better than those before."""
+    *before, last = [np.inf, *(each.excess for each in found)]
+    return last > STALLED and all(last < PROGRESS * excess for excess in before[1:])
 
 
 def _groups(samples: Samples, centres: Floats) -> list[Group]:
@@ -104,12 +111,9 @@ def _attempt(samples: Samples, groups: list[Group]) -> tuple[fmpq, Cover | None]
     """How many samples a model far from every centre may fit; and if too few, the cases."""
     fewest, rest, useful = fmpq(len(samples.y)), None, dict[Group, fmpq]()
     for group in groups:
-        if not (indicator := group.sharpest()):
-            continue
-        count, least = indicator.tau, -above(-group.least_distance)
-        if least:
-            count = above(count + indicator.slope * group.noise[0] / least)
-        if count >= group.size:
+        least = -above(-group.least_distance)
+        count, indicator = group.count(float(least) or np.inf) or (fmpq(group.size), None)
+        if indicator is None or count >= group.size:
             continue
         fewest -= group.size - count
         if least:
