@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -30,10 +31,13 @@ from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.estimators.decoding.counting.shells import Cover, OutOfReach
 from sosproof.estimators.decoding.refutation import Refutation
 from sosproof.estimators.decoding.trimming import least_squares
+from sosproof.estimators.decoding.whitening import clipped
+from sosproof.lemmas import WrongStep
 
 log = logging.getLogger(__name__)
 
 MAX_ADDED = 30
+MANY_TERMS = 50_000  # of a proof by boxes: about 4 MB
 # The default ε is the first of these multiples of `_Search.unit` that works.
 EPSILON_FACTORS = (0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8)
 
@@ -76,14 +80,16 @@ def certify_list(
 ) -> CertifiedList:
     """Prove that each ‖l‖ <= rho that fits ⌊βN⌋ samples to kappa·sigma is within ε of a candidate.
 
-    The proof is by branch and bound, and its size is exponential in the number of features.
+    With few features the proof is by branch and bound, whose size is exponential in their number.
+    Otherwise it is by anticoncentration (Raghavendra and Yau, 2019), which gives a larger ε and
+    needs a large enough beta. If neither reaches, it raises `TooLarge`.
 
     Parameters
     ----------
     X, y, candidates : array-like of shapes (n, d), (n,) and (k, d)
     beta, sigma, rho, kappa : float
     epsilon : float, optional
-        By default the least that works, of a few tried.
+        By default a small one that the proof reaches.
     intercept : bool
         Whether each candidate has one more entry, its constant term.
     extend : bool
@@ -124,47 +130,43 @@ def certify_list(
 def _certify(
     statement: Statement, table: Rationals, listed: Floats, intercept: bool, extend: bool
 ) -> tuple[Statement, Certificate]:
-    """By boxes if they are few enough, since they give the smaller ε."""
-    rows = np.insert(table, -1, np.array(fmpq(1)), axis=1) if intercept else table
-    search = _Search(statement, rows, intercept, extend)
+    """Boxes come first, since they reach the smaller ε. But their proof can be far the longer."""
+    search = _Search(statement, table, intercept, extend)
     try:
-        statement, root = search.boxes(listed)
+        s, root, terms = search.boxes(listed)
     except TooLarge as refusal:
         try:
-            statement, cover = search.ellipsoids(listed)
+            return search.by_counting(listed)
         except OutOfReach as cause:
-            raise TooLarge(f"by boxes, {refusal}. Anticoncentration fails too: {cause}") from None
-        log.info("writing the proof")
-        step = CoverRefutation(search.samples, statement).of(cover)
-        subject = _subject(statement, table, intercept)
-        return statement, search.samples.proof.certificate({"complete": step}, subject)
+            raise TooLarge(
+                f"the list cannot be certified. By anticoncentration: {cause}. By boxes: {refusal}"
+            ) from None
+    if statement.epsilon and terms > MANY_TERMS:
+        with suppress(OutOfReach, IncompleteList):
+            return search.by_counting(_floats(s))
     log.info("writing the proof")
-    step = Refutation(statement, rows.tolist()).of(root)
-    return statement, Certificate({"complete": step}, subject=_subject(statement, table, intercept))
-
-
-def _subject(statement: Statement, table: Rationals, intercept: bool) -> dict[str, str]:
-    numbers = "samples", "dimension", "size", "width", "rho", "epsilon"
-    return {
-        "kind": KIND,
-        **{name: str(getattr(statement, name)) for name in numbers},
-        "candidates": ";".join(",".join(map(str, c)) for c in statement.candidates),
-        "intercept": "yes" if intercept else "no",
-        "data": fingerprint(table),
-    }
+    step = Refutation(s, search.rows.tolist()).of(root)
+    return s, Certificate({"complete": step}, subject=search.subject(s))
 
 
 class _Search:
-    """Each route gives the statement with its ε and its list, and what proves it."""
+    """Each route settles the statement's ε and its list, along with their proof."""
 
     def __init__(
-        self, statement: Statement, rows: Rationals, intercept: bool, extend: bool
+        self, statement: Statement, table: Rationals, intercept: bool, extend: bool
     ) -> None:
-        self.statement, self.intercept, self.extend = statement, intercept, extend
-        self.samples = Samples(statement, rows)
-        self.X, self.y, self.width = self.samples.X, self.samples.y, float(statement.width)
+        self.statement, self.table, self.intercept, self.extend = (
+            statement,
+            table,
+            intercept,
+            extend,
+        )
+        self.rows = np.insert(table, -1, np.array(fmpq(1)), axis=1) if intercept else table
+        values = np.array(self.rows, dtype=float)
+        self.X, self.y, self.width = values[:, :-1], values[:, -1], float(statement.width)
 
-    def boxes(self, listed: Floats) -> tuple[Statement, Box]:
+    def boxes(self, listed: Floats) -> tuple[Statement, Box, int]:
+        """With the number of terms that their proof would have."""
         log.info("splitting the ball into boxes")
         epsilons = [self.statement.epsilon]
         if not self.statement.epsilon:
@@ -175,7 +177,7 @@ class _Search:
             width, rho, epsilon = map(float, (s.width, s.rho, s.epsilon))
             search = BranchAndBound(self.X, self.y, s.size, width, rho, epsilon, _floats(s))
             try:
-                return s, search.split()
+                return s, search.split(), search.terms
             except UnsettledPoint as unsettled:
                 problem = self.diagnosis(s, unsettled.point)
             if not problem.missed and epsilons[1:]:
@@ -189,32 +191,59 @@ class _Search:
             "beta, or lower kappa"
         )
 
-    def ellipsoids(self, listed: Floats) -> tuple[Statement, Cover]:
+    def by_counting(self, listed: Floats) -> tuple[Statement, Certificate]:
+        samples = Samples(self.statement, self.rows)
+        s, centres = self.centres(listed)
+        try:
+            s, cover = self.covered(s, samples, centres)
+            log.info("writing the proof")
+            step = CoverRefutation(samples, s).of(cover)
+        except WrongStep:
+            raise OutOfReach("the samples are too badly scaled for floating point") from None
+        return s, samples.proof.certificate({"complete": step}, self.subject(s))
+
+    def centres(self, listed: Floats) -> tuple[Statement, Floats]:
+        """The models that many samples follow, with any that the list misses added to it."""
         log.info("grouping the samples")
         wanted, size, width = self.statement.epsilon, self.statement.size, self.width
-        s = self.about(listed, wanted or rational(float(f"{self.unit:.2g}")))
+        s = self.about(listed, wanted or _two_digits_above(self.unit))
         centres = models.centres(self.X, self.y, listed, size, width, self.intercept)
         for centre in centres:
             if self.refutes(s, centre) and not self.is_listed(s, centre):
                 s = self.adding(s, centre, self.diagnosis(s, centre))
-            if wanted and self.refutes(
-                s, far := models.extreme(self.X, self.y, centre, size, width)
-            ):
+        for centre in centres if wanted else ():
+            if self.refutes(s, far := models.extreme(self.X, self.y, centre, size, width)):
                 raise self.diagnosis(s, far)
-        cover, reach = shells.cover(self.samples, centres), 0.0
-        for left in (case.left for case in cover.cases):
-            if not left or left.beyond(s.rho):
-                continue
-            if not self.is_listed(s, left.centre):
-                cause = f"it cannot rule out the models near {_shown(left.centre)}, which fits "
-                s = self.adding(
-                    s, left.centre, OutOfReach(f"{cause}{self.fitted(left.centre)} samples")
+        return s, centres
+
+    def covered(self, s: Statement, samples: Samples, centres: Floats) -> tuple[Statement, Cover]:
+        """Ellipsoids that hold every model that fits, and the ε that they prove."""
+        is_listed = np.array([self.is_listed(s, centre) for centre in centres], dtype=bool)
+        covers = shells.covers(samples, centres[is_listed], centres[~is_listed])
+        cover = min(covers, key=lambda each: each.reach(_floats(s), s.rho))
+        for centre in (left.centre for left in cover.left(s.rho)):
+            if not self.is_listed(s, centre):
+                cause = (
+                    f"models near {_shown(centre)} may fit; it fits {self.fitted(centre)} samples"
                 )
-            reach = max(reach, float(left.nearest(_floats(s))[1].value) ** 0.5)
+                s = self.adding(s, centre, OutOfReach(cause))
+        reach, wanted = cover.reach(_floats(s), s.rho), self.statement.epsilon
         epsilon = _two_digits_above(reach) if reach else s.epsilon
         if wanted and reach >= float(wanted):
-            raise OutOfReach(f"it proves epsilon = {float(epsilon):g}, but not {float(wanted):g}")
+            raise OutOfReach(f"epsilon = {float(epsilon):g} is proved, but not {float(wanted):g}")
+        if not wanted and reach > 2 * float(s.rho):
+            raise OutOfReach(f"only epsilon = {float(epsilon):g} is proved, which exceeds 2·rho")
         return replace(s, epsilon=wanted or epsilon), cover
+
+    def subject(self, s: Statement) -> dict[str, str]:
+        numbers = "samples", "dimension", "size", "width", "rho", "epsilon"
+        return {
+            "kind": KIND,
+            **{name: str(getattr(s, name)) for name in numbers},
+            "candidates": ";".join(",".join(map(str, c)) for c in s.candidates),
+            "intercept": "yes" if self.intercept else "no",
+            "data": fingerprint(self.table),
+        }
 
     def about(self, listed: Iterable[Floats], epsilon: fmpq) -> Statement:
         """With the models rounded, to well within ε."""
@@ -240,7 +269,10 @@ class _Search:
     @cached_property
     def unit(self) -> float:
         """How far a model can move before a typical residual changes by the width."""
-        s, narrowest = self.statement, np.linalg.svd(self.X, compute_uv=False)[-1]
+        s, narrowest = (
+            self.statement,
+            np.linalg.svd(clipped(self.X)[:, None] * self.X, compute_uv=False)[-1],
+        )
         return float(s.width) / max(float(narrowest) / len(self.X) ** 0.5, float(s.width / s.rho))
 
     def diagnosis(self, s: Statement, point: Floats) -> IncompleteList:

@@ -1,21 +1,15 @@
 """Bounds on quadratics over an ellipsoid of models, in floating point and with margins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
-from sosproof.core.algebra.numbers import binary
-from sosproof.exact.univariate.extremes import rounded_up
+from sosproof.estimators.decoding.counting.numbers import above, shortened
 
-SLACK = fmpq(1, 2000)
+SPARE = fmpq(1, 100)  # of a sample, as a margin on a count
 ROUNDS = 30
-
-
-def above(value: float | fmpq) -> fmpq:
-    """A short decimal, far enough above the value to cover the errors of floating point."""
-    return rounded_up(value if isinstance(value, fmpq) else binary(value), SLACK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +60,13 @@ class Ellipsoid:
         first, second = gaps, gaps**2 + self.radius * (rows**2).mean(axis=1)
         found = []
         for k in range(ROUNDS):
-            slopes = np.maximum(first, 0) / np.maximum(second, width**2)
+            slopes = shortened(np.maximum(first, 0) / np.maximum(second, width**2))
             count = self._maximum(1 - slopes * gaps, slopes[:, None] * rows)
             found.append(Cantelli(slopes, signs, count))
             worst, share = gaps - rows @ count.point, 1 / (k + 8)
             first, second = first + share * (worst - first), second + share * (worst**2 - second)
-        return min(found, key=lambda bound: bound.count.value)
+        best = min(found, key=lambda bound: bound.count.value)
+        return replace(best, count=replace(best.count, value=best.count.value + SPARE))
 
     def _maximum(self, a: Floats, B: Floats, sign: int = 1) -> Maximum:
         """Of sign·‖a + Bx‖², by the S-lemma."""

@@ -18,17 +18,16 @@ from scipy.linalg import null_space
 
 from sosproof._arrays import Floats, Mask
 from sosproof.core.algebra import Polynomial
-from sosproof.core.algebra.data import Rationals
-from sosproof.core.algebra.numbers import binary
 from sosproof.core.algebra.sums.components import Index
 from sosproof.core.algebra.sums.tensors import Tensor, summed
 from sosproof.core.algebra.univariate import X as T
 from sosproof.core.kernel import Assume, Identity, Instance, Multiple
 from sosproof.core.statements.laws import Law
 from sosproof.estimators.decoding.counting import lemmas
-from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid, above
+from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid
 from sosproof.estimators.decoding.counting.forms import least_multiple
 from sosproof.estimators.decoding.counting.lemmas import by_terms, homogeneous
+from sosproof.estimators.decoding.counting.numbers import BITS, above, exactly, shortened
 from sosproof.estimators.decoding.counting.partition import Isotropic
 from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.exact.facts import Fact
@@ -36,8 +35,7 @@ from sosproof.exact.terms import squares, times
 
 log = logging.getLogger(__name__)
 
-BITS = 16  # of a row's entries, whose digits recur in every power
-ROUNDING = fmpq(1, 10**4)  # a generous bound on what that adds to the mean of the pᵢ, over s
+ROUNDING = fmpq(1, 10**4)  # a generous bound on what rounding adds to the mean of the pᵢ, over s
 LEAST_PSI = 0.005  # Minkowski's inequality magnifies the errors of rounding by 1/ψ
 i = Index("i", "N")
 
@@ -98,9 +96,9 @@ class Group:
         lengths, Z = np.zeros(len(members)), np.zeros((len(members), self.dimension))
         lengths[members], Z[members] = position.lengths, position.rows
         self.mask, self.Z = samples.mask(members), proof.rounded("Z", Z, "N", axis, bits=BITS)
-        self.lengths = proof.rounded("length", lengths, "N")
-        V = _exactly(np.linalg.inv(position.change).astype(float))
-        origin = -V[:, d] if centre is None else -V @ _exactly(centre)
+        self.lengths = proof.table("length", exactly(shortened(lengths)), "N")
+        V = exactly(np.linalg.inv(position.change).astype(float))
+        origin = -V[:, d] if centre is None else -V @ exactly(centre)
         self.origin = proof.table("origin", origin, axis)
         self.at_model = proof.table("V", V[:, :d], axis, "d") @ samples.system.l + self.origin
 
@@ -259,7 +257,3 @@ class Group:
             return None
         tau, terms = self.size * found[0], found[1]
         return tau, proof.ordinary(total <= tau * unit, lambda claim: Identity(claim, terms))
-
-
-def _exactly(values: Floats) -> Rationals:
-    return np.asarray(np.frompyfunc(binary, 1, 1)(values))

@@ -8,7 +8,7 @@ from sosproof._arrays import Floats, Mask
 
 ROWS_PER_FEATURE = 4  # a smaller part is no use, as any d − 1 of its rows lie in a hyperplane
 TYLER_STEPS = 20
-SHORTEST = 0.05  # of the median squared length: a shorter row would magnify its noise too much
+SHORTEST = 0.25  # of the median squared length: a shorter row would magnify its noise too much
 SINGULAR = 1e-11
 
 
@@ -32,7 +32,7 @@ class Isotropic:
 
     @staticmethod
     def of(rows: Floats) -> "Isotropic | None":
-        """None if the rows are too few, or lie in a hyperplane."""
+        """None if the rows are too few, or if nearly all lie in a hyperplane."""
         n, d = rows.shape
         if n < ROWS_PER_FEATURE * d or not (units := np.abs(rows).max(axis=0)).all():
             return None
@@ -47,4 +47,6 @@ class Isotropic:
             if values[-1] < SINGULAR * values[0]:
                 return None
             change = change @ axes.T * (n**0.5 / values)
+        if np.linalg.cond(units[:, None] * change) > 1 / SINGULAR:
+            return None
         return Isotropic(lengths[:, None] * rows @ change, lengths, change)

@@ -12,12 +12,11 @@ from sosproof.estimators.decoding.counting import lemmas
 from sosproof.estimators.decoding.counting.ellipsoids import Cantelli, Maximum
 from sosproof.estimators.decoding.counting.groups import Tail
 from sosproof.estimators.decoding.counting.lemmas import by_terms
+from sosproof.estimators.decoding.counting.numbers import exactly
 from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.estimators.decoding.counting.shells import Cover, Shell
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import over, scaled, squares, times
-
-BITS = 24  # of a slope
 
 
 class CoverRefutation:
@@ -62,7 +61,7 @@ class CoverRefutation:
         slopes, signs = np.zeros(self.s.samples), np.zeros(self.s.samples, dtype=int)
         others, width = ~outer.group.members, self.s.width
         slopes[others], signs[others] = bound.slopes, bound.signs
-        phi = self.proof.rounded("slope", slopes, "N", bits=BITS, scale=1 / width)
+        phi = self.proof.table("slope", exactly(slopes), "N", scale=1 / width)
         edges = self.proof.table("edge", signs, "N", scale=width)
         each, quadratic = self._cantelli(1 - outer.group.mask, phi, edges)
         return _sum(each, self._within(outer, quadratic, bound.count))

@@ -14,8 +14,9 @@ from flint import fmpq
 
 from sosproof._arrays import Floats
 from sosproof.estimators.decoding.counting import partition
-from sosproof.estimators.decoding.counting.ellipsoids import Cantelli, Ellipsoid, above
+from sosproof.estimators.decoding.counting.ellipsoids import SPARE, Cantelli, Ellipsoid
 from sosproof.estimators.decoding.counting.groups import Group, Tail, christoffel
+from sosproof.estimators.decoding.counting.numbers import above
 from sosproof.estimators.decoding.counting.samples import Samples
 
 MAX_SIDE, MAX_DEGREE = 500, 32
@@ -23,7 +24,6 @@ CHEAP_SIDE = 130  # up to here, a higher degree is tried just for a smaller radi
 MAX_SHELLS = 12
 PROGRESS = 0.98  # each shell must take the longest axis down to this share
 STALLED = 2  # times the axis that would be left if no sample of another group could fit
-SPARE = fmpq(1, 100)  # of a sample: by this much each count falls short of M
 
 
 class OutOfReach(Exception):
@@ -70,8 +70,38 @@ class Cover:
     def excess(self) -> float:
         return max((case.excess for case in self.cases), default=1)
 
+    def left(self, rho: fmpq) -> list[Ellipsoid]:
+        """They hold every model of norm at most rho that fits."""
+        return [each for case in self.cases if (each := case.left) and not each.beyond(rho)]
 
-def cover(samples: Samples, centres: Floats) -> Cover:
+    def reach(self, candidates: Floats, rho: fmpq) -> float:
+        """How far such a model can be from the list."""
+        squares = (
+            each.nearest(candidates)[1].value if len(candidates) else np.inf
+            for each in self.left(rho)
+        )
+        return float(max(map(float, squares), default=0) ** 0.5)
+
+
+def covers(samples: Samples, main: Floats, minor: Floats) -> list[Cover]:
+    """About the main centres, and if that does badly, about the minor ones too.
+
+    A minor centre may be mere chance, and then it only makes two weak groups of one.
+    """
+    found, causes = list[Cover](), []
+    for centres in (main, np.r_[main, minor]) if len(minor) else (main,):
+        try:
+            found.append(_cover(samples, centres))
+        except OutOfReach as cause:
+            causes.append(cause)
+        if found and found[-1].excess <= STALLED:
+            break
+    if not found:
+        raise causes[-1]
+    return found
+
+
+def _cover(samples: Samples, centres: Floats) -> Cover:
     """At the least degree that is enough, or at a higher one if that is cheap and does better."""
     groups, found = _groups(samples, centres), list[Cover]()
     size, degree, fewest = samples.statement.size, 0, fmpq(len(samples.y))
@@ -148,8 +178,8 @@ def _cause(groups: list[Group], degree: int, fewest: fmpq, size: int) -> str:
     if not groups:
         return "the samples are too few for their features, or some features are collinear"
     if not degree:
-        return f"its Gram matrix would be past the limit of side {MAX_SIDE}"
+        return f"the Gram matrix would be past the limit of side {MAX_SIDE}"
     return (
-        f"at degree {degree}, the highest within its limits, it cannot rule out that a far model "
-        f"fits {float(fewest):.0f} samples, and {size} are enough"
+        f"at degree {degree}, the highest within the limits, a model far from the list may still "
+        f"fit {float(fewest):.0f} samples, where {size} are enough. A larger beta helps"
     )
