@@ -24,6 +24,7 @@ from tempfile import TemporaryDirectory
 import auditing
 import branching
 import certified_means
+import certified_regressions
 import composed_proofs
 import every_size
 import families
@@ -47,7 +48,7 @@ GROUPS = {
     "lower-bounds": lower_bounds.TABLES,
     "auditing": auditing.TABLES,
     "means": means.TABLES,
-    "decoding": list_decoding.TABLES,
+    "decoding": list_decoding.TABLES | certified_regressions.TABLES,
     "certified-means": certified_means.TABLES,
 }
 TABLES = {name: table for group in GROUPS.values() for name, table in group.items()}

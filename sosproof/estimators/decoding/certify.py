@@ -192,6 +192,7 @@ class _Search:
         )
 
     def by_counting(self, listed: Floats) -> tuple[Statement, Certificate]:
+        shells.require_room(*self.X.shape)
         samples = Samples(self.statement, self.rows)
         s, centres = self.centres(listed)
         try:

@@ -181,7 +181,7 @@ class ListDecodableRegression(_ListDecoder):
     ) -> CertifiedList:
         """Prove that every model that fits M samples to within kappa·sigma is near the list.
 
-        The list gains any model that was missed. See `certify_list`.
+        The list gains any model that was missed. `certify_list` says how the proof is chosen.
         """
         self._features(X)
         models, rho = self.candidates_, self.rho_

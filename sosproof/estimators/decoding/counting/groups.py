@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
-from functools import cache, cached_property
-from math import comb
+from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq, fmpq_poly
+from numpy.polynomial.polynomial import polyval
 from scipy.linalg import null_space
 
 from sosproof._arrays import Floats, Mask
@@ -22,10 +22,10 @@ from sosproof.core.algebra.sums.components import Index
 from sosproof.core.algebra.sums.tensors import Tensor, summed
 from sosproof.core.algebra.univariate import X as T
 from sosproof.core.kernel import Assume, Identity, Instance, Multiple
-from sosproof.core.statements.laws import Law
 from sosproof.estimators.decoding.counting import lemmas
 from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid
 from sosproof.estimators.decoding.counting.forms import least_multiple
+from sosproof.estimators.decoding.counting.indicators import Indicator, by_kurtosis, christoffel
 from sosproof.estimators.decoding.counting.lemmas import by_terms, homogeneous
 from sosproof.estimators.decoding.counting.numbers import BITS, above, exactly, shortened
 from sosproof.estimators.decoding.counting.partition import Isotropic
@@ -37,21 +37,8 @@ log = logging.getLogger(__name__)
 
 ROUNDING = fmpq(1, 10**4)  # a generous bound on what rounding adds to the mean of the pᵢ, over s
 LEAST_PSI = 0.005  # Minkowski's inequality magnifies the errors of rounding by 1/ψ
+PROBES = 50
 i = Index("i", "N")
-
-
-@dataclass(frozen=True, eq=False)
-class Indicator:
-    """I = weight·root(p/s)² is at least 1 − slope·p/s, and its sum over a group is at most tau.
-
-    `bound` proves the last. At degree 4 it is None, as the kurtosis settles every such sum.
-    """
-
-    weight: fmpq
-    root: fmpq_poly
-    slope: fmpq
-    tau: fmpq
-    bound: Fact | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +53,6 @@ class Tail:
     @property
     def inside(self) -> Ellipsoid:
         return self.group.ellipsoid(self.radius)
-
-
-@cache
-def christoffel(dimension: int, degree: int) -> tuple[fmpq_poly, fmpq]:
-    """The q with q(0) = 1 that makes E q(z²)² least, for a coordinate z on the sphere; and that.
-
-    No proof of that degree gives a smaller share of rows of one length, whatever they are.
-    """
-    law, side = Law(max(dimension, 2)), range(degree // 4 + 1)
-    inverse = fmpq_mat([[law.moment(2 * (j + k)) for j in side] for k in side]).inv()
-    return fmpq_poly(inverse.tolist()[0]) / inverse[0, 0], 1 / inverse[0, 0]
 
 
 class Group:
@@ -97,10 +73,10 @@ class Group:
         lengths[members], Z[members] = position.lengths, position.rows
         self.mask, self.Z = samples.mask(members), proof.rounded("Z", Z, "N", axis, bits=BITS)
         self.lengths = proof.table("length", exactly(shortened(lengths)), "N")
-        V = exactly(np.linalg.inv(position.change).astype(float))
+        V = exactly(inverse := np.linalg.inv(position.change).astype(float))
         origin = -V[:, d] if centre is None else -V @ exactly(centre)
-        self.origin = proof.table("origin", origin, axis)
-        self.at_model = proof.table("V", V[:, :d], axis, "d") @ samples.system.l + self.origin
+        linear = proof.table("V", V[:, :d], axis, "d") @ samples.system.l
+        self.at_model = linear + proof.table("origin", origin, axis)
 
         # The Gram matrices are in terms of a symbol u, and the model takes its place afterwards.
         self.u = Tensor.symbol(f"u{self.dimension}", (axis,))
@@ -109,6 +85,10 @@ class Group:
         floats = proof.floats(self.Z)
         root = np.linalg.inv(np.linalg.cholesky(floats.T @ floats / self.size)).T
         self.axes = position.change @ root  # in which s is the squared norm
+        # Samples crowd into a hyperplane most often across one feature, or across one sample.
+        probes = (position.rows @ np.r_[inverse.T, position.rows[:PROBES]].T) ** 2
+        means = probes.mean(axis=0)
+        self._probes = probes[:, means > 0] / means[means > 0]
 
     @staticmethod
     def of(samples: Samples, members: Mask, centre: Floats | None = None) -> Group | None:
@@ -136,12 +116,14 @@ class Group:
         along = axes @ null_space(normal[None])
         return Ellipsoid(-least * axes @ normal, along, float(radius) - least)
 
-    def side(self, degree: int) -> int:
-        """Of the Gram matrix."""
-        return comb(self.dimension + degree // 2 - 1, degree // 2)
+    def floor(self, degree: int) -> float:
+        """About the least `count` at that degree, judging by a few directions."""
+        root = np.array(christoffel(self.dimension, degree).coeffs(), dtype=float)
+        noise = float(self.noise[0]) / self.least_distance if self.centre is None else 0
+        return float((polyval(self._probes, root) ** 2).sum(axis=0).max() - 2 * root[1] * noise)
 
     def raise_degree(self, degree: int) -> None:
-        root, _ = christoffel(self.dimension, degree)
+        root = christoffel(self.dimension, degree)
         if degree > 4 and (found := self._least_sum(root**2)):
             self.indicators.append(Indicator(fmpq(1), root, -2 * root[1], *found))
 
@@ -168,13 +150,12 @@ class Group:
         F = Tensor.of(homogeneous(f, p[i], s), [i])
         positive = by_terms(s > 0, times(radius), times(1, Assume(s >= radius)))
         square = by_terms(p[i] >= 0, squares([(1, self.Z[i] @ self.u)]))
+        root = homogeneous(indicator.root, p[i], s)
         facts = [
-            by_terms(
-                F[i] >= 0, squares([(indicator.weight, homogeneous(indicator.root, p[i], s))])
-            ),
+            by_terms(F[i] >= 0, squares([(indicator.weight, root)])),
             by_terms(s ** (power - 1) > 0, times(1, *[positive.step] * (power - 1))),
             lemmas.on_quadrant(f - 1 + indicator.slope * T, square, positive),
-            indicator.bound or self._by_kurtosis(f, indicator.tau),
+            indicator.bound or self._quartic_sum(f, indicator.tau),
         ]
         values = {"g": self.mask, "p": p, "F": F, "s": s, "S": s ** (power - 1), "R": radius}
         values |= {"c": indicator.slope, "tau": indicator.tau, "m": count}
@@ -219,26 +200,9 @@ class Group:
         """Those that were solved for; and of degree 4, the sharpest and the best for that count."""
         if not self._kurtosis:
             return self.indicators
-        kurtosis, share = (
-            self._kurtosis[0] / self.size,
-            np.clip(float(count / self.size), 0, 0.9999),
-        )
-        odds, deviation = (share / (1 - share)) ** 0.5, max(float(kurtosis - 1), 0.01) ** 0.5
-        levels = [(fmpq(), kurtosis)]
-        if odds > deviation:
-            levels.append((above(1 - deviation / odds), above(1 + deviation * odds)))
-        return [*self.indicators, *(self._quartic(*pair, kurtosis) for pair in levels)]
+        return self.indicators + by_kurtosis(self.size, self._kurtosis[0] / self.size, count)
 
-    def _quartic(self, low: fmpq, high: fmpq, kurtosis: fmpq) -> Indicator:
-        """It is tight if p/s is `low` on the samples that fit, and `high` on the others.
-
-        The best such bound is a sharp form of the inequality of Paley and Zygmund.
-        """
-        weight = 1 / (high**2 - low**2)
-        tau = self.size * weight * (high**2 - 2 * high + kurtosis)
-        return Indicator(weight, high - T, 2 / (low + high), tau)
-
-    def _by_kurtosis(self, f: fmpq_poly, tau: fmpq) -> Fact:
+    def _quartic_sum(self, f: fmpq_poly, tau: fmpq) -> Fact:
         assert self._kurtosis
         size = self.samples.proof.computed(self.mask.sum() == self.size)
         terms = times(f[2], self._kurtosis[1].step), Multiple(-f[0] * self.s**2, size.step)

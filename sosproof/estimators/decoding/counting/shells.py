@@ -8,6 +8,7 @@ That rules out one shell after another.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 from flint import fmpq
@@ -15,11 +16,12 @@ from flint import fmpq
 from sosproof._arrays import Floats
 from sosproof.estimators.decoding.counting import partition
 from sosproof.estimators.decoding.counting.ellipsoids import SPARE, Cantelli, Ellipsoid
-from sosproof.estimators.decoding.counting.groups import Group, Tail, christoffel
+from sosproof.estimators.decoding.counting.groups import Group, Tail
 from sosproof.estimators.decoding.counting.numbers import above
 from sosproof.estimators.decoding.counting.samples import Samples
 
 MAX_SIDE, MAX_DEGREE = 500, 32
+MAX_CELLS = 6_000_000  # samples times the side, for which the checker holds a number each
 CHEAP_SIDE = 130  # up to here, a higher degree is tried just for a smaller radius
 MAX_SHELLS = 12
 PROGRESS = 0.98  # each shell must take the longest axis down to this share
@@ -83,6 +85,14 @@ class Cover:
         return float(max(map(float, squares), default=0) ** 0.5)
 
 
+def require_room(samples: int, features: int) -> None:
+    if not _has_room(samples, features, 4, MAX_SIDE):
+        raise OutOfReach(
+            f"the Gram matrix would be past the limit of side {MAX_SIDE}, or of {MAX_CELLS:,} for "
+            "its side times the samples"
+        )
+
+
 def covers(samples: Samples, main: Floats, minor: Floats) -> list[Cover]:
     """About the main centres, and if that does badly, about the minor ones too.
 
@@ -104,19 +114,26 @@ def covers(samples: Samples, main: Floats, minor: Floats) -> list[Cover]:
 def _cover(samples: Samples, centres: Floats) -> Cover:
     """At the least degree that is enough, or at a higher one if that is cheap and does better."""
     groups, found = _groups(samples, centres), list[Cover]()
-    size, degree, fewest = samples.statement.size, 0, fmpq(len(samples.y))
+    n, size = len(samples.y), samples.statement.size
+    degree, fewest = 0, float(n)
     while degree < MAX_DEGREE and _may_improve(found):
         limit = CHEAP_SIDE if found else MAX_SIDE
-        if not (able := [group for group in groups if group.side(degree + 4) <= limit]):
+        if not (able := [g for g in groups if _has_room(n, g.dimension, degree + 4, limit)]):
             break
         degree += 4
-        if (fewest := _floor(len(samples.y), groups, degree)) < size:
+        fewest = n - sum(max(g.size - g.floor(degree), 0) for g in groups)
+        if fewest < size:
             for group in able:
                 group.raise_degree(degree)
             fewest, attempt = _attempt(samples, groups)
             found += [attempt] if attempt else []
+    if not degree:
+        raise OutOfReach("the samples are too few for their features, or features are collinear")
     if not found:
-        raise OutOfReach(_cause(groups, degree, fewest, size))
+        raise OutOfReach(
+            f"at degree {degree}, the highest within the limits, a model far from the list may "
+            f"still fit {fewest:.0f} samples, where {size} are enough. A larger beta helps"
+        )
     return min(found, key=lambda each: each.excess)
 
 
@@ -132,12 +149,12 @@ def _groups(samples: Samples, centres: Floats) -> list[Group]:
     return list(filter(None, (Group.of(samples, *pair) for pair in pairs)))
 
 
-def _floor(count: int, groups: list[Group], degree: int) -> fmpq:
-    """About the fewest samples that any proof of this degree must allow a far model."""
-    return fmpq(count) - sum(g.size * (1 - christoffel(g.dimension, degree)[1]) for g in groups)
+def _has_room(samples: int, dimension: int, degree: int, limit: int) -> bool:
+    side = comb(dimension + degree // 2 - 1, degree // 2)
+    return side <= limit and samples * side <= MAX_CELLS
 
 
-def _attempt(samples: Samples, groups: list[Group]) -> tuple[fmpq, Cover | None]:
+def _attempt(samples: Samples, groups: list[Group]) -> tuple[float, Cover | None]:
     """How many samples a model far from every centre may fit; and if too few, the cases."""
     fewest, rest, useful = fmpq(len(samples.y)), None, dict[Group, fmpq]()
     for group in groups:
@@ -151,10 +168,10 @@ def _attempt(samples: Samples, groups: list[Group]) -> tuple[fmpq, Cover | None]
         else:
             useful[group] = count
     if (room := samples.statement.size - SPARE - fewest) <= 0:
-        return fewest, None
+        return float(fewest), None
     share = room / max(1, sum(group.size for group in useful))
     tails = (group.tail(count + share * group.size) for group, count in useful.items())
-    return fewest, Cover(list(map(_case, filter(None, tails))), rest)
+    return float(fewest), Cover(list(map(_case, filter(None, tails))), rest)
 
 
 def _case(far: Tail) -> Case:
@@ -172,14 +189,3 @@ def _case(far: Tail) -> Case:
         shells.append(Shell(others, tail))
         left = tail.inside
     return Case(far, shells)
-
-
-def _cause(groups: list[Group], degree: int, fewest: fmpq, size: int) -> str:
-    if not groups:
-        return "the samples are too few for their features, or some features are collinear"
-    if not degree:
-        return f"the Gram matrix would be past the limit of side {MAX_SIDE}"
-    return (
-        f"at degree {degree}, the highest within the limits, a model far from the list may still "
-        f"fit {float(fewest):.0f} samples, where {size} are enough. A larger beta helps"
-    )
