@@ -974,14 +974,17 @@ def check(text):
     checker, names = KINDS[file["kind"]]
     FILE.version = natural(file.get("version"))
     newer = NEWER.get(file["kind"], {})
-    optional = " ".join(["components", *newer])
+    optional = " ".join(["components", "wording", *newer])
     title, _, _, *values = fields(file, f"format version kind {names}", "subject", optional)
     need(title == "sosproof" and FILE.version in (1, 2), "another format")
     values += [file.get(key, empty) for key, empty in newer.items()]
     FILE.components = {
         f"`{k}": m for k, m in enumerate(each(file.get("components", []), component))
     }
-    for value in typed(file.get("subject", {}), dict).values():
+    for value in (
+        *typed(file.get("subject", {}), dict).values(),
+        *typed(file.get("wording", []), list),
+    ):
         typed(value, str)
     return checker(*values)
 

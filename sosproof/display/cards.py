@@ -9,23 +9,29 @@ from fractions import Fraction
 from functools import singledispatch
 from html import escape
 from importlib import import_module
+from itertools import accumulate
 from typing import Any
+from uuid import uuid4
 
 from sosproof._repr import NotebookDisplay
 from sosproof.core.algebra import Hypothesis, Polynomial, printing, rational
-from sosproof.core.kernel import Certificate, Evidence, Theorem
+from sosproof.core.kernel import Certificate, Evidence, Theorem, writing
 from sosproof.core.syntax import Reader
 from sosproof.core.syntax.inputs import Semidefinite
-from sosproof.display.explorer import Explorer
+from sosproof.core.verification.checking import Checked
+from sosproof.display import numbers
+from sosproof.display.explorer import PAGE, Explorer
 from sosproof.display.formulas import shortened
 from sosproof.display.markup import element, styled, table
-from sosproof.display.walk import FEW, Detail, commas, examined, some
+from sosproof.display.meaning import meaning
+from sosproof.display.sentences import FEW, Detail, commas, some
+from sosproof.display.sources import examined
 from sosproof.errors import InvalidCertificate
 from sosproof.search.batch import Batch
 from sosproof.search.results import Answer, Optimum
 
 NOTEBOOK = Detail(width=200, lines=40, squares=40)
-ROWS = 20
+ROWS, SHORT_PROOF = 20, 10_000  # of a table; and bytes
 
 
 def card(thing: object) -> str:
@@ -44,6 +50,12 @@ def plain(thing: object) -> str:
 class Card(Explorer):
     """The pieces that cards are made of."""
 
+    def view(self, checked: Checked, folded: bool = False) -> str:
+        """A short proof is whole, as on a page. A notebook would grow too large with a long one."""
+        sizes = accumulate(writing.sizes(checked.certificate.content))
+        detail = self.detail if any(size > SHORT_PROOF for size in sizes) else PAGE
+        return Explorer(detail, f"p{uuid4().hex[:8]}-").view(checked, folded)
+
     def heading(self, title: str, remark: str = "") -> str:
         return element("p", f"<b>{escape(title)}</b> {escape(remark)}")
 
@@ -51,12 +63,12 @@ class Card(Explorer):
         return self.listing(list(facts.items()), lambda pair: map(self.value, pair))
 
     def listing(self, items: Sequence[Any], row: Callable[[Any], Iterable[str]], *head: str) -> str:
-        rest = "".join(map(self.paragraph, some([], len(items), ROWS)))
+        rest = "".join(map(self.line, some([], len(items), ROWS)))
         return table(map(row, items[:ROWS]), head) + rest if items else ""
 
     def value(self, value: Any) -> str:
         if isinstance(value, Theorem):
-            return self.sequent(value)
+            return self.statement(meaning(self.detail, value, is_vacuous=False))
         if isinstance(value, Polynomial | Hypothesis):
             return self.sentence([self.detail.formula(value)])
         if isinstance(value, Fraction):
@@ -137,9 +149,9 @@ def _evidence(evidence: Evidence, card: Card) -> Iterator[str]:
 def _answer(answer: Answer, card: Card) -> Iterator[str]:
     yield element("p", f"{_status(answer.status)} {escape(answer.reason)}")
     if isinstance(answer, Optimum):
-        yield from map(card.paragraph, card.detail.bounds(answer))
+        yield from map(card.line, numbers.bounds(card.detail, answer))
     if values := getattr(answer, "values", None):
-        yield card.paragraph(card.detail.values(values))
+        yield card.line(card.detail.values(values))
     extras = {
         "objective": "objective",
         "dual_value": "dual value",
@@ -152,7 +164,7 @@ def _answer(answer: Answer, card: Card) -> Iterator[str]:
         yield card.view(examined(answer), folded=True)
     elif answer.hypotheses:
         given = card.detail.hypotheses(answer.hypotheses)
-        yield card.paragraph(["given ", *commas(some(given, len(given), FEW))])
+        yield card.line(["given ", *commas(some(given, len(given), FEW))])
 
 
 @parts.register

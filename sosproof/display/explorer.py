@@ -1,36 +1,34 @@
-"""The proof explorer: the statement, the DAG, and steps that unfold. It loads nothing."""
+"""The proof explorer: what is established, and then steps that unfold. It loads nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from html import escape
 
-from sosproof.core.algebra import Hypothesis
-from sosproof.core.kernel import Assume, DualBound, Evidence, Theorem
+from sosproof.core.kernel import Assume, Step, Theorem
+from sosproof.core.kernel.steps import premises
 from sosproof.core.verification.checking import Checked, DataLike
-from sosproof.display import graph
-from sosproof.display.markup import Html, element, fold, styled, table
-from sosproof.display.walk import (
-    FEW,
-    FEW_TERMS,
-    WHOLE,
-    CertificateLike,
-    Detail,
-    Sentence,
-    Walk,
-    claim_of,
-    commas,
-    examined,
-    some,
-)
+from sosproof.display import glossary, graph, numbers, sources, subjects
+from sosproof.display.markup import HEADLINE, Html, element, fold, styled, terms, verbatim
+from sosproof.display.meaning import Meaning, as_written, capitalised, is_absurd, meaning
+from sosproof.display.reasons import Reasons, Row
+from sosproof.display.sentences import FEW, WHOLE, Detail, Sentence, commas
+from sosproof.display.sources import CertificateLike, examined
+from sosproof.display.walk import Walk
 
-PAGE = Detail(width=1_000, lines=2_000, squares=5_000, terms=FEW_TERMS)
-HEADLINE = 160  # characters in a formula that shows before anything is unfolded
-# Steps unfold with no script. This one only follows a label to its step.
-FOLLOW = (
-    "const label = event.target.closest('[data-goto]')?.dataset.goto;"
-    "const step = this.querySelector(`[data-step='${label}']`);"
-    "if (step) { step.open = true; step.firstChild.focus() }"
+PAGE = Detail(width=1_000_000, lines=100_000, squares=100_000)
+MANY = 24  # lines that show before the rest is folded
+SMALL_GRAPH = 40  # steps
+TURNSTILE = "The claim has (⊢), or has not (⊬), a Putinar proof of the degree that is shown."
+# Steps unfold and links lead to them with no script. This one also opens the step that is reached.
+REVEAL = (
+    "for (let at = target; at; at = at.parentElement.closest('details')) at.open = true;"
+    "target?.scrollIntoView(); target?.firstChild.focus()"
 )
+ON_CLICK = (
+    "const link = event.target.closest('a')?.getAttribute('href');"
+    f"const target = link && this.querySelector(link); {REVEAL}"
+)
+ON_JUMP = f"const target = document.getElementById(location.hash.slice(1)); {REVEAL}"
 DOCUMENT = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -38,8 +36,8 @@ DOCUMENT = """<!doctype html>
 <meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,">
 <title>{title}</title>
-<body style="max-width: 60em; margin: 2em auto; padding: 0 1em">
-{body}
+<body class="sosproof-page" onload="{jump}" onhashchange="{jump}">
+<main>{body}</main>
 </body>
 </html>
 """
@@ -52,7 +50,7 @@ def to_html(thing: CertificateLike, full: bool = False, data: DataLike | None = 
     ----------
     thing : Certificate, Theorem or result
     full : bool
-        If false, very long formulas and proofs are cut short.
+        If false, long formulas and lists are folded, and unfold on a click.
     data : table, or path of a script, optional
         What the certificate's subject is about, as in `verify`.
     """
@@ -60,111 +58,165 @@ def to_html(thing: CertificateLike, full: bool = False, data: DataLike | None = 
     title = f"A checked {checked.evidence.kind if checked.evidence else 'proof'}"
     if not checked.is_complete:
         title += ", whose subject was not checked"
-    page = DOCUMENT.format(title=title, body=styled(element("h2", title) + explorer.view(checked)))
+    body = styled(element("h1", title) + explorer.view(checked))
+    page = DOCUMENT.format(title=title, jump=ON_JUMP, body=body)
     # In ASCII it survives a pipe in any encoding.
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
 class Explorer(Html):
-    def __init__(self, detail: Detail) -> None:
-        super().__init__()
-        self.detail = detail
-        self.headline = detail if detail is WHOLE else replace(detail, width=HEADLINE)
+    """`prefix` keeps the addresses of its steps apart from those of other views on the page."""
+
+    def __init__(self, detail: Detail, prefix: str = "") -> None:
+        super().__init__(folds=detail is not WHOLE)
+        self.detail, self.prefix = detail, prefix
 
     def view(self, checked: Checked, folded: bool = False) -> str:
         """If `folded`, only the statements show at first."""
-        named, most = list(checked.shown.items()), self.detail.lines // 2
-        parts = [self.sequent(item, name, checked.is_vacuous(item)) for name, item in named[:most]]
-        parts += map(self.paragraph, some([], len(named), most))
-        if fields := self.detail.subject(checked):
-            subject = table((map(escape, field) for field in fields.items()), ["subject", ""])
-            parts.insert(0 if checked.is_lowered else len(parts), subject)
-        statements = "".join(parts)
+        detail = replace(self.detail, wording=sources.wording(checked))
+        self.mathml.defined, walk = sources.definitions(checked), Walk(checked, detail)
+        labels = map(walk.label, walk.shown)
+        self.anchors = {label: f"{self.prefix}step-{label[1:-1]}" for label in labels}
+        parts = [*self._statements(checked, walk), self._glossary(checked, not folded)]
         if evidence := checked.evidence:
-            title = "its point" if evidence.kind == "counterexample" else "its moments"
-            moments = self.listed(self.detail.moments(evidence))
-            return statements + (fold(title, moments, not folded) if moments else "")
-        walk = Walk(checked, self.detail)
-        count = len(walk.steps)
-        steps = f'<div onclick="{FOLLOW}">{"".join(self._steps(walk))}</div>'
-        return statements + fold(
-            f"the proof, in {count:,} step{'s' if count > 1 else ''}", steps, not folded
-        )
-
-    def sequent(self, item: Theorem | Evidence, name: str = "claim", vacuous: bool = False) -> str:
-        detail, remarks, title = self.headline, [self.detail.verdict(item)], ""
-        if isinstance(item, Theorem):
-            sign, kind = f"⊢<sub>{item.degree}</sub>", "sequent"
-            if not item.putinar:
-                remarks.append(["which is not a Putinar proof"])
-            if name != "claim":
-                title = f"{self.verbatim(name)}: "
-        elif isinstance(item, DualBound):
-            sign, kind = "⟹", "sequent"
+            title = "The point" if evidence.kind == "counterexample" else "The moments"
+            body = self.lines(numbers.moments(detail, evidence), MANY, "lines")
         else:
-            sign, kind = f"⊬<sub>{getattr(item, 'degree', '')}</sub>", "sequent against"
-        claim = self.sentence([detail.formula(claim_of(item))])
-        conclusion = element("span", element("span", sign, "turnstile") + claim, "whole")
-        remark = element("p", title + self.sentence(commas(remarks)), "quiet")
-        notes = (self.paragraph(["Note: ", *note]) for note in detail.notes(item, vacuous))
-        line = self._given(detail.given(item), conclusion)
-        return element("div", line + remark + "".join(notes), kind)
+            count = len(walk.steps)
+            title, body = f"The proof, in {count:,} step{'s' * (count > 1)}", self._proof(walk)
+        parts.append(fold(title, body, not folded, "part") if body else "")
+        return f'<div onclick="{ON_CLICK}">{"".join(parts)}</div>'
 
-    def _given(self, hypotheses: list[Sentence], conclusion: str) -> str:
-        """Every hypothesis comes first. Those past a screenful are folded, as plain text."""
-        first, rest = hypotheses[: self.detail.lines], hypotheses[self.detail.lines :]
-        if not rest:
-            return element("p", self.listed(first) + conclusion)
-        plain = element("code", escape("".join(commas(rest))))
-        folded = fold(f"... and {len(rest):,} more hypotheses", plain)
-        return element("p", self.listed(first)) + folded + element("p", conclusion)
+    def _statements(self, checked: Checked, walk: Walk) -> Iterator[str]:
+        """What the reader asked about comes first. The theorems behind it may then be folded."""
+        boxes = []
+        for name, item in checked.shown.items():
+            found = meaning(walk.detail, item, checked.is_vacuous(item))
+            step = item.step if isinstance(item, Theorem) else None
+            where = [", in step ", walk.label(step)] if step else []
+            found = replace(found, title=[*found.title, *where])
+            boxes.append(self.statement(found, _turnstile(item), name if step else "claim"))
+        if written := as_written(walk.detail, checked):
+            yield self.statement(written)
+        if words := subjects.in_words(checked):
+            yield self._subject(checked, walk.detail, *words)
+        if boxes and (written or (words and len(boxes) > FEW // 2)):
+            title = f"The {len(boxes):,} theorems" if boxes[1:] else "The theorem"
+            yield fold(f"{title} that the kernel checked", "".join(boxes), not self.folds, "part")
+        else:
+            yield from boxes
 
-    def listed(self, sentences: list[Sentence]) -> str:
-        """With commas. Each stays on one line if it can."""
-        items = [[*sentence, ","] for sentence in sentences[:-1]] + sentences[-1:]
-        return "".join(element("span", self.sentence(item), "whole") for item in items)
+    def statement(self, found: Meaning, turnstile: str = "", name: str = "claim") -> str:
+        rows = [("Given", self.lines(found.given, MANY, "hypotheses"))] if found.given else []
+        rows += [("Claim", self.line([found.claim]))] if found.claim else []
+        title = "" if name == "claim" else f"{verbatim(name)}: "
+        remark = element(
+            "div",
+            title + turnstile + self.sentence(found.title),
+            "quiet" * (found.status == "proved"),
+        )
+        body = terms(rows, "statement") + remark
+        notes = "".join(self.line(["Note: ", *note, "."]) for note in found.notes)
+        return self._box(found.status, found.means, found.limits, body + notes)
 
-    def paragraph(self, sentence: Sentence) -> str:
-        return element("p", self.sentence(sentence))
+    def _subject(
+        self, checked: Checked, detail: Detail, means: Sentence, limits: list[Sentence]
+    ) -> str:
+        fields = subjects.fields(detail, checked).items()
+        listed = terms(((escape(name), self._value(text)) for name, text in fields), "fields")
+        status = "undecided" if not checked.is_complete else "proved"
+        return self._box(status, means, limits, listed, "not checked" * (not checked.is_complete))
 
-    def _steps(self, walk: Walk) -> Iterator[str]:
-        if len(walk.shown) > 1:
-            yield element("div", graph.svg(walk), "graph")
-        assumed = {s.hypothesis: s for s in reversed(walk.steps) if isinstance(s, Assume)}
+    def _value(self, text: str) -> str:
+        if not self.folds or len(text) <= 2 * HEADLINE:
+            return escape(text)
+        return fold(escape(text[:HEADLINE].rpartition(" ")[0]) + " …", escape(text), kind="long")
+
+    def _box(
+        self, status: str, means: Sentence, limits: list[Sentence], body: str, word: str = ""
+    ) -> str:
+        lead = element("span", word or status, f"status {status}") + " "
+        parts = [element("div", lead + self.sentence([*capitalised(means), "."]), "means"), body]
+        for k, limit in enumerate(limits):
+            parts.append(self.line([*(capitalised(limit) if k else ["But ", *limit]), "."]))
+        return element("section", "".join(parts), f"sequent {status}")
+
+    def _glossary(self, checked: Checked, is_open: bool) -> str:
+        pairs = [(term, escape(text)) for term, text in glossary.terms(checked).items()]
+        if any(map(_turnstile, checked.shown.values())):
+            pairs.insert(1, ("⊢, ⊬", TURNSTILE))
+        return fold("The terms used here", terms(pairs, "terms"), is_open, "part") if pairs else ""
+
+    def _proof(self, walk: Walk) -> str:
+        parts, reasons = [], Reasons(walk)
+        if len(walk.steps) > 1:
+            start = ["Each step follows from those that it rests on. To read backwards, start at "]
+            parts.append(element("div", self.sentence(start) + self._links(walk, walk.names) + "."))
+            is_open = len(walk.shown) <= SMALL_GRAPH or not self.folds
+            parts.append(fold("The graph of steps", graph.figure(walk, self), is_open))
         for step in walk:
             if isinstance(step, str):
-                yield element("p", escape(step), "quiet")
-                continue
-            label, name, theorem = walk.label(step), walk.name(step), walk.proved[step]
-            role = element("span", f"{label} {walk.role(step)}", "role quiet")
-            headline, statement = self.headline.formula(theorem.conclusion), walk.statement(step)
-            summary = f"{role} {self.sentence([headline])}"
-            if name:
-                summary += f" &ensp;{self.verbatim(name)}"
-            rows = (
-                (lead, self.sentence(body), element("span", self.sentence(note), "quiet"))
-                for lead, body, note in walk.reason(step)
-            )
-            uses = [assumed.get(h, h) for h in theorem.hypotheses]
-            facts = self.sentence([*self.detail.verdict(theorem), *self._uses(walk, uses)])
-            body = table(rows, kind="rows") + element("p", facts, "quiet")
-            if isinstance(step, Assume):
-                body = element("p", f"a hypothesis of degree {theorem.degree}", "quiet")
-            if statement != headline:
-                body = self.paragraph([statement]) + body
-            yield (
-                f'<details data-step="{label}"{" open" if len(walk.shown) == 1 else ""}>'
-                f"{element('summary', summary)}{element('div', body)}</details>"
-            )
+                parts.append(self.line([step, ". `sosproof.to_html` shows more"], "quiet"))
+            else:
+                parts.append(self._step(step, walk, reasons))
+        return "".join(parts)
 
-    def _uses(self, walk: Walk, uses: list[Assume | Hypothesis]) -> Sentence:
-        """A lemma's hypothesis that was substituted, and never discharged, has no step."""
-        steps = sorted((s for s in uses if isinstance(s, Assume)), key=walk.numbers.__getitem__)
-        others = self.headline.hypotheses(h for h in uses if not isinstance(h, Assume))
-        others = some(others, len(others), FEW // 2)
-        if len(steps) > FEW // 2:
-            return [", from the hypotheses ", *commas([walk.labels(steps), *others])]
-        spelled = commas(
-            [*([walk.label(s), " ", self.headline.formula(s.hypothesis)] for s in steps), *others]
+    def _step(self, step: Step, walk: Walk, reasons: Reasons) -> str:
+        label, name, statement = walk.label(step), walk.name(step), walk.statement(step)
+        role = element("span", f"{label} {walk.role(step)}", f"role {walk.role(step)}")
+        is_long = self.folds and len(statement) > HEADLINE
+        summary = role + (f" {verbatim(name)}: " if name else " ")
+        summary += self.headline(statement) if is_long else self.math(statement)
+        summary += ", a contradiction" * is_absurd(walk.proved[step].conclusion)
+        cited = [] if isinstance(step, Assume) else list(walk.suppositions[step])
+        links: dict[str, Sequence[Step]] = {
+            "Rests on": premises(step),
+            "Used by": walk.users[walk.numbers[step]],
+            "Supposing": cited,
+        }
+        listed = (f"{word} {self._links(walk, steps)}." for word, steps in links.items() if steps)
+        body = element("div", " ".join(listed), "links") + self.line([statement]) * is_long
+        if rule := reasons.rule(step):
+            body += self.line(
+                [*capitalised(rule), "." if isinstance(step, Assume) else ":"], "quiet"
+            )
+        body += self._rows(list(reasons(step)))
+        if not isinstance(step, Assume):
+            body += element("div", f"Degree {walk.proved[step].degree}.", "quiet")
+        is_open = " open" * (len(walk.shown) == 1 or not self.folds)
+        return (
+            f'<details id="{self.anchors[label]}" data-step="{label}"{is_open}>'
+            f"{element('summary', summary)}{element('div', body)}</details>"
         )
-        return [", from ", *(spelled or ["no hypothesis"])]
+
+    def _rows(self, rows: list[Row]) -> str:
+        def shown(row: Row) -> str:
+            lead = row.lead if row.lead in ("=", "+") else ""
+            note = element("span", " " + self.sentence(row.note), "quiet note") if row.note else ""
+            start = self.sentence([row.lead, " "]) if row.lead == "..." else ""
+            return element("span", lead) + element("div", start + self.sentence(row.body) + note)
+
+        count = MANY if self.folds and len(rows) > MANY + 2 else len(rows)
+        first = element("div", "".join(map(shown, rows[:count])), "rows") if rows else ""
+        rest = [[lead, " ", *body, "  ", *note] for lead, body, note in rows[count:]]
+        return first + self.lines(rest, 0, "terms")
+
+    def _links(self, walk: Walk, steps: Iterable[Step]) -> str:
+        """Each has its own link, so that none is hidden in a range."""
+        ordered = sorted({walk.numbers[step]: step for step in steps}.items())
+        labels = [[walk.label(step)] for _, step in ordered]
+        if len(labels) > walk.detail.lines:
+            return self.sentence(walk.labels(step for _, step in ordered))
+        if not self.folds or len(labels) <= MANY:
+            return self.sentence(commas(labels))
+        rest = fold(
+            f"and {len(labels) - FEW:,} more", self.sentence(commas(labels[FEW:])), kind="long"
+        )
+        return f"{self.sentence(commas(labels[:FEW]))} {rest}"
+
+
+def _turnstile(item: object) -> str:
+    """Only for what a pseudoexpectation could contradict."""
+    kind, degree = getattr(item, "kind", ""), getattr(item, "degree", 0)
+    sign = "⊢" if getattr(item, "putinar", False) else "⊬" if kind == "pseudoexpectation" else ""
+    return element("span", f"{sign}<sub>{degree}</sub>", "turnstile") + " " if sign else ""

@@ -5,37 +5,63 @@ from html import escape
 
 from sosproof.core.kernel import Step
 from sosproof.core.kernel.steps import premises
+from sosproof.display.formulas import cut
+from sosproof.display.markup import Html, element, fold
+from sosproof.display.sentences import commas
 from sosproof.display.walk import Walk
 
-TALLEST = 10  # the rest of a column shares its last box
-ACROSS, DOWN, WIDTH, HEIGHT = 84, 30, 48, 20
+TALLEST = 10  # the rest of a column shares its last box, unless nothing is to be folded
+GAP, DOWN, HEIGHT, LETTER = 32, 32, 24, 7  # pixels
+NAME = 18  # characters of a step's name
+LEGEND = {
+    "given": "a hypothesis",
+    "suppose": "supposed for a case or a lemma",
+    "step": "derived",
+    "claim": "a theorem",
+    "several": "more steps, listed below",
+}
 
 Place = tuple[float, float]
 
 
-def svg(walk: Walk) -> str:
+def figure(walk: Walk, html: Html) -> str:
+    """With its legend, and the lists of the steps that share a box."""
     columns = _columns(walk)
-    height = DOWN * min(TALLEST, max(map(len, columns))) + DOWN
-    places: dict[int, Place] = {}  # by number, which steps that assume the same share
-    boxes = []
+    tallest = min(TALLEST if html.folds else len(walk.shown), max(map(len, columns)))
+    height, left = DOWN * (tallest + 1), 0
+    exits: dict[int, Place] = {}  # by number, which steps that assume the same share
+    paths, boxes, lists, roles = [], [], [], set()
 
     def sources(step: Step) -> list[Place]:
         numbers = (walk.numbers[premise] for premise in premises(step))
-        return [places[number] for number in numbers if number in places]
+        return [exits[number] for number in numbers if number in exits]
 
     for depth, column in enumerate(columns):
         # Standing level with their premises keeps most edges from crossing.
         column.sort(key=lambda step: _mean([y for _, y in sources(step)]))
-        groups = [[step] for step in column[: TALLEST - 1]] + [column[TALLEST - 1 :]]
-        groups = [group for group in groups if group]
+        groups = list(filter(None, [*([s] for s in column[: tallest - 1]), column[tallest - 1 :]]))
+        width = LETTER * max(len(_caption(walk, group)) for group in groups) + 2 * LETTER
         for row, group in enumerate(groups):
-            place = depth * ACROSS + WIDTH / 2, height / 2 + DOWN * (row - (len(groups) - 1) / 2)
-            starts = {source for step in group for source in sources(step)}
-            boxes.append(_box(walk, group, place, sorted(starts)))
-            places |= {walk.numbers[step]: place for step in group}
-    size = f'width="{(len(columns) - 1) * ACROSS + WIDTH}" height="{height}"'
-    # Drawn last to first, so that edges pass behind boxes.
-    return f'<svg {size} role="img" aria-label="The graph of steps">{"".join(boxes[::-1])}</svg>'
+            y, label = height / 2 + DOWN * (row - (len(groups) - 1) / 2), walk.label(group[0])
+            role, target = walk.role(group[0]), html.anchors[label]
+            if group[1:]:
+                role, target = "several", f"{target}-and-more"
+                links = html.sentence(commas([walk.label(step)] for step in group))
+                summary = f"+{len(group)}: the other steps in column {depth + 1}"
+                lists.append(fold(summary, links).replace("<details", f'<details id="{target}"', 1))
+            starts = sorted({source for step in group for source in sources(step)})
+            edges = "".join(_edge(start, (left, y)) for start in starts)
+            box = _box(walk, group, (left, y), width)
+            paths.append(edges)
+            boxes.append(f'<g class="{role}"><a href="#{target}">{box}</a></g>')
+            exits |= {walk.numbers[step]: (left + width, y) for step in group}
+            roles.add(role)
+        left += width + GAP
+    size = f'width="{left - GAP + 4}" height="{height}" viewBox="-2 0 {left - GAP + 4} {height}"'
+    svg = f'<svg {size} role="group" aria-label="The graph of steps">{"".join(paths + boxes)}</svg>'
+    keys = (f"{element('span', r, f'role {r}')} {text}" for r, text in LEGEND.items() if r in roles)
+    legend = element("div", "".join(element("span", key) for key in keys), "legend")
+    return element("div", svg, "graph") + legend + "".join(lists)
 
 
 def _columns(walk: Walk) -> list[list[Step]]:
@@ -50,26 +76,32 @@ def _columns(walk: Walk) -> list[list[Step]]:
     return [columns[level] for level in sorted(columns)]
 
 
-def _box(walk: Walk, group: list[Step], place: Place, sources: list[Place]) -> str:
+def _caption(walk: Walk, group: list[Step]) -> str:
+    if group[1:]:
+        return f"+{len(group)}"
+    name = walk.name(group[0])
+    return f"{walk.label(group[0])} {name if len(name) <= NAME else name[: NAME - 1] + '…'}".strip()
+
+
+def _box(walk: Walk, group: list[Step], place: Place, width: int) -> str:
     (x, y), first = place, group[0]
-    if len(group) > 1:
-        text, title = f"+{len(group)}", "".join(walk.labels(group))
-    else:
-        text, title = walk.label(first), walk.statement(first)
+    title = f"{len(group)} more steps"
+    if not group[1:]:
+        parts = walk.label(first), walk.name(first), cut(walk.statement(first), 4 * NAME)
+        title = " ".join(filter(None, parts))
     return (
-        f'<g class="{walk.role(first)}" data-goto="{walk.label(first)}">'
-        f"<title>{escape(title)}</title>{''.join(_edge(source, place) for source in sources)}"
-        f'<rect x="{x - WIDTH / 2:g}" y="{y - HEIGHT / 2:g}" width="{WIDTH}" height="{HEIGHT}" '
-        f'rx="5"/><text x="{x:g}" y="{y + 4:g}">{text}</text></g>'
+        f'<title>{escape(title)}</title><rect x="{x:g}" y="{y - HEIGHT / 2:g}" width="{width}" '
+        f'height="{HEIGHT}" rx="5"/><text x="{x + width / 2:g}" y="{y + 4:g}">'
+        f"{escape(_caption(walk, group))}</text>"
     )
 
 
 def _edge(source: Place, target: Place) -> str:
     (a, b), (x, y) = source, target
     # One that skips a column bows, or it would seem to stop at the boxes on its way.
-    bow = 0.8 * DOWN * (1 if b > y else -1) if x - a > ACROSS else 0
-    a, x, pull = a + WIDTH / 2, x - WIDTH / 2, (ACROSS - WIDTH) / 2
-    return f'<path d="M{a:g} {b:g}C{a + pull:g} {b + bow:g} {x - pull:g} {y + bow:g} {x:g} {y:g}"/>'
+    bow = 0.8 * DOWN * (1 if b > y else -1) if x - a > GAP else 0
+    pulls = f"{a + GAP / 2:g} {b + bow:g} {x - GAP / 2:g} {y + bow:g}"
+    return f'<path d="M{a:g} {b:g}C{pulls} {x:g} {y:g}"/>'
 
 
 def _mean(values: list[float]) -> float:

@@ -1,43 +1,32 @@
-"""LaTeX that needs only amsmath and amssymb. Formulas are inline, so TeX breaks the long ones."""
+"""A certificate as a lemma and its proof, to paste into a paper."""
 
-import re
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator
-from types import MappingProxyType
 
-from sosproof.core.kernel import DualBound, Evidence, Theorem
+from sosproof.core.kernel import DualBound, Evidence, Identity, Theorem
+from sosproof.core.kernel.steps import premises
 from sosproof.core.verification.checking import Checked, DataLike
-from sosproof.display.formulas import GREEK, SHORT_NAME, SHORT_NUMBER, Typesetter
-from sosproof.display.walk import (
-    FEW_TERMS,
-    WHOLE,
-    CertificateLike,
-    Detail,
-    Formula,
-    Sentence,
-    Walk,
-    claim_of,
-    examined,
-)
+from sosproof.display import glossary, numbers, sources, subjects
+from sosproof.display.meaning import Meaning, as_written, capitalised, is_absurd, meaning
+from sosproof.display.reasons import Reasons, Row
+from sosproof.display.sentences import FEW_TERMS, Detail, Formula, Sentence
+from sosproof.display.sources import CertificateLike, examined
+from sosproof.display.tex import TeX
+from sosproof.display.walk import Walk
 
 PREAMBLE = r"""\documentclass{article}
-\usepackage{amsmath,amssymb}
+\usepackage{amsmath,amssymb,amsthm}
+\newtheorem{lemma}{Lemma}
 \setcounter{MaxMatrixCols}{20}
 \setlength{\oddsidemargin}{0pt}\setlength{\textwidth}{6.5in}
 \setlength{\topmargin}{-0.5in}\setlength{\textheight}{9in}
 \begin{document}
 """
-LAST_RESORT = r"\penalty1000 "  # a break inside a number, a name or a product
-LONG_PRODUCT = 60  # characters of source
-PARAGRAPH = 2_000  # tokens. TeX holds a whole paragraph in its fixed memory
-GIVEN = 20  # hypotheses in one paragraph
-LETTERS = {letter: f"\\{name}" for name, letter in GREEK.items()}
-ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
+GIVEN, TERMS = 20, 40  # in one paragraph, which TeX must hold in its fixed memory
 
 
 def to_latex(thing: CertificateLike, document: bool = True, data: DataLike | None = None) -> str:
-    """A certificate, or that of a theorem or a result, checked and written out whole.
+    """A certificate, or that of a theorem or a result, checked, as a lemma and its proof.
 
     Parameters
     ----------
@@ -47,151 +36,143 @@ def to_latex(thing: CertificateLike, document: bool = True, data: DataLike | Non
     data : table, or path of a script, optional
         What the certificate's subject is about, as in `verify`.
     """
-    checked, writer = examined(thing, data), _Latex()
-    evidence = checked.evidence
-    lines = writer.evidence(checked, evidence) if evidence else writer.proof(checked)
-    wrapper = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
-    body = "\n".join([r"\begin{flushleft}", *map(wrapper.fill, lines), r"\end{flushleft}", ""])
+    wrapper = textwrap.TextWrapper(120, break_long_words=False, break_on_hyphens=False)
+    lines = _Writer(examined(thing, data), document).lines()
+    body = "".join(f"{wrapper.fill(line)}\n" for line in lines)
     return f"{PREAMBLE}{body}\\end{{document}}\n" if document else body
 
 
-class _Latex(Typesetter):
-    symbols = MappingProxyType(
-        {
-            "+": " + ", "-": " - ", "negative": "-", "*": " ", ".": r"\cdot ", "=": " = ",
-            ">=": r" \ge ", "<=": r" \le ", ">": " > ", "<": " < ", ":=": " := ",
-            ">>": r" \succeq ", ",": r",\allowbreak ", "], [": r"],\allowbreak [",
-            "for all": r"\ \text{for all}\ ", "in": r" \le ",
-        }
-    )  # fmt: skip
-    grid = MappingProxyType(
-        {"[[": r"\begin{pmatrix} ", ",": " & ", "], [": r" \\ ", "]]": r" \end{pmatrix}"}
-    )
+class _Writer:
+    def __init__(self, checked: Checked, has_environments: bool) -> None:
+        self.checked, self.has_environments, self.tex = checked, has_environments, TeX()
+        self.detail = Detail(terms=FEW_TERMS, wording=sources.wording(checked))
+        self.tex.defined = sources.definitions(checked)
 
-    def proof(self, checked: Checked) -> Iterator[str]:
-        if checked.is_lowered:
-            yield from self.subject(checked)
-        for name, theorem in checked.theorems.items():
-            title = f" {self.verbatim(name)}" if name != "claim" else ""
-            yield rf"\textbf{{Theorem}}{title} ({self.sentence(WHOLE.verdict(theorem))})."
-            yield self.sequent(theorem, rf"\vdash_{{{theorem.degree}}}")
-            yield from self.notes(checked, theorem)
-            yield r"\par\medskip"
-        if not checked.is_lowered:
-            yield from self.subject(checked)
-        yield r"\textit{Proof.}"
-        yield from _items(self.steps(Walk(checked, Detail(terms=FEW_TERMS))))
+    def lines(self) -> Iterator[str]:
+        checked, detail = self.checked, self.detail
+        found = {n: meaning(detail, t, checked.is_vacuous(t)) for n, t in checked.shown.items()}
+        written, words = as_written(detail, checked), subjects.in_words(checked)
+        if words and checked.is_complete:
+            yield from self.environment("lemma", [self.prose(words[0]), *self.fields()])
+        for name, each in ({"claim": written} if written else found).items():
+            item = checked.found.get(name) or next(iter(checked.found.values()))
+            title = name if name != "claim" and isinstance(item, Theorem) else ""
+            yield from self.environment("lemma", self.statement(each, item), title)
+        evidence = checked.evidence
+        shown = [written] if written else list(found.values())
+        yield from self.environment(
+            "proof", self.evidence(evidence, shown[0]) if evidence else self.steps()
+        )
+        yield from self.remarks([*found.values()] or shown, words)
 
-    def notes(self, checked: Checked, item: Theorem | Evidence) -> Iterator[str]:
-        for note in WHOLE.notes(item, checked.is_vacuous(item)):
-            yield f"Note that {self.sentence(note)}."
+    def environment(self, name: str, lines: Iterable[str], title: str = "") -> Iterator[str]:
+        """A paper that lacks it gets a plain heading, and nothing is defined."""
+        title = self.tex.words(title) if title else ""
+        begin, end = rf"\begin{{{name}}}" + (f"[{{{title}}}]" if title else ""), rf"\end{{{name}}}"
+        if not self.has_environments:
+            heading = f"{name.title()} ({title})." if title else f"{name.title()}."
+            begin = rf"\ifdefined\{name}{begin}\else\par\noindent\textbf{{{heading}}}\fi"
+            end = rf"\ifdefined\{name}{end}\fi"
+        yield from (r"{\raggedright", begin, *lines, end, r"\par}")
 
-    def subject(self, checked: Checked) -> Iterator[str]:
-        if fields := WHOLE.subject(checked):
-            yield r"\par\textbf{Subject.}"
-            words = (f"{name}: {text}".split() for name, text in fields.items())
-            yield from _items(rf"\item[] {' '.join(map(self.verbatim, line))}" for line in words)
+    def statement(self, found: Meaning, item: Theorem | Evidence) -> Iterator[str]:
+        claim = self.sentence([found.claim]) if found.claim else ""
+        if not isinstance(item, Theorem):
+            yield "Consider the claim" if claim else "Consider the hypotheses"
+            yield claim + (", given" if found.given and claim else "" if found.given else ".")
+            yield from self.listed(found.given)
+            yield self.prose(found.means)
+            return
+        if item.constants:
+            yield "Take the data and the sizes that the certificate holds."
+        scope = self.sentence(found.scope)
+        if not claim:
+            yield f"There are no {scope} such that" if scope else "It is false that"
+            yield from self.listed(found.given)
+        elif found.given:
+            yield f"For all {scope} such that" if scope else "If"
+            yield from self.listed(found.given, ",")
+            yield from ("we have", f"{claim}.")
+        else:
+            yield from (f"For all {scope}," if scope else "We have", f"{claim}.")
 
-    def steps(self, walk: Walk) -> Iterator[str]:
-        given = [step for step in walk.steps if step in walk.given and not walk.name(step)]
-        if given:
-            listed = (f"{walk.label(step)}~{self.formula(walk.statement(step))}" for step in given)
-            yield r"\item[] \textit{Given}:"
-            yield from (
-                rf"{text}\qquad" + r"\par" * (k % GIVEN == 0) for k, text in enumerate(listed, 1)
-            )
-        for step in (step for step in walk.steps if step not in walk.given or walk.name(step)):
-            title = f" {self.verbatim(name)}" if (name := walk.name(step)) else ""
-            role, statement = walk.role(step).title(), self.formula(walk.statement(step))
-            yield rf"\item[{walk.label(step)}] \textit{{{role}}}{title}: {statement}"
-            rows: list[str] = []
-            for lead, body, note in walk.reason(step):
-                label, word = (f"${lead}$", "") if lead in ("=", "+") else ("", lead)
-                remark = rf"\quad {self.sentence(note)}" if note else ""
-                text = f"{word} {self.sentence(body)}{remark}"
-                if rows or lead == "+":
-                    rows.append(rf"\item[{label}] {text}")
-                else:
-                    yield f"{label} {text}" if label else rf"\quad {text}"
-            if rows:
-                yield from _items(rows)
+    def listed(self, given: list[Sentence], end: str = ".") -> Iterator[str]:
+        for k, sentence in enumerate(given, 1):
+            after = end if k == len(given) else " and" if k == len(given) - 1 else ","
+            yield self.sentence(sentence) + after + r"\par" * (k % GIVEN == 0)
 
-    def evidence(self, checked: Checked, evidence: Evidence) -> Iterator[str]:
-        if checked.shown:
-            yield r"\textbf{Claim.} " + self.sequent(evidence, r"\Longrightarrow")
-            lead = "This is a" if isinstance(evidence, DualBound) else "Against it stands a"
-            yield rf"\par\medskip {lead} {self.sentence(WHOLE.verdict(evidence))}."
-        yield from self.notes(checked, evidence)
-        yield from self.subject(checked)
-        if moments := WHOLE.moments(evidence):
+    def fields(self) -> Iterator[str]:
+        pairs = subjects.fields(self.detail, self.checked).items()
+        words = (self.tex.words(f"{name}: {text}") for name, text in pairs if name != "claim")
+        yield from _items(rf"\item[] \upshape {line}" for line in words)
+
+    def evidence(self, evidence: Evidence, found: Meaning) -> Iterator[str]:
+        lead = "This is a" if isinstance(evidence, DualBound) else "We give a"
+        yield f"{lead} {self.sentence(found.title)}."
+        if moments := numbers.moments(self.detail, evidence):
             yield from _items(rf"\item[] {self.sentence(moment)}" for moment in moments)
 
-    def sequent(self, checked: Theorem | Evidence, sign: str) -> str:
-        given = [self.sentence(h) for h in WHOLE.given(checked)]
-        claim = self.formula(WHOLE.formula(claim_of(checked)))
-        left = r",\quad ".join(given) + rf"\quad ${sign}$\quad "
-        return rf"\par {left if given or isinstance(checked, Theorem) else ''}{claim}."
+    def steps(self) -> Iterator[str]:
+        walk = Walk(self.checked, self.detail)
+        given = [step for step in walk.steps if step in walk.given and not walk.name(step)]
+        if given:
+            yield "We use" + " the hypotheses and definitions" * self.checked.is_lowered
+            yield from self.listed([[walk.label(s), "~", walk.statement(s)] for s in given])
+        if len(given) < len(walk.steps):
+            yield from _items(self.derived(walk))
+
+    def derived(self, walk: Walk) -> Iterator[str]:
+        reasons, verbs = Reasons(walk), {"suppose": "Suppose that", "given": "We are given"}
+        for step in (step for step in walk.steps if step not in walk.given or walk.name(step)):
+            title = rf" \emph{{{self.tex.words(name)}.}}" if (name := walk.name(step)) else ""
+            yield rf"\item[{walk.label(step)}]{title} {verbs.get(walk.role(step), '')}".rstrip()
+            rows = list(reasons(step))
+            end = ", a contradiction" * is_absurd(walk.proved[step].conclusion)
+            yield self.sentence([walk.statement(step), end, "," if rows else "."])
+            if isinstance(step, Identity):
+                cited = [", by ", *walk.labels(premises(step))] if premises(step) else []
+                *first, last = self.equations(rows)
+                yield from (*first, last + self.sentence([*cited, "."]))
+            elif rows:
+                lead = "which " * (rows[0].body[0] == "is ")
+                yield lead + "; ".join(self.sentence(row.body) for row in rows) + "."
+
+    def equations(self, rows: list[Row]) -> Iterator[str]:
+        """As running text. Each factor shows which step it is, so only a vector needs its note."""
+        for k, (lead, body, note) in enumerate(rows):
+            word = f"${lead}$" if lead in ("=", "+") else "and" if k else lead
+            remark = (
+                f" ({self.sentence(note)})" if any(isinstance(x, Formula) for x in note) else ""
+            )
+            yield r"\par " * (k % TERMS == TERMS - 1) + f"{word} {self.sentence(body)}{remark}"
+
+    def remarks(self, found: list[Meaning], words: subjects.Words | None) -> Iterator[str]:
+        """What is not established, and the terms. They stand apart, to be deleted easily."""
+        limits = [*(words[1] if words else []), *(x for m in found for x in (*m.limits, *m.notes))]
+        kinds = (
+            [] if self.checked.evidence else [["the kernel checked a ", *m.title] for m in found]
+        )
+        lines = dict.fromkeys(map(self.prose, [*kinds, *limits]))
+        terms = glossary.terms(self.checked).items()
+        yield from (r"{\raggedright\small", *lines)
+        yield from (rf"\emph{{{term}.}} {_own(text)}" for term, text in terms)
+        yield r"\par}"
+
+    def prose(self, sentence: Sentence) -> str:
+        return self.sentence([*capitalised(sentence), "."])
 
     def sentence(self, sentence: Sentence) -> str:
-        """Its words are our own, so they need no escapes."""
         return "".join(
-            self.formula(part) if isinstance(part, Formula) else part for part in sentence
+            self.tex.formula(part) if isinstance(part, Formula) else _own(part) for part in sentence
         )
 
-    def formula(self, formula: str) -> str:
-        parts, product, paragraph = [], 0, 0
-        for token in self.tokens(formula):
-            if token in (" + ", " - "):
-                product = 0
-                if paragraph > PARAGRAPH:
-                    token, paragraph = rf"$\par ${{}}{token}", 0
-            elif token == " " and product > LONG_PRODUCT:
-                token, product = LAST_RESORT, 0
-            parts.append(token)
-            product, paragraph = product + len(token), paragraph + 1 + len(token) // SHORT_NAME
-        return f"${''.join(parts)}$"
 
-    def scripted(self, stem: str, subscript: str, primes: int) -> str:
-        letters = LETTERS.get(stem, stem) if len(stem) == 1 else rf"\mathrm{{{stem}}}"
-        spelling = (f"{letters}_{{{subscript}}}" if subscript else letters) + "'" * primes
-        return spelling if len(stem) == 1 else rf"\mathinner{{{spelling}}}"
-
-    def verbatim(self, text: str) -> str:
-        pieces = (text[i : i + SHORT_NAME // 2] for i in range(0, len(text), SHORT_NAME // 2))
-        return r"\," + LAST_RESORT.join(
-            rf"\texttt{{{''.join(map(_character, p))}}}" for p in pieces
-        )
-
-    def number(self, text: str) -> str:
-        top, _, bottom = text.partition("/")
-        if len(text) > SHORT_NUMBER:
-            digits = re.sub(r"\d{10}(?=\d)", lambda run: run[0] + LAST_RESORT, text)
-            return f"({digits})" if bottom else digits
-        return rf"\frac{{{top}}}{{{bottom}}}" if bottom else text
-
-    def operator(self, index: str, size: str, is_mean: bool) -> str:
-        return (rf"\frac{{1}}{{{size}}}" if is_mean else "") + rf"\sum_{{{index}=1}}^{{{size}}} "
-
-    def subscript(self, text: str) -> str:
-        return f"_{{{text}}}"
-
-    def power(self, exponent: str) -> str:
-        return f"^{{{exponent}}}"
+def _own(words: str) -> str:
+    """Our own words hold nothing else that TeX would misread."""
+    return words.replace("Ẽ", r"$\tilde{E}$")
 
 
 def _items(lines: Iterable[str]) -> Iterator[str]:
-    yield r"\begin{list}{}{\topsep0pt\itemsep0pt\parsep2pt\leftmargin2.5em\labelwidth2em}"
+    yield r"\begin{list}{}{\topsep2pt\itemsep2pt\parsep0pt\leftmargin2.5em\labelwidth2em}"
     yield from lines
     yield r"\end{list}"
-
-
-def _character(c: str) -> str:
-    """The typewriter font has all of ASCII. What pdflatex has no sign for goes by its number."""
-    if c.isascii() and c.isprintable():
-        return c if c.isalnum() else "~" if c == " " else rf"{{\symbol{{{ord(c)}}}}}"
-    if c in LETTERS:
-        return f"${LETTERS[c]}$"
-    parts = unicodedata.normalize("NFD", c)
-    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in ACCENTS:
-        return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
-    return rf"\textrm{{\tiny[U+{ord(c):04X}]}}"

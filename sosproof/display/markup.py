@@ -1,70 +1,70 @@
 """Formulas, sentences and tables in HTML. Whatever a user named is escaped here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
-from types import MappingProxyType
 
-from sosproof.display.formulas import SHORT_NUMBER, Typesetter
-from sosproof.display.walk import Formula, Label, Sentence
+from sosproof.display.formulas import cut
+from sosproof.display.mathml import MathML
+from sosproof.display.sentences import Formula, Label, Sentence
 
-SIGNS = {sign: escape(sign) for sign in ("+", "=", ">", "<", ":=")}
-SIGNS |= {"-": "−", ">=": "≥", "<=": "≤", ">>": "⪰"}
+LONG, HEADLINE = 600, 160  # characters: of a formula that folds, and of what then shows
+# Browsers copy MathML as loose symbols, so each piece is replaced by its text.
+COPY = (
+    "const part = document.createElement('div'), range = getSelection().getRangeAt(0);"
+    "part.append(range.cloneContents());"
+    "const inside = range.commonAncestorContainer.parentElement.closest('math') ??"
+    " range.commonAncestorContainer.closest?.('math');"
+    "part.querySelectorAll('math').forEach(m => m.replaceWith(m.getAttribute('alttext')));"
+    "this.append(part); part.style.cssText = 'position: fixed; opacity: 0';"
+    "event.clipboardData.setData('text/plain', inside?.getAttribute('alttext') ?? part.innerText);"
+    "part.remove(); event.preventDefault()"
+)
 
 
-class Html(Typesetter):
-    # A line may break before a sign, and not after it.
-    symbols = MappingProxyType(
-        {sign: f" {shown}\N{NO-BREAK SPACE}" for sign, shown in SIGNS.items()}
-        | {"negative": "−", "*": "\N{NARROW NO-BREAK SPACE}", ".": "·", ",": ", ", "...": "…"}
-        | {"for all": "\N{EN SPACE}for all ", "in": "\N{NO-BREAK SPACE}≤\N{NO-BREAK SPACE}"}
-    )
-    grid = MappingProxyType(
-        {
-            "[[": '<span class="matrix"><span><span>',
-            ",": "</span><span>",
-            "], [": "</span></span><span><span>",
-            "]]": "</span></span></span>",
-        }
-    )
+class Html:
+    """If it `folds`, a long formula or list shows its start, and unfolds into the rest."""
+
+    def __init__(self, folds: bool) -> None:
+        self.folds, self.mathml = folds, MathML()
+        self.math = cache(lambda text: element("span", self.mathml.formula(text), "math"))
+        self.anchors: dict[str, str] = {}  # of the labels whose steps are shown
 
     def sentence(self, sentence: Sentence) -> str:
         return "".join(map(self._part, sentence))
 
     def _part(self, part: str) -> str:
         if isinstance(part, Formula):
-            return element("span", "".join(self.tokens(part)), "math")
-        if isinstance(part, Label):
-            return f'<button type="button" data-goto="{part}">{part}</button>'
+            if self.folds and len(part) > max(
+                LONG, self.mathml.widest_matrix * part.startswith("[[")
+            ):
+                return fold(self.headline(part), element("code", escape(part)), kind="long")
+            return self.math(part)
+        if isinstance(part, Label) and part in self.anchors:
+            return f'<a href="#{self.anchors[part]}">{part}</a>'
         return escape(part)
 
-    def scripted(self, stem: str, subscript: str, primes: int) -> str:
-        letters = f"<i>{stem}</i>" if len(stem) == 1 else stem
-        return (f"{letters}<sub>{subscript}</sub>" if subscript else letters) + "′" * primes
+    def headline(self, formula: str) -> str:
+        return self.math(cut(formula, HEADLINE))
 
-    def verbatim(self, text: str) -> str:
-        return f"<code><bdi>{escape(text)}</bdi></code>"
+    def line(self, sentence: Sentence, kind: str = "") -> str:
+        """No paragraph, which could not hold a fold."""
+        return element("div", self.sentence(sentence), kind)
 
-    def number(self, text: str) -> str:
-        if text.startswith("~"):
-            digits, _, exponent = text[1:].partition("e")
-            scale = f"·10{self.power(str(int(exponent)).replace('-', '−'))}" if exponent else ""
-            return f"(≈{digits}{scale})"
-        top, _, bottom = text.partition("/")
-        if bottom and len(text) <= SHORT_NUMBER:
-            return f'<span class="ratio"><span>{top}</span><s>/</s><span>{bottom}</span></span>'
-        return f"({text})" if bottom else text
+    def lines(self, sentences: Sequence[Sentence], most: int, noun: str) -> str:
+        """Past the first few they are plain text, since thousands of formulas are slow to load."""
+        if not self.folds or len(sentences) <= most + 2:
+            return "".join(map(self.line, sentences))
+        rest = (element("div", escape("".join(sentence))) for sentence in sentences[most:])
+        more = f"and {len(sentences) - most:,} more {noun}"
+        return "".join(map(self.line, sentences[:most])) + fold(
+            more, element("code", "".join(rest))
+        )
 
-    def operator(self, index: str, size: str, is_mean: bool) -> str:
-        share = f'<span class="ratio"><span>1</span><s>/</s><span>{size}</span></span>'
-        return f"{share if is_mean else ''}∑{self.subscript(f'{index}≤{size}')}{self.symbols['*']}"
 
-    def subscript(self, text: str) -> str:
-        return f"<sub>{text}</sub>"
-
-    def power(self, exponent: str) -> str:
-        return f"<sup>{exponent}</sup>"
+def verbatim(text: str) -> str:
+    return f"<code><bdi>{escape(text)}</bdi></code>"
 
 
 def element(tag: str, content: str, kind: str = "") -> str:
@@ -78,13 +78,20 @@ def table(rows: Iterable[Iterable[str]], head: Iterable[str] = (), kind: str = "
     return element("table", "".join(element("tr", line) for line in lines if line), kind)
 
 
-def fold(summary: str, content: str, is_open: bool = False) -> str:
-    return f"<details{' open' if is_open else ''}>{element('summary', summary)}{content}</details>"
+def terms(pairs: Iterable[tuple[str, str]], kind: str = "") -> str:
+    """A list of names and their values, which are HTML already."""
+    return element("dl", "".join(element("dt", a) + element("dd", b) for a, b in pairs), kind)
+
+
+def fold(summary: str, content: str, is_open: bool = False, kind: str = "") -> str:
+    attributes = (f' class="{kind}"' if kind else "") + (" open" if is_open else "")
+    return f"<details{attributes}>{element('summary', summary)}{content}</details>"
 
 
 def styled(content: str) -> str:
     """A view that stands alone. Its classes keep a notebook's MathJax away from users' names."""
-    return _style() + element("div", content, "sosproof tex2jax_ignore mathjax_ignore")
+    classes = "sosproof tex2jax_ignore mathjax_ignore"
+    return f'{_style()}<div class="{classes}" oncopy="{COPY}">{content}</div>'
 
 
 @cache

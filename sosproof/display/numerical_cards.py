@@ -11,7 +11,8 @@ from sosproof.core.algebra.array import Array
 from sosproof.display import audits, mean_lists
 from sosproof.display.cards import Card, parts
 from sosproof.display.markup import element, fold, table
-from sosproof.display.walk import FEW, commas, examined, some
+from sosproof.display.sentences import FEW, commas, some
+from sosproof.display.sources import examined
 from sosproof.estimators.auditing.api import Audit
 from sosproof.estimators.decoding.certified_means.api import CertifiedMeans
 from sosproof.estimators.decoding.programs import DecodingSDP

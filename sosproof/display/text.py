@@ -1,13 +1,19 @@
 """Plain text, for the terminal."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from sosproof.core.kernel import Certificate, Evidence, Theorem
-from sosproof.core.verification.checking import Checked
-from sosproof.display.walk import FEW_TERMS, WHOLE, Detail, Walk, claim_of, examined, some
+from sosproof.core.verification.checking import Checked, claim_of
+from sosproof.display import glossary, numbers, subjects
+from sosproof.display.meaning import as_written, meaning
+from sosproof.display.reasons import Reasons
+from sosproof.display.sentences import FEW_TERMS, WHOLE, Detail, Sentence, some
+from sosproof.display.sources import examined
+from sosproof.display.walk import Walk
 from sosproof.search.results import Answer, Optimum
 
-WIDTH = 160
+WIDTH, PROSE = 160, 100
 BRIEF = Detail(WIDTH, lines=60, squares=24, terms=FEW_TERMS)
 LEADS = {"": "", "because": "because  "}
 
@@ -17,47 +23,52 @@ def show(thing: Answer | Certificate | Theorem, full: bool = False, data: object
     detail = WHOLE if full else BRIEF
     if isinstance(thing, Answer):
         return "\n".join(_answer(thing, detail))
-    return "\n".join(_certificate(examined(thing, data), detail))
+    checked = examined(thing, data)
+    return "\n".join([*statements(checked, detail), *_body(checked, detail, _terms(checked))])
 
 
 def statements(checked: Checked, detail: Detail = BRIEF) -> Iterator[str]:
     """The lines of every statement in a certificate, with the hypotheses before the claim."""
-    yield from as_written(checked, detail)
+    yield from written(checked, detail)
     for name, item in checked.shown.items():
-        title, claim, given, notes = statement(name, item, detail, checked.is_vacuous(item))
-        yield from (title, *given, claim, *notes)
+        title, claim, given, words, notes = statement(name, item, detail, checked.is_vacuous(item))
+        yield from (title, *given, claim, *words, *notes)
     yield from subject(checked, detail)
 
 
-def as_written(checked: Checked, detail: Detail) -> list[str]:
+def written(checked: Checked, detail: Detail) -> list[str]:
     """A statement with quotients, roots and the like. The theorems hold its lowered form."""
-    if not checked.is_lowered:
+    if not (found := as_written(detail, checked)):
         return []
-    fields = (pair for pair in detail.subject(checked).items() if pair[0] != "kind")
+    fields = (pair for pair in subjects.fields(detail, checked).items() if pair[0] != "kind")
     title = "counterexample (not a proof)" if checked.evidence else "statement"
-    return [title, *(f"  {name:5}  {text}" for name, text in fields)]
+    return [title, *(f"  {name:5}  {text}" for name, text in fields), *_words(found.means, [])]
 
 
 def statement(
     name: str, item: Theorem | Evidence, detail: Detail, is_vacuous: bool
-) -> tuple[str, str, list[str], list[str]]:
-    """The lines of its title, its claim, its hypotheses and its notes."""
-    title = "".join(detail.verdict(item))
+) -> tuple[str, str, list[str], list[str], list[str]]:
+    """The lines of its title, its claim, its hypotheses, its meaning and its notes."""
+    found = meaning(detail, item, is_vacuous)
+    title = "".join(found.title)
     if isinstance(item, Theorem) and name != "claim":
         title += f", named {name!r}"
     return (
         title,
         f"  claim  {detail.formula(claim_of(item))}",
-        _indented(["given  ", *h] for h in detail.given(item)),
-        _indented(["note: ", *note] for note in detail.notes(item, is_vacuous)),
+        _indented(["given  ", *h] for h in found.given),
+        _words(found.means, found.limits),
+        _indented(["note: ", *note] for note in found.notes),
     )
 
 
 def subject(checked: Checked, detail: Detail) -> list[str]:
-    if checked.is_lowered or not (fields := detail.subject(checked)):
+    if not (words := subjects.in_words(checked)):
         return []
+    fields = subjects.fields(detail, checked)
     width = max(map(len, fields))
-    return ["subject", *(f"  {name:{width}}  {text}" for name, text in fields.items())]
+    lines = (f"  {name:{width}}  {text}" for name, text in fields.items())
+    return ["subject", *_words(*words, width), *lines]
 
 
 def aligned(rows: Iterable[Iterable[str]]) -> list[str]:
@@ -70,30 +81,40 @@ def aligned(rows: Iterable[Iterable[str]]) -> list[str]:
 def _answer(answer: Answer, detail: Detail) -> Iterator[str]:
     yield f"{answer.status}: {answer.reason}"
     if isinstance(answer, Optimum):
-        yield from map("".join, detail.bounds(answer))
+        yield from map("".join, numbers.bounds(detail, answer))
     if answer.certificate:
-        yield ""
-        yield from _certificate(examined(answer), detail)
+        checked = examined(answer)
+        yield from ("", *statements(checked, detail), *_body(checked, detail, []))
     elif given := answer.hypotheses:
         yield "given"
         yield from _indented(some(([detail.formula(h)] for h in given), len(given), detail.lines))
 
 
-def _certificate(checked: Checked, detail: Detail) -> Iterator[str]:
-    yield from statements(checked, detail)
+def _body(checked: Checked, detail: Detail, terms: list[str]) -> Iterator[str]:
     if evidence := checked.evidence:
-        yield from _indented(detail.moments(evidence))
+        yield from (*_indented(numbers.moments(detail, evidence)), *terms)
         return
-    yield ""
-    walk = Walk(checked, detail)
+    yield from (*terms, "")
+    reasons = Reasons(walk := Walk(checked, detail))
     for step in walk:
         if isinstance(step, str):
             yield step
             continue
         named = f"  [{name}]" if (name := walk.name(step)) else ""
         yield f"{walk.label(step)} {walk.role(step)}  {walk.statement(step)}{named}"
-        for lead, body, note in walk.reason(step):
+        for lead, body, note in reasons(step):
             yield f"    {LEADS.get(lead, f'  {lead} ')}{''.join(body)}    {''.join(note)}".rstrip()
+
+
+def _words(means: Sentence, limits: list[Sentence], width: int = 5) -> list[str]:
+    labelled = [("means", means), *(("but", limit) for limit in limits)]
+    return _indented([f"{label:{width}}  ", *sentence] for label, sentence in labelled)
+
+
+def _terms(checked: Checked) -> list[str]:
+    wrapper = textwrap.TextWrapper(PROSE, "  ", "    ")
+    lines = [wrapper.fill(f"{term}: {text}") for term, text in glossary.terms(checked).items()]
+    return ["terms", *lines] if lines else []
 
 
 def _indented(sentences: Iterable[Iterable[str]]) -> list[str]:

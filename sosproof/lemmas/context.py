@@ -280,7 +280,7 @@ class Context(Facts):
 
         for r in written:
             if isinstance(r, Relation):
-                relations.append(Relation(lowered(r.polynomial), r.sign))
+                relations.append(Relation(lowered(r.polynomial), r.sign, typed=r.typed or r.text))
             else:
                 relations.append(
                     MatrixInequality(tuple(tuple(map(lowered, row)) for row in r.rows), r.size)

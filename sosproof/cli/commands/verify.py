@@ -12,7 +12,7 @@ from sosproof.core.syntax.scope import Scope
 from sosproof.core.verification.checking import examine
 from sosproof.core.verification.library import load
 from sosproof.display import text
-from sosproof.display.walk import WHOLE
+from sosproof.display.sentences import WHOLE
 from sosproof.search.results import coordinates
 
 INCOMPLETE = "incomplete: the kernel accepts what follows, but the subject needs --data"
@@ -65,11 +65,15 @@ def verify(
         print_json({"status": "valid" if is_valid else "incomplete", **every[0], **summary})
     else:
         detail, lines = WHOLE if full else text.BRIEF, [] if is_valid else [INCOMPLETE]
-        if written := text.as_written(checked, detail):
+        if written := text.written(checked, detail):
             lines += [f"valid {written[0]}", *written[1:]]
         for name, item in found.items() if checked.shown else ():
-            title, claim, hypotheses, notes = text.statement(name, item, detail, name in vacuous)
-            lines += [f"valid {title}" if is_valid else title, claim, *hypotheses, *notes]
+            title, claim, hypotheses, words, notes = text.statement(
+                name, item, detail, name in vacuous
+            )
+            # An ordinary theorem speaks for itself.
+            words = [] if isinstance(item, Theorem) and item.conclusion.degree else words
+            lines += [f"valid {title}" if is_valid else title, claim, *hypotheses, *words, *notes]
         click.echo("\n".join(lines + text.subject(checked, detail)))
     return Exit.YES if is_valid else Exit.UNKNOWN
 

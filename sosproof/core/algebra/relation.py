@@ -43,6 +43,7 @@ class Relation(NotebookDisplay):
     operator: str = ""
     sides: tuple[Polynomial, ...] = ()
     parts: tuple[Relation, ...] = ()
+    typed: str = ""  # a hint for typesetting, which reads it again before it shows it
 
     @property
     def rows(self) -> tuple[tuple[Polynomial, ...], ...]:

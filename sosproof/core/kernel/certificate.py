@@ -29,13 +29,15 @@ class Certificate(NotebookDisplay):
     """Plain data, trusted only once checked. Printing it checks it and shows the proof.
 
     `content` maps each theorem's name to its last step, or is evidence against a claim. `steps`
-    holds the order of a file's steps, so that an error gives the file's own number.
+    holds the order of a file's steps, so that an error gives the file's own number. `wording`
+    holds relations as they were typed. It is only for typesetting, and no check reads it.
     """
 
     content: Mapping[str, Step] | Evidence
     parameters: frozenset[str] = frozenset()
     subject: Mapping[str, str] | None = None
     steps: tuple[Step, ...] = ()
+    wording: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -70,7 +72,7 @@ class Certificate(NotebookDisplay):
 
     @uncollected()
     def to_json(self) -> str:
-        return writing.write(self.content, self.parameters, self.subject)
+        return writing.write(self.content, self.parameters, self.subject, self.wording)
 
     @staticmethod
     @uncollected()
@@ -86,7 +88,14 @@ class Certificate(NotebookDisplay):
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickling the premises first keeps a deep proof from overflowing the stack.
         steps = in_order(self.content.values()) if isinstance(self.content, Mapping) else []
-        return _rebuild, (steps, self.content, self.parameters, self.subject, self.steps)
+        return _rebuild, (
+            steps,
+            self.content,
+            self.parameters,
+            self.subject,
+            self.steps,
+            self.wording,
+        )
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.kind}>"

@@ -59,7 +59,7 @@ JSON_NAMES = {
 }
 
 T = TypeVar("T")
-Fields = tuple[Content, frozenset[str], dict[str, str] | None, tuple[Step, ...]]
+Fields = tuple[Content, frozenset[str], dict[str, str] | None, tuple[Step, ...], tuple[str, ...]]
 Moments = tuple[
     tuple[Hypothesis, ...], Relation, int, dict[Monomial, fmpq], bool, tuple[Congruence, ...]
 ]
@@ -71,7 +71,7 @@ def budget_for(sizes: Iterable[int]) -> Budget:
 
 
 def read(text: str) -> Fields:
-    """The content, the parameters, the subject and the steps of a file."""
+    """The content, the parameters, the subject, the steps and the wording of a file."""
     try:
         with budget_for([len(text)]):
             return _Reader().file(json.loads(text, object_pairs_hook=_distinct))
@@ -113,13 +113,20 @@ class _Reader:
             f"`{k}": components.read(_as(str, text))
             for k, text in enumerate(_as(list, self.newer(value, "components", [])))
         }
+        wording = _each(lambda text: _as(str, text), self.newer(value, "wording", []))
         kind = value.pop("kind", None)
         if kind == "proof":
             self.constants = _each(self.constant, self.newer(value, "constants", []))
             parameters, theorems, steps = _fields(value, "parameters theorems steps")
             roots = self.proof(theorems, steps)
-            return roots, frozenset(_each(checked_name, parameters)), subject, tuple(self.steps)
-        return self.evidence(kind, value), frozenset(), subject, ()
+            return (
+                roots,
+                frozenset(_each(checked_name, parameters)),
+                subject,
+                tuple(self.steps),
+                wording,
+            )
+        return self.evidence(kind, value), frozenset(), subject, (), wording
 
     def newer(self, value: Any, field: str, default: object) -> Any:
         """An optional field of version 2. In version 1 it stays, and is then found unknown."""

@@ -42,7 +42,12 @@ def kind(content: Content) -> str:
     return "proof" if isinstance(content, Mapping) else content.kind
 
 
-def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str] | None) -> str:
+def write(
+    content: Content,
+    parameters: Iterable[str],
+    subject: Mapping[str, str] | None,
+    wording: Iterable[str] = (),
+) -> str:
     """The file's text, with a line for each field and for each step."""
     if isinstance(content, Mapping):
         writer = _Writer(steps := in_order(content.values()))
@@ -53,6 +58,8 @@ def write(content: Content, parameters: Iterable[str], subject: Mapping[str, str
     else:
         body = (writer := _Writer(())).evidence(content)
     body = writer.newer(components=list(writer.components)) | body
+    if writer.version > 1:  # it is not worth a newer version by itself
+        body = writer.newer(wording=list(dict.fromkeys([*wording, *writer.wording]))) | body
     fields: Json = {"format": FORMAT, "version": writer.version, "kind": kind(content)}
     if subject is not None:
         fields["subject"] = dict(subject)
@@ -98,6 +105,7 @@ class _Writer:
     def __init__(self, steps: Iterable[Step]) -> None:
         self.index = {step: i for i, step in enumerate(steps)}
         self.components: dict[str, int] = {}
+        self.wording: list[str] = []
         self.version = 1  # the first that will do, so that older releases open all that they can
 
     def newer(self, **fields: object) -> Json:
@@ -226,6 +234,7 @@ class _Writer:
 
     def relation(self, relation: Hypothesis) -> Json:
         if isinstance(relation, Relation):
+            self.wording += filter(None, [relation.typed])
             return {"sign": relation.sign.value, "polynomial": self.polynomial(relation.polynomial)}
         rows = [list(map(self.polynomial, row)) for row in relation.rows]
         return {"sign": "psd", "matrix": rows} | self.newer(size=relation.size)

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from itertools import chain
@@ -67,6 +68,7 @@ KINDS = ("integer", "rational")
 RELATIONS = {">=": sympy.Ge, ">": sympy.Gt, "=": sympy.Eq}
 DOUBLE_PRECISION = 53
 SPARE_DIGITS = 4  # SymPy prints a few less than tell its floats apart
+MAX_TYPED_TERMS = 60
 
 
 class SympyReader:
@@ -92,7 +94,12 @@ class SympyReader:
         symbol = "=" if statement.rel_op == "==" else statement.rel_op
         sides = statement.args
         if not any(getattr(side, "is_Matrix", False) for side in sides):
-            return [compare(self.polynomial(sides[0]), symbol, self.polynomial(sides[1]))]
+            relation = compare(self.polynomial(sides[0]), symbol, self.polynomial(sides[1]))
+            # Printing is slow, and of use only for a short formula with brackets.
+            is_short = len(relation.polynomial.terms) <= MAX_TYPED_TERMS and not relation.text
+            if is_short and any(map(_has_brackets, sides)):
+                return [replace(relation, typed=f"{sides[0]} {symbol} {sides[1]}")]
+            return [relation]
         if symbol != "=":
             raise InputError("SymPy matrices are related by Eq, or by sosproof.psd")
         if len({getattr(side, "shape", None) for side in sides}) > 1:
@@ -252,6 +259,10 @@ def _sign(assumptions: frozenset[tuple[str, bool]], kind: str) -> str:
             "relations such as x**2 = x"
         )
     return SIGNS.get(sign, "")
+
+
+def _has_brackets(node: Any) -> bool:
+    return any(term.has(sympy.Add) for term in sympy.Add.make_args(node))
 
 
 def _float(node: Any) -> float | fmpq:

@@ -29,6 +29,7 @@ from sosproof.core.syntax.tokens import CONNECTIVES, END, GREEK, Tokens
 from sosproof.errors import InputError, TooLarge
 
 MAX_NESTING, MAX_LOGIC = 1_000, 50
+MAX_TYPED = 1_000  # characters; nobody wants a longer formula shown as it was typed
 PER_CHARACTER = 20_000  # units of the budget. A formula is far more compact than a certificate
 
 COMPARISONS = (">=", ">", "=", "<=", "<", "!=")
@@ -228,6 +229,8 @@ class Parser(Tokens):
             relation = compare(a, symbol, b)
             if relation.text:
                 relation = replace(relation, text=self.between(first, end))
+            elif len(self.text) <= MAX_TYPED:
+                relation = replace(relation, typed=self.between(first, end))
             relations.append(relation)
         return relations
 

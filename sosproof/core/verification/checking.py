@@ -117,6 +117,7 @@ class Checked:
     found: Mapping[str, Theorem | Evidence]  # its theorems by name, or its evidence by kind
     subject: Mapping[str, object]
     proved: Mapping[Step, Theorem]  # by step
+    certificate: Certificate
     budget: Budget  # what is left of the certificate's
     implied: Mapping[str, Theorem] = field(default_factory=dict)  # by its theorems and the data
 
@@ -248,10 +249,10 @@ def examine(
     elif data is not None:
         raise InvalidCertificate("it is not about any data")
     if not isinstance(stated, Mapping):
-        return Checked({stated.kind: stated}, subject, proved, budget)
+        return Checked({stated.kind: stated}, subject, proved, certificate, budget)
     implied = cast(Mapping[str, Theorem], subject.pop(subjects.IMPLIED, {}))
     found, implied = ({name: t._about(subject) for name, t in x.items()} for x in (stated, implied))
-    return Checked(found, subject, proved, budget, implied)
+    return Checked(found, subject, proved, certificate, budget, implied)
 
 
 def _require_satisfies(evidence: Evidence, given: Collection[Hypothesis], degree: int) -> None:
