@@ -5,8 +5,7 @@ from html import escape
 
 from sosproof.core.kernel import Step
 from sosproof.core.kernel.steps import premises
-from sosproof.display.formulas import cut
-from sosproof.display.markup import Html, element, fold
+from sosproof.display.markup import HEADLINE, Html, element, fold
 from sosproof.display.sentences import commas
 from sosproof.display.walk import Walk
 
@@ -40,7 +39,7 @@ def figure(walk: Walk, html: Html) -> str:
         # Standing level with their premises keeps most edges from crossing.
         column.sort(key=lambda step: _mean([y for _, y in sources(step)]))
         groups = list(filter(None, [*([s] for s in column[: tallest - 1]), column[tallest - 1 :]]))
-        width = LETTER * max(len(_caption(walk, group)) for group in groups) + 2 * LETTER
+        width = LETTER * max(len(_caption(walk, html, group)) for group in groups) + 2 * LETTER
         for row, group in enumerate(groups):
             y, label = height / 2 + DOWN * (row - (len(groups) - 1) / 2), walk.label(group[0])
             role, target = walk.role(group[0]), html.anchors[label]
@@ -51,7 +50,9 @@ def figure(walk: Walk, html: Html) -> str:
                 lists.append(fold(summary, links).replace("<details", f'<details id="{target}"', 1))
             starts = sorted({source for step in group for source in sources(step)})
             edges = "".join(_edge(start, (left, y)) for start in starts)
-            box = _box(walk, group, (left, y), width)
+            box = _box(_caption(walk, html, group), (left, y), width)
+            if not group[1:] and len(statement := walk.statement(group[0])) <= HEADLINE:
+                box = element("title", escape(f"{label} {statement}")) + box
             paths.append(edges)
             boxes.append(f'<g class="{role}"><a href="#{target}">{box}</a></g>')
             exits |= {walk.numbers[step]: (left + width, y) for step in group}
@@ -76,23 +77,19 @@ def _columns(walk: Walk) -> list[list[Step]]:
     return [columns[level] for level in sorted(columns)]
 
 
-def _caption(walk: Walk, group: list[Step]) -> str:
+def _caption(walk: Walk, html: Html, group: list[Step]) -> str:
     if group[1:]:
         return f"+{len(group)}"
     name = walk.name(group[0])
-    return f"{walk.label(group[0])} {name if len(name) <= NAME else name[: NAME - 1] + '…'}".strip()
+    name = name[: NAME - 1] + "…" if html.folds and len(name) > NAME else name
+    return f"{walk.label(group[0])} {name}".strip()
 
 
-def _box(walk: Walk, group: list[Step], place: Place, width: int) -> str:
-    (x, y), first = place, group[0]
-    title = f"{len(group)} more steps"
-    if not group[1:]:
-        parts = walk.label(first), walk.name(first), cut(walk.statement(first), 4 * NAME)
-        title = " ".join(filter(None, parts))
+def _box(caption: str, place: Place, width: int) -> str:
+    x, y = place
     return (
-        f'<title>{escape(title)}</title><rect x="{x:g}" y="{y - HEIGHT / 2:g}" width="{width}" '
-        f'height="{HEIGHT}" rx="5"/><text x="{x + width / 2:g}" y="{y + 4:g}">'
-        f"{escape(_caption(walk, group))}</text>"
+        f'<rect x="{x:g}" y="{y - HEIGHT / 2:g}" width="{width}" height="{HEIGHT}" rx="5"/>'
+        f'<text x="{x + width / 2:g}" y="{y + 4:g}">{escape(caption)}</text>'
     )
 
 

@@ -91,7 +91,7 @@ def fold(summary: str, content: str, is_open: bool = False, kind: str = "") -> s
 def styled(content: str) -> str:
     """A view that stands alone. Its classes keep a notebook's MathJax away from users' names."""
     classes = "sosproof tex2jax_ignore mathjax_ignore"
-    return f'{_style()}<div class="{classes}" oncopy="{COPY}">{content}</div>'
+    return f'{_style()}<div class="{classes}" oncopy="{escape(COPY)}">{content}</div>'
 
 
 @cache

@@ -8,8 +8,8 @@ from sosproof.display.notation import CLOSERS, Kind
 from sosproof.display.typesetting import Atom, Typesetter
 
 SIGNS = {"-": "−", ">=": "≥", "<=": "≤", "!=": "≠", ">>": "⪰", "<<": "⪯", "...": "…", "in": "∈"}
-SIGNS |= {".": "·", "*": "\N{INVISIBLE TIMES}"}
-TAG = re.compile("<[^>]*>|\N{INVISIBLE TIMES}")
+SIGNS |= {".": "·", "*": ""}
+TAG = re.compile("<[^>]*>")
 PIECE = 8  # symbols, after which a piece ends at the next operator; after twice as many, anywhere
 BREAK = "<wbr>"  # marks where a long number or name may break
 CHUNK = 20  # characters of a long number or name
@@ -71,11 +71,11 @@ class MathML(Typesetter):
             return f'<mo form="infix">{shown}</mo>'
         if kind is Kind.GROUP or text in ("/", "-", "+"):
             return f'<mo stretchy="false" lspace="0" rspace="0">{shown}</mo>'
-        return f"<mo>{shown}</mo>"
+        return shown and f"<mo>{shown}</mo>"
 
     def joined(self, parts: Iterable[str]) -> str:
         found = [chunk for part in parts for chunk in part.split(BREAK)]
-        return found[0] if len(found) == 1 else f"<mrow>{''.join(found)}</mrow>"
+        return found[0] if len(found) == 1 and found[0] else f"<mrow>{''.join(found)}</mrow>"
 
     def fenced(self, opener: str, inner: str, is_tall: bool) -> str:
         start = "<mo>" if is_tall else '<mo stretchy="false">'

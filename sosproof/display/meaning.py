@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -181,9 +181,10 @@ def _kinds(groups: Mapping[str, Collection[str]]) -> Sentence:
     return list(chain.from_iterable(parts))[1:]
 
 
-def _names(names: Iterable[str]) -> Formula:
-    shown = list(map(printing.name, sorted(names, key=printing.natural)))
-    return Formula(", ".join(shown if len(shown) <= FEW else [*shown[:2], "...", shown[-1]]))
+def _names(names: Collection[str]) -> str:
+    if len(names) > 2 * FEW:
+        return f"values of the {len(names):,} variables"
+    return Formula(", ".join(map(printing.name, sorted(names, key=printing.natural))))
 
 
 def title(detail: Detail, checked: Theorem | Evidence) -> Sentence:

@@ -123,7 +123,11 @@ class _Parser:
                 factors = []
             elif token.text == "/" and has_operand:
                 self.take()
-                top, bottom = row(factors) if factors else done.pop(), self.factor()
+                bottom = self.factor()
+                if factors and factors[-1].kind is Kind.NUMBER is bottom.kind:  # as in x*1/2
+                    done += factors[:-1]
+                    del factors[:-1]
+                top = row(factors) if factors else done.pop()
                 done.append(Node(Kind.FRACTION, "", top.start, bottom.end, (top, bottom)))
                 factors = []
             elif token.text in ("*", "@"):

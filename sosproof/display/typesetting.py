@@ -81,6 +81,7 @@ class Typesetter(ABC):
         return self._row(layout(formula))
 
     def _row(self, nodes: Sequence[Node]) -> Iterator[Atom]:
+        nodes = list(map(self._unwrapped, nodes, [None, *nodes]))
         for k, node in enumerate(nodes):
             after = nodes[k + 1] if k + 1 < len(nodes) else None
             if node.is_a(Kind.SYMBOL, "*", "@") and after:  # 2·3 needs its dot, and 2x does not
@@ -90,6 +91,14 @@ class Typesetter(ABC):
                 yield from self._node(_bracketed(node))
             else:
                 yield from self._node(node)
+
+    def _unwrapped(self, node: Node, before: Node | None) -> Node:
+        """A stacked fraction needs no brackets of its own, unless a factor stands next to it."""
+        is_apart = before is None or before.kind is Kind.OPERATOR or before.text in ("*", "-")
+        return node.bare if is_apart and self._is_stacked(node.bare) else node
+
+    def _is_stacked(self, node: Node) -> bool:
+        return node.kind is Kind.FRACTION and max(part.size for part in node.parts) <= self.widest
 
     def _whole(self, node: Node) -> str:
         return self.joined(atom.markup for atom in self._node(node))
@@ -111,7 +120,7 @@ class Typesetter(ABC):
                 yield from self._group(node)
             case Kind.POWER:
                 yield from self._power(node)
-            case Kind.FRACTION if max(part.size for part in node.parts) <= self.widest:
+            case Kind.FRACTION if self._is_stacked(node):
                 is_number = all(part.kind is Kind.NUMBER for part in node.parts)
                 above, below = (self._whole(part.bare) for part in node.parts)
                 yield atom(self.fraction(above, below, is_number))

@@ -32,12 +32,12 @@ def finished(batch):
 
 
 CARDS = {
-    "3/7x2−y": lambda: 3 * x**2 / 7 - y,
+    "37x2−y": lambda: 3 * x**2 / 7 - y,
     "(≈3.333333·10299)x": lambda: x * Fraction(10**300, 3),
     "<img>≥1": lambda: odd >= 1,
-    "x11y⪰0": lambda: sos.psd([[x, 1], [1, y]]),
+    "(x11y)⪰0": lambda: sos.psd([[x, 1], [1, y]]),
     "Arrayofshape(2,)v0v1": lambda: sos.vector("v", 2),
-    "x≥1⊢1x≥0": lambda: sos.prove(x >= 0, x >= 1).theorem,
+    "Givenx≥1Claimx≥0⊢1": lambda: sos.prove(x >= 0, x >= 1).theorem,
     "provedthekernelchecked": lambda: sos.prove(odd**2 >= 0),
     "theclaimisfalseatx=": lambda: sos.prove(x >= 1),
     "noPutinarproofofdegree6": lambda: sos.verify("motzkin-is-no-sum-of-squares"),
@@ -48,8 +48,8 @@ CARDS = {
     "Proofinprogress,whichknowsx≥1": lambda: lemmas.Proof(x >= 1),
     "Chainwhoselinksarex≥0": lambda: lemmas.Proof(x >= 1).chain(x).ge(0),
     "low1high3": lambda: lemmas.spectral_bounds([[2, 1], [1, 2]]),
-    "η1/4c8/3cη2/3": lambda: ac.polynomial(Fraction(1, 4)),
-    "leastc8/3": lambda: ac.check("(1 - z^2/3)^2", eta=0.25, c=2),
+    "η14c83cη23": lambda: ac.polynomial(Fraction(1, 4)),
+    "leastc83": lambda: ac.check("(1 - z^2/3)^2", eta=0.25, c=2),
     "SampleBoundtau": lambda: ac.certify_sample(POINTS, 0.25),
     "MomentBoundbound": lambda: ac.certify_moments(POINTS),
     "<img>1<img>≥0": lambda: sos.System(**{"<img>": odd >= 0}),
@@ -90,7 +90,7 @@ LARGE = {
     "stepsareleftout": lambda: (
         lemmas.add(lemmas.square(v) for v in sos.vector("v", 500)).certificate
     ),
-    "and1,960morehypotheses": lambda: lemmas.add(
+    "and1,976morehypotheses": lambda: lemmas.add(
         lemmas.assume(v >= 0) for v in sos.vector("v", 2000)
     ),
 }

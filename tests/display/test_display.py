@@ -1,48 +1,24 @@
-"""Text, the explorer in a real browser, and LaTeX through pdflatex."""
+"""Text, and LaTeX through pdflatex."""
 
 import html
 import re
-import shutil
 import subprocess
-from fractions import Fraction
+from dataclasses import replace
 
 import pytest
+import sympy
+from click.testing import CliRunner
 from proofs import EVERY_KIND, STEPS, squares
+from shown import long_certificate, odd_certificate
 
 import sosproof as sos
 from sosproof import lemmas
+from sosproof.cli import main
 from sosproof.core.kernel import Assume, Identity, Instance
 from sosproof.display import show
 from sosproof.display.formulas import shortened
 
 x, y = sos.variables("x y")
-ODD_NAMES = [
-    "<script>alert(1)</script>", '"><img src=//example.invalid/a onerror=alert(1)>', "&amp;",
-    r"\input{nothing}", "}$%#&~^^M_", r"\end{document}", "a + b >= c", "[[1, 2], [3]]", "...",
-    "λ", "Ω_1", "naïve", "变量", "x²", "🙂", "_", "_1", "x_", "y''", "w[1,2]'", "long" * 50,
-]  # fmt: skip
-ODD_LABEL = r"</title><b>$\bad{ & 50% é→"
-
-
-def odd_certificate():
-    names = sos.variables(ODD_NAMES)
-    given = [Assume(v >= 0) for v in names]
-    terms = tuple(squares((1, v), by=[g]) for v, g in zip(names, given, strict=True))
-    cubes = Identity(sum(v**3 for v in names) >= 0, terms)
-    renamed = Instance(cubes, {ODD_NAMES[0]: names[3]})
-    return sos.Certificate({ODD_LABEL: cubes, "other": renamed}, frozenset(ODD_NAMES[1:3]))
-
-
-def long_certificate():
-    """Long in each way: a sum, a product, a number, a matrix, and the list of hypotheses."""
-    v, A = sos.vector("v", 70), sos.matrix("A", 12, symmetric=True)
-    huge = Fraction(7**400, 3**300)
-    return lemmas.certificate(
-        sum=lemmas.square(v.sum()),
-        product=lemmas.square(v.prod() * x + huge),
-        matrix=lemmas.assume(A >> 0),
-        many=lemmas.add(lemmas.assume(entry >= 0) for entry in v),
-    )
 
 
 def test_a_small_proof_prints_in_a_dozen_lines():
@@ -70,6 +46,17 @@ def test_a_cut_formula_keeps_its_comparison_and_whole_terms():
     assert re.fullmatch(
         r"(a\[\d\]\^2 \+ )+\.\.\. \+ a\[499\]\^2 > (3\*b\[\d\] \+ )+\.\.\. \+ 3\*b\[499\]", text
     )
+
+
+def test_a_cut_never_parts_two_brackets():
+    theorem = sos.verify("robust-mean-identifiability")
+    for relation in (
+        *theorem.hypotheses,
+        *(s.conclusion for s in theorem.certificate.derived().values()),
+    ):
+        for width in (20, 50, 90):
+            text = shortened(relation, width)
+            assert text.count("(") == text.count(")") and text.count("[") == text.count("]")
 
 
 def test_a_long_proof_shows_both_ends():
@@ -109,53 +96,6 @@ def test_the_command(command, tmp_path):
     assert "would lose it" in command("show", "p.json", "--html", "-o", "p.json").stderr
 
 
-@pytest.fixture
-def visit(program, tmp_path):
-    """Opens HTML in Chromium. Any console message, error, dialog or request fails the test."""
-    from playwright.sync_api import sync_playwright
-
-    path, file, events = shutil.which(program("chromium")), tmp_path / "page.html", []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=path).new_page(offline=True)
-        for event in ("console", "pageerror", "dialog", "request"):
-            page.on(event, lambda seen: events.append(getattr(seen, "url", seen)))
-
-        def open_page(html):
-            file.write_text(html, "utf-8")
-            page.goto(file.as_uri())
-            return page
-
-        yield open_page
-    assert set(events) == {file.as_uri()}
-
-
-@pytest.mark.slow
-def test_the_explorer(visit):
-    page = visit(sos.to_html(sos.Certificate({"claim": STEPS["instance"]})))
-    assert "⊢" in page.inner_text(".sequent")
-    assert (page.locator("svg g").count(), page.locator("svg path").count()) == (5, 4)
-    step, hypothesis = page.locator("[data-step='(3)']"), page.locator("[data-step='(1)']")
-    assert "because" not in step.inner_text()
-    step.locator("summary").click()
-    shown = re.sub(r"\s", "", step.inner_text())
-    assert "becausex3y=1/2x2x·2yby(1),(2)" in shown and "from(1)x≥0,(2)2y≥0" in shown
-    assert "hypothesis" not in hypothesis.inner_text()
-    step.get_by_role("button", name="(1)").first.click()
-    assert "a hypothesis of degree 1" in hypothesis.inner_text()
-    page.locator("svg .claim text").click()
-    assert "is (3) with" in page.inner_text("[data-step='(5)']")
-
-    page = visit(sos.to_html(odd_certificate()))
-    assert page.locator("script, img, b").count() == 0
-    names = {text.strip("`") for text in page.locator("code").all_text_contents()}
-    assert names >= {ODD_LABEL, *ODD_NAMES} - {"λ", "Ω_1", "y''"}
-
-    for certificate in (EVERY_KIND, long_certificate(), sos.load("motzkin-is-no-sum-of-squares")):
-        page = visit(sos.to_html(certificate))
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert page.locator(".sosproof").evaluate("view => view.scrollWidth <= view.clientWidth")
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "certificate",
@@ -166,6 +106,9 @@ def test_the_explorer(visit):
         lambda: sos.load("anticoncentration-1-10"),
         lambda: sos.load("motzkin-is-no-sum-of-squares"),
         lambda: sos.prove(x >= 1, y >= x),
+        lambda: sos.prove("|x - 1| + cbrt(x^2) >= min(x, 0)/3 or not x > 1e-3"),
+        lambda: sos.prove("1/x >= sqrt(x)"),
+        lambda: sos.load("robust-mean-identifiability"),
         lambda: sos.prove(y >= 5, [x >= 1, x <= 0]),
     ],
 )
@@ -178,14 +121,70 @@ def test_latex_compiles_and_fits_the_page(certificate, program, tmp_path):
     assert not re.findall(r"(?:Overfull \\hbox|Missing character).*", log)
 
 
-def test_latex_says_what_was_proved():
-    certificate = sos.Certificate({"claim": STEPS["strict product"]})
-    latex = " ".join(sos.to_latex(certificate, document=False).split())
-    assert (
-        r"$\frac{1}{2} x > 0$,\quad $3 y > 0$\quad $\vdash_{4}$\quad $x y z^{2} + x y > 0$" in latex
+def fragment(thing):
+    return " ".join(sos.to_latex(thing, document=False).split())
+
+
+def test_latex_is_a_lemma_and_its_proof():
+    latex = fragment(sos.Certificate({"claim": STEPS["strict product"]}))
+    lemma, proof = (
+        re.search(rf"begin\{{{x}\}}(.*)end\{{{x}\}}", latex)[1] for x in ("lemma", "proof")
     )
-    assert r"$=$ $\frac{2}{3} z^{2} \cdot \frac{1}{2} x \cdot 3 y$\quad by (1), (2)" in latex
-    assert "document" not in latex
+    given = r"such that $\frac{1}{2} x > 0$ and $3 y > 0$, we have $x y z^{2} + x y > 0$."
+    assert f"For all real $x, y, z$ {given}" in lemma
+    assert r"\frac{2}{3} z^{2} \cdot \frac{1}{2} x \cdot 3 y$" in proof
+    assert "by (1), (2)." in proof and "document" not in latex
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", ["", r"\usepackage{amsthm}\newtheorem{lemma}{Lemma}"])
+def test_it_pastes_into_a_paper_with_or_without_theorems(more, program, tmp_path):
+    body = sos.to_latex(sos.load("anticoncentration-1-4"), document=False)
+    source = rf"\documentclass{{article}}\usepackage{{amsmath,amssymb}}{more}\begin{{document}}"
+    (tmp_path / "a.tex").write_text(f"{source}\n{body}\n{body}\\end{{document}}")
+    arguments = [program("pdflatex"), "-halt-on-error", "-no-shell-escape", "a.tex"]
+    assert subprocess.run(arguments, cwd=tmp_path, input=b"", capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("claim", "given", "typeset"),
+    [
+        ("(x + y)^2 >= 4x*y", (), r"$(x + y)^{2} \ge 4x y$"),
+        ("x/(x + y) + y/(x + y) <= 1", "x, y > 0", r"$\frac{x}{x + y} + \frac{y}{x + y} \le 1$"),
+        ("√(x·y) ≤ (x + y)/2", "x, y >= 0", r"$\sqrt{x y} \le \frac{x + y}{2}$"),
+        (r"\frac{x}{2} \le (x - 1)^2 + 1", (), r"$\frac{x}{2} \le"),
+        ("⟨x,y⟩^2 <= ‖x‖^2*‖y‖^2", "x, y in R^d", r"$\langle x, y\rangle ^{2} \le \|x\|^{2}"),
+        (sympy.sympify("(x + y)**2/4 >= x*y"), (), r"$\frac{(x + y)^{2}}{4} \ge x y$"),
+        ("(x + y)^2 <= 2*x*y", (), r"$(x + y)^{2} \le 2 x y$"),
+    ],
+)
+def test_latex_keeps_what_was_typed(claim, given, typeset):
+    assert typeset in fragment(sos.prove(claim, given))
+
+
+def test_a_saved_derivation_keeps_its_wording_and_names():
+    proof = lemmas.Proof("a >= 0, b >= 0")
+    first = proof.have("(a - b)^2*(a + b) >= 0", name="one square")
+    last = proof.have("4*(a^3 + b^3) >= (a + b)^3", by=first, name="50% & more")
+    latex = fragment(sos.Certificate.from_json(last.certificate.to_json()))
+    assert r"\emph{one square.} $(a - b)^{2} (a + b) \ge 0$" in latex
+    assert r"\emph{50\% \& more.} $4 (a^{3} + b^{3}) \ge (a + b)^{3}$" in latex
+
+
+def test_a_file_cannot_give_a_relation_other_words():
+    certificate = lemmas.square(x - y).certificate
+    lies = ("x^2 + y^2 >= 3*x*y", "(x - y)^2 > 0", "(x - y)^2 >= 0, x >= 1", "\\", "(x + y)^999999")
+    assert fragment(replace(certificate, wording=lies)) == fragment(certificate)
+    assert r"$(x - y)^{2} \ge 0$" in fragment(replace(certificate, wording=("(x - y)^2 >= 0",)))
+
+
+def test_the_command_takes_the_wording_of_a_plain_file(tmp_path):
+    path, claim = str(tmp_path / "proof.json"), "(x + y)^2 >= 4*x*y"
+    sos.prove(claim).certificate.save(path)
+    assert '"version": 1' in (tmp_path / "proof.json").read_text()
+    shown = CliRunner().invoke(main, ["show", path, "--latex", "--claim", claim])
+    assert r"$(x + y)^{2} \ge 4 x y$" in shown.stdout
+    assert CliRunner().invoke(main, ["show", path, "--claim", "(x + y)^2 >= 5*x*y"]).exit_code == 1
 
 
 def test_two_variables_never_look_alike():
@@ -205,14 +204,13 @@ def test_sums_are_typeset_as_sums():
     (x, y), i = sos.indexed("x y", "N"), sos.index("i", "N")
     theorem = lemmas.assume(x.mean() ** 2 <= sos.sum(x[i] * (1 + y[i]), i)) + lemmas.assume(x >= 0)
     latex = " ".join(sos.to_latex(theorem).split())
-    assert r"(\frac{1}{N}\sum_{i=1}^{N} x_{i})^{2}" in latex
+    assert r"\left(\frac{1}{N}\sum_{i=1}^{N} x_{i}\right)^{2}" in latex
     assert r"\sum_{i=1}^{N} x_{i} (y_{i} + 1)" in latex
-    assert r"x_{i} \ge 0\ \text{for all}\ i \le N" in latex
-    page = html.unescape(sos.to_html(theorem))
-    assert "∑<sub><i>i</i>≤<i>N</i></sub>" in page and "for all <i>i</i>" in page
+    assert r"x_{i} \ge 0\ \text{for all}\allowbreak\ i \le N" in latex
+    assert "<msubsup><mo>∑</mo>" in html.unescape(sos.to_html(theorem))
 
 
 def test_long_multiples_are_shown_only_in_full():
     certificate = sos.load("snapping")
     assert "+ multiples of (4), (5)" in show(certificate)
-    assert "multiples of" not in show(certificate, full=True)
+    assert "+ multiples of" not in show(certificate, full=True)

@@ -11,6 +11,7 @@ import pytest
 from conftest import ROOT
 
 import sosproof as sos
+from sosproof import estimators
 from sosproof.core.verification import subjects
 from sosproof.core.verification.checking import claim_of
 
@@ -180,6 +181,9 @@ SUBJECTS = {
 }
 
 
+OTHERS = ["formula", "smtlib", "least-squares-audit"]  # each has a test of its own
+
+
 def with_subject(statements, subject):
     steps = {name: sos.prove(*statement).theorem.step for name, statement in statements.items()}
     return sos.Certificate(steps, subject=subject)
@@ -187,7 +191,7 @@ def with_subject(statements, subject):
 
 def test_every_kind_of_subject_is_specified():
     kinds = {module.name.replace("_", "-") for module in iter_modules(subjects.__path__)}
-    assert set(re.findall(r"(?m)^### `(.+)`$", PAGE)) == kinds == {*SUBJECTS, "formula", "smtlib"}
+    assert set(re.findall(r"(?m)^### `(.+)`$", PAGE)) == kinds == {*SUBJECTS, *OTHERS}
 
 
 @pytest.mark.parametrize("kind", SUBJECTS)
@@ -202,6 +206,21 @@ def test_a_subject_stands_for_the_statement_on_the_page(kind):
     changed = sos.Certificate(certificate.content, subject=certificate.subject | change)
     with pytest.raises(sos.InvalidCertificate, match="not what its subject says"):
         sos.verify(changed, data=data)
+
+
+def test_an_audit_stands_for_the_statement_on_the_page():
+    x, y, kept = np.array([1, 2, 3, 4, 5]), np.array([2, 3, 7, 8, 9]), sos.vector("w", 5)
+    certificate = estimators.audit(x, y, drop=1, intercept=False, signs=False).certificate
+    fields, (model,) = certificate.subject, sos.vector("l", 1)
+    assert fields["data"] == hashlib.sha256(b"1,2\n2,3\n3,7\n4,8\n5,9\n").hexdigest()
+    section = PAGE.partition("### `least-squares-audit`")[2].partition("\n### ")[0]
+    assert [name for name in fields if f"`{name}`" not in section] == ["kind"]
+    _, low, high = map(Fraction, fields["intervals"].split(","))
+    given = [kept * kept == kept, kept.sum() >= 4, kept @ (x * (y - x * model)) == 0]
+    assert sos.verify_all(certificate, [model >= low, model <= high], given).keys() == {
+        "low 0",
+        "high 0",
+    }
 
 
 def test_a_script_stands_for_the_system_on_the_page(tmp_path):
