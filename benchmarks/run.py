@@ -33,6 +33,7 @@ import list_decoding
 import lower_bounds
 import markdown_tables
 import means
+import opening
 import published
 import unknown_coefficients
 import waiting
@@ -47,6 +48,7 @@ GROUPS = {
     "proofs": composed_proofs.TABLES | every_size.TABLES,
     "lower-bounds": lower_bounds.TABLES,
     "auditing": auditing.TABLES,
+    "display": opening.TABLES,
     "means": means.TABLES,
     "decoding": list_decoding.TABLES | certified_regressions.TABLES,
     "certified-means": certified_means.TABLES,

@@ -8,7 +8,8 @@ from sosproof.core.kernel import Assume, Step, Theorem
 from sosproof.core.kernel.steps import premises
 from sosproof.core.verification.checking import Checked, DataLike
 from sosproof.display import glossary, graph, numbers, sources, subjects
-from sosproof.display.markup import HEADLINE, Html, element, fold, styled, terms, verbatim
+from sosproof.display.formulas import cut
+from sosproof.display.markup import HEADLINE, Html, element, fold, plain, styled, terms, verbatim
 from sosproof.display.meaning import Meaning, as_written, capitalised, is_absurd, meaning
 from sosproof.display.reasons import Reasons, Row
 from sosproof.display.sentences import FEW, WHOLE, Detail, Sentence, commas
@@ -17,7 +18,8 @@ from sosproof.display.walk import Walk
 
 PAGE = Detail(width=1_000_000, lines=100_000, squares=100_000)
 MANY = 24  # lines that show before the rest is folded
-SMALL_GRAPH = 40  # steps
+SMALL_GRAPH, RUN = 40, 100  # steps
+VAST = 500  # steps, past which identities are plain text, so that the page opens quickly
 TURNSTILE = "The claim has (⊢), or has not (⊬), a Putinar proof of the degree that is shown."
 # Steps unfold and links lead to them with no script. This one also opens the step that is reached.
 REVEAL = (
@@ -154,19 +156,28 @@ class Explorer(Html):
             parts.append(element("div", self.sentence(start) + self._links(walk, walk.names) + "."))
             is_open = len(walk.shown) <= SMALL_GRAPH or not self.folds
             parts.append(fold("The graph of steps", graph.figure(walk, self), is_open))
-        for step in walk:
-            if isinstance(step, str):
-                parts.append(self.line([step, ". `sosproof.to_html` shows more"], "quiet"))
-            else:
-                parts.append(self._step(step, walk, reasons))
-        return "".join(parts)
+        steps = [
+            self.line([step, ". `sosproof.to_html` shows more"], "quiet")
+            if isinstance(step, str)
+            else self._step(step, walk, reasons)
+            for step in walk
+        ]
+        if self.folds and len(steps) > 2 * RUN:  # a browser lays out only the runs that are open
+            runs = (steps[k : k + RUN] for k in range(0, len(steps), RUN))
+            steps = [
+                fold(f"Steps {k * RUN + 1:,} to {k * RUN + len(run):,}", "".join(run), kind="run")
+                for k, run in enumerate(runs)
+            ]
+        return "".join(parts + steps)
 
     def _step(self, step: Step, walk: Walk, reasons: Reasons) -> str:
         label, name, statement = walk.label(step), walk.name(step), walk.statement(step)
         role = element("span", f"{label} {walk.role(step)}", f"role {walk.role(step)}")
-        is_long = self.folds and len(statement) > HEADLINE
+        is_vast = len(walk.shown) > VAST
+        width = HEADLINE // (1 + is_vast)
+        is_long = self.folds and len(statement) > width
         summary = role + (f" {verbatim(name)}: " if name else " ")
-        summary += self.headline(statement) if is_long else self.math(statement)
+        summary += self.math(cut(statement, width) if is_long else statement)
         summary += ", a contradiction" * is_absurd(walk.proved[step].conclusion)
         cited = [] if isinstance(step, Assume) else list(walk.suppositions[step])
         links: dict[str, Sequence[Step]] = {
@@ -175,12 +186,14 @@ class Explorer(Html):
             "Supposing": cited,
         }
         listed = (f"{word} {self._links(walk, steps)}." for word, steps in links.items() if steps)
-        body = element("div", " ".join(listed), "links") + self.line([statement]) * is_long
+        body = element("div", " ".join(listed), "links")
+        if is_long:
+            body += plain([[statement]]) if is_vast else self.line([statement])
         if rule := reasons.rule(step):
             body += self.line(
                 [*capitalised(rule), "." if isinstance(step, Assume) else ":"], "quiet"
             )
-        body += self._rows(list(reasons(step)))
+        body += self._rows(list(reasons(step)), 0 if is_vast else MANY)
         if not isinstance(step, Assume):
             body += element("div", f"Degree {walk.proved[step].degree}.", "quiet")
         is_open = " open" * (len(walk.shown) == 1 or not self.folds)
@@ -189,17 +202,17 @@ class Explorer(Html):
             f"{element('summary', summary)}{element('div', body)}</details>"
         )
 
-    def _rows(self, rows: list[Row]) -> str:
+    def _rows(self, rows: list[Row], most: int) -> str:
         def shown(row: Row) -> str:
             lead = row.lead if row.lead in ("=", "+") else ""
             note = element("span", " " + self.sentence(row.note), "quiet note") if row.note else ""
             start = self.sentence([row.lead, " "]) if row.lead == "..." else ""
             return element("span", lead) + element("div", start + self.sentence(row.body) + note)
 
-        count = MANY if self.folds and len(rows) > MANY + 2 else len(rows)
-        first = element("div", "".join(map(shown, rows[:count])), "rows") if rows else ""
+        count = most if self.folds and len(rows) > most else len(rows)
+        first = element("div", "".join(map(shown, rows[:count])), "rows") if count else ""
         rest = [[lead, " ", *body, "  ", *note] for lead, body, note in rows[count:]]
-        return first + self.lines(rest, 0, "terms")
+        return first + (self.lines(rest, 0, "terms") if count or len(rest) > MANY else plain(rest))
 
     def _links(self, walk: Walk, steps: Iterable[Step]) -> str:
         """Each has its own link, so that none is hidden in a range."""

@@ -39,14 +39,11 @@ class Html:
             if self.folds and len(part) > max(
                 LONG, self.mathml.widest_matrix * part.startswith("[[")
             ):
-                return fold(self.headline(part), element("code", escape(part)), kind="long")
+                return fold(self.math(cut(part, HEADLINE)), plain([[part]]), kind="long")
             return self.math(part)
         if isinstance(part, Label) and part in self.anchors:
             return f'<a href="#{self.anchors[part]}">{part}</a>'
         return escape(part)
-
-    def headline(self, formula: str) -> str:
-        return self.math(cut(formula, HEADLINE))
 
     def line(self, sentence: Sentence, kind: str = "") -> str:
         """No paragraph, which could not hold a fold."""
@@ -56,11 +53,13 @@ class Html:
         """Past the first few they are plain text, since thousands of formulas are slow to load."""
         if not self.folds or len(sentences) <= most + 2:
             return "".join(map(self.line, sentences))
-        rest = (element("div", escape("".join(sentence))) for sentence in sentences[most:])
         more = f"and {len(sentences) - most:,} more {noun}"
-        return "".join(map(self.line, sentences[:most])) + fold(
-            more, element("code", "".join(rest))
-        )
+        return "".join(map(self.line, sentences[:most])) + fold(more, plain(sentences[most:]))
+
+
+def plain(sentences: Sequence[Sentence]) -> str:
+    lines = "\n".join("".join(sentence).strip() for sentence in sentences)
+    return lines and element("code", escape(lines), "lines")
 
 
 def verbatim(text: str) -> str:

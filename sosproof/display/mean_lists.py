@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from sosproof.display.sentences import FEW
 from sosproof.display.text import aligned
-from sosproof.display.walk import FEW
 from sosproof.estimators.decoding.certified_means.api import CertifiedMeans
 
 HEAD = ("radius", "radius/sigma", "from", "candidate")

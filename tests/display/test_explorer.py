@@ -129,9 +129,7 @@ def arrives(browser, address):
 
 
 UNFOLD = """
-    for (const fold of document.querySelectorAll('details')) {
-        fold.open = true; fold.style.contentVisibility = 'visible'
-    }
+    document.querySelectorAll('details').forEach(fold => fold.open = true);
     const ends = [...document.querySelectorAll('math')].map(m => m.getBoundingClientRect().right);
     return Math.max(document.documentElement.scrollWidth, ...ends)"""
 COLOURS = """

@@ -97,6 +97,7 @@ class _Search:
         if (low := self.proof.bound(bounds[0])) and (high := self.proof.bound(bounds[1])):
             self.steps |= {f"low {j}": low[1], f"high {j}": high[1]}
             found.interval = -low[0], high[0]
+            found.safe = self.request.drop if min(low[0], high[0]) < 0 else 0
         else:
             self.is_inexact = True
 
@@ -108,8 +109,6 @@ class _Search:
         rows = dropping.fewest(regression.Z, regression.y, side * direction, level)
         if rows is not None and (fit := regression.fit_without(rows)) and side * fit[j] >= 0:
             found.flipping = rows
-        if found.interval and side * found.interval[side > 0] < 0:
-            found.safe = self.request.drop
         high = len(regression.y) if found.flipping is None else len(found.flipping)
         bound = self.planner.keeping_sign(j, side, level * (1 - 1e-3), found.safe, high)
         if bound and (step := self.proof.sign(bound)):
