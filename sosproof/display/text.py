@@ -23,8 +23,7 @@ def show(thing: Answer | Certificate | Theorem, full: bool = False, data: object
     detail = WHOLE if full else BRIEF
     if isinstance(thing, Answer):
         return "\n".join(_answer(thing, detail))
-    checked = examined(thing, data)
-    return "\n".join([*statements(checked, detail), *_body(checked, detail, _terms(checked))])
+    return "\n".join(_certificate(examined(thing, data), detail))
 
 
 def statements(checked: Checked, detail: Detail = BRIEF) -> Iterator[str]:
@@ -68,7 +67,7 @@ def subject(checked: Checked, detail: Detail) -> list[str]:
     fields = subjects.fields(detail, checked)
     width = max(map(len, fields))
     lines = (f"  {name:{width}}  {text}" for name, text in fields.items())
-    return ["subject", *_words(*words, width), *lines]
+    return ["subject", *lines, *_words(*words, width)]
 
 
 def aligned(rows: Iterable[Iterable[str]]) -> list[str]:
@@ -83,18 +82,20 @@ def _answer(answer: Answer, detail: Detail) -> Iterator[str]:
     if isinstance(answer, Optimum):
         yield from map("".join, numbers.bounds(detail, answer))
     if answer.certificate:
-        checked = examined(answer)
-        yield from ("", *statements(checked, detail), *_body(checked, detail, []))
+        yield from ("", *_certificate(examined(answer), detail))
     elif given := answer.hypotheses:
         yield "given"
         yield from _indented(some(([detail.formula(h)] for h in given), len(given), detail.lines))
 
 
-def _body(checked: Checked, detail: Detail, terms: list[str]) -> Iterator[str]:
+def _certificate(checked: Checked, detail: Detail) -> Iterator[str]:
+    lines, terms = list(statements(checked, detail)), glossary.terms(checked)
     if evidence := checked.evidence:
-        yield from (*_indented(numbers.moments(detail, evidence)), *terms)
+        yield from (*lines, *_indented(numbers.moments(detail, evidence)), *_terms(terms))
         return
-    yield from (*terms, "")
+    if len(terms) == 1 and lines[-1].startswith("  means"):  # a small proof stays a few lines
+        lines[-1], terms = f"{lines[-1]}. {glossary.IN_SHORT}", {}
+    yield from (*lines, *_terms(terms), "")
     reasons = Reasons(walk := Walk(checked, detail))
     for step in walk:
         if isinstance(step, str):
@@ -111,9 +112,9 @@ def _words(means: Sentence, limits: list[Sentence], width: int = 5) -> list[str]
     return _indented([f"{label:{width}}  ", *sentence] for label, sentence in labelled)
 
 
-def _terms(checked: Checked) -> list[str]:
+def _terms(terms: dict[str, str]) -> list[str]:
     wrapper = textwrap.TextWrapper(PROSE, "  ", "    ")
-    lines = [wrapper.fill(f"{term}: {text}") for term, text in glossary.terms(checked).items()]
+    lines = [wrapper.fill(f"{term}: {text}") for term, text in terms.items()]
     return ["terms", *lines] if lines else []
 
 
