@@ -29,6 +29,17 @@ def labelled(X: object, y: object) -> tuple[Floats, Floats]:
     return features, labels[:, 0]
 
 
+def candidates(given: Any, dimension: int) -> Floats:
+    """A row for each, and perhaps none. A flat list of that length is one candidate."""
+    if 0 in getattr(given, "shape", ()) or (isinstance(given, list | tuple) and not given):
+        return np.zeros((0, dimension))
+    listed = table("candidates", given)
+    listed = listed.T if np.ndim(given) == 1 and len(listed) == dimension else listed
+    if listed.shape[1] != dimension:
+        raise InputError(f"each candidate needs {dimension} entries, not {listed.shape[1]}")
+    return listed
+
+
 def positive(name: str, value: object, or_zero: bool = False) -> float:
     number = inputs.positive(name, value, zero=or_zero)
     if number > LARGEST or 0 < number < 1 / LARGEST:

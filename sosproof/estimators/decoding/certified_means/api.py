@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 MAX_CELLS, MAX_COLUMNS, MAX_CANDIDATES = 1_000_000, 200, 1_000
 MAX_SPAN = 1e100  # in units of σ, so that squares are finite
 SAFE_SPAN = 1e10  # up to here, the search's margins cover the errors of floating point
-PLANNED_SHARE = 0.5  # of the time limit, which leaves room for a slow or busy machine
+SEARCH_SHARE = 0.6  # of the time limit; the rest is for writing the proof
 UNLIMITED = 120  # the seconds that stand in for no limit
 
 
@@ -105,12 +105,15 @@ def certify_means(
         raise TooLarge(
             f"certified means have a limit of {MAX_CELLS:,} cells and {MAX_COLUMNS} columns"
         )
-    listed, size = _points(candidates, d, extend), inputs.inlier_count(beta, n)
+    listed, size = inputs.candidates(candidates, d), inputs.inlier_count(beta, n)
+    if not (len(listed) or extend):
+        raise InputError("the list is empty; pass extend=True to have it filled")
+    if len(listed) > MAX_CANDIDATES:
+        raise TooLarge(f"the list is past the limit of {MAX_CANDIDATES:,} candidates")
     span = np.ptp(np.vstack([values, listed]), axis=0).max() / inputs.positive("sigma", sigma)
     if span > MAX_SPAN:
         raise InputError(f"the points are more than {MAX_SPAN:g} times sigma apart")
-    seconds = PLANNED_SHARE * (deadline.seconds if deadline.seconds < np.inf else UNLIMITED)
-    arguments = given_table("X", X), listed, size, rational(sigma), bool(extend), seconds
+    arguments = given_table("X", X), listed, size, rational(sigma), bool(extend), deadline
     try:
         certificate, is_finished = worker.call(_search, arguments, deadline, progress)
         if progress:
@@ -131,30 +134,17 @@ def certify_means(
     )
 
 
-def _points(candidates: ArrayLike, d: int, extend: bool) -> Floats:
-    if isinstance(candidates, list | tuple | np.ndarray) and not np.size(candidates):
-        if not extend:
-            raise InputError("the list is empty; pass extend=True to have it filled")
-        return np.zeros((0, d))
-    listed = inputs.table("candidates", candidates)
-    listed = listed.T if np.ndim(candidates) == 1 and len(listed) == d else listed
-    if listed.shape[1] != d:
-        raise InputError(f"each candidate needs {d} entries, not {listed.shape[1]}")
-    if len(listed) > MAX_CANDIDATES:
-        raise TooLarge(f"the list is past the limit of {MAX_CANDIDATES:,} candidates")
-    return listed
-
-
 def _search(
-    cells: Rationals, given: Floats, size: int, sigma: fmpq, extend: bool, seconds: float
+    cells: Rationals, given: Floats, size: int, sigma: fmpq, extend: bool, deadline: worker.Deadline
 ) -> tuple[Certificate, bool]:
     table = exact_table("X", cells)
     medians = np.argsort(cells.astype(float), axis=0)[len(table) // 2]
     units = Units(table[medians, np.arange(len(medians))], sigma)
-    search = Search(units.floats(table), size, seconds)
-    root = search.run()
+    seconds = deadline.seconds if deadline.seconds < np.inf else UNLIMITED
+    search = Search(units.floats(table), size, SEARCH_SHARE * seconds)
+    root = search.run(worker.Deadline(SEARCH_SHARE * max(0, deadline.left())))
     log.info("writing the proof")
-    listed = listing(root.leaves(), given, units, extend)
+    listed = listing(root, given, units, extend)
     subject = {
         "kind": KIND,
         "size": str(size),

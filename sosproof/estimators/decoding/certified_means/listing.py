@@ -21,28 +21,26 @@ WIDER = 1.1  # what a listed point may add to the radius of a case
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """The list, and for each case, its entry and its ball about that entry."""
+    """The list, and for each case that ends in it, its entry and its ball about that entry."""
 
     candidates: Sequence[Rationals]
     radii: Sequence[fmpq]
     entries: Mapping[Case, tuple[int, Ball]]
 
 
-def listing(cases: Sequence[Case], given: Floats, units: Units, extend: bool) -> Listing:
+def listing(root: Case, given: Floats, units: Units, extend: bool) -> Listing:
     points, entries = list(map(_as_written, given)), dict[Case, tuple[int, Ball]]()
     centres, sigma = list(map(units.floats, points)), float(units.sigma)
-    cases = sorted(cases, key=lambda case: -case.ball.radius)
+    cases = sorted(root.leaves(), key=lambda case: -case.ball.radius)
     for case in cases:
-        mean = case.ball.group.mean
         if centres:
-            j = int(np.linalg.norm(centres - mean, axis=1).argmin())
-            entries[case] = j, case.ball_about(centres[j])
+            entries[case] = _nearest(case, centres)
             # A new point must be worth a longer list: it beats the widest case, or halves a radius.
             enough = WIDER * max(1, min(cases[0].ball.radius, 2 * case.ball.radius))
             if not extend or entries[case][1].radius <= enough:
                 continue
-        places = DIGITS - floor(log10(sigma))
-        own = _as_written(np.array([round(float(x), places) for x in units.exact(mean)]))
+        places, mean = DIGITS - floor(log10(sigma)), units.exact(case.ball.group.mean)
+        own = _as_written(np.array([round(float(x), places) for x in mean]))
         ball = case.ball_about(units.floats(own))
         if not centres or ball.radius < entries[case][1].radius:
             entries[case] = len(points), ball
@@ -51,7 +49,21 @@ def listing(cases: Sequence[Case], given: Floats, units: Units, extend: bool) ->
     radii = np.zeros(len(points))
     for j, ball in entries.values():
         radii[j] = max(radii[j], ball.radius)
+    # A case that already lies within a radius needs none of its splits, which shortens the proof.
+    pending = [root] if entries else []
+    while pending:
+        if (case := pending.pop()).parts:
+            j, ball = _nearest(case, centres)
+            if ball.radius <= radii[j]:
+                entries[case] = j, ball
+            else:
+                pending += case.parts.values()
     return Listing(points, [above(binary(r) * units.sigma) for r in radii.tolist()], entries)
+
+
+def _nearest(case: Case, centres: Sequence[Floats]) -> tuple[int, Ball]:
+    j = int(np.linalg.norm(np.array(centres) - case.ball.group.mean, axis=1).argmin())
+    return j, case.ball_about(centres[j])
 
 
 def _as_written(point: Floats) -> Rationals:

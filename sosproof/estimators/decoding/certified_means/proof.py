@@ -66,11 +66,11 @@ class Refutation:
     def ending(self, case: Case) -> Step:
         if case.refutation:
             return self.infeasible(case.refutation)
-        if case.parts:
-            (side, first), (_, second) = case.parts.items()
-            return self.split(side, self.case(first), self.case(second))
-        j, ball = self.listing.entries[case]
-        return self.outside(ball, candidate(j), self.listing.radii[j] ** 2)
+        if case in self.listing.entries:
+            j, ball = self.listing.entries[case]
+            return self.outside(ball, candidate(j), self.listing.radii[j] ** 2)
+        (side, first), (_, second) = case.parts.items()
+        return self.split(side, self.case(first), self.case(second))
 
     def split(self, side: HalfSpace, within: Step, beyond: Step) -> Step:
         v, end = self.half_space(side)

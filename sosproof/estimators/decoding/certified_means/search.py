@@ -25,6 +25,7 @@ from sosproof.estimators.decoding.certified_means.cuts import (
     on_grid,
 )
 from sosproof.estimators.decoding.certified_means.overlap import Ball, Group
+from sosproof.worker import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -73,13 +74,16 @@ class Search:
         self.Y, self.size, self.seconds = Y, size, seconds
         self.unsettled: list[Case] = []
 
-    def run(self) -> Case:
-        """The widest case goes first, so the result is of use whenever the time runs out."""
+    def run(self, deadline: Deadline) -> Case:
+        """The widest case goes first, so the result is of use whenever the time runs out.
+
+        The deadline matters only on a machine that is far slower than the estimates.
+        """
         everything = np.ones(len(self.Y), dtype=bool)
         dual = self.maximum(Polytope(self.Y, self.size, []), -everything.astype(float))
         group = Group.of(self.Y, everything, self.size, dual)
         self.unsettled = [root := Case([], [], [group.ball(group.centre)])]
-        while self.unsettled and self.seconds > 0:
+        while self.unsettled and min(self.seconds, deadline.left()) > 0:
             case = max(self.unsettled, key=lambda case: case.ball.radius)
             log.info(f"bounding the means: the largest radius is {case.ball.radius:.3g} sigma")
             self.unsettled.remove(case)
