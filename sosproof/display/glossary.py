@@ -10,7 +10,7 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.verification.checking import Checked
 
-IN_SHORT = "A Putinar proof shows that by squares, each times one hypothesis at most"
+IN_SHORT = "A Putinar proof shows it by sums of squares times single hypotheses"
 TERMS = {
     "Putinar proof": (
         "It writes the claim's larger side less its smaller as a sum of squares, plus sums of "

@@ -181,7 +181,7 @@ SUBJECTS = {
 }
 
 
-OTHERS = ["formula", "smtlib", "least-squares-audit"]  # each has a test of its own
+OTHERS = ["formula", "smtlib", "least-squares-audit", "list-of-means"]  # each has a test of its own
 
 
 def with_subject(statements, subject):
@@ -221,6 +221,21 @@ def test_an_audit_stands_for_the_statement_on_the_page():
         "low 0",
         "high 0",
     }
+
+
+def test_a_list_of_means_stands_for_the_statement_on_the_page():
+    x = np.array([0, 1, 2, 40, 90])
+    certificate = estimators.certify_means(x[:, None], [[1]], beta=0.6, sigma=1).certificate
+    fields, (mean,) = certificate.subject, sos.vector("mu", 1)
+    assert fields["data"] == hashlib.sha256(b"0\n1\n2\n40\n90\n").hexdigest()
+    section = PAGE.partition("### `list-of-means`")[2].partition("\n### ")[0]
+    assert [name for name in fields if f"`{name}`" not in section] == ["kind"]
+    system = [w * w == w, w.sum() == 3, w @ (x - mean) == 0]
+    system += [sos.psd([[3 - w @ (x - mean) ** 2]])]
+    far = (mean - 1) ** 2 > Fraction(fields["radii"]) ** 2
+    assert sos.verify(certificate, "0 >= 1", [*system, far])
+    with pytest.raises(sos.InvalidCertificate, match="not among those given"):
+        sos.verify(certificate, "0 >= 1", system)
 
 
 def test_a_script_stands_for_the_system_on_the_page(tmp_path):

@@ -199,7 +199,9 @@ class MatrixInequality(NotebookDisplay):
     def holds_at(self, point: Mapping[str, fmpq]) -> bool:
         return is_semidefinite(fmpq_mat([[p.at(point) for p in row] for row in self.rows]))
 
-    def normalized(self) -> MatrixInequality:
+    def normalized(self) -> Hypothesis:
+        if len(self.rows) == 1 and not self.size:  # as a size of 1 leaves it
+            return Relation(self.rows[0][0], self.sign).normalized()
         lead = abs(next((p.lead for p in self.entries if p), fmpq(1)))
         return MatrixInequality(tuple(tuple(p / lead for p in row) for row in self.rows), self.size)
 
