@@ -57,7 +57,7 @@ def to_html(thing: CertificateLike, full: bool = False, data: DataLike | None = 
         What the certificate's subject is about, as in `verify`.
     """
     explorer, checked = Explorer(WHOLE if full else PAGE), examined(thing, data)
-    title = f"A checked {checked.evidence.kind if checked.evidence else 'proof'}"
+    title = f"A checked {checked.evidence.kind.replace('-', ' ') if checked.evidence else 'proof'}"
     if not checked.is_complete:
         title += ", whose subject was not checked"
     body = styled(element("h1", title) + explorer.view(checked))
@@ -124,8 +124,10 @@ class Explorer(Html):
     def _subject(
         self, checked: Checked, detail: Detail, means: Sentence, limits: list[Sentence]
     ) -> str:
-        fields = subjects.fields(detail, checked).items()
-        listed = terms(((escape(name), self._value(text)) for name, text in fields), "fields")
+        fields = subjects.fields(detail, checked)
+        if checked.is_complete:
+            fields.pop("claim", None)  # the heading says it, with the numbers put in
+        listed = terms(((escape(x), self._value(text)) for x, text in fields.items()), "fields")
         status = "undecided" if not checked.is_complete else "proved"
         return self._box(status, means, limits, listed, "not checked" * (not checked.is_complete))
 

@@ -4,12 +4,8 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from sosproof.core.algebra import (
-    printing,
-    rational,
-)
+from sosproof.core.algebra import printing, rational
 from sosproof.core.verification.checking import Checked
-from sosproof.core.verification.checking import claim_of as claim_of
 from sosproof.display.sentences import FEW, Detail, Formula, Sentence
 
 Fields = Mapping[str, Any]
@@ -83,9 +79,12 @@ def _script(subject: Fields) -> Words:
 
 
 def _means(subject: Fields) -> Words:
-    rows = "set of {size} rows whose variance is at most ${sigma}$ squared in every direction"
+    from sosproof.core.verification.subjects.list_of_means import EMPTY  # which imports NumPy
+
+    rows = "set of {size} rows whose standard deviation is at most ${sigma}$ in every direction"
     established = f"every {rows} has its mean within the radius of a listed point"
-    return _words(established if subject["candidates"] else f"there is no {rows}", SAMPLE)(subject)
+    is_empty = subject["claim"] == EMPTY
+    return _words(f"there is no {rows}" if is_empty else established, SAMPLE)(subject)
 
 
 SAMPLE = "it is about these rows, and says nothing of a law that they may come from"

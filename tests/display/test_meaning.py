@@ -112,3 +112,10 @@ def test_a_subject_is_put_in_words_only_once_it_is_checked(result, said):
 def test_every_kind_of_subject_has_its_words():
     kinds = {module.name.replace("_", "-") for module in iter_modules(subject_modules)}
     assert kinds - {"formula"} <= subjects.WORDS.keys()
+
+
+@pytest.mark.parametrize(("sigma", "said"), [(1, "every set of 3 rows"), (0.5, "there is no set")])
+def test_a_list_of_means_says_whether_any_set_is_admissible(sigma, said):
+    rows = [[0], [1], [2], [40], [90]]  # the first three deviate by √(2/3)
+    certificate = estimators.certify_means(rows, [[1]], beta=0.6, sigma=sigma).certificate
+    assert all(said in view for view in views(certificate, rows))
