@@ -8,8 +8,8 @@ from flint import fmpq, fmpq_mat
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, total
-from sosproof.core.algebra.data import exact_table, floats
-from sosproof.core.algebra.numbers import log2
+from sosproof.core.algebra.data import Rationals, exact_table, floats
+from sosproof.core.algebra.numbers import binary, log2
 from sosproof.errors import InputError
 
 
@@ -28,6 +28,11 @@ def scaled_floats(matrix: fmpq_mat) -> tuple[Floats, fmpq]:
     largest = max(map(abs, matrix.entries()))
     unit = fmpq(4) ** ceil(log2(largest) / 2) if largest else fmpq(1)
     return floats(matrix / unit), unit
+
+
+def exactly(values: Floats) -> Rationals:
+    """The binary fractions that these floats are."""
+    return np.asarray(np.frompyfunc(binary, 1, 1)(values))
 
 
 def determinant(rows: Sequence[Sequence[Polynomial]]) -> Polynomial:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sosproof.cli.data import columns_option, read_columns
+from sosproof.cli.data import columns_option, read_labelled
 from sosproof.cli.options import json_option, output_option
 from sosproof.cli.shell import Command, Exit, print_json, progress, require_writable
 from sosproof.core.syntax import polynomial
@@ -130,23 +130,14 @@ def _read(
     """For regression, the target comes last."""
     import numpy as np
 
-    from sosproof.formats.tables import read_table
-
-    table = read_columns(file, columns, exact=exact)
-    names, values = list(table.names), table.values
-    if target is not None:
-        label = read_table(file, target.strip(), exact=exact)
-        rest = [k for k, name in enumerate(names) if name != label.names[0]]
-        if len(label.values) != len(values):
-            raise InputError("the target and the other columns have different numbers of rows")
-        names = [*(names[k] for k in rest), *label.names]
-        values = np.hstack([values[:, rest], label.values])
+    names, values, place = read_labelled(file, columns, target, exact=exact)
     if not mean and len(names) < 2:
         raise InputError(
             "regression needs a feature and a target, which is the last column chosen. Name it "
             "with --target, or use --mean to list the means of one column"
         )
-    return names, values
+    order = [*np.delete(range(len(names)), place), place]
+    return [names[k] for k in order], values[:, order]
 
 
 def _fields(model: Any, names: list[str], mean: bool) -> dict[str, Any]:

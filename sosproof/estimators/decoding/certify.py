@@ -22,7 +22,7 @@ from sosproof.core.algebra.data import Rationals, exact_table, fingerprint
 from sosproof.core.kernel import Certificate
 from sosproof.core.statements.list_decoding import KIND, Statement
 from sosproof.core.verification.checking import examine
-from sosproof.errors import Error, InputError, TooLarge
+from sosproof.errors import Error, TooLarge
 from sosproof.estimators.decoding import inputs
 from sosproof.estimators.decoding.boxes import Box, BranchAndBound, UnsettledPoint
 from sosproof.estimators.decoding.counting import models, shells
@@ -107,10 +107,7 @@ def certify_list(
     features, labels = inputs.labelled(X, y)
     rows = np.hstack([exact_table("X", X), exact_table("y", y)])
     d = features.shape[1] + intercept
-    listed = np.zeros((0, d)) if not np.size(candidates) else inputs.table("candidates", candidates)
-    listed = listed.T if np.ndim(candidates) == 1 and len(listed) == d else listed
-    if listed.shape[1] != d:
-        raise InputError(f"each candidate needs {d} entries, not {listed.shape[1]}")
+    listed = inputs.candidates(candidates, d)
     for name, value in (("sigma", sigma), ("rho", rho), ("kappa", kappa)):
         inputs.positive(name, value)
     if epsilon is not None:
@@ -155,12 +152,8 @@ class _Search:
     def __init__(
         self, statement: Statement, table: Rationals, intercept: bool, extend: bool
     ) -> None:
-        self.statement, self.table, self.intercept, self.extend = (
-            statement,
-            table,
-            intercept,
-            extend,
-        )
+        self.statement, self.table = statement, table
+        self.intercept, self.extend = intercept, extend
         self.rows = np.insert(table, -1, np.array(fmpq(1)), axis=1) if intercept else table
         values = np.array(self.rows, dtype=float)
         self.X, self.y, self.width = values[:, :-1], values[:, -1], float(statement.width)
@@ -270,10 +263,8 @@ class _Search:
     @cached_property
     def unit(self) -> float:
         """How far a model can move before a typical residual changes by the width."""
-        s, narrowest = (
-            self.statement,
-            np.linalg.svd(clipped(self.X)[:, None] * self.X, compute_uv=False)[-1],
-        )
+        s = self.statement
+        narrowest = np.linalg.svd(clipped(self.X)[:, None] * self.X, compute_uv=False)[-1]
         return float(s.width) / max(float(narrowest) / len(self.X) ** 0.5, float(s.width / s.rho))
 
     def diagnosis(self, s: Statement, point: Floats) -> IncompleteList:

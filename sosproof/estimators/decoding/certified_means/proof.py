@@ -22,8 +22,9 @@ from sosproof.estimators.decoding.certified_means.cuts import BITS, Bound, Dual,
 from sosproof.estimators.decoding.certified_means.listing import Listing
 from sosproof.estimators.decoding.certified_means.overlap import Ball, Group
 from sosproof.estimators.decoding.certified_means.search import Case
-from sosproof.estimators.decoding.certified_means.units import Units, exactly
+from sosproof.estimators.decoding.certified_means.units import Units
 from sosproof.exact.facts import Fact
+from sosproof.exact.matrices import exactly
 from sosproof.exact.terms import contradiction, times
 from sosproof.lemmas.data import DataProof
 

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from sosproof._arrays import Floats
 from sosproof.core.algebra.data import Rationals
-from sosproof.core.algebra.numbers import binary
+from sosproof.exact.matrices import exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,3 @@ class Units:
 
     def exact(self, point: Floats) -> Rationals:
         return np.asarray(self.origin + exactly(point) * self.sigma)
-
-
-def exactly(values: Floats) -> Rationals:
-    return np.array(list(map(binary, values.tolist())), dtype=object)

@@ -27,10 +27,11 @@ from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid
 from sosproof.estimators.decoding.counting.forms import least_multiple
 from sosproof.estimators.decoding.counting.indicators import Indicator, by_kurtosis, christoffel
 from sosproof.estimators.decoding.counting.lemmas import by_terms, homogeneous
-from sosproof.estimators.decoding.counting.numbers import BITS, above, exactly, shortened
+from sosproof.estimators.decoding.counting.numbers import BITS, above, shortened
 from sosproof.estimators.decoding.counting.partition import Isotropic
 from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.exact.facts import Fact
+from sosproof.exact.matrices import exactly
 from sosproof.exact.terms import squares, times
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,6 @@ import numpy as np
 from flint import fmpq
 
 from sosproof._arrays import Floats
-from sosproof.core.algebra.data import Rationals
 from sosproof.core.algebra.numbers import binary
 from sosproof.exact.univariate.extremes import rounded_up
 
@@ -21,7 +20,3 @@ def shortened(values: Floats) -> Floats:
     """Each with few binary digits, however their sizes differ."""
     mantissas, exponents = np.frexp(values)
     return np.asarray(np.ldexp(np.rint(np.ldexp(mantissas, BITS)), exponents - BITS))
-
-
-def exactly(values: Floats) -> Rationals:
-    return np.asarray(np.frompyfunc(binary, 1, 1)(values))

@@ -12,10 +12,10 @@ from sosproof.estimators.decoding.counting import lemmas
 from sosproof.estimators.decoding.counting.ellipsoids import Cantelli, Maximum
 from sosproof.estimators.decoding.counting.groups import Tail
 from sosproof.estimators.decoding.counting.lemmas import by_terms
-from sosproof.estimators.decoding.counting.numbers import exactly
 from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.estimators.decoding.counting.shells import Cover, Shell
 from sosproof.exact.facts import Fact
+from sosproof.exact.matrices import exactly
 from sosproof.exact.terms import over, scaled, squares, times
 
 

@@ -13,11 +13,8 @@ class Samples:
     """Each of the `rows` holds the features, and then the label."""
 
     def __init__(self, statement: Statement, rows: Rationals) -> None:
-        self.statement, self.system, self.proof = (
-            statement,
-            IndexedStatement(statement),
-            DataProof(),
-        )
+        self.statement, self.system = statement, IndexedStatement(statement)
+        self.proof = DataProof()
         self.proof.table(self.system.X.name, rows[:, :-1], "N", "d")
         self.proof.table(self.system.y.name, rows[:, -1], "N")
         values = np.array(rows, dtype=float)
