@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from sosproof.core.algebra.array import Array, matrix, vector
     from sosproof.display.explorer import to_html
     from sosproof.display.latex import to_latex
-    from sosproof.formats import export, to_coq, to_smtlib
+    from sosproof.formats import export, to_coq, to_lean, to_smtlib
     from sosproof.moments.expectation import Pseudoexpectation
     from sosproof.search.batch import Batch
     from sosproof.search.smt import refute_smtlib
@@ -60,7 +60,8 @@ __all__ = [
     "eye", "find", "frobenius", "greatest", "index", "indexed", "least", "least_degree", "lemmas",
     "load", "matrix", "maximize", "mean", "minimize", "norm", "plots", "polynomial", "prove", "psd",
     "refute", "refute_smtlib", "relation", "sin", "size", "sqrt", "template", "to_coq", "to_html",
-    "to_latex", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify", "verify_all",
+    "to_latex", "to_lean", "to_smtlib", "to_sympy", "total", "variables", "vector", "verify",
+    "verify_all",
 ]  # fmt: skip
 ALSO_PUBLIC = ["sum"]  # `from sosproof import *` must not hide Python's own
 
@@ -71,7 +72,7 @@ _LAZY = {
     "core.algebra.array": ("Array", "matrix", "vector"),
     "display.explorer": ("to_html",),
     "display.latex": ("to_latex",),
-    "formats": ("export", "to_coq", "to_smtlib"),
+    "formats": ("export", "to_coq", "to_lean", "to_smtlib"),
     "search.smt": ("refute_smtlib",),
     "search.unknowns": ("Solution", "claim", "derivative", "find", "template"),
     "search.batch": ("Batch",),

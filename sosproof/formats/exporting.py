@@ -14,10 +14,11 @@ from sosproof.files import PathLike, write_text
 from sosproof.formats.constants import examined_without_constants
 from sosproof.formats.coq import to_coq
 from sosproof.formats.formulas import statement_of, worked_out
+from sosproof.formats.lean import to_lean
 from sosproof.formats.smtlib import Sequent, write_script, write_statement
 
-EXTENSIONS = {".v": "coq", ".smt2": "smtlib", ".smt": "smtlib", ".dat-s": "sdpa"}
-FORMATS = ("coq", "smtlib", "sdpa")
+EXTENSIONS = {".v": "coq", ".lean": "lean", ".smt2": "smtlib", ".smt": "smtlib", ".dat-s": "sdpa"}
+FORMATS = ("coq", "lean", "smtlib", "sdpa")
 STATUSES = {"proof": "unsat", "counterexample": "sat"}
 
 Source = Certificate | RelationLike | Polynomial
@@ -33,7 +34,7 @@ def export(
     data: DataLike | None = None,
     integers: VariablesLike = (),
 ) -> None:
-    """Write a certificate, or a claim with what is `given`, as `coq`, `smtlib` or `sdpa`.
+    """Write a certificate, or a claim with what is `given`, as `coq`, `lean`, `smtlib` or `sdpa`.
 
     Parameters
     ----------
@@ -42,8 +43,8 @@ def export(
     path : str or path
     given : relations, optional
         The hypotheses of a claim.
-    format : {"coq", "smtlib", "sdpa"}, optional
-        By default, that of the extension: .v, .smt2 or .dat-s.
+    format : {"coq", "lean", "smtlib", "sdpa"}, optional
+        By default, that of the extension: .v, .lean, .smt2 or .dat-s.
     degree : int, optional
         That of the relaxation in an SDPA file.
     data : table, or path of a script, optional
@@ -74,16 +75,19 @@ def to_text(
         raise InputError("SDPA goes to a file: name one")
     if format not in FORMATS:
         raise InputError(
-            "name the format (coq, smtlib or sdpa), or a file that ends in .v, .smt2 or .dat-s"
+            "name the format (coq, lean, smtlib or sdpa), "
+            "or a file that ends in .v, .lean, .smt2 or .dat-s"
         )
     if degree is not None:
         raise InputError("only an SDPA file has a degree")
     if format == "smtlib":
         return to_smtlib(source, given, data, integers=integers)
     if not isinstance(source, Certificate):
-        raise InputError("Coq replays a proof: prove the claim first, and export its certificate")
+        raise InputError(
+            f"{format.title()} replays a proof: prove the claim first, and export its certificate"
+        )
     _require_nothing(given, integers)
-    return to_coq(source, data)
+    return (to_coq if format == "coq" else to_lean)(source, data)
 
 
 def to_smtlib(

@@ -29,7 +29,7 @@ from sosproof.formats.exporting import FORMATS, format_of, to_text
     "--format",
     "-f",
     type=click.Choice(FORMATS, case_sensitive=False),
-    help="By default, that of the output's extension: .v, .smt2 or .dat-s.",
+    help="By default, that of the output's extension: .v, .lean, .smt2 or .dat-s.",
 )
 @click.option(
     "--task",
@@ -60,7 +60,7 @@ def export(
 ) -> Exit:
     """Write SOURCE, a certificate, a formula or a problem file, for another system.
 
-    Coq takes a certificate only. Without --output, Coq and SMT-LIB are printed.
+    Coq and Lean take a certificate only. Without --output, all but SDPA are printed.
     """
     require_writable(output, source, data, *given)
     if format_of(source) == "smtlib":

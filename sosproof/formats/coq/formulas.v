@@ -89,10 +89,10 @@ Proof.
   - intro P. exact (Q (rescale_gt q n d P (eq_sym E))).
 Qed.
 
-Lemma surely p : p > 0 -> truth (p > 0) 1.
+Lemma surely {p} : p > 0 -> truth (p > 0) 1.
 Proof. unfold truth. lra. Qed.
 
-Lemma never p : p <= 0 -> truth (p > 0) 0.
+Lemma never {p} : - p >= 0 -> truth (p > 0) 0.
 Proof. unfold truth. lra. Qed.
 
 Lemma truth_gt {P p t} : P <-> p > 0 -> truth (p > 0) t -> truth P t.
@@ -129,6 +129,12 @@ Definition integer x := exists n, x = IZR n.
 
 Lemma integer_of n : integer (IZR n).
 Proof. exists n. reflexivity. Qed.
+
+Lemma integer_whole n : integer (whole n).
+Proof. apply integer_of. Qed.
+
+Lemma integer_neg {a} : integer a -> integer (- a).
+Proof. intros [n ->]. rewrite <- opp_IZR. apply integer_of. Qed.
 
 Lemma integer_add {a b} : integer a -> integer b -> integer (a + b).
 Proof. intros [m ->] [n ->]. rewrite <- plus_IZR. apply integer_of. Qed.

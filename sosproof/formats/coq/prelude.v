@@ -27,6 +27,9 @@ Proof. apply Rmult_gt_0_compat. Qed.
 Lemma weak {a} : a > 0 -> a >= 0.
 Proof. apply Rgt_ge. Qed.
 
+Lemma weak_eq {a} : a = 0 -> a >= 0.
+Proof. apply Req_ge. Qed.
+
 Lemma weigh n {a} : a >= 0 -> whole n * a >= 0.
 Proof. apply mul_ge, weak, whole_gt. Qed.
 

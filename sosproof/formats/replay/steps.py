@@ -1,7 +1,7 @@
-"""A Coq lemma for each step of a certificate, and a theorem for each of its claims.
+"""A lemma for each step of a certificate, and a theorem for each of its claims.
 
 The lemmas state every relation as `p >= 0`, `p > 0` or `p = 0`, with p divided by its content.
-Then identities have whole coefficients, which `ring` compares by computation.
+Then identities have whole coefficients, which a proof assistant compares by computation.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,8 +26,16 @@ from sosproof.core.kernel import (
 from sosproof.core.kernel.rules import SIGNS
 from sosproof.core.kernel.squares import explicit
 from sosproof.core.kernel.steps import Summed
-from sosproof.formats.coq import notation
-from sosproof.formats.coq.notation import integer
+from sosproof.formats.replay.notation import (
+    Notation,
+    abstraction,
+    bare,
+    form,
+    integer,
+    polynomial,
+    sides,
+    vector,
+)
 
 SUFFIX = {Sign.NONNEGATIVE: "ge", Sign.POSITIVE: "gt", Sign.ZERO: "eq"}
 
@@ -36,10 +44,13 @@ Summand = tuple[fmpq, str]
 
 
 class File:
-    """What each step and each hypothesis is called, throughout the file."""
+    """What each step and each hypothesis is called throughout the file, and how rules combine."""
 
-    def __init__(self, proved: Mapping[Step, Theorem], variables: Mapping[str, str]) -> None:
-        self.proved, self.variables = proved, variables
+    def __init__(
+        self, proved: Mapping[Step, Theorem], variables: Mapping[str, str], notation: Notation
+    ) -> None:
+        self.proved, self.variables, self.notation = proved, variables, notation
+        self.rule = notation.rule
         self.steps = {step: f"step{i}" for i, step in enumerate(proved)}
         self.numbers: dict[Hypothesis, int] = {}
         self.binders = cache(self._binders)
@@ -58,16 +69,49 @@ class File:
         hypotheses = sorted(theorem.hypotheses, key=self.number)
         return variables_of([theorem.conclusion, *hypotheses]), hypotheses
 
+    def rescale(self, sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
+        scale = integer(ratio.q), integer(ratio.p)
+        return self.rule(f"rescale_{SUFFIX[sign]}", wanted, *scale, proof, self.notation.identity)
+
+    def weighed(self, n: fmpq, proof: str) -> str:
+        return proof if n == 1 else self.rule("weigh", integer(n.p), proof)
+
+    def positive(self, n: fmpq) -> str:
+        return self.rule("whole_gt", integer(n.p))
+
+    def scaled(self, n: fmpq, strict: str) -> str:
+        return strict if n == 1 else self.rule("mul_gt", self.positive(n), strict)
+
+    def sum(self, summands: Sequence[Summand]) -> Summand:
+        """Add by halves. Taking out the common factor of each half keeps the numbers short."""
+        if len(summands) == 1:
+            return summands[0]
+        half = len(summands) // 2
+        (a, first), (b, second) = self.sum(summands[:half]), self.sum(summands[half:])
+        unit = a.gcd(b)
+        parts = self.weighed(a / unit, first), self.weighed(b / unit, second)
+        return unit, self.tree("add_ge", parts)
+
+    def tree(self, rule: str, proofs: Sequence[str]) -> str:
+        """A balanced tree of applications, as the type of every partial result is inferred."""
+        if len(proofs) == 1:
+            return proofs[0]
+        half = len(proofs) // 2
+        first, second = self.tree(rule, proofs[:half]), self.tree(rule, proofs[half:])
+        return self.rule(rule, f"{first}\n   ", second)
+
 
 class Proof:
     """Writes one step. A variable that its statement lacks may be anything, and is set to 0."""
 
     def __init__(self, file: File, step: Step) -> None:
-        self.file, self.step = file, step
+        self.file, self.step, self.notation, self.rule = file, step, file.notation, file.rule
         self.conclusion = file.proved[step].conclusion
         variables, self.hypotheses = file.binders(step)
         self.names = {x: file.variables[x] for x in variables}
-        self.bound = f" ({' '.join(self.names.values())} : R)" if variables else ""
+        self.bound = (
+            f" ({' '.join(self.names.values())} : {self.notation.field})" if variables else ""
+        )
 
     def lemma(self) -> str:
         match step := self.step:
@@ -80,33 +124,28 @@ class Proof:
             case Cases():
                 proof = self.cases(step)
         given = "".join(f"\n  ({self.file.label(h)} : {self.whole(h)})" for h in self.hypotheses)
-        tactic = "field" if isinstance(step, Instance) else "ring"
-        head = f"Lemma {self.file.steps[step]}{self.bound}{given}"
-        return (
-            f"{head} :\n  {self.whole(self.conclusion)}.\n"
-            f"Proof.\n  refine {proof};\n  {tactic}.\nQed."
-        )
+        head = f"{self.file.steps[step]}{self.bound}{given}"
+        fractions = isinstance(step, Instance)
+        return self.notation.lemma(head, self.whole(self.conclusion), proof, fractions)
 
     def theorem(self, title: str) -> str:
         labels = list(map(self.file.label, self.hypotheses))
         arguments = []
         for h, label in zip(self.hypotheses, labels, strict=True):
-            known = f"(subtract_{SUFFIX[h.sign]} {label})" if isinstance(h, Relation) else label
+            is_relation = isinstance(h, Relation)
+            known = self.rule(f"subtract_{SUFFIX[h.sign]}", label) if is_relation else label
             arguments.append(self.rescaled(h, known, 1 / content(h)))
         proof = self.applied(self.step, list(self.names.values()), arguments)
-        claim, ratio = self.conclusion, content(self.conclusion)
+        claim, ratio = bare(self.conclusion), content(self.conclusion)
         if isinstance(claim, Relation):
-            left, right = (f"({side})" for side in notation.sides(claim, self.names))
-            proof = rescale(claim.sign, f"({left} - {right})", ratio, proof)
-            proof = f"(compare_{SUFFIX[claim.sign]} {left} {right} {proof})"
+            left, right = map(self.text, sides(claim))
+            difference = self.notation.term(f"{left} - {right}")
+            proof = self.file.rescale(claim.sign, difference, ratio, proof)
+            proof = self.rule(f"compare_{SUFFIX[claim.sign]}", left, right, proof)
         else:
             proof = self.rescaled(claim, proof, ratio, fmpq(1))
-        lines = [notation.statement(h, self.names) for h in (*self.hypotheses, claim)]
-        stated = " ->\n  ".join(f"({s})" if s.startswith("forall ") else s for s in lines)
-        return (
-            f"Theorem {title}{self.bound} :\n  {stated}.\n"
-            f"Proof.\n  refine {function(labels, proof)};\n  field.\nQed."
-        )
+        stated = self.notation.sequent([*map(bare, self.hypotheses), claim], self.names)
+        return self.notation.theorem(title, self.bound, stated, abstraction(labels, proof))
 
     def identity(self, step: Identity) -> str:
         q, sign = self.primitive(step.conclusion.polynomial), step.conclusion.sign
@@ -117,23 +156,27 @@ class Proof:
             multiples = (term for term in step.terms if isinstance(term, Multiple))
             converse = tuple(Multiple(-term.factor, term.premise) for term in multiples)
         above = self.inequality(step, q, step.terms, Sign.NONNEGATIVE)
-        below = self.inequality(step, f"(- {q})", converse, Sign.NONNEGATIVE)
-        return f"(both_ways {above}\n  {below})"
+        below = self.inequality(step, self.notation.term(f"- {q}"), converse, Sign.NONNEGATIVE)
+        return self.rule("both_ways", f"{above}\n ", below)
 
     def inequality(self, step: Identity, q: str, terms: Sequence[Term], sign: Sign) -> str:
         strict, terms = self.strict_part(terms) if sign is Sign.POSITIVE else (None, terms)
         summands = [summand for term in terms for summand in self.summands(term)]
-        weight, total = _sum(summands or [(fmpq(1), "zero_ge")])
+        weight, total = self.file.sum(summands or [(fmpq(1), self.rule("zero_ge"))])
         if strict:
             unit = weight.gcd(strict[0])
-            parts = _scaled(strict[0] / unit, strict[1]), _weighed(weight / unit, total)
-            weight, total = unit, tree("add_gt", parts)
+            parts = (
+                self.file.scaled(strict[0] / unit, strict[1]),
+                self.file.weighed(weight / unit, total),
+            )
+            weight, total = unit, self.file.tree("add_gt", parts)
         ratio = weight / (step.conclusion.polynomial.content * self.content(step.multiplier))
-        total = (_scaled if strict else _weighed)(fmpq(ratio.p), total)
-        multiplier = f"(whole_gt {integer(ratio.q)})"
+        total = (self.file.scaled if strict else self.file.weighed)(fmpq(ratio.p), total)
+        multiplier = self.file.positive(fmpq(ratio.q))
         if step.multiplier:
-            multiplier = _scaled(fmpq(ratio.q), self.use(step.multiplier))
-        return f"(conclude_{SUFFIX[sign]} {q}\n    {multiplier}\n    {total} _)"
+            multiplier = self.file.scaled(fmpq(ratio.q), self.use(step.multiplier))
+        lines = f"{q}\n    {multiplier}\n    {total}"
+        return self.rule(f"conclude_{SUFFIX[sign]}", lines, self.notation.identity)
 
     def strict_part(self, terms: Sequence[Term]) -> tuple[Summand, list[Term]]:
         """A constant square whose premises are all strict, and the terms without it."""
@@ -146,7 +189,8 @@ class Proof:
             if w and p and not p.degree
         )
         weight = squares[i][0] * squares[i][1].constant ** 2 * self.content(*term.premises)
-        proof = tree("mul_gt", list(map(self.use, term.premises)) or ["(whole_gt 1)"])
+        factors = list(map(self.use, term.premises)) or [self.file.positive(fmpq(1))]
+        proof = self.file.tree("mul_gt", factors)
         rest = Product(Squares(squares[:i] + squares[i + 1 :]), term.premises)
         return (weight, proof), [*terms[:k], rest, *terms[k + 1 :]]
 
@@ -155,16 +199,16 @@ class Proof:
         if isinstance(term, Product):
             squares = [(w, p) for w, p in explicit(term.sigma) if w and p]
             if squares:
-                weight, sigma = _sum(
-                    [(w * p.content**2, f"(square {self.primitive(p)})") for w, p in squares]
+                weight, sigma = self.file.sum(
+                    [(w * p.content**2, self.rule("square", self.primitive(p))) for w, p in squares]
                 )
                 factors = [sigma, *map(self.weakly, term.premises)]
-                yield weight * self.content(*term.premises), tree("mul_ge", factors)
+                yield weight * self.content(*term.premises), self.file.tree("mul_ge", factors)
             return
         known, scale = self.use(term.premise), self.content(term.premise)
         if isinstance(term, Multiple):
             rule = "multiple" if self.sign(term.premise) is Sign.ZERO else "ex_falso"
-            yield scale * term.factor.content, f"({rule} {self.primitive(term.factor)} {known})"
+            yield scale * term.factor.content, self.rule(rule, self.primitive(term.factor), known)
             return
         for weight, u in term.vectors:
             if weight:
@@ -197,10 +241,12 @@ class Proof:
             case = compare(step.polynomial, symbol, Polynomial({}))
             known = "sign"
             if case.sign is Sign.NONNEGATIVE:
-                known = "(weak sign)" if sign else f"(multiple ({-1 if '<' in symbol else 1}) sign)"
-            assumed = f"let {self.file.label(case)} := {self.rescaled(case, known, fmpq(1))}"
-            branches.append(f"\n    (fun sign => {assumed} in {self.use(branch)})")
-        return f"(by_sign {self.primitive(step.polynomial)}{''.join(branches)})"
+                factor = self.notation.term("-1" if "<" in symbol else "1")
+                known = self.rule("weak", known) if sign else self.rule("multiple", factor, known)
+            assumed = self.rescaled(case, known, fmpq(1))
+            body = self.notation.let(self.file.label(case), assumed, self.use(branch))
+            branches.append(abstraction(["sign"], body))
+        return self.rule("by_sign", "\n    ".join([self.primitive(step.polynomial), *branches]))
 
     def use(self, step: Step) -> str:
         """A proof of an earlier step's conclusion, from the hypotheses at hand."""
@@ -213,13 +259,13 @@ class Proof:
     def weakly(self, step: Step) -> str:
         match self.sign(step):
             case Sign.POSITIVE:
-                return f"(weak {self.use(step)})"
+                return self.rule("weak", self.use(step))
             case Sign.ZERO:
-                return f"(Req_ge _ _ {self.use(step)})"
+                return self.rule("weak_eq", self.use(step))
         return self.use(step)
 
     def applied(self, step: Step, values: list[str], proofs: list[str]) -> str:
-        return f"({' '.join([self.file.steps[step], *values, *proofs])})"
+        return self.rule(self.file.steps[step], *values, *proofs)
 
     def rescaled(
         self,
@@ -232,15 +278,18 @@ class Proof:
         """A proof of `wanted` divided by `unit`, which is `ratio` times what `proof` shows."""
         rows, names = _divided(wanted, unit), self.names if names is None else names
         if isinstance(wanted, Relation):
-            return rescale(wanted.sign, f"({notation.polynomial(rows[0][0], names)})", ratio, proof)
-        v = notation.vector(len(rows))
-        form = f"({notation.form(rows, names)})"
-        return function(v, rescale(wanted.sign, form, ratio, f"({proof} {' '.join(v)})"))
+            value = self.notation.term(polynomial(rows[0][0], names))
+            return self.file.rescale(wanted.sign, value, ratio, proof)
+        v, value = vector(len(rows)), self.notation.term(form(rows, names))
+        at_v = f"({proof} {' '.join(v)})"
+        return abstraction(v, self.file.rescale(wanted.sign, value, ratio, at_v))
 
     def whole(self, hypothesis: Hypothesis) -> str:
         if isinstance(hypothesis, Relation):
-            return f"{self.primitive(hypothesis.polynomial)} {hypothesis.sign} 0"
-        return notation.statement(type(hypothesis)(_divided(hypothesis)), self.names)
+            sign = self.notation.operator(hypothesis.sign)
+            return f"{self.primitive(hypothesis.polynomial)} {sign} 0"
+        rows = _divided(hypothesis)
+        return self.notation.semidefinite(len(rows), self.notation.term(form(rows, self.names)))
 
     def sign(self, step: Step) -> Sign:
         return self.file.proved[step].conclusion.sign
@@ -254,7 +303,7 @@ class Proof:
         return self.text(p / p.content)
 
     def text(self, p: Polynomial) -> str:
-        return f"({notation.polynomial(p, self.names)})"
+        return self.notation.term(polynomial(p, self.names))
 
     def name(self, variable: str) -> str:
         return self.names.get(variable, "0")
@@ -271,37 +320,3 @@ def content(hypothesis: Hypothesis) -> fmpq:
 def _divided(h: Hypothesis, unit: fmpq | None = None) -> tuple[tuple[Polynomial, ...], ...]:
     unit = unit or content(h)
     return tuple(tuple(p / unit for p in row) for row in h.rows)
-
-
-def rescale(sign: Sign, wanted: str, ratio: fmpq, proof: str) -> str:
-    return f"(rescale_{SUFFIX[sign]} {wanted} {integer(ratio.q)} {integer(ratio.p)} {proof} _)"
-
-
-def _weighed(n: fmpq, proof: str) -> str:
-    return proof if n == 1 else f"(weigh {integer(n.p)} {proof})"
-
-
-def _scaled(n: fmpq, strict: str) -> str:
-    return strict if n == 1 else f"(mul_gt (whole_gt {integer(n.p)}) {strict})"
-
-
-def _sum(summands: Sequence[Summand]) -> Summand:
-    """Add by halves. Taking out the common factor of each half keeps the numbers short."""
-    if len(summands) == 1:
-        return summands[0]
-    half = len(summands) // 2
-    (a, first), (b, second) = _sum(summands[:half]), _sum(summands[half:])
-    unit = a.gcd(b)
-    return unit, tree("add_ge", [_weighed(a / unit, first), _weighed(b / unit, second)])
-
-
-def function(parameters: Sequence[str], body: str) -> str:
-    return f"(fun {' '.join(parameters)} => {body})" if parameters else body
-
-
-def tree(lemma: str, proofs: Sequence[str]) -> str:
-    """A balanced tree of applications. Coq infers the type of every partial result."""
-    if len(proofs) == 1:
-        return proofs[0]
-    half = len(proofs) // 2
-    return f"({lemma} {tree(lemma, proofs[:half])}\n    {tree(lemma, proofs[half:])})"

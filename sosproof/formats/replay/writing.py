@@ -1,4 +1,4 @@
-"""A certificate as a Coq file: its statement, the prelude, a lemma for each step, and theorems."""
+"""A certificate as a file: its statement, the prelude, a lemma for each step, and theorems."""
 
 from collections.abc import Mapping
 
@@ -10,23 +10,15 @@ from sosproof.display.text import statements
 from sosproof.errors import InputError
 from sosproof.formats import formulas
 from sosproof.formats.constants import examined_without_constants
-from sosproof.formats.coq import notation, written
-from sosproof.formats.coq.replay import File, Proof
 from sosproof.formats.names import Names
+from sosproof.formats.replay.notation import Notation, identifier
+from sosproof.formats.replay.steps import File, Proof
+from sosproof.formats.replay.written import Writer
 
 
-def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
-    """Check the certificate, and write it as a Coq file that opens with its statement.
-
-    Parameters
-    ----------
-    certificate : Certificate
-        It must be a proof.
-    data : table, or path of a script, optional
-        What the certificate's subject is about, as in `verify`.
-    """
+def write(certificate: Certificate, data: DataLike | None, notation: Notation) -> str:
     if not isinstance(certificate.content, Mapping):
-        raise InputError(f"only a proof goes to Coq, and this is a {certificate.kind}")
+        raise InputError(f"only a proof goes to {notation.name}, and this is a {certificate.kind}")
     checked = examined_without_constants(certificate, data)
     content = {name: theorem.step for name, theorem in checked.theorems.items()}
     require_fixed_sizes(checked.proved)
@@ -35,11 +27,12 @@ def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
     if lowering:
         proved |= derive(list(lowering.evident.values()), frozenset())
         own = [*formulas.variables(lowering.statement), *lowering.statement.symbols]
-    names = Names(notation.identifier, written.is_reserved if lowering else notation.is_reserved)
+    preludes = ["prelude", "formulas"] if lowering else ["prelude"]
+    names = Names(identifier, lambda name: notation.is_reserved(name, preludes))
     used = (h for t in proved.values() for h in (t.conclusion, *t.hypotheses))
     variables = names.each(dict.fromkeys([*own, *variables_of(set(used))]))
     titles = names.each(content)
-    file = File(proved, variables)
+    file = File(proved, variables, notation)
     general = {*content.values(), *(s.lemma for s in proved if isinstance(s, Instance))}
     steps = [step for step in proved if step in general or not isinstance(step, Assume)]
     renamed = [
@@ -48,17 +41,16 @@ def to_coq(certificate: Certificate, data: DataLike | None = None) -> str:
         if new != old
     ]
     parts = [
-        "\n".join(map(notation.comment, statements(checked))),
-        notation.prelude().rstrip(),
-        notation.prelude("formulas").rstrip() if lowering else "",
+        *map(notation.prelude, preludes),
         *(Proof(file, step).lemma() for step in steps),
         "\n".join(renamed),
     ]
     if lowering:
-        writer = written.Writer(file, lowering)
+        writer = Writer(file, lowering)
         claims = (*lowering.statement.claims, CONTRADICTION)  # the last, if it is vacuous
         for k, (name, step) in enumerate(content.items()):
             parts += writer.theorem(titles[name], f"lowered{k}", claims[k], step)
     else:
         parts += [Proof(file, step).theorem(titles[name]) for name, step in content.items()]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    heading = "\n".join(map(notation.comment, statements(checked)))
+    return "\n\n".join(notation.file(heading, filter(None, parts))) + "\n"
