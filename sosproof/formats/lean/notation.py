@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from sosproof.core.algebra.polynomial import Symbol
+from sosproof.core.algebra.polynomial import Polynomial, Symbol
 from sosproof.formats.replay.notation import Notation, printable
 
 # Words that cannot be names, in Lean itself and then with Mathlib.
@@ -41,6 +41,7 @@ KEYWORDS = """
 """
 # What the statements and the steps mention, besides the rules.
 LIBRARY = "F Lean Std LE LT Identities Sosproof multiply_out"
+SHORT = 20  # terms
 FIELD = """{F : Type u} [Lean.Grind.Field F] [LE F] [LT F]
   [Std.LawfulOrderLT F] [Std.IsLinearOrder F] [Lean.Grind.OrderedRing F]"""
 
@@ -88,6 +89,10 @@ class Lean(Notation):
 
     def term(self, text: str) -> str:
         return f"⟪{text}⟫"
+
+    def side(self, text: str, polynomials: Iterable[Polynomial]) -> str:
+        """Lean reads a long sum in quadratic time, unless it is in the prelude's brackets."""
+        return self.term(text) if sum(len(p.terms) for p in polynomials) > SHORT else text
 
     def constant(self, text: str) -> str:
         """Left to itself, Lean would read 1 / 2 as a natural number."""

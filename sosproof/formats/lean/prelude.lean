@@ -257,37 +257,37 @@ scoped elab "multiply_out" : tactic => Tactic.liftMetaFinishingTactic fun goal =
 /-- A polynomial over `F`. It means what it would in parentheses, and is read far faster. -/
 scoped syntax "⟪" term "⟫" : term
 
-/-- The expression that Lean would make of a polynomial, with no search for types. -/
-partial def build (field : Expr) (level : Level) (stx : Syntax) : TermElabM Expr := do
-  let binary (type name : Name) (a b : Syntax) := do
-    let levels := [level, level, level]
-    let operation ← synthInstance (mkApp3 (mkConst type levels) field field field)
-    return mkApp6 (mkConst name levels) field field field operation
-      (← build field level a) (← build field level b)
-  match stx with
-  | `(($a)) | `(⟪$a⟫) => build field level a
-  | `($a + $b) => binary ``HAdd ``HAdd.hAdd a b
-  | `($a - $b) => binary ``HSub ``HSub.hSub a b
-  | `($a * $b) => binary ``HMul ``HMul.hMul a b
-  | `($a / $b) => binary ``HDiv ``HDiv.hDiv a b
-  | `($a ^ $n:num) =>
-    let levels := [level, .zero, level]
-    let power ← synthInstance (mkApp3 (mkConst ``HPow levels) field Nat.mkType field)
-    return mkApp6 (mkConst ``HPow.hPow levels) field Nat.mkType field power
-      (← build field level a) (mkNatLit n.getNat)
-  | `(-$a) =>
-    let negation ← synthInstance (mkApp (mkConst ``Neg [level]) field)
-    return mkApp3 (mkConst ``Neg.neg [level]) field negation (← build field level a)
-  | `($n:num) =>
-    let ring ← synthInstance (mkApp (mkConst ``Semiring [level]) field)
-    let n := mkRawNatLit n.getNat
-    return mkApp3 (mkConst ``OfNat.ofNat [level]) field n
-      (mkApp3 (mkConst ``Semiring.ofNat [level]) field ring n)
-  | _ => return (← getLocalDeclFromUserName stx.getId).toExpr
+/-- Lean searches for the instance of each operation that it reads. This searches once for all. -/
+partial def polynomial (field : Expr) (text : Syntax) : TermElabM Expr := do
+  let u ← getDecLevel field
+  let operation (type name : Name) (levels : List Level) (types : Array Expr) := do
+    let found ← synthInstance (mkAppN (mkConst type levels) types)
+    return mkAppN (mkConst name levels) (types.push found)
+  let binary type name := operation type name [u, u, u] #[field, field, field]
+  let add ← binary ``HAdd ``HAdd.hAdd
+  let sub ← binary ``HSub ``HSub.hSub
+  let mul ← binary ``HMul ``HMul.hMul
+  let div ← binary ``HDiv ``HDiv.hDiv
+  let pow ← operation ``HPow ``HPow.hPow [u, .zero, u] #[field, Nat.mkType, field]
+  let neg ← operation ``Neg ``Neg.neg [u] #[field]
+  let ring ← synthInstance (mkApp (mkConst ``Semiring [u]) field)
+  let rec go : Syntax → TermElabM Expr
+    | `(($a)) | `(⟪$a⟫) => go a
+    | `($a + $b) => return mkApp2 add (← go a) (← go b)
+    | `($a - $b) => return mkApp2 sub (← go a) (← go b)
+    | `($a * $b) => return mkApp2 mul (← go a) (← go b)
+    | `($a / $b) => return mkApp2 div (← go a) (← go b)
+    | `($a ^ $n:num) => return mkApp2 pow (← go a) (mkNatLit n.getNat)
+    | `(-$a) => return mkApp neg (← go a)
+    | `($n:num) =>
+      let n := mkRawNatLit n.getNat
+      return mkApp3 (mkConst ``OfNat.ofNat [u]) field n
+        (mkApp3 (mkConst ``Semiring.ofNat [u]) field ring n)
+    | `($x:ident) => return (← getLocalDeclFromUserName x.getId).toExpr
+    | other => Term.elabTermEnsuringType other field
+  go text
 
-elab_rules : term | `(⟪$polynomial⟫) => do
-  let field := (← getLocalDeclFromUserName `F).toExpr
-  build field (← getDecLevel field) polynomial
+elab_rules : term | `(⟪$p⟫) => do polynomial (← getLocalDeclFromUserName `F).toExpr p
 end Identities
 
 open scoped Identities

@@ -91,6 +91,10 @@ class Notation(ABC):
         """The names and types of the further binders that a statement with these symbols needs."""
         return {}
 
+    def side(self, text: str, polynomials: Iterable[Polynomial]) -> str:
+        """A side of a comparison in a theorem's statement, which holds these polynomials."""
+        return text
+
     def constant(self, text: str) -> str:
         """The left side of a comparison that has no variable."""
         return text
@@ -114,11 +118,11 @@ class Notation(ABC):
     def statement(self, hypothesis: Hypothesis, names: Mapping[str, str]) -> str:
         """With the certificate's coefficients, and any sides and connectives it was made from."""
         if not isinstance(hypothesis, Relation):
-            return self.semidefinite(len(hypothesis.rows), form(hypothesis.rows, names))
+            return self.semidefinite(len(hypothesis.rows), self.side(form(hypothesis.rows, names), hypothesis.entries))
         word = self.operator(hypothesis.operator or hypothesis.sign)
         if parts := [f"({self.statement(part, names)})" for part in hypothesis.parts]:
             return f"{word} {parts[0]}" if hypothesis.operator == "not" else f" {word} ".join(parts)
-        left, right = (polynomial(side, names) for side in sides(hypothesis))
+        left, right = (self.side(polynomial(p, names), [p]) for p in sides(hypothesis))
         if not any(side.degree for side in sides(hypothesis)):
             left = self.constant(left)
         return f"{left} {word} {right}"
