@@ -148,7 +148,7 @@ def test_the_sdpa_value_is_the_claim_s_slack(sdpa):
     ("source", "name", "options", "cause"),
     [
         ("x >= 0", "a.txt", {}, "name the format"),
-        ("x >= 0", "a.v", {"format": "lean"}, "name the format"),
+        ("x >= 0", "a.v", {"format": "agda"}, "name the format"),
         ("x >= 0", "a.smt2", {"degree": 2}, "only an SDPA"),
         (x, "a.smt2", {}, "no objective"),
         ("x = 0", "a.dat-s", {}, "one inequality"),
@@ -156,6 +156,7 @@ def test_the_sdpa_value_is_the_claim_s_slack(sdpa):
         ("x^4 >= 0", "a.dat-s", {"degree": 2}, "above 2"),
         ("x^2 >= x", "a.dat-s", {"integers": "x"}, "no whole variables"),
         (EVERY_KIND, "a.smt2", {"integers": "x"}, "its own hypotheses"),
+        ("x^2 >= 0", "a.lean", {}, "Lean replays a proof"),
         (EVERY_KIND, "a.v", {"given": "x >= 0"}, "its own hypotheses"),
     ],
 )

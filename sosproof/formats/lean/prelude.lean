@@ -252,7 +252,11 @@ scoped elab "multiply_out" : tactic => Tactic.liftMetaFinishingTactic fun goal =
   let ((a, b), atoms) ← (do return (← reify left, ← reify right)).run #[]
   let values ← if h : 0 < atoms.size then (RArray.ofArray atoms h).toExpr field id
     else (RArray.leaf left).toExpr field id
-  goal.assign (mkApp3 (← mkAppM ``equal #[values]) a b eagerReflBoolTrue)
+  -- In a lemma of its own, so that the kernel frees its memory after each identity.
+  let claim ← mkEq (mkApp2 (mkConst ``agree) a b) (toExpr true)
+  let checked ← try withOptions (Elab.async.set · false) (mkAuxLemma [] claim eagerReflBoolTrue)
+    catch _ => throwError "the kernel did not find the two polynomials equal"
+  goal.assign (mkApp3 (← mkAppM ``equal #[values]) a b (mkConst checked))
 
 /-- A polynomial over `F`. It means what it would in parentheses, and is read far faster. -/
 scoped syntax "⟪" term "⟫" : term

@@ -118,7 +118,9 @@ class Notation(ABC):
     def statement(self, hypothesis: Hypothesis, names: Mapping[str, str]) -> str:
         """With the certificate's coefficients, and any sides and connectives it was made from."""
         if not isinstance(hypothesis, Relation):
-            return self.semidefinite(len(hypothesis.rows), self.side(form(hypothesis.rows, names), hypothesis.entries))
+            return self.semidefinite(
+                len(hypothesis.rows), self.side(form(hypothesis.rows, names), hypothesis.entries)
+            )
         word = self.operator(hypothesis.operator or hypothesis.sign)
         if parts := [f"({self.statement(part, names)})" for part in hypothesis.parts]:
             return f"{word} {parts[0]}" if hypothesis.operator == "not" else f" {word} ".join(parts)
