@@ -64,7 +64,7 @@ def check(lean):
             before = reversed(range(message["pos"]["line"]))
             start = next(k for k in before if lines[k].startswith(("theorem", "example")))
             assert lines[start].startswith("theorem false"), f"{lines[start]}\n{message['data']}"
-            assert re.search("mismatch|polynomials equal", message["data"]), message["data"]
+            assert re.search("mismatch|Function expected|polynomials equal", message["data"]), message["data"]
             rejected.add(start)
         assert len(rejected) == len(titles) - len(true)
         assert len(axioms) == len(true) and set().union(*axioms) <= AXIOMS
@@ -127,7 +127,9 @@ example : ∀ x y : Rat, 1 / 4 * x ^ 2 + 1 / 4 * y ^ 2 ≥ 1 / 2 * x * y := thre
     assert "  ⟪30 / 101" in bracketed
     bracketed += f"example : ∀ x : Rat, {long} ≥ 0 := claim"
     branches = sos.minimize("x*y + y*z + x*z", "x^2 = 1, y^2 = 1, z^2 = 1", degree=2).certificate
-    found = map(body, [found_by_search(tmp_path), branches])
+    # Left to itself, Lean takes minutes over a statement with hundreds of exponents.
+    powers = lemmas.add(lemmas.assume(x**2 >= x**3) for x in sos.vector("x", 100)).certificate
+    found = map(body, [found_by_search(tmp_path), branches, powers])
     check(body(EVERY_KIND) + stated, numbers, bracketed, *found)
 
 

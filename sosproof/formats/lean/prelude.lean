@@ -295,3 +295,6 @@ elab_rules : term | `(⟪$p⟫) => do polynomial (← getLocalDeclFromUserName `
 end Identities
 
 open scoped Identities
+
+-- Lean would find that each exponent is a natural number, but only after a slow search.
+local macro_rules | `($a ^ $n:num) => `(rightact% HPow.hPow $a ($n : Nat))
