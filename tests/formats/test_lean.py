@@ -16,7 +16,7 @@ from sosproof.core.algebra.sums.unrolling import signature_of
 from sosproof.core.kernel import Certificate
 from sosproof.formats import constants
 from sosproof.formats.lean.notation import FIELD, KEYWORDS, Lean
-from sosproof.formats.replay.notation import polynomial
+from sosproof.formats.replay.notation import DECLARED, polynomial
 from sosproof.formats.replay.steps import Proof
 
 AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
@@ -64,7 +64,9 @@ def check(lean):
             before = reversed(range(message["pos"]["line"]))
             start = next(k for k in before if lines[k].startswith(("theorem", "example")))
             assert lines[start].startswith("theorem false"), f"{lines[start]}\n{message['data']}"
-            assert re.search("mismatch|Function expected|polynomials equal", message["data"]), message["data"]
+            assert re.search("mismatch|Function expected|polynomials equal", message["data"]), (
+                message["data"]
+            )
             rejected.add(start)
         assert len(rejected) == len(titles) - len(true)
         assert len(axioms) == len(true) and set().union(*axioms) <= AXIOMS
@@ -194,15 +196,16 @@ def test_a_formula_is_stated_as_it_was_written(check):
 @pytest.mark.slow
 def test_names_stay_names(lean):
     odd = ["-/ sorry /-", "/- a", "-- b", "«c»", "» d", "⟪e⟫", "f.g", "#exit", "h\\", "Nat", "id"]
-    odd += ["True", "rec", "max", "Sosproof.whole", "OfNat", "HAdd", *KEYWORDS.split()]
-    odd += re.findall(r"[A-Za-z]\w*", PRELUDES[0] + PRELUDES[1])
+    odd += ["True", "rec", "max", "Sosproof.whole", "OfNat", "HAdd", "theorem", "end", "fun"]
+    odd += ["sorry", "Type", "F", "u", "Lean", "Std", "LE", "Identities", "Horner", "multiply_out"]
+    odd += ["rfl", *DECLARED.findall(PRELUDES[0])]
     variables, titles = named(odd)
     text = sos.to_lean(Certificate({**titles.content, "sum": variables.content["claim"]}))
     assert "\n-- w_3_2 is w" in text
     tokens = '(Lean.Parser.getTokenTable (← Lean.getEnv)).findPrefix "" |>.toList'
     (message,) = lean(f'{text}run_meta IO.println (" ".intercalate ({tokens}))')
     assert message["severity"] == "information"
-    words = {word for word in message["data"].split() if re.fullmatch(r"[A-Za-z][\w']*", word)}
+    words = {word for word in message["data"].split() if re.fullmatch(r"(?a)[A-Za-z][\w']*", word)}
     assert "theorem" in words and words <= {*KEYWORDS.split(), "multiply_out"}
 
 

@@ -94,8 +94,13 @@ noncomputable def Horner.mul (p : Horner) : Horner → Horner :=
 noncomputable def Horner.scale (n : Nat) (p : Horner) : Horner :=
   (n.beq 1).rec ((number n 0).mul p) p
 
+/-- Half the work of `p.mul p`. -/
+noncomputable def Horner.square (p : Horner) : Horner :=
+  p.rec zero (fun a b => (number a b).mul (number a b))
+    fun i low high low2 high2 => node i low2 (((high.add high).mul low).add (node i zero high2))
+
 noncomputable def Horner.pow (p : Horner) (n : Nat) : Horner :=
-  n.rec (number 1 0) fun k power => (k.beq 0).rec (p.mul power) p
+  n.rec (number 1 0) fun k power => (k.beq 0).rec ((k.beq 1).rec (p.mul power) p.square) p
 
 noncomputable def Horner.isZero (p : Horner) : Bool :=
   p.rec true Nat.beq fun _ _ _ low high => low.rec false high
@@ -128,11 +133,15 @@ theorem Horner.value_scale (n : Nat) (p : Horner) :
   · grobner
   · rw [Nat.eq_of_beq_eq_true h, Semiring.one_mul]
 
+theorem Horner.value_square (p : Horner) : p.square.value F x = p.value F x ^ 2 := by
+  induction p <;> simp only [square, value, value_add, value_mul] at * <;> grobner
+
 theorem Horner.value_pow (p : Horner) : ∀ n, (p.pow n).value F x = p.value F x ^ n
   | 0 => by show (1 - 0 : F) = _; grobner
   | 1 => (Semiring.pow_one _).symm
-  | n + 2 => by
-    rw [Semiring.pow_succ, ← value_pow p (n + 1), CommSemiring.mul_comm, ← value_mul]; rfl
+  | 2 => value_square x p
+  | n + 3 => by
+    rw [Semiring.pow_succ, ← value_pow p (n + 2), CommSemiring.mul_comm, ← value_mul]; rfl
 
 theorem Horner.value_zero : ∀ p : Horner, p.isZero = true → p.value F x = 0
   | zero, _ => rfl
