@@ -1,6 +1,7 @@
 """The table on certified regression lists. Run as a script, it measures one in a fresh process."""
 
 import json
+import pickle
 import sys
 from fractions import Fraction
 from pathlib import Path
@@ -30,47 +31,40 @@ ROWS = [
     (20, 2000, "3/4", "independent", 0.02),
     (10, 1000, "1/2", "rivals", 0.002),
 ]
+QUICK_FIT = {"degree_in": 2, "max_samples": 60}  # after the first two rows; polishing sees all
 
 
 def certified_regressions(bench: Bench) -> Table:
     """Of the seeds that are proved, the worst figures."""
-    costs = "Fit s", "Certify s", "MB", "File MB", "Verify s"
+    costs = "CPU s", "MB", "File MB", "Verify s"
     yield "d", "N", "β", "Outliers", "σ", "Proved", "ε/σ", *costs
+    source, path, seeds = bench.folder / "fit.pickle", bench.folder / "list.json", bench.seeds()
     for row in ROWS:
-        d, n, beta, outliers, sigma = row
-        seeds, path, runs = bench.seeds(), bench.folder / "list.json", []
+        (d, n, beta, outliers, sigma), runs = row, []
+        share, options = float(Fraction(beta)), {} if row in ROWS[:2] else QUICK_FIT
         for seed in seeds:
-            run = figures(sys.executable, __file__, json.dumps([seed, *row]), path)
-            if "status" in run:
+            X, y, *_ = planted.regression(seed, d, n, share, outliers, sigma, apart=0.5)
+            model = estimators.ListDecodableRegression(share, sigma, **options).fit(X, y)
+            source.write_bytes(pickle.dumps((model, X, y)))
+            if "status" in (run := figures(sys.executable, __file__, source, path)):
                 raise RuntimeError(run["status"])
             if run["ok"]:
-                table = np.column_stack(data(seed, *row))
-                runs.append([*run["figures"], *verified(bench, sos.load(path), table)])
+                runs.append([*run["figures"], *verified(bench, sos.load(path), np.c_[X, y])])
         worst = np.max(runs, axis=0).tolist() if runs else [None] * (1 + len(costs))
         yield d, f"{n:,}", beta, outliers, str(sigma), f"{len(runs)}/{len(seeds)}", *worst
 
 
-def data(seed, d, n, beta, outliers, sigma):
-    return planted.regression(seed, d, n, float(Fraction(beta)), outliers, sigma, apart=0.5)[:2]
-
-
-def measure(arguments, path):
-    (X, y), (*_, beta, _, sigma) = data(*arguments), arguments
-    model, fitting = timed(
-        estimators.ListDecodableRegression(float(Fraction(beta)), sigma).fit, X, y
-    )
+def measured(source, path):
+    model, X, y = pickle.loads(Path(source).read_bytes())
     try:
-        found, proving = timed(model.certify, X, y, kappa=4, time_limit=None)
+        found, seconds = timed(model.certify, X, y, kappa=4, time_limit=None)
     except sos.TooLarge:
         return {"ok": False}
-    found.certificate.save(path)
-    return {
-        "ok": True,
-        "figures": [float(found.epsilon) / sigma, fitting, proving, peak_megabytes()],
-    }
+    found.certificate.save(Path(path))
+    return {"ok": True, "figures": [float(found.epsilon) / model.sigma, seconds, peak_megabytes()]}
 
 
 TABLES = {"certified-regressions": certified_regressions}
 
 if __name__ == "__main__":
-    print(json.dumps(measure(json.loads(sys.argv[1]), Path(sys.argv[2]))))
+    print(json.dumps(measured(*sys.argv[1:])))
