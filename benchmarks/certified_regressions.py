@@ -22,13 +22,13 @@ ROWS = [
     (10, 1000, "7/10", "independent", 0.02),
     (10, 4000, "7/10", "independent", 0.02),
     (20, 2000, "4/5", "independent", 0.02),
+    (20, 2000, "3/4", "independent", 0.02),
     (20, 5000, "3/4", "independent", 0.02),
     (5, 2000, "1/2", "independent", 0.002),
     (8, 4000, "1/2", "rivals", 0.002),
     (4, 1800, "1/3", "rivals", 0.002),
     (6, 1000, "1/2", "rivals", 0.02),
     (3, 2000, "1/5", "rivals", 0.002),
-    (20, 2000, "3/4", "independent", 0.02),
     (10, 1000, "1/2", "rivals", 0.002),
 ]
 QUICK_FIT = {"degree_in": 2, "max_samples": 60}  # after the first two rows; polishing sees all
