@@ -7,7 +7,7 @@ from sosproof.core.algebra.sums.constants import fixed_sizes
 from sosproof.core.kernel import Certificate
 from sosproof.core.verification.checking import Checked, examine
 
-WORK = 200_000_000  # beyond what any input gets: some seconds, and some megabytes of output
+WORK = 200_000_000  # beyond what any input gets: a few seconds, and up to about 20 MB of output
 
 
 def examined_without_constants(certificate: Certificate, data: object) -> Checked:

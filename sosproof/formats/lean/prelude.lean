@@ -41,10 +41,12 @@ theorem conclude_gt (q : F) {m s : F} (M : m > 0) (S : s > 0) (E : m * q = s) : 
 
 theorem both_ways {q : F} : q ≥ 0 → -q ≥ 0 → q = 0 := by grind
 
-theorem rescale_ge (q : F) (d n : Nat) {a : F} (A : a ≥ 0) : whole F d * q = whole F n * a → q ≥ 0 :=
+theorem rescale_ge (q : F) (d n : Nat) {a : F} (A : a ≥ 0) :
+    whole F d * q = whole F n * a → q ≥ 0 :=
   conclude_ge F q (whole_gt F d) (weigh F n A)
 
-theorem rescale_gt (q : F) (d n : Nat) {a : F} (A : a > 0) : whole F d * q = whole F n * a → q > 0 :=
+theorem rescale_gt (q : F) (d n : Nat) {a : F} (A : a > 0) :
+    whole F d * q = whole F n * a → q > 0 :=
   conclude_gt F q (whole_gt F d) (mul_gt F (whole_gt F n) A)
 
 theorem rescale_eq (q : F) (d n : Nat) {a : F} (A : a = 0) (E : whole F d * q = whole F n * a) :
@@ -115,7 +117,8 @@ variable {F} (x : Nat → F)
 theorem Horner.value_add (p q : Horner) : (p.add q).value F x = p.value F x + q.value F x := by
   induction p generalizing q <;> induction q <;> simp only [add, value] at *
   case node.node i _ _ _ _ j _ _ _ _ =>
-    cases h : i.beq j <;> cases i.ble j <;> simp only [value] <;> grind [value, Nat.eq_of_beq_eq_true]
+    cases h : i.beq j <;> cases i.ble j <;> simp only [value] <;>
+      grind [value, Nat.eq_of_beq_eq_true]
   case number.number => simp only [Nat.add_eq, Semiring.ofNat_add]; grind
   all_goals grind [value]
 
