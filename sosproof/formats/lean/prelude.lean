@@ -6,6 +6,7 @@ set_option linter.unusedSectionVars false
 set_option linter.unusedVariables false
 set_option maxHeartbeats 0
 set_option maxRecDepth 1000000
+set_option Elab.async false  -- or each step would hold a thread, waiting for those before it
 
 universe u
 variable (F : Type u) [Lean.Grind.Field F] [LE F] [LT F]
@@ -266,7 +267,7 @@ scoped elab "multiply_out" : tactic => Tactic.liftMetaFinishingTactic fun goal =
     else (RArray.leaf left).toExpr field id
   -- In a lemma of its own, so that the kernel frees its memory after each identity.
   let claim ← mkEq (mkApp2 (mkConst ``agree) a b) (toExpr true)
-  let checked ← try withOptions (Elab.async.set · false) (mkAuxLemma [] claim eagerReflBoolTrue)
+  let checked ← try mkAuxLemma [] claim eagerReflBoolTrue
     catch _ => throwError "the kernel did not find the two polynomials equal"
   goal.assign (mkApp3 (← mkAppM ``equal #[values]) a b (mkConst checked))
 
