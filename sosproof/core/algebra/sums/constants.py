@@ -1,8 +1,10 @@
 """Symbols whose values a proof fixes: the data, and the numbers that a search chose for them."""
 
+import marshal
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 from flint import fmpq
 
@@ -25,6 +27,17 @@ class Table:
     shape: tuple[int, ...]
     entries: tuple[fmpq, ...]
     scale: fmpq = ONE
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle would hold on to a tuple for each entry, which doubles the memory of the tables.
+        parts = [int(x.p) for x in self.entries], [int(x.q) for x in self.entries]
+        return _unpacked, (self.symbol, self.sizes, self.shape, marshal.dumps(parts), self.scale)
+
+
+def _unpacked(
+    symbol: str, sizes: tuple[str, ...], shape: tuple[int, ...], entries: bytes, scale: fmpq
+) -> Table:
+    return Table(symbol, sizes, shape, tuple(map(fmpq, *marshal.loads(entries))), scale)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
