@@ -7,6 +7,7 @@ from itertools import combinations
 import independent_checker
 import numpy as np
 import pandas as pd
+import planted
 import pytest
 from sklearn.exceptions import NotFittedError
 
@@ -14,6 +15,8 @@ import sosproof as sos
 from sosproof import estimators as e
 from sosproof.core.kernel import Instance
 from sosproof.estimators.decoding.certified_means import deviation, lemmas
+from sosproof.estimators.decoding.certified_means.search import Search
+from sosproof.worker import Deadline
 
 CENTRES = np.array([[0, 0, 0], [9, 0, 0], [0, 9, 0]])
 X = np.repeat(CENTRES, 20, axis=0) + np.random.default_rng(0).normal(size=(60, 3))
@@ -66,6 +69,14 @@ def test_clusters_get_small_radii(certified, tmp_path):
     assert list(map(float, subject["radii"])) == list(certified.radii)
     assert (subject["size"], subject["sigma"]) == (20, 1.5)
     assert "not checked" in sos.verify(certified.certificate).subject["data"]
+
+
+@pytest.mark.slow
+def test_two_clusters_are_told_apart_though_far_clumps_stall_the_radius():
+    rows, _, size = planted.mean(853503, 2000, 100, 1 / 5, "far clumps")
+    scaled = (rows - np.median(rows, axis=0)) / deviation.of_law(1, size, 100, None)
+    root = Search(scaled, size, 36).run(Deadline(None))
+    assert max(case.ball.radius for case in root.leaves()) < 1.25
 
 
 def test_a_missing_mean_is_added_or_else_a_radius_reaches_it():

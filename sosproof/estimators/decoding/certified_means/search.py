@@ -33,6 +33,7 @@ SMALL_RADIUS = 0.5  # not worth a longer proof, unless the case looks empty
 ADMISSIBLE = 1.15  # weights with no more variance than this cannot be cut off
 NARROW = 0.5  # a slab's cut overstates the variance by at most a quarter of its width squared
 WIDE = 2  # such a slab may hold two clusters, so it is split even if the radius has stalled
+MIXED = 3  # a group with more variance holds several clusters, so its case is not given up
 PROGRESS = 0.75  # a step is worth repeating if it leaves at most this share
 PATIENCE = 5  # steps in a row that barely shrink the radius
 GROUP_SHARES = (0.8, 0.95, 0.99)  # of the weight, in the groups that are tried
@@ -138,7 +139,8 @@ class Search:
         is_stalled = case.stalls >= PATIENCE
         if slab.width < 0 or (slack < PROGRESS * (v @ covariance @ v - 1) and not is_stalled):
             return [case] if case.stalls < 2 * PATIENCE else []
-        if slab.width < (WIDE if is_stalled else NARROW):
+        is_mixed = case.ball.group.variances[-1] > MIXED
+        if slab.width < (WIDE if is_stalled and not is_mixed else NARROW):
             return []
         low, high = -slab.lower.end, slab.upper.end
         middle = np.clip(_gap(self.Y @ v, p), 0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high)
