@@ -7,11 +7,11 @@ from itertools import combinations
 import independent_checker
 import numpy as np
 import pandas as pd
-import planted
 import pytest
 from sklearn.exceptions import NotFittedError
 
 import sosproof as sos
+from benchmarks import planted
 from sosproof import estimators as e
 from sosproof.core.kernel import Instance
 from sosproof.estimators.decoding.certified_means import deviation, lemmas
