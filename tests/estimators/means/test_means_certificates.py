@@ -155,6 +155,7 @@ def test_the_assumption_allows_for_the_row_that_a_small_table_lost():
     assert "all but 1 of 8 are good" in subject["assumption"]
 
 
+@pytest.mark.filterwarnings("ignore:the filter removed")
 def test_the_assumed_scale_is_one_that_the_good_rows_could_have():
     X = np.append(np.linspace(-1, 1, 30), np.linspace(20, 30, 10))[:, None]
     certificate = e.filtered_mean(X, contamination=0.1, certify=True).certificate
