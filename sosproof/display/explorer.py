@@ -6,11 +6,11 @@ from html import escape
 
 from sosproof.core.kernel import Assume, Step, Theorem
 from sosproof.core.kernel.steps import premises
-from sosproof.core.verification.checking import Checked, DataLike
+from sosproof.core.verification.checking import Checked, DataLike, is_absurd
 from sosproof.display import glossary, graph, numbers, sources, subjects
 from sosproof.display.formulas import cut
 from sosproof.display.markup import HEADLINE, Html, element, fold, plain, styled, terms, verbatim
-from sosproof.display.meaning import Meaning, as_written, capitalised, is_absurd, meaning
+from sosproof.display.meaning import Meaning, as_written, capitalised, meaning
 from sosproof.display.reasons import Reasons, Row
 from sosproof.display.sentences import FEW, WHOLE, Detail, Sentence, commas
 from sosproof.display.sources import CertificateLike, examined

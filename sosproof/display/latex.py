@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from sosproof.core.kernel import DualBound, Evidence, Identity, Theorem
 from sosproof.core.kernel.steps import premises
-from sosproof.core.verification.checking import Checked, DataLike
+from sosproof.core.verification.checking import Checked, DataLike, is_absurd
 from sosproof.display import glossary, numbers, sources, subjects
-from sosproof.display.meaning import Meaning, as_written, capitalised, is_absurd, meaning
+from sosproof.display.meaning import Meaning, as_written, capitalised, meaning
 from sosproof.display.reasons import Reasons, Row
 from sosproof.display.sentences import FEW_TERMS, Detail, Formula, Sentence
 from sosproof.display.sources import CertificateLike, examined

@@ -8,7 +8,6 @@ from itertools import chain
 
 from sosproof.core.algebra import (
     CONTRADICTION,
-    Hypothesis,
     Sign,
     printing,
 )
@@ -24,8 +23,7 @@ from sosproof.core.kernel import (
     Theorem,
 )
 from sosproof.core.kernel.statements import open_parameters
-from sosproof.core.verification.checking import Checked
-from sosproof.core.verification.checking import claim_of as claim_of
+from sosproof.core.verification.checking import Checked, claim_of, is_absurd
 from sosproof.display.formulas import listed
 from sosproof.display.sentences import FEW, Detail, Formula, Sentence, commas, some
 from sosproof.display.sources import statement_of
@@ -95,11 +93,6 @@ def as_written(detail: Detail, checked: Checked) -> Meaning | None:
     return Meaning(
         "proved", ["the statement as it was written"], given, shown, scope, means, [], notes
     )
-
-
-def is_absurd(relation: Hypothesis) -> bool:
-    """Whether it is a false relation between numbers, such as 0 >= 1."""
-    return not relation.degree and not relation.holds_at({})
 
 
 def capitalised(sentence: Sentence) -> Sentence:

@@ -13,7 +13,6 @@ from sosproof.core.kernel import (
     Evidence,
 )
 from sosproof.core.kernel.moments import MomentFunctional
-from sosproof.core.verification.checking import claim_of as claim_of
 from sosproof.display.sentences import FEW, Detail, Formula, Sentence, some
 from sosproof.search.results import Optimum
 

@@ -32,7 +32,6 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.kernel.squares import explicit
 from sosproof.core.kernel.steps import Summand, Summed, cited, premises, summand
-from sosproof.core.verification.checking import claim_of as claim_of
 from sosproof.display.formulas import listed
 from sosproof.display.sentences import FEW, Formula, Sentence, commas, some
 from sosproof.display.walk import Walk

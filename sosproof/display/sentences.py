@@ -15,7 +15,6 @@ from sosproof.core.algebra import (
     rational,
 )
 from sosproof.core.algebra.sums.components import Component
-from sosproof.core.verification.checking import claim_of as claim_of
 from sosproof.display.formulas import shortened
 from sosproof.search.results import Irrational
 

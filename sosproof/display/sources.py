@@ -18,8 +18,7 @@ from sosproof.core.syntax import Reader
 from sosproof.core.syntax.lowering import Statement, lowered
 from sosproof.core.syntax.scope import Scope
 from sosproof.core.syntax.text import MAX_TYPED
-from sosproof.core.verification.checking import Checked, examine
-from sosproof.core.verification.checking import claim_of as claim_of
+from sosproof.core.verification.checking import Checked, claim_of, examine
 from sosproof.core.verification.subjects.formula import statement_in
 from sosproof.errors import InputError, TooLarge
 from sosproof.search.results import Answer

@@ -20,7 +20,6 @@ from sosproof.core.kernel import (
 )
 from sosproof.core.kernel.steps import premises
 from sosproof.core.verification.checking import Checked
-from sosproof.core.verification.checking import claim_of as claim_of
 from sosproof.display.sentences import Detail, Formula, Label, Sentence, commas, some
 
 

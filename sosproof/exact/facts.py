@@ -27,6 +27,10 @@ class Fact:
     def assumed(hypothesis: Hypothesis) -> Fact:
         return Fact(hypothesis, Assume(hypothesis))
 
+    @staticmethod
+    def by_terms(claim: Relation, *terms: Term) -> Fact:
+        return Fact(claim, Identity(claim, terms))
+
     @property
     def polynomial(self) -> Polynomial:
         return self.relation.rows[0][0]

@@ -169,5 +169,5 @@ def _eliminated(x: str, facts: list[Fact]) -> list[Fact]:
         p = pair[0].polynomial * weights[0] + pair[1].polynomial * weights[1]
         relation = p > 0 if any(f.is_strict for f in pair) else p >= 0
         terms = tuple(times(w, f.step) for w, f in zip(weights, pair, strict=True))
-        found.append(Fact(relation, Identity(relation, terms)))
+        found.append(Fact.by_terms(relation, *terms))
     return found

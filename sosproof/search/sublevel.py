@@ -38,7 +38,7 @@ class Sublevel:
             others = [part for part in parts if not part[1].variables <= clique]
             if own:
                 ball = sum_of_squares(own) <= room
-                facts[ball] = Fact(ball, Identity(ball, (times(1, below), squares(others))))
+                facts[ball] = Fact.by_terms(ball, times(1, below), squares(others))
         return list(facts.values())
 
     def everywhere(self, bound: fmpq, within: Step) -> Step:

@@ -312,8 +312,6 @@ class Polynomial(NotebookDisplay):
     def __reduce__(self) -> tuple[Any, ...]:
         if self.written:
             return _noted, (Polynomial(self.terms, self.sources), self.written)
-        if not self.sources and len(self.terms) == 1 and terms.ONE in self.terms.values():
-            return Polynomial.monomial, tuple(self.terms)  # pickle would hold on to each copy
         return _adopt, (copy(self.terms), self.sources)
 
     def __repr__(self) -> str:

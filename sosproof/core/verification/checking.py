@@ -191,12 +191,13 @@ class Checked:
     @cached_property
     def _contradictory(self) -> set[frozenset[Hypothesis]]:
         """The hypotheses of each step that is, or rests on, a false relation between numbers."""
-        if all(map(_is_refutation, self.theorems.values())):
+        if all(is_absurd(theorem.conclusion) for theorem in self.theorems.values()):
             return set()
         refuted: set[Step] = set()
         for step in in_order(self.proved):
             enough = all if isinstance(step, Cases) else any  # one empty case is normal
-            if enough(p in refuted for p in premises(step)) or _is_refutation(self.proved[step]):
+            conclusion = self.proved[step].conclusion
+            if enough(p in refuted for p in premises(step)) or is_absurd(conclusion):
                 refuted.add(step)
         return {self.proved[step].hypotheses for step in refuted}
 
@@ -275,5 +276,6 @@ def _no_proof(evidence: Evidence) -> InvalidCertificate:
     )
 
 
-def _is_refutation(theorem: Theorem) -> bool:
-    return not theorem.conclusion.degree and not theorem.conclusion.holds_at({})
+def is_absurd(relation: Hypothesis) -> bool:
+    """Whether it is a false relation between numbers, such as 0 >= 1."""
+    return not relation.degree and not relation.holds_at({})

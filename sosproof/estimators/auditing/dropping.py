@@ -49,12 +49,12 @@ def furthest(Z: Floats, y: Floats, direction: Floats, most: int) -> Subset:
 
 def fewest(Z: Floats, y: Floats, direction: Floats, level: float) -> Integers | None:
     """Few rows whose loss takes direction·model past a level."""
-    before = 0
+    before, gram, moments = 0, Z.T @ Z, Z.T @ y
     for subset in greedy(Z, y, direction, len(y)):
         if direction @ subset.model > level:
             for count in range(before + 1, len(subset.dropped)):  # within the last batch
                 rows, labels = Z[(gone := subset.dropped[:count])], y[gone]
-                model = np.linalg.solve(Z.T @ Z - rows.T @ rows, Z.T @ y - rows.T @ labels)
+                model = np.linalg.solve(gram - rows.T @ rows, moments - rows.T @ labels)
                 if direction @ model > level:
                     return gone
             return subset.dropped

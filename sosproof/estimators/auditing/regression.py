@@ -14,6 +14,7 @@ from sosproof.core.algebra.matrices import diagonal
 from sosproof.core.algebra.numbers import binary, log2, power_of_two
 from sosproof.core.algebra.printing import brief
 from sosproof.errors import InputError
+from sosproof.exact.matrices import exactly
 
 BITS = 30  # of an entry of a whitening matrix
 # A column counts as a combination of the others if they explain 13 digits of it.
@@ -74,9 +75,7 @@ def _whitening(gram: fmpq_mat, names: Sequence[str]) -> fmpq_mat:
     ):
         factor = np.linalg.inv(np.linalg.cholesky(near + 1e-12 * np.diag(near.diagonal()))).T
         unit = 2.0 ** (np.ceil(np.log2(np.abs(factor).max(axis=0))) - BITS)
-        change *= fmpq_mat(
-            [list(map(binary, row)) for row in np.rint(np.triu(factor) / unit) * unit]
-        )
+        change *= fmpq_mat(exactly(np.rint(np.triu(factor) / unit) * unit).tolist())
     if len(odd := np.flatnonzero((floats(change) ** 2).sum(axis=1) > 1 / COLLINEAR)):
         listed = brief(", ".join(names[j] for j in odd.tolist()), 200)
         cause = f"these are collinear: {listed}" if odd[1:].size else f"{listed} is all zero"

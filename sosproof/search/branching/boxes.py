@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sosproof.core.algebra import variable
-from sosproof.core.kernel import Identity, Term
+from sosproof.core.kernel import Term
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import scaled, squares, times
 from sosproof.search.branching.tree import Branch
@@ -29,7 +29,7 @@ def _by_balls(case: Branch) -> Iterator[Fact]:
     for x, (size, step) in least_sizes(balls).items():
         for p in (size + variable(x), size - variable(x)) if x not in case.domains.finite else ():
             terms = squares([(1 / (2 * size), p)]), times(1 / (2 * size), step)
-            yield Fact(p >= 0, Identity(p >= 0, terms))
+            yield Fact.by_terms(p >= 0, *terms)
 
 
 def _by_sum(case: Branch, fact: Fact, side: int) -> Iterator[Fact]:
@@ -44,4 +44,4 @@ def _by_sum(case: Branch, fact: Fact, side: int) -> Iterator[Fact]:
             p = form * weights[form] + g.constant - sum(w * top.level for w, top in known)
             terms: list[Term] = [scaled(side, fact.step, fact.relation.sign)]
             terms += (times(w / top.unit, top.step) for w, top in known)
-            yield Fact(p >= 0, Identity(p >= 0, tuple(terms)))
+            yield Fact.by_terms(p >= 0, *terms)

@@ -17,7 +17,6 @@ from flint import fmpq
 from sosproof._arrays import Floats
 from sosproof.core.algebra import Polynomial, product, total, variable
 from sosproof.core.algebra.numbers import approximate, binary
-from sosproof.core.kernel import Identity
 from sosproof.exact.facts import Fact, multiplied
 from sosproof.exact.terms import times
 from sosproof.search.branching.tree import Bound, Branch
@@ -152,9 +151,7 @@ def _triangle(*sides: tuple[Bound, ...]) -> Fact:
     weights = [1 / prod((b.unit for b in side), start=fmpq(1)) for side in sides]
     pairs = list(zip(weights, sides, strict=True))
     claim = total(product(b.polynomial for b in side) * w for w, side in pairs) >= 0
-    return Fact(
-        claim, Identity(claim, tuple(times(w, *(b.step for b in side)) for w, side in pairs))
-    )
+    return Fact.by_terms(claim, *(times(w, *(b.step for b in side)) for w, side in pairs))
 
 
 def _least(slacks: Floats, count: int) -> Iterator[tuple[float, list[int]]]:

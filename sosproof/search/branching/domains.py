@@ -12,7 +12,7 @@ from flint import fmpq
 from sosproof.core.algebra import Hypothesis, Polynomial, Relation, Sign, product, total, variable
 from sosproof.core.algebra.factoring import factorization
 from sosproof.core.algebra.terms import from_flint, to_flint
-from sosproof.core.kernel import Identity, Multiple
+from sosproof.core.kernel import Multiple
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import squares
 from sosproof.search.formulas import integers
@@ -47,7 +47,7 @@ class Roots:
         rest = q - total(p * p * weight for weight, p in pairs)
         h = to_flint(rest.terms, order) / to_flint(self.equation.polynomial.terms, order)
         multiple = Multiple(Polynomial(from_flint(h, order)), self.equation.step)
-        return Fact(q >= 0, Identity(q >= 0, (squares(pairs), multiple)))
+        return Fact.by_terms(q >= 0, squares(pairs), multiple)
 
 
 @dataclass(frozen=True, eq=False)

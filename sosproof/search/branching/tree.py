@@ -134,7 +134,7 @@ class Branch:
             relation = Relation(p, fact.relation.sign)
             if p.degree or not relation.holds_at({}):
                 terms = scaled(1, fact.step, relation.sign), *negated(multiples)
-                self.add(Fact(relation, Identity(relation, terms)))
+                self.add(Fact.by_terms(relation, *terms))
         return from_false_fact(CONTRADICTION, self.given)
 
     def split(self, p: Polynomial, k: fmpq) -> None:
@@ -213,4 +213,4 @@ def _met(low: Bound, high: Bound) -> Fact | None:
 
 def _monic(equation: Fact) -> Fact:
     e, lead = equation.polynomial, equation.polynomial.lead
-    return Fact(e / lead == 0, Identity(e / lead == 0, (Multiple(ONE / lead, equation.step),)))
+    return Fact.by_terms(e / lead == 0, Multiple(ONE / lead, equation.step))

@@ -286,7 +286,7 @@ class Elimination:
         pairs = [(f, g) for f, g in combinations(signs.values(), 2) if _holds(q, f) == _holds(q, g)]
         for pair in pairs[:1] if len(parts) > 2 else ():
             both = total(f.polynomial for f in pair) >= 0
-            yield Fact(both, Identity(both, tuple(times(1, f.step) for f in pair)))
+            yield Fact.by_terms(both, *(times(1, f.step) for f in pair))
         if len(parts) < 3 or (len(parts) == 3 and not pairs):
             yield from (Fact(f.relation, f.step) for f in signs.values())
 
@@ -303,9 +303,9 @@ class Elimination:
                 signed, gap = (
                     Relation(r, case.relation.sign) for r in (p, p**2 - below.polynomial**2)
                 )
-                above = Fact(signed, Identity(signed, (times(1, case.step), times(1, below.step))))
+                above = Fact.by_terms(signed, times(1, case.step), times(1, below.step))
                 terms = times(1, case.step, above.step), times(1, case.step, below.step)
-                found = above, rewritten_fact(Fact(gap, Identity(gap, terms)), self.table.rules)
+                found = above, rewritten_fact(Fact.by_terms(gap, *terms), self.table.rules)
                 return [f for f in found if not self.table.roots(f.relation.variables)] or [case]
         return [case]
 

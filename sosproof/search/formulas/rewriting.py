@@ -42,7 +42,7 @@ def rewritten_fact(fact: Fact, rules: Sequence[Rule]) -> Fact:
         return fact
     relation = Relation(p, fact.relation.sign)
     terms = (scaled(1, fact.step, relation.sign), *negated(multiples))
-    return Fact(relation, Identity(relation, terms))
+    return Fact.by_terms(relation, *terms)
 
 
 def cleared(

@@ -118,7 +118,7 @@ class Refutation:
         relaxed = self.proof.apply(lemmas.duality(), values)
         claim = w @ f <= excess.sum() + self.size * level
         terms = times(1, relaxed.step), *(times(x, step) for x, _, step in cuts)
-        return Fact(claim, Identity(claim, terms))
+        return Fact.by_terms(claim, *terms)
 
     def half_space(self, bound: HalfSpace) -> tuple[Tensor, fmpq]:
         """Its direction and its end, in the units of the data."""
@@ -158,4 +158,4 @@ class Refutation:
         centre = self.proof.table("centre", self.units.exact(group.centre), "d")
         bound, claim = self.maximum(-rows, group.dual), w @ rows >= binary(group.least)
         spare = self.proof.computed(claim.polynomial - bound.polynomial >= 0).step
-        return rows, centre, Fact(claim, Identity(claim, (times(1, bound.step), times(1, spare))))
+        return rows, centre, Fact.by_terms(claim, times(1, bound.step), times(1, spare))

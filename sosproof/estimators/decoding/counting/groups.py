@@ -26,7 +26,7 @@ from sosproof.estimators.decoding.counting import lemmas
 from sosproof.estimators.decoding.counting.ellipsoids import Ellipsoid
 from sosproof.estimators.decoding.counting.forms import least_multiple
 from sosproof.estimators.decoding.counting.indicators import Indicator, by_kurtosis, christoffel
-from sosproof.estimators.decoding.counting.lemmas import by_terms, homogeneous
+from sosproof.estimators.decoding.counting.lemmas import homogeneous
 from sosproof.estimators.decoding.counting.numbers import BITS, above, shortened
 from sosproof.estimators.decoding.counting.partition import Isotropic
 from sosproof.estimators.decoding.counting.samples import Samples
@@ -149,12 +149,12 @@ class Group:
         proof, f, p, s = self.samples.proof, indicator.weight * indicator.root**2, self.p, self.s
         power = f.degree()
         F = Tensor.of(homogeneous(f, p[i], s), [i])
-        positive = by_terms(s > 0, times(radius), times(1, Assume(s >= radius)))
-        square = by_terms(p[i] >= 0, squares([(1, self.Z[i] @ self.u)]))
+        positive = Fact.by_terms(s > 0, times(radius), times(1, Assume(s >= radius)))
+        square = Fact.by_terms(p[i] >= 0, squares([(1, self.Z[i] @ self.u)]))
         root = homogeneous(indicator.root, p[i], s)
         facts = [
-            by_terms(F[i] >= 0, squares([(indicator.weight, root)])),
-            by_terms(s ** (power - 1) > 0, times(1, *[positive.step] * (power - 1))),
+            Fact.by_terms(F[i] >= 0, squares([(indicator.weight, root)])),
+            Fact.by_terms(s ** (power - 1) > 0, times(1, *[positive.step] * (power - 1))),
             lemmas.on_quadrant(f - 1 + indicator.slope * T, square, positive),
             indicator.bound or self._quartic_sum(f, indicator.tau),
         ]
@@ -207,7 +207,7 @@ class Group:
         assert self._kurtosis
         size = self.samples.proof.computed(self.mask.sum() == self.size)
         terms = times(f[2], self._kurtosis[1].step), Multiple(-f[0] * self.s**2, size.step)
-        return by_terms(self._sum(f) <= tau * self.s**2, *terms)
+        return Fact.by_terms(self._sum(f) <= tau * self.s**2, *terms)
 
     def _sum(self, f: fmpq_poly) -> Polynomial:
         """s^k·Σ f(pᵢ/s), for the degree k of f."""

@@ -10,7 +10,7 @@ from flint import fmpq, fmpq_poly
 from sosproof.core.algebra import Polynomial, Relation, total, variable
 from sosproof.core.algebra.sums.tensors import Tensor
 from sosproof.core.algebra.univariate import dense, sparse
-from sosproof.core.kernel import Assume, Identity, Product, Term, Theorem
+from sosproof.core.kernel import Assume, Identity, Product, Theorem
 from sosproof.core.kernel.squares import explicit
 from sosproof.exact.facts import Fact
 from sosproof.exact.terms import squares, times
@@ -99,13 +99,9 @@ def on_quadrant(f: fmpq_poly, p: Fact, s: Fact) -> Fact:
                 padding = own.degree() - 2 * q.degree - sum(degree for degree, _ in cited)
                 premises = [fact.step for _, fact in cited] + [s.step] * padding
                 terms.append(squares([(weight, homogeneous(dense(q), *pair))], *premises))
-        return own.degree(), by_terms(homogeneous(own, *pair) >= 0, *terms)
+        return own.degree(), Fact.by_terms(homogeneous(own, *pair) >= 0, *terms)
 
     return homogenized(decide(sparse(f, "x") >= 0, [Assume(variable("x") >= 0)]))[1]
-
-
-def by_terms(claim: Relation, *terms: Term) -> Fact:
-    return Fact(claim, Identity(claim, terms))
 
 
 def _fit() -> Theorem:

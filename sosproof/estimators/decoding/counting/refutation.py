@@ -11,7 +11,6 @@ from sosproof.core.statements.list_decoding import IndexedStatement, Statement
 from sosproof.estimators.decoding.counting import lemmas
 from sosproof.estimators.decoding.counting.ellipsoids import Cantelli, Maximum
 from sosproof.estimators.decoding.counting.groups import Tail
-from sosproof.estimators.decoding.counting.lemmas import by_terms
 from sosproof.estimators.decoding.counting.samples import Samples
 from sosproof.estimators.decoding.counting.shells import Cover, Shell
 from sosproof.exact.facts import Fact
@@ -81,7 +80,7 @@ class CoverRefutation:
         chosen = self.proof.table("chosen", np.eye(len(self.s.candidates), dtype=int)[place], "L")
         (j,) = system.far.polynomial.free_indices
         room = summed(chosen[j] ** 2 * system.far.polynomial, [j])
-        far = by_terms(room >= 0, over(squares([(1, chosen[j])], Assume(system.far)), [j]))
+        far = Fact.by_terms(room >= 0, over(squares([(1, chosen[j])], Assume(system.far)), [j]))
         within = self._within(outer, room + self.s.epsilon**2, distance)
         return _contradiction(far, within)
 
@@ -90,7 +89,7 @@ class CoverRefutation:
         room, claim = outer.radius - outer.group.distance, q <= maximum.value
         everywhere = self.proof.quadratic(claim.polynomial >= maximum.multiplier * room)
         inside = times(maximum.multiplier, Assume(room >= 0))
-        return by_terms(claim, times(1, everywhere.step), inside)
+        return Fact.by_terms(claim, times(1, everywhere.step), inside)
 
 
 def _few(tail: Tail) -> Fact:
@@ -103,7 +102,7 @@ def _split(tail: Tail, near: Step, far: Step) -> Step:
 
 def _sum(*facts: Fact) -> Fact:
     claim = total(fact.polynomial for fact in facts) >= 0
-    return by_terms(claim, *(times(1, fact.step) for fact in facts))
+    return Fact.by_terms(claim, *(times(1, fact.step) for fact in facts))
 
 
 def _contradiction(*facts: Fact) -> Step:
